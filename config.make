@@ -1,0 +1,13 @@
+# shellcheck shell=sh disable=SC2154
+
+# nginx's configure reads this file to add rules to its Makefile.
+
+ngx_atp_lua=$(echo "$ngx_addon_dir"/ngx_atp_module/store/lua/*.lua)
+
+cat << END >> "$NGX_MAKEFILE"
+
+$NGX_OBJS/ngx_atp_lua.h:	$ngx_addon_dir/scripts/embed-lua.awk $ngx_atp_lua $(echo "$ngx_addon_dir"/ngx_atp_module/store/lua/lib/*.lua)
+	awk -f $ngx_addon_dir/scripts/embed-lua.awk $ngx_atp_lua > \$@.tmp
+	mv \$@.tmp \$@
+
+END

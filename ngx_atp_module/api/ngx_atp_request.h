@@ -1,0 +1,155 @@
+
+/*
+ * One request to the API, as a route's handler sees it.
+ *
+ * It lives in the HTTP request's pool.  A handler is called once the caller
+ * is known and the body is read.  It ends, at once or from a later callback,
+ * in exactly one ngx_atp_reply() or ngx_atp_refuse(), after which the
+ * request may be gone.
+ */
+
+
+#ifndef _NGX_ATP_REQUEST_H_INCLUDED_
+#define _NGX_ATP_REQUEST_H_INCLUDED_
+
+
+#include "api/ngx_atp_location.h"
+#include "turn/ngx_atp_user.h"
+
+
+#define NGX_ATP_MAX_JSON_BODY    (4 * 1024 * 1024)
+#define NGX_ATP_MAX_REPLY        (64 * 1024 * 1024)
+#define NGX_ATP_MAX_PARAMS       3
+
+
+/* a route's flags */
+
+#define NGX_ATP_ROUTE_PUBLIC     0x01   /* needs no identity */
+#define NGX_ATP_ROUTE_STATELESS  0x02   /* needs no Redis */
+#define NGX_ATP_ROUTE_JSON       0x04   /* takes a JSON object */
+#define NGX_ATP_ROUTE_UPLOAD     0x08   /* reads its body itself */
+#define NGX_ATP_ROUTE_SEND       0x10   /* under "atp_allow send" */
+#define NGX_ATP_ROUTE_DEFINE     0x20   /* under "atp_allow define" */
+
+/* without a version header, passing trouble is answered as EventSource needs */
+#define NGX_ATP_ROUTE_EVENTS     0x40
+
+
+typedef struct ngx_atp_request_s  ngx_atp_request_t;
+
+typedef void (*ngx_atp_handler_pt)(ngx_atp_request_t *rq);
+
+
+/* a table of routes ends with a zeroed one */
+
+typedef struct {
+    ngx_uint_t              method;
+    const char             *pattern;    /* "/workspaces/{w}/chats/{id}" */
+    ngx_uint_t              flags;
+    ngx_atp_handler_pt      handler;
+} ngx_atp_route_t;
+
+
+struct ngx_atp_request_s {
+    ngx_http_request_t     *http;
+    ngx_pool_t             *pool;
+    ngx_atp_location_t     *location;
+    const ngx_atp_route_t  *route;
+    ngx_atp_user_t          user;
+
+    ngx_str_t               params[NGX_ATP_MAX_PARAMS];
+    ngx_atp_json_t         *body;
+    ngx_atp_buf_t           out;
+
+    ngx_atp_id_t            chat_id;    /* for $atp_chat_id */
+    ngx_atp_id_t            turn_id;    /* for $atp_turn_id */
+    off_t                   stored;     /* bytes that the user has in Redis */
+    time_t                  retry_after;
+
+    ngx_atp_handler_pt      next;       /* where a shared step goes on */
+    void                   *data;       /* the handler's own */
+
+    unsigned                versioned:1;
+};
+
+
+/* each has its status, type, code and a default message */
+
+typedef enum {
+    NGX_ATP_E_INVALID_REQUEST = 0,
+    NGX_ATP_E_UNAUTHENTICATED,
+    NGX_ATP_E_ACCESS_DENIED,
+    NGX_ATP_E_NOT_FOUND,
+    NGX_ATP_E_CONFLICT,
+    NGX_ATP_E_TURN_IN_PROGRESS,
+    NGX_ATP_E_NO_TURN_IN_PROGRESS,
+    NGX_ATP_E_NOT_RETRYABLE,
+    NGX_ATP_E_IDEMPOTENCY_CONFLICT,
+    NGX_ATP_E_CURSOR_AHEAD,
+    NGX_ATP_E_TOOL_ALREADY_RESOLVED,
+    NGX_ATP_E_TOOL_TIMED_OUT,
+    NGX_ATP_E_REQUEST_RESOLVED,
+    NGX_ATP_E_REQUEST_EXPIRED,
+    NGX_ATP_E_TOO_LARGE,
+    NGX_ATP_E_STORAGE_FULL,
+    NGX_ATP_E_BUDGET_SPENT,
+    NGX_ATP_E_QUEUE_FULL,
+    NGX_ATP_E_INTERNAL,
+    NGX_ATP_E_CHAT_DAMAGED,
+    NGX_ATP_E_UNAVAILABLE
+} ngx_atp_error_e;
+
+
+/* a table of the fields of a body ends with a zeroed one */
+
+#define NGX_ATP_FIELD_REQUIRED   0x01
+#define NGX_ATP_FIELD_FORBIDDEN  0x02
+#define NGX_ATP_FIELD_NOT_BLANK  0x04
+#define NGX_ATP_FIELD_INTEGER    0x08
+#define NGX_ATP_FIELD_STRINGS    0x10   /* an array of distinct strings */
+
+typedef struct {
+    const char             *name;
+    ngx_uint_t              types;      /* NGX_ATP_JSON_* */
+    ngx_uint_t              flags;
+
+    /* of a string's code points, an array's items or an integer; 0: no max */
+    int64_t                 min;
+    int64_t                 max;
+} ngx_atp_field_t;
+
+
+/* sends "out" as JSON, or nothing for 204; a failed buffer is a 500 */
+void ngx_atp_reply(ngx_atp_request_t *rq, ngx_uint_t status);
+
+/* sends a head with the version and CORS headers, as ngx_http_send_header() */
+ngx_int_t ngx_atp_send_head(ngx_atp_request_t *rq, ngx_uint_t status,
+    const char *content_type, off_t length);
+
+ngx_int_t ngx_atp_add_header(ngx_atp_request_t *rq, const char *name,
+    const ngx_str_t *value);
+
+/* "fmt" is as for ngx_sprintf(), and NULL for the default message */
+void ngx_atp_refuse(ngx_atp_request_t *rq, ngx_atp_error_e error,
+    const char *fmt, ...);
+
+/* a 422 that names the field; "code" may be NULL */
+void ngx_atp_refuse_field(ngx_atp_request_t *rq, const char *code,
+    const char *field, const char *fmt, ...);
+
+/* checks the body; after anything but NGX_OK the request has been refused */
+ngx_int_t ngx_atp_check_fields(ngx_atp_request_t *rq,
+    const ngx_atp_field_t *fields);
+
+/* NULL if absent; a query argument is matched and returned decoded */
+ngx_str_t *ngx_atp_request_header(ngx_atp_request_t *rq, const char *name);
+ngx_str_t *ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name);
+
+/*
+ * The last step before the handler of a route that needs Redis: it checks
+ * the user's standing there, and then calls the handler or refuses.
+ */
+void ngx_atp_account_enter(ngx_atp_request_t *rq);
+
+
+#endif /* _NGX_ATP_REQUEST_H_INCLUDED_ */

@@ -1,0 +1,28 @@
+
+/*
+ * The part of JSON Schema that we check values against.
+ */
+
+
+#ifndef _NGX_ATP_SCHEMA_H_INCLUDED_
+#define _NGX_ATP_SCHEMA_H_INCLUDED_
+
+
+#include "codec/ngx_atp_json.h"
+
+
+/*
+ * Both return NGX_OK, NGX_ERROR, or NGX_DECLINED with one sentence, which
+ * names the place, appended to "reason".
+ */
+
+/* declines a schema that is malformed or has a keyword that we do not check */
+ngx_int_t ngx_atp_schema_supported(const ngx_atp_json_t *schema,
+    ngx_atp_buf_t *reason);
+
+/* takes any schema, and passes over the keywords that it does not know */
+ngx_int_t ngx_atp_schema_validate(const ngx_atp_json_t *schema,
+    const ngx_atp_json_t *value, ngx_atp_buf_t *reason);
+
+
+#endif /* _NGX_ATP_SCHEMA_H_INCLUDED_ */

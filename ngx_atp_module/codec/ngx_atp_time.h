@@ -1,0 +1,29 @@
+
+/*
+ * Calendar time, as milliseconds since the Unix epoch.
+ */
+
+
+#ifndef _NGX_ATP_TIME_H_INCLUDED_
+#define _NGX_ATP_TIME_H_INCLUDED_
+
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+
+
+#define NGX_ATP_DAY  ((int64_t) 24 * 60 * 60 * 1000)
+
+#define ngx_atp_now()                                                         \
+    ((int64_t) ngx_cached_time->sec * 1000 + (int64_t) ngx_cached_time->msec)
+
+
+/* RFC 3339 with a zone, and YYYY-MM-DD in UTC; NGX_ERROR if malformed */
+int64_t ngx_atp_time_parse(const ngx_str_t *text);
+int64_t ngx_atp_time_parse_date(const ngx_str_t *text);
+
+/* the start of the UTC month that is "ahead" months after that of "msec" */
+int64_t ngx_atp_time_month(int64_t msec, ngx_uint_t ahead);
+
+
+#endif /* _NGX_ATP_TIME_H_INCLUDED_ */

@@ -1,0 +1,123 @@
+
+/*
+ * Outbound HTTP: libcurl on nginx's event loop.  It knows nothing of
+ * requests, models or tools.
+ *
+ * The caller owns an ngx_atp_http_t and its pool; destroying the pool aborts
+ * the transfer.  No handler fires from within ngx_atp_http_start() or after
+ * an abort.  "on_head" and "on_data" run inside libcurl: they may not start
+ * or abort a transfer or destroy a pool, and stop theirs by returning
+ * anything but NGX_OK.  "on_done" fires once, and may do anything.
+ */
+
+
+#ifndef _NGX_ATP_HTTP_H_INCLUDED_
+#define _NGX_ATP_HTTP_H_INCLUDED_
+
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+
+
+typedef struct ngx_atp_target_s    ngx_atp_target_t;
+typedef struct ngx_atp_transfer_s  ngx_atp_transfer_t;
+typedef struct ngx_atp_http_s      ngx_atp_http_t;
+
+
+/* the directives of a block with a "url"; file names are full, NUL-ended */
+
+typedef struct {
+    ngx_str_t                 url;
+    ngx_str_t                 key;
+    ngx_str_t                 key_header;   /* empty: a bearer token */
+    ngx_array_t              *headers;      /* of ngx_keyval_t, or NULL */
+    ngx_str_t                 host;
+    ngx_str_t                 proxy;
+    ngx_msec_t                connect_timeout;
+    ngx_msec_t                read_timeout;
+    ngx_flag_t                ssl_verify;
+    ngx_str_t                 ssl_trusted_certificate;
+    ngx_str_t                 ssl_certificate;
+    ngx_str_t                 ssl_certificate_key;
+
+    /* set by ngx_atp_endpoint_prepare() */
+    ngx_atp_target_t         *target;
+    ngx_flag_t                personal;     /* a header depends on the caller */
+} ngx_atp_endpoint_t;
+
+
+/* on whose behalf a transfer is made; any field may be empty */
+
+typedef struct {
+    ngx_str_t                 user;
+    ngx_str_t                 groups;
+    ngx_str_t                 chat_id;
+    ngx_str_t                 traceparent;
+} ngx_atp_caller_t;
+
+
+typedef enum {
+    NGX_ATP_HTTP_COMPLETE = 0,              /* with any status */
+    NGX_ATP_HTTP_STOPPED,                   /* by "on_head" or "on_data" */
+    NGX_ATP_HTTP_UNREACHABLE,               /* nothing was sent */
+    NGX_ATP_HTTP_UNTRUSTED,                 /* nor here: a certificate */
+    NGX_ATP_HTTP_SILENT,                    /* past the read timeout */
+    NGX_ATP_HTTP_BROKEN
+} ngx_atp_http_result_e;
+
+
+struct ngx_atp_http_s {
+    ngx_pool_t               *pool;
+    ngx_log_t                *log;
+    ngx_atp_endpoint_t       *endpoint;
+    ngx_atp_caller_t         *caller;       /* or NULL */
+
+    const char               *method;
+    ngx_str_t                 path;         /* goes before the URL's query */
+    ngx_array_t              *headers;      /* of ngx_keyval_t, or NULL */
+    ngx_array_t              *body;         /* of ngx_str_t, or NULL */
+
+    ngx_str_t                 prefer_peer;  /* an earlier transfer's "peer" */
+    ngx_array_t              *avoid_peers;  /* of the same, or NULL */
+    ngx_msec_t                read_timeout; /* 0: the endpoint's */
+
+    ngx_int_t               (*on_head)(ngx_atp_http_t *http);   /* or NULL */
+    ngx_int_t               (*on_data)(ngx_atp_http_t *http, u_char *bytes,
+                                       size_t len);
+    void                    (*on_done)(ngx_atp_http_t *http);
+    void                     *data;
+
+    /* what came of it, in the pool */
+    ngx_uint_t                status;       /* 0 until the head arrives */
+    ngx_atp_http_result_e     result;
+    ngx_str_t                 peer;
+    ngx_str_t                 error;        /* for the error log */
+    ngx_flag_t                reused;       /* a kept-alive connection */
+
+    ngx_atp_transfer_t       *transfer;
+};
+
+
+/*
+ * Checks an endpoint once every upstream{} is known.  Returns NGX_CONF_OK,
+ * NGX_CONF_ERROR, or a message that quotes the bad value.
+ */
+char *ngx_atp_endpoint_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint);
+
+ngx_int_t ngx_atp_http_init_worker(ngx_cycle_t *cycle);
+void ngx_atp_http_exit_worker(ngx_cycle_t *cycle);
+
+/*
+ * Sends the request at most once: libcurl is never let to resend it.  The
+ * endpoint's headers win over "headers".  NGX_DECLINED: a header's value
+ * holds a control character.  After anything but NGX_OK no handler fires.
+ */
+ngx_int_t ngx_atp_http_start(ngx_atp_http_t *http);
+
+void ngx_atp_http_abort(ngx_atp_http_t *http);
+
+/* a response header, from "on_head" until "on_done" returns; NULL if absent */
+ngx_str_t *ngx_atp_http_header(ngx_atp_http_t *http, const char *name);
+
+
+#endif /* _NGX_ATP_HTTP_H_INCLUDED_ */

@@ -1,0 +1,48 @@
+
+/*
+ * The settings of a source of tools: an MCP server or a package pool.
+ * They belong to the configuration's pool.
+ */
+
+
+#ifndef _NGX_ATP_SOURCE_H_INCLUDED_
+#define _NGX_ATP_SOURCE_H_INCLUDED_
+
+
+#include "net/ngx_atp_http.h"
+
+
+typedef struct ngx_atp_source_state_s  ngx_atp_source_state_t;
+
+
+typedef struct {
+    ngx_str_t                name;
+    ngx_str_t                header;     /* empty in a package pool */
+    ngx_str_t                prefix;
+    ngx_str_t                label;      /* the name, unless set */
+    ngx_array_t             *tools;      /* who receives it; NULL: all */
+} ngx_atp_user_setting_t;
+
+
+/* the lists are of ngx_str_t, and NULL where the directive is absent */
+
+typedef struct {
+    ngx_str_t                name;
+    ngx_atp_endpoint_t       endpoint;
+    ngx_flag_t               package_pool;
+
+    ngx_array_t             *tools;
+    ngx_array_t             *idempotent;
+    ngx_array_t             *approve;
+    ngx_array_t             *groups;
+    ngx_array_t             *settings;   /* of ngx_atp_user_setting_t */
+
+    ngx_msec_t               timeout;
+    ngx_msec_t               check_interval;
+    ngx_int_t                max_calls;  /* 0: no limit */
+
+    ngx_atp_source_state_t  *state;      /* what this worker has learnt */
+} ngx_atp_source_t;
+
+
+#endif /* _NGX_ATP_SOURCE_H_INCLUDED_ */
