@@ -3,7 +3,8 @@
  * A growing byte buffer that cannot be made without a maximum size.
  *
  * The bytes belong to the pool.  A failure is sticky: later appends do
- * nothing, so a writer checks "failed" once, after its last append.
+ * nothing, so a writer checks "failed" once, after its last append.  Growing
+ * may move the content, so no pointer into it outlives an append.
  */
 
 

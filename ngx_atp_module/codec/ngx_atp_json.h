@@ -3,8 +3,9 @@
  * JSON: a read-only tree built on yajl's callbacks, and a formatter.
  *
  * A tree belongs to the pool it was parsed into and does not point into its
- * source.  Every accessor takes NULL, or a value of the wrong type, for
- * "absent", so lookups chain without checks in between.
+ * source.  Its keys and texts are followed by a NUL.  Every accessor takes
+ * NULL, or a value of the wrong type, for "absent", so lookups chain without
+ * checks in between.
  */
 
 
@@ -64,6 +65,12 @@ typedef struct {
 } ngx_atp_json_error_t;
 
 
+typedef struct {
+    ngx_atp_json_t  *value;
+    ngx_uint_t       position;
+} ngx_atp_json_member_t;
+
+
 /* NULL on failure; "error" may be NULL */
 ngx_atp_json_t *ngx_atp_json_parse(ngx_pool_t *pool, const ngx_str_t *text,
     ngx_uint_t flags, ngx_atp_json_error_t *error);
@@ -73,6 +80,13 @@ ngx_atp_json_t *ngx_atp_json_find(const ngx_atp_json_t *object,
 ngx_atp_json_t *ngx_atp_json_get(const ngx_atp_json_t *object, const char *key);
 ngx_atp_json_t *ngx_atp_json_at(const ngx_atp_json_t *array, ngx_uint_t index);
 ngx_atp_json_t *ngx_atp_json_first(const ngx_atp_json_t *container);
+
+/*
+ * An object's "count" members in the order of their keys as UTF-16, for the
+ * caller to ngx_free(); NULL if memory ran out.
+ */
+ngx_atp_json_member_t *ngx_atp_json_sort(const ngx_atp_json_t *object,
+    ngx_log_t *log);
 
 /* whether the value is present and has one of the types */
 ngx_flag_t ngx_atp_json_is(const ngx_atp_json_t *value, ngx_uint_t types);
@@ -89,8 +103,11 @@ ngx_str_t *ngx_atp_json_string(const ngx_atp_json_t *object, const char *key);
 /* as above, with an empty string in place of NULL */
 ngx_str_t *ngx_atp_json_text(const ngx_atp_json_t *object, const char *key);
 
+/* 2.0 and 1e3 are integers too; 2.5, and what does not fit, are absent */
 int64_t ngx_atp_json_integer(const ngx_atp_json_t *object, const char *key,
     int64_t absent);
+double ngx_atp_json_number(const ngx_atp_json_t *object, const char *key,
+    double absent);
 ngx_flag_t ngx_atp_json_flag(const ngx_atp_json_t *object, const char *key,
     ngx_flag_t absent);
 

@@ -27,9 +27,20 @@ struct ngx_atp_sse_s {
 
     ngx_atp_buf_t            last_id;   /* of the latest finished event */
     ngx_int_t                retry;     /* milliseconds, or NGX_CONF_UNSET */
+    ngx_atp_buf_t            type;      /* the "event" field, for the handler */
+
+    ngx_atp_buf_t            line;
+    ngx_atp_buf_t            event;
+    ngx_atp_buf_t            id;
+
+    unsigned                 started:1;
+    unsigned                 after_cr:1;
+    unsigned                 has_data:1;
+    unsigned                 has_id:1;
 };
 
 
+/* leaves "handler" and "data" as they are */
 void ngx_atp_sse_init(ngx_atp_sse_t *sse, ngx_pool_t *pool, size_t max_event);
 
 /* NGX_DECLINED: an event is over the maximum; NGX_ERROR: out of memory */
