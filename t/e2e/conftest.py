@@ -1,0 +1,59 @@
+import functools
+
+import pytest
+
+from harness.lab import Lab
+from harness.tls import Authority
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("tls"))
+
+
+@pytest.fixture
+def lab(authority):
+    lab = Lab(authority)
+    yield lab
+    if problems := lab.finish():
+        pytest.fail("\n".join(problems), pytrace=False)
+
+
+@pytest.fixture
+def redis(lab):
+    return lab.redis()
+
+
+@pytest.fixture
+def model(lab):
+    return lab.model()
+
+
+@pytest.fixture
+def nginx(lab, redis, model):
+    """Starts an nginx on this test's Redis and model, each time it is called."""
+    return functools.partial(lab.nginx, redis.address, model.url)
+
+
+@pytest.fixture
+def node(nginx):
+    return nginx()
+
+
+@pytest.fixture
+def api(node):
+    return node.api()
+
+
+@pytest.fixture
+def chat(api):
+    return api.chat()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and (lab := item.funcargs.get("lab")):
+        for node in lab.nodes:
+            report.sections.append((f"error log of {node.address}", node.log[-8000:]))
+    return report
