@@ -77,6 +77,13 @@ typedef struct {
 } ngx_atp_location_t;
 
 
+/* the others serve one public document, whatever the URI */
+
+#define ngx_atp_location_has_users(location)                                  \
+    ((location)->serve == NGX_ATP_SERVE_API                                   \
+     || (location)->serve == NGX_ATP_SERVE_ADMIN)
+
+
 /* its main configuration begins with an ngx_atp_settings_t */
 extern ngx_module_t  ngx_http_atp_module;
 

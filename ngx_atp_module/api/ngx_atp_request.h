@@ -5,7 +5,9 @@
  * It lives in the HTTP request's pool.  A handler is called once the caller
  * is known and the body is read.  It ends, at once or from a later callback,
  * in exactly one ngx_atp_reply() or ngx_atp_refuse(), after which the
- * request may be gone.
+ * request may be gone.  One that sends its own head ends in ngx_atp_finish().
+ * nginx may free a request that waits, so whatever would call back is
+ * cancelled in a clean-up handler of the pool.
  */
 
 
@@ -20,6 +22,8 @@
 #define NGX_ATP_MAX_JSON_BODY    (4 * 1024 * 1024)
 #define NGX_ATP_MAX_REPLY        (64 * 1024 * 1024)
 #define NGX_ATP_MAX_PARAMS       3
+
+#define NGX_ATP_VERSION_HEADER   "X-Envai-Contract-Version"
 
 
 /* a route's flags */
@@ -69,7 +73,17 @@ struct ngx_atp_request_s {
     ngx_atp_handler_pt      next;       /* where a shared step goes on */
     void                   *data;       /* the handler's own */
 
+    ngx_event_t             finished;   /* runs nginx's posted requests */
+    ngx_str_t               routed_uri;
+    ngx_uint_t              methods;    /* those that the path has routes for */
+    off_t                   received;   /* bytes of a JSON body so far */
+
     unsigned                versioned:1;
+    unsigned                identified:1;
+    unsigned                by_key:1;
+    unsigned                acted_for:1;
+    unsigned                head_sent:1;
+    unsigned                replacing:1;  /* "out" stands in for nginx's page */
 };
 
 
@@ -100,6 +114,14 @@ typedef enum {
 } ngx_atp_error_e;
 
 
+typedef struct {
+    ngx_uint_t              status;
+    const char             *type;
+    const char             *code;       /* or NULL */
+    const char             *message;
+} ngx_atp_error_t;
+
+
 /* a table of the fields of a body ends with a zeroed one */
 
 #define NGX_ATP_FIELD_REQUIRED   0x01
@@ -126,11 +148,19 @@ void ngx_atp_reply(ngx_atp_request_t *rq, ngx_uint_t status);
 ngx_int_t ngx_atp_send_head(ngx_atp_request_t *rq, ngx_uint_t status,
     const char *content_type, off_t length);
 
+/* as ngx_http_finalize_request(), but safe from any callback */
+void ngx_atp_finish(ngx_atp_request_t *rq, ngx_int_t rc);
+
+/* neither the name nor the value is copied */
 ngx_int_t ngx_atp_add_header(ngx_atp_request_t *rq, const char *name,
     const ngx_str_t *value);
 
 /* "fmt" is as for ngx_sprintf(), and NULL for the default message */
 void ngx_atp_refuse(ngx_atp_request_t *rq, ngx_atp_error_e error,
+    const char *fmt, ...);
+
+/* the same, for an error that only one resource has */
+void ngx_atp_refuse_as(ngx_atp_request_t *rq, const ngx_atp_error_t *error,
     const char *fmt, ...);
 
 /* a 422 that names the field; "code" may be NULL */
@@ -144,6 +174,11 @@ ngx_int_t ngx_atp_check_fields(ngx_atp_request_t *rq,
 /* NULL if absent; a query argument is matched and returned decoded */
 ngx_str_t *ngx_atp_request_header(ngx_atp_request_t *rq, const char *name);
 ngx_str_t *ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name);
+
+ngx_flag_t ngx_atp_request_repeats(ngx_atp_request_t *rq, const char *header);
+
+/* made and routed on first use; NULL if memory ran out */
+ngx_atp_request_t *ngx_atp_request_get(ngx_http_request_t *r);
 
 /*
  * The last step before the handler of a route that needs Redis: it checks

@@ -1,0 +1,50 @@
+
+/*
+ * Finding out who sent a request, from a bearer key or from variables.
+ * Keys belong to the configuration's pool.
+ */
+
+
+#ifndef _NGX_ATP_IDENTITY_H_INCLUDED_
+#define _NGX_ATP_IDENTITY_H_INCLUDED_
+
+
+#include "api/ngx_atp_request.h"
+
+
+#define NGX_ATP_KEY_DIGEST_LEN  32
+
+
+typedef struct {
+    u_char           digest[NGX_ATP_KEY_DIGEST_LEN];
+    ngx_atp_id_t     id;
+    ngx_str_t        user;
+    ngx_str_t        groups;
+    ngx_flag_t       acts_for;
+    ngx_uint_t       line;
+} ngx_atp_key_t;
+
+
+struct ngx_atp_keys_s {
+    ngx_str_t        file;
+    ngx_array_t      sorted;     /* of ngx_atp_key_t */
+};
+
+
+typedef struct {
+    ngx_atp_error_e  error;
+    const char      *message;
+} ngx_atp_denial_t;
+
+
+ngx_int_t ngx_atp_key_digest(const ngx_str_t *key, u_char *digest);
+int ngx_libc_cdecl ngx_atp_key_compare(const void *one, const void *two);
+
+/* whether the key file alone decides, so that no other module has to run */
+ngx_flag_t ngx_atp_identity_by_key(ngx_atp_request_t *rq);
+
+/* fills "user" and returns NULL, or says why not; it sends nothing */
+const ngx_atp_denial_t *ngx_atp_identify(ngx_atp_request_t *rq);
+
+
+#endif /* _NGX_ATP_IDENTITY_H_INCLUDED_ */

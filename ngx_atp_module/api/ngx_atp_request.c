@@ -1,0 +1,199 @@
+
+#include "api/ngx_atp_routes.h"
+
+
+static void ngx_atp_request_cleanup(void *data);
+static void ngx_atp_request_finished(ngx_event_t *ev);
+static ngx_str_t *ngx_atp_request_nth_header(ngx_atp_request_t *rq,
+    const char *name, ngx_uint_t skip);
+static ngx_int_t ngx_atp_request_decode(ngx_pool_t *pool, u_char *start,
+    u_char *end, ngx_str_t *decoded);
+
+
+ngx_atp_request_t *
+ngx_atp_request_get(ngx_http_request_t *r)
+{
+    ngx_atp_request_t   *rq;
+    ngx_pool_cleanup_t  *cln;
+    ngx_atp_location_t  *location;
+
+    rq = ngx_http_get_module_ctx(r, ngx_http_atp_module);
+    location = ngx_http_get_module_loc_conf(r, ngx_http_atp_module);
+
+    /* "rewrite" and "if" move a request without clearing its contexts */
+
+    if (rq && rq->location == location && rq->routed_uri.data == r->uri.data) {
+        return rq;
+    }
+
+    rq = ngx_pcalloc(r->pool, sizeof(ngx_atp_request_t));
+    cln = ngx_pool_cleanup_add(r->pool, 0);
+
+    if (rq == NULL || cln == NULL) {
+        return NULL;
+    }
+
+    cln->handler = ngx_atp_request_cleanup;
+    cln->data = rq;
+
+    rq->http = r;
+    rq->pool = r->pool;
+    rq->location = location;
+    rq->routed_uri = r->uri;
+    rq->versioned = ngx_atp_request_header(rq, NGX_ATP_VERSION_HEADER) != NULL;
+
+    rq->finished.handler = ngx_atp_request_finished;
+    rq->finished.data = r->connection;
+    rq->finished.log = r->connection->log;
+
+    ngx_atp_buf_init(&rq->out, r->pool, NGX_ATP_MAX_REPLY);
+    ngx_atp_routes_match(rq);
+
+    ngx_http_set_ctx(r, rq, ngx_http_atp_module);
+
+    return rq;
+}
+
+
+static void
+ngx_atp_request_cleanup(void *data)
+{
+    ngx_atp_request_t  *rq = data;
+
+    if (rq->finished.posted) {
+        ngx_delete_posted_event(&rq->finished);
+    }
+}
+
+
+void
+ngx_atp_finish(ngx_atp_request_t *rq, ngx_int_t rc)
+{
+    /*
+     * nginx ends a failed request by posting it, and a Redis callback has
+     * nobody above it to run posted requests.  Running them right here could
+     * free the request under a phase handler, hence the event.
+     */
+
+    ngx_post_event(&rq->finished, &ngx_posted_events);
+
+    ngx_http_finalize_request(rq->http, rc);
+}
+
+
+static void
+ngx_atp_request_finished(ngx_event_t *ev)
+{
+    ngx_http_run_posted_requests(ev->data);
+}
+
+
+ngx_str_t *
+ngx_atp_request_header(ngx_atp_request_t *rq, const char *name)
+{
+    return ngx_atp_request_nth_header(rq, name, 0);
+}
+
+
+ngx_flag_t
+ngx_atp_request_repeats(ngx_atp_request_t *rq, const char *header)
+{
+    return ngx_atp_request_nth_header(rq, header, 1) != NULL;
+}
+
+
+static ngx_str_t *
+ngx_atp_request_nth_header(ngx_atp_request_t *rq, const char *name,
+    ngx_uint_t skip)
+{
+    size_t            len;
+    ngx_uint_t        i;
+    ngx_list_part_t  *part;
+    ngx_table_elt_t  *h;
+
+    len = ngx_strlen(name);
+
+    for (part = &rq->http->headers_in.headers.part; part; part = part->next) {
+        h = part->elts;
+
+        for (i = 0; i < part->nelts; i++) {
+
+            if (h[i].hash
+                && h[i].key.len == len
+                && ngx_strncasecmp(h[i].key.data, (u_char *) name, len) == 0
+                && skip-- == 0)
+            {
+                return &h[i].value;
+            }
+        }
+    }
+
+    return NULL;
+}
+
+
+ngx_str_t *
+ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name)
+{
+    u_char     *p, *end, *last, *equals;
+    ngx_str_t  *text;
+
+    text = ngx_palloc(rq->pool, sizeof(ngx_str_t));
+
+    if (text == NULL || rq->http->args.len == 0) {
+        return NULL;
+    }
+
+    last = rq->http->args.data + rq->http->args.len;
+
+    for (p = rq->http->args.data; p < last; p = end + 1) {
+        end = ngx_strlchr(p, last, '&');
+        end = end ? end : last;
+
+        equals = ngx_strlchr(p, end, '=');
+
+        if (ngx_atp_request_decode(rq->pool, p, equals ? equals : end, text)
+            != NGX_OK)
+        {
+            return NULL;
+        }
+
+        if (ngx_atp_text_is(text, name)) {
+            p = equals ? equals + 1 : end;
+
+            return ngx_atp_request_decode(rq->pool, p, end, text) == NGX_OK
+                   ? text : NULL;
+        }
+    }
+
+    return NULL;
+}
+
+
+static ngx_int_t
+ngx_atp_request_decode(ngx_pool_t *pool, u_char *start, u_char *end,
+    ngx_str_t *decoded)
+{
+    size_t   i, len;
+    u_char  *src, *dst;
+
+    len = end - start;
+
+    decoded->data = ngx_pnalloc(pool, len + 1);
+    if (decoded->data == NULL) {
+        return NGX_ERROR;
+    }
+
+    for (i = 0; i < len; i++) {
+        decoded->data[i] = (start[i] == '+') ? ' ' : start[i];
+    }
+
+    src = decoded->data;
+    dst = decoded->data;
+
+    ngx_unescape_uri(&dst, &src, len, 0);
+
+    decoded->len = dst - decoded->data;
+
+    return NGX_OK;
+}

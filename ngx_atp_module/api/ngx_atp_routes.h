@@ -1,0 +1,21 @@
+
+/*
+ * Finding the route of a request among the tables of all resources.
+ */
+
+
+#ifndef _NGX_ATP_ROUTES_H_INCLUDED_
+#define _NGX_ATP_ROUTES_H_INCLUDED_
+
+
+#include "api/ngx_atp_request.h"
+
+
+/*
+ * Sets "route" and "params", which point into the URI.  Without a route,
+ * "methods" has those that the path would have been served with.
+ */
+void ngx_atp_routes_match(ngx_atp_request_t *rq);
+
+
+#endif /* _NGX_ATP_ROUTES_H_INCLUDED_ */
