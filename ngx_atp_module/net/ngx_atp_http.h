@@ -110,10 +110,13 @@ void ngx_atp_http_exit_worker(ngx_cycle_t *cycle);
 /*
  * Sends the request at most once: libcurl is never let to resend it.  The
  * endpoint's headers win over "headers".  NGX_DECLINED: a header's value
- * holds a control character.  After anything but NGX_OK no handler fires.
+ * holds a control character, or its name is no token.  After anything but
+ * NGX_OK no handler fires.  A body is application/json unless a header says
+ * otherwise, and its pieces must last until the transfer ends.
  */
 ngx_int_t ngx_atp_http_start(ngx_atp_http_t *http);
 
+/* does nothing unless a transfer is running */
 void ngx_atp_http_abort(ngx_atp_http_t *http);
 
 /* a response header, from "on_head" until "on_done" returns; NULL if absent */
