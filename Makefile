@@ -1,13 +1,17 @@
 # make                  builds build/ngx_http_atp_module.so for Debian's nginx
 # make NGINX_SRC=dir    builds it for the nginx whose source is in dir
 # make check-config     builds it the way --add-dynamic-module does
+# make tidy             runs clang-tidy on what has changed
 #
 # nginx's configure runs once, to probe the system.  The objects are compiled
 # here, with its flags, because its own Makefile has to be made again for each
 # new file and rebuilds everything when any header changes.
 
+# where scripts/demo and scripts/test put nginx-dev if it is not installed
+UNPACKED   := $(CURDIR)/build/debian/usr/share/nginx/src
+
 BUILD      ?= build
-NGINX_SRC  ?= /usr/share/nginx/src
+NGINX_SRC  ?= $(firstword $(wildcard /usr/share/nginx/src $(UNPACKED)))
 CFLAGS     ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 LDFLAGS    ?= -Wl,-z,relro -Wl,-z,now
 CCACHE     ?= $(shell command -v ccache)
@@ -39,7 +43,7 @@ COMPILE    := $(CC) -pipe -fPIC $(WARNINGS) $(CFLAGS) $(INCLUDES)
 # $(call remember,FILE,TEXT) touches FILE only when TEXT has changed
 remember    = mkdir -p $(dir $1); echo '$2' | cmp -s - $1 || echo '$2' > $1
 
-.PHONY: all headers flags check-config clean FORCE
+.PHONY: all headers flags tidy check-config clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(MODULE)
@@ -60,6 +64,8 @@ $(BUILD)/obj/modules.o: $(NGINX)/Makefile $(BUILD)/obj/compile.flags
 headers: $(NGINX)/Makefile $(NGINX)/ngx_atp_lua.h
 
 $(NGINX)/Makefile: config $(NGINX)/configure.flags
+	$(if $(NGINX_SRC),,$(error install nginx-dev, or set NGINX_SRC))
+	$(if $(word 2,$(CURDIR)),$(error nginx cannot build in a path with spaces))
 	@echo "  configuring against $(NGINX_SRC)"
 	@cd $(NGINX_SRC); \
 	$$(ls ./configure auto/configure 2>/dev/null | tail -1) $(NGINX_OPTIONS) \
@@ -85,6 +91,13 @@ $(BUILD)/obj/link.flags: FORCE
 # for tools that parse the sources
 flags:
 	@echo $(WARNINGS) $(INCLUDES)
+
+tidy: $(SOURCES:ngx_atp_module/%.c=$(BUILD)/obj/%.tidy)
+
+$(BUILD)/obj/%.tidy: $(BUILD)/obj/%.o .clang-tidy
+	@clang-tidy --quiet ngx_atp_module/$*.c -- $(WARNINGS) $(INCLUDES) \
+	    -fno-caret-diagnostics
+	@touch $@
 
 check-config:
 	$(MAKE) BUILD=$(BUILD)/stock $(BUILD)/stock/nginx/Makefile --always-make
