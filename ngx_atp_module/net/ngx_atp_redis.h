@@ -87,7 +87,7 @@ struct ngx_atp_redis_subscription_s {
 
 typedef struct {
     ngx_flag_t                    connected;   /* to every primary */
-    ngx_flag_t                    forgetful;   /* no append-only file or replica */
+    ngx_flag_t                    forgetful;   /* no AOF and no replica */
     ngx_flag_t                    evicting;
     ngx_flag_t                    short_of_replicas;
 } ngx_atp_redis_health_t;
@@ -106,8 +106,9 @@ void ngx_atp_redis_exit_worker(ngx_cycle_t *cycle);
 
 /*
  * Runs a script with "key" as KEYS[1]; the script may touch any key that has
- * the same hash tag.  The arguments are copied.  After NGX_ERROR the handler
- * does not fire.
+ * the same hash tag, which "key" must have.  The arguments are copied.  After
+ * NGX_ERROR the handler does not fire.  Calls in flight together may run in
+ * any order.
  */
 ngx_int_t ngx_atp_redis_eval(ngx_atp_redis_call_t *call,
     ngx_atp_redis_script_t *script, const ngx_str_t *key,
