@@ -68,9 +68,6 @@ typedef struct {
     /* of ngx_atp_media_t, or NULL; a file not here is mentioned by name */
     ngx_array_t               *media;
 
-    /* the messages before this one go without their "echo" */
-    ngx_uint_t                 echo_from;
-
     ngx_flag_t                 forbid_calls;
 } ngx_atp_prompt_t;
 
@@ -126,6 +123,7 @@ struct ngx_atp_answer_s {
     ngx_flag_t                 cut;            /* by the output limit */
     ngx_flag_t                 filtered;       /* ended by a content filter */
     ngx_flag_t                 provider_acted; /* it ran a tool of its own */
+    ngx_flag_t                 paused;         /* store it, and ask again */
     ngx_array_t               *calls;          /* of ngx_atp_model_call_t */
     ngx_str_t                  echo;           /* the "echo" object, or empty */
     ngx_str_t                  detail;         /* one line, for the error log */
@@ -147,6 +145,7 @@ const ngx_atp_protocol_t *ngx_atp_model_protocol(const ngx_str_t *name);
 /* the header that carries the key; empty for a bearer token */
 const ngx_str_t *ngx_atp_model_key_header(const ngx_atp_protocol_t *protocol);
 
+/* NGX_DECLINED: the request is larger than any provider takes */
 ngx_int_t ngx_atp_model_request(ngx_pool_t *pool,
     const ngx_atp_dialect_t *dialect, const ngx_atp_prompt_t *prompt,
     ngx_atp_model_request_t *request);

@@ -1,0 +1,67 @@
+
+#include "model/ngx_atp_protocol.h"
+
+
+static const ngx_atp_protocol_t  *ngx_atp_model_protocols[] = {
+    &ngx_atp_openai_chat,
+    &ngx_atp_openai_responses,
+    &ngx_atp_anthropic,
+    NULL
+};
+
+
+static const ngx_keyval_t  ngx_atp_model_headers[] = {
+    { ngx_string("Content-Type"), ngx_string("application/json") },
+    { ngx_string("Accept"), ngx_string("text/event-stream, application/json") }
+};
+
+
+const ngx_atp_protocol_t *
+ngx_atp_model_protocol(const ngx_str_t *name)
+{
+    const ngx_atp_protocol_t  **protocol;
+
+    for (protocol = ngx_atp_model_protocols; *protocol; protocol++) {
+        if (ngx_atp_text_equal(&(*protocol)->name, name)) {
+            break;
+        }
+    }
+
+    return *protocol;
+}
+
+
+const ngx_str_t *
+ngx_atp_model_key_header(const ngx_atp_protocol_t *protocol)
+{
+    return &protocol->key_header;
+}
+
+
+ngx_int_t
+ngx_atp_model_request(ngx_pool_t *pool, const ngx_atp_dialect_t *dialect,
+    const ngx_atp_prompt_t *prompt, ngx_atp_model_request_t *request)
+{
+    ngx_keyval_t              *headers;
+    const ngx_atp_protocol_t  *protocol;
+
+    protocol = dialect->protocol;
+
+    request->path = protocol->path;
+    request->headers = ngx_array_create(pool, 3, sizeof(ngx_keyval_t));
+    request->body = ngx_array_create(pool, 1, sizeof(ngx_str_t));
+
+    if (request->headers == NULL || request->body == NULL) {
+        return NGX_ERROR;
+    }
+
+    headers = request->headers->elts;
+
+    headers[0] = ngx_atp_model_headers[0];
+    headers[1] = ngx_atp_model_headers[1];
+    headers[2] = protocol->version_header;
+
+    request->headers->nelts = protocol->version_header.key.len ? 3 : 2;
+
+    return ngx_atp_composer_run(pool, dialect, prompt, request->body);
+}
