@@ -1,6 +1,14 @@
 
 /*
- * The part of JSON Schema that we check values against.
+ * The part of JSON Schema 2020-12 that we check values against:
+ *
+ *    type, enum, const, allOf, anyOf, oneOf, not, $ref within the schema
+ *    properties, required, additionalProperties, minProperties, maxProperties
+ *    items, prefixItems, uniqueItems, minItems, maxItems, minLength, maxLength
+ *    minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf
+ *
+ * with $defs, definitions and the annotations.  Numbers compare as binary64.
+ * What takes more than a fixed amount of work is declined.
  */
 
 
@@ -13,7 +21,8 @@
 
 /*
  * Both return NGX_OK, NGX_ERROR, or NGX_DECLINED with one sentence, which
- * names the place, appended to "reason".
+ * names the place, appended to "reason".  The sentence is cut short where
+ * that buffer is full.
  */
 
 /* declines a schema that is malformed or has a keyword that we do not check */

@@ -18,14 +18,14 @@
 typedef struct ngx_atp_keyring_s  ngx_atp_keyring_t;
 
 
-/* "secrets" is an array of ngx_str_t */
+/* "secrets" is an array of ngx_str_t, not empty; a repeated one counts once */
 ngx_atp_keyring_t *ngx_atp_keyring_create(ngx_pool_t *pool,
     const ngx_array_t *secrets);
 
 /* the public id of the n-th secret; NULL past the last */
 ngx_str_t *ngx_atp_keyring_id(const ngx_atp_keyring_t *keyring, ngx_uint_t n);
 
-/* appends {"keys":[...]} */
+/* appends {"keys":[...]}; a NULL keyring has none */
 void ngx_atp_keyring_jwks(const ngx_atp_keyring_t *keyring, ngx_atp_buf_t *out);
 
 /* appends ATP's signature object; "args" is canonical JSON */

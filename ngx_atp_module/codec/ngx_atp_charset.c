@@ -1,0 +1,288 @@
+
+#include "codec/ngx_atp_charset.h"
+#include "codec/ngx_atp_json.h"
+
+#include <iconv.h>
+
+
+#define NGX_ATP_CHARSET_BLOCK     4096
+#define NGX_ATP_CHARSET_MAX_MARK  4
+#define NGX_ATP_CHARSET_MAX_NAME  40
+
+#define NGX_ATP_CHARSET_NAME_CHARACTERS                                       \
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.:"
+
+
+struct ngx_atp_charset_s {
+    ngx_pool_t  *pool;
+    ngx_str_t    name;
+    ngx_str_t   *reason;
+
+    iconv_t      converter;
+    ngx_flag_t   opened;
+
+    size_t       len;
+    u_char       block[NGX_ATP_CHARSET_BLOCK];
+};
+
+
+typedef struct {
+    ngx_str_t    bytes;
+    ngx_str_t    name;
+} ngx_atp_charset_mark_t;
+
+
+static void ngx_atp_charset_cleanup(void *data);
+static ngx_int_t ngx_atp_charset_open(ngx_atp_charset_t *charset);
+static void ngx_atp_charset_take_mark(ngx_atp_charset_t *charset);
+static ngx_int_t ngx_atp_charset_convert_block(ngx_atp_charset_t *charset,
+    ngx_atp_buf_t *out);
+static ngx_int_t ngx_atp_charset_convert(ngx_atp_charset_t *charset,
+    char **from, ngx_atp_buf_t *out);
+static ngx_int_t ngx_atp_charset_refuse(ngx_atp_charset_t *charset,
+    const char *fmt);
+
+
+/* the mark of UTF-32LE starts with that of UTF-16LE */
+
+static const ngx_atp_charset_mark_t  ngx_atp_charset_marks[] = {
+    { ngx_string("\xef\xbb\xbf"), ngx_string("UTF-8") },
+    { ngx_string("\xff\xfe\0\0"), ngx_string("UTF-32LE") },
+    { ngx_string("\0\0\xfe\xff"), ngx_string("UTF-32BE") },
+    { ngx_string("\xff\xfe"), ngx_string("UTF-16LE") },
+    { ngx_string("\xfe\xff"), ngx_string("UTF-16BE") },
+    { ngx_null_string, ngx_null_string }
+};
+
+
+static const char  ngx_atp_charset_invalid[] =
+    "The file is not %E text. Save it as UTF-8, or declare its charset.";
+
+
+ngx_atp_charset_t *
+ngx_atp_charset_create(ngx_pool_t *pool, const ngx_str_t *declared)
+{
+    ngx_atp_charset_t   *charset;
+    ngx_pool_cleanup_t  *cln;
+
+    cln = ngx_pool_cleanup_add(pool, sizeof(ngx_atp_charset_t));
+    if (cln == NULL) {
+        return NULL;
+    }
+
+    charset = cln->data;
+
+    ngx_memzero(charset, offsetof(ngx_atp_charset_t, block));
+
+    charset->pool = pool;
+    ngx_str_set(&charset->name, "UTF-8");
+
+    cln->handler = ngx_atp_charset_cleanup;
+
+    if (declared && declared->len
+        && ngx_atp_text_copy(pool, &charset->name, declared) != NGX_OK)
+    {
+        return NULL;
+    }
+
+    return charset;
+}
+
+
+static void
+ngx_atp_charset_cleanup(void *data)
+{
+    ngx_atp_charset_t  *charset;
+
+    charset = data;
+
+    if (charset->opened) {
+        (void) iconv_close(charset->converter);
+    }
+}
+
+
+ngx_int_t
+ngx_atp_charset_feed(ngx_atp_charset_t *charset, const u_char *bytes,
+    size_t len, ngx_atp_buf_t *out)
+{
+    size_t     n;
+    ngx_int_t  rc;
+
+    while (len) {
+        n = ngx_min(len, NGX_ATP_CHARSET_BLOCK - charset->len);
+
+        ngx_memcpy(charset->block + charset->len, bytes, n);
+        charset->len += n;
+
+        bytes += n;
+        len -= n;
+
+        if (!charset->opened && charset->len < NGX_ATP_CHARSET_MAX_MARK) {
+            break;
+        }
+
+        rc = ngx_atp_charset_convert_block(charset, out);
+        if (rc != NGX_OK) {
+            return rc;
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_atp_charset_finish(ngx_atp_charset_t *charset, ngx_atp_buf_t *out)
+{
+    ngx_int_t  rc;
+
+    rc = ngx_atp_charset_convert_block(charset, out);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    if (charset->len) {
+        return ngx_atp_charset_refuse(charset, ngx_atp_charset_invalid);
+    }
+
+    /* some converters hold a letter back in case an accent follows */
+
+    return ngx_atp_charset_convert(charset, NULL, out);
+}
+
+
+ngx_str_t *
+ngx_atp_charset_reason(const ngx_atp_charset_t *charset)
+{
+    return charset->reason;
+}
+
+
+static ngx_int_t
+ngx_atp_charset_open(ngx_atp_charset_t *charset)
+{
+    char  *name;
+
+    ngx_atp_charset_take_mark(charset);
+
+    name = (char *) charset->name.data;
+
+    /* a name could carry iconv's options, such as "//IGNORE" */
+
+    if (charset->name.len <= NGX_ATP_CHARSET_MAX_NAME
+        && strspn(name, NGX_ATP_CHARSET_NAME_CHARACTERS) == charset->name.len)
+    {
+        charset->converter = iconv_open("UTF-8", name);
+
+        if ((intptr_t) charset->converter != -1) {
+            charset->opened = 1;
+            return NGX_OK;
+        }
+
+        if (ngx_errno != NGX_EINVAL) {
+            return NGX_ERROR;
+        }
+    }
+
+    charset->name.len = ngx_atp_text_fit(&charset->name,
+                                         NGX_ATP_CHARSET_MAX_NAME);
+
+    return ngx_atp_charset_refuse(charset, "The charset %Q is unknown. "
+                                  "Save the file as UTF-8.");
+}
+
+
+static void
+ngx_atp_charset_take_mark(ngx_atp_charset_t *charset)
+{
+    const ngx_atp_charset_mark_t  *mark;
+
+    for (mark = ngx_atp_charset_marks; mark->bytes.len; mark++) {
+
+        if (charset->len >= mark->bytes.len
+            && ngx_memcmp(charset->block, mark->bytes.data, mark->bytes.len)
+               == 0)
+        {
+            charset->name = mark->name;
+            charset->len -= mark->bytes.len;
+
+            ngx_memmove(charset->block, charset->block + mark->bytes.len,
+                        charset->len);
+            return;
+        }
+    }
+}
+
+
+/* leaves in the block only the start of a character that was cut */
+
+static ngx_int_t
+ngx_atp_charset_convert_block(ngx_atp_charset_t *charset, ngx_atp_buf_t *out)
+{
+    char       *rest;
+    ngx_int_t   rc;
+
+    if (!charset->opened) {
+        rc = ngx_atp_charset_open(charset);
+        if (rc != NGX_OK) {
+            return rc;
+        }
+    }
+
+    rest = (char *) charset->block;
+
+    rc = ngx_atp_charset_convert(charset, &rest, out);
+
+    ngx_memmove(charset->block, rest, charset->len);
+
+    return rc;
+}
+
+
+static ngx_int_t
+ngx_atp_charset_convert(ngx_atp_charset_t *charset, char **from,
+    ngx_atp_buf_t *out)
+{
+    char       *to;
+    size_t      room;
+    u_char      converted[NGX_ATP_CHARSET_BLOCK];
+    ngx_err_t   err;
+    ngx_str_t   text;
+
+    do {
+        to = (char *) converted;
+        room = sizeof(converted);
+
+        err = (iconv(charset->converter, from, &charset->len, &to, &room)
+               == (size_t) -1) ? ngx_errno : 0;
+
+        text.len = sizeof(converted) - room;
+        text.data = converted;
+
+        /*
+         * UTF-16 without a mark is valid in most encodings but for its NULs,
+         * and glibc lets code points above U+10FFFF through.
+         */
+
+        if (err == EILSEQ || charset->len == NGX_ATP_CHARSET_BLOCK
+            || memchr(text.data, '\0', text.len) || !ngx_atp_text_valid(&text))
+        {
+            return ngx_atp_charset_refuse(charset, ngx_atp_charset_invalid);
+        }
+
+        ngx_atp_buf_add(out, &text);
+
+    } while (err == E2BIG);
+
+    return out->failed ? NGX_ERROR : NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_charset_refuse(ngx_atp_charset_t *charset, const char *fmt)
+{
+    charset->reason = ngx_atp_json_format(charset->pool, fmt, &charset->name);
+
+    return charset->reason ? NGX_DECLINED : NGX_ERROR;
+}
