@@ -18,6 +18,9 @@
 /* uvicorn, Node.js and llama.cpp close an idle connection after 5 seconds */
 #define NGX_ATP_CURL_IDLE_TIME   4000
 
+#define NGX_ATP_CURL_STALLS      (LIBCURL_VERSION_NUM < 0x080500)
+#define NGX_ATP_CURL_NUDGE_TIME  100
+
 
 /*
  * One multi handle, and so one cache of connections and addresses.  It takes
@@ -54,6 +57,7 @@ static void ngx_atp_curl_run(ngx_atp_curl_shard_t *shard, curl_socket_t s,
     int events);
 static void ngx_atp_curl_timer_handler(ngx_event_t *ev);
 static void ngx_atp_curl_socket_handler(ngx_event_t *ev);
+static void ngx_atp_curl_nudge_handler(ngx_event_t *ev);
 static int ngx_atp_curl_on_timer(CURLM *multi, long timeout, void *data);
 static int ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what,
     void *data, void *slot);
@@ -68,8 +72,8 @@ static ngx_flag_t ngx_atp_curl_slot_available(void);
 static ngx_int_t ngx_atp_curl_watch(ngx_connection_t *c, int what);
 static ngx_int_t ngx_atp_curl_set_event(ngx_event_t *ev, ngx_int_t event,
     ngx_flag_t wanted);
-static ngx_int_t ngx_atp_curl_watch_again(ngx_atp_curl_shard_t *shard,
-    curl_socket_t s);
+static void ngx_atp_curl_init_event(ngx_event_t *ev,
+    ngx_event_handler_pt handler, void *data);
 static void ngx_atp_curl_cancel_event(ngx_event_t *ev);
 static ngx_atp_curl_job_t *ngx_atp_curl_job(CURL *easy);
 
@@ -180,6 +184,8 @@ ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination)
         return NGX_ERROR;
     }
 
+    ngx_atp_curl_init_event(&job->nudge, ngx_atp_curl_nudge_handler, job);
+
     job->shard = shard;
     shard->njobs++;
     ngx_queue_insert_tail(&shard->jobs, &job->queue);
@@ -222,6 +228,8 @@ ngx_atp_curl_remove(ngx_atp_curl_job_t *job)
 
     (void) curl_multi_remove_handle(shard->multi, job->easy);
     ERR_clear_error();
+
+    ngx_atp_curl_cancel_event(&job->nudge);
 
     ngx_queue_remove(&job->queue);
     job->shard = NULL;
@@ -298,13 +306,8 @@ ngx_atp_curl_create_shard(const void *destination)
     ngx_queue_init(&shard->faulty);
     ngx_queue_init(&shard->sockets);
 
-    shard->timer.handler = ngx_atp_curl_timer_handler;
-    shard->timer.data = shard;
-    shard->timer.log = ngx_cycle->log;
-    shard->timer.cancelable = 1;
-
-    shard->reaper = shard->timer;
-    shard->reaper.handler = ngx_atp_curl_reaper_handler;
+    ngx_atp_curl_init_event(&shard->timer, ngx_atp_curl_timer_handler, shard);
+    ngx_atp_curl_init_event(&shard->reaper, ngx_atp_curl_reaper_handler, shard);
 
     ngx_queue_insert_tail(&ngx_atp_curl_shards, &shard->queue);
 
@@ -469,6 +472,26 @@ ngx_atp_curl_socket_handler(ngx_event_t *ev)
 }
 
 
+/*
+ * When one address of a host fails, libcurl 7.88 prepares for the next but
+ * sets nothing that would wake it to connect.  A pause and its end do.  This
+ * can go with the support for versions that have NGX_ATP_CURL_STALLS.
+ */
+
+static void
+ngx_atp_curl_nudge_handler(ngx_event_t *ev)
+{
+    ngx_atp_curl_job_t  *job;
+
+    job = ev->data;
+
+    (void) curl_easy_pause(job->easy, CURLPAUSE_SEND);
+    (void) curl_easy_pause(job->easy, CURLPAUSE_CONT);
+
+    ngx_add_timer(ev, NGX_ATP_CURL_NUDGE_TIME);
+}
+
+
 static int
 ngx_atp_curl_on_timer(CURLM *multi, long timeout, void *data)
 {
@@ -543,11 +566,11 @@ ngx_atp_curl_on_open(void *data, curl_socket_t s, curlsocktype purpose)
         return CURL_SOCKOPT_ERROR;
     }
 
-    if (job->opened && ngx_atp_curl_watch_again(job->shard, s) != NGX_OK) {
-        return CURL_SOCKOPT_ERROR;
-    }
-
     job->opened = 1;
+
+    if (NGX_ATP_CURL_STALLS) {
+        ngx_add_timer(&job->nudge, NGX_ATP_CURL_NUDGE_TIME);
+    }
 
     return CURL_SOCKOPT_OK;
 }
@@ -578,6 +601,8 @@ ngx_atp_curl_on_request(void *data, char *remote, char *local, int remote_port,
     if (job->local_fault) {
         return CURL_PREREQFUNC_ABORT;
     }
+
+    ngx_atp_curl_cancel_event(&job->nudge);
 
     job->sent = 1;
     job->on_send(job);
@@ -628,8 +653,8 @@ ngx_atp_curl_free_slot(ngx_connection_t *c)
 
     /*
      * libcurl 7.88 closes a socket that is still connecting before it says
-     * so, and epoll's complaint is then no news.  This and
-     * ngx_atp_curl_watch_again() can go with the support for that version.
+     * so, and epoll's complaint is then no news.  This can go with the
+     * support for that version.
      */
 
     c->read->log = &silent;
@@ -683,31 +708,14 @@ ngx_atp_curl_set_event(ngx_event_t *ev, ngx_int_t event, ngx_flag_t wanted)
 }
 
 
-/*
- * When libcurl 7.88 gives up on one address of a host, the socket for the
- * next may get the same number.  It sees no change to report, but epoll has
- * forgotten that number.
- */
-
-static ngx_int_t
-ngx_atp_curl_watch_again(ngx_atp_curl_shard_t *shard, curl_socket_t s)
+static void
+ngx_atp_curl_init_event(ngx_event_t *ev, ngx_event_handler_pt handler,
+    void *data)
 {
-    ngx_queue_t       *q;
-    ngx_connection_t  *c;
-
-    for (q = ngx_queue_head(&shard->sockets);
-         q != ngx_queue_sentinel(&shard->sockets);
-         q = ngx_queue_next(q))
-    {
-        c = ngx_queue_data(q, ngx_connection_t, queue);
-
-        if (c->fd == s && c->write->active) {
-            (void) ngx_del_event(c->write, NGX_WRITE_EVENT, NGX_CLOSE_EVENT);
-            return ngx_atp_curl_watch(c, CURL_POLL_OUT);
-        }
-    }
-
-    return NGX_OK;
+    ev->handler = handler;
+    ev->data = data;
+    ev->log = ngx_cycle->log;
+    ev->cancelable = 1;
 }
 
 

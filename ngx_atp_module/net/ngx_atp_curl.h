@@ -15,6 +15,7 @@
 
 #include <ngx_config.h>
 #include <ngx_core.h>
+#include <ngx_event.h>
 
 #include <curl/curl.h>
 
@@ -35,6 +36,7 @@ struct ngx_atp_curl_job_s {
 
     ngx_atp_curl_shard_t  *shard;
     ngx_queue_t            queue;
+    ngx_event_t            nudge;
 
     unsigned               sent:1;      /* the peer may have the request */
     unsigned               opened:1;    /* it made a connection of its own */
