@@ -1,0 +1,103 @@
+"""Checks C files against nginx's format and the order of the module's layers.
+
+No formatter reproduces nginx's style, so this finds the common slips instead.
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+Findings = Iterator[tuple[int, str]]
+
+MAX_COLUMNS = 80
+MAX_LINES = 900
+
+# A layer includes only its own headers and those of the ranks below it.
+RANKS = {"conf": 6, "api": 5, "turn": 4, "model": 3, "tool": 3, "store": 2, "net": 1, "codec": 0}
+
+LITERAL_OR_COMMENT = re.compile(
+    r""""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|/\*.*?\*/|//[^\n]*""", re.DOTALL
+)
+
+TEXT_RULES = {
+    r"\t": "a tab",
+    r"\s$": "white space at the end of the line",
+    rf"^.{{{MAX_COLUMNS + 1}}}": f"longer than {MAX_COLUMNS} columns",
+}
+
+CODE_RULES = {
+    r"//": "a // comment",
+    r"\b(if|for|while|switch|return)\(": "no space after the keyword",
+    r"\)\{|\}else|else\{": "no space beside the brace",
+    r"^\s*else\b": '"else" belongs on the line of its "}"',
+    r"\bfor \((\w+ +)+\**\w+ =": "a declaration inside a for",
+    r",[^\s]": "no space after the comma",
+    r"^\s*(if|for) \(.*\) [^{}]*\w[^{}]*;$(?<!\);)": "a body without braces",
+    r"^[a-z].*\) \{$": "a function's brace belongs on its own line",
+}
+
+
+def blank_out(source: str) -> str:
+    """Keeps the code's layout, without what strings and comments say."""
+
+    def mask(match: re.Match[str]) -> str:
+        return "//" if match[0].startswith("//") else re.sub(r"[^\n]", " ", match[0])
+
+    return LITERAL_OR_COMMENT.sub(mask, source)
+
+
+def check_lines(lines: list[str], rules: dict[str, str]) -> Findings:
+    for number, line in enumerate(lines, 1):
+        yield from ((number, slip) for rule, slip in rules.items() if re.search(rule, line))
+
+
+def check_functions(lines: list[str], code: list[str]) -> Findings:
+    for index, line in enumerate(code):
+        if line == "{" and code[index - 1].rstrip().endswith(")"):
+            head = next(i for i in range(index - 1, -1, -1) if not code[i].startswith(" "))
+            if not re.match(r"\w+\(", code[head]):
+                yield head + 1, "the return type belongs on its own line"
+
+        following = lines[index + 1 : index + 4]
+        if line == "}" and len(following) == 3 and not "".join(following).startswith("#"):
+            first, second, third = following
+            if first or second or not third:
+                yield index + 1, "two blank lines belong after a function"
+
+
+def check_includes(path: Path, lines: list[str]) -> Findings:
+    layer = path.parent.name
+    if path.parent.parent.name != "ngx_atp_module":
+        return
+
+    for number, line in enumerate(lines, 1):
+        include = re.match(r'#\s*include "(?:\.\./)?(\w+)/', line)
+        if include and include[1] != layer and RANKS[include[1]] >= RANKS[layer]:
+            yield number, f"{layer}/ may not include {include[1]}/"
+
+
+def check(path: Path) -> Findings:
+    source = path.read_bytes().decode()
+    lines = source.split("\n")
+    code = blank_out(source).split("\n")
+
+    if lines.pop():
+        yield len(lines) + 1, "no newline at the end of the file"
+    if len(lines) > MAX_LINES:
+        yield MAX_LINES, f"longer than {MAX_LINES} lines"
+
+    yield from check_lines(lines, TEXT_RULES)
+    yield from check_lines(code, CODE_RULES)
+    yield from check_functions(lines, code)
+    yield from check_includes(path, lines)
+
+
+def main(names: list[str]) -> int:
+    found = [f"{name}:{line}: {slip}\n" for name in names for line, slip in check(Path(name))]
+    sys.stdout.writelines(found)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

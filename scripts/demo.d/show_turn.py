@@ -1,0 +1,53 @@
+"""Prints a turn's event stream, read from standard input, for a person.
+
+Fails unless the turn completes.
+"""
+
+import json
+import sys
+from typing import Any
+
+
+def describe(event: dict[str, Any]) -> str:
+    data = event["data"]
+
+    match event["type"]:
+        case "turn.accepted":
+            return f"you> {data['input']}\n"
+        case "agent.started":
+            return f"{data['name']}> "
+        case "agent.text.delta":
+            return str(data["delta"])
+        case "agent.retry":
+            return f"\n[{data['code']}: trying again]\n{data['text']}"
+        case "agent.tool.start":
+            return f"\n[{data['tool_name']} {json.dumps(data['args'])}]\n"
+        case "agent.done":
+            return "\n"
+        case "turn.completed":
+            usage = data["usage"]
+            return f"[{usage['input_tokens']} tokens in, {usage['output_tokens']} out]\n"
+        case "turn.failed":
+            return f"[failed, {data['code']}: {data['message']}]\n"
+    return ""
+
+
+def main() -> int:
+    for line in sys.stdin:
+        if not line.startswith(("data:", "id:", "\n")):
+            print(line)
+        if not line.startswith("data:"):
+            continue
+
+        event = json.loads(line.removeprefix("data:"))
+        text = describe(event)
+
+        # a model's text must not drive the terminal
+        print("".join(c for c in text if c.isprintable() or c.isspace()), end="", flush=True)
+        if event["type"] == "turn.completed":
+            return 0
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

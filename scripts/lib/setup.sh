@@ -1,0 +1,164 @@
+# shellcheck shell=bash
+#
+# Installs what the other scripts need. They source it from the repository's root.
+#
+# No package that brings a service is installed: a missing nginx is unpacked
+# under build/, and Redis's server is the binary in redis-tools.
+
+UNPACKED=$PWD/build/debian
+ATP_VENV=${ATP_VENV:-$PWD/build/venv}
+PATH=$PATH:/usr/sbin:/sbin
+JOBS=$(nproc)
+
+say() {
+    echo "== $*" >&2
+}
+
+fail() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo > /dev/null; then
+        sudo "$@"
+    else
+        fail "this needs root or sudo: $*"
+    fi
+}
+
+update_apt() {
+    command -v apt-get > /dev/null || fail "only Debian is set up automatically"
+    [[ ${apt_updated-} ]] || as_root apt-get -qq update
+    apt_updated=yes
+}
+
+need_packages() {
+    local package missing=()
+
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>&1) == installed* ]] \
+            || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    say "Installing ${missing[*]}"
+    update_apt
+    as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
+        apt-get -qq install --no-install-recommends "${missing[@]}" > /dev/null
+}
+
+# need_command COMMAND PACKAGE...
+need_command() {
+    command -v "$1" > /dev/null || need_packages "${@:2}"
+}
+
+# The binary and its headers have to be of one version.
+need_nginx() {
+    [[ ! -d ${NGINX_SRC:-/usr/share/nginx/src} ]] || return 0
+
+    if [[ ! -d $UNPACKED/usr/share/nginx/src ]]; then
+        say "Unpacking Debian's nginx into build/debian"
+        update_apt
+        mkdir -p "$UNPACKED"
+        (
+            cd "$UNPACKED" || exit
+            apt-get -qq -o APT::Sandbox::User="$(id -un)" download nginx nginx-dev
+            dpkg-deb -x nginx_*.deb .
+            dpkg-deb -x nginx-dev_*.deb .
+            rm ./*.deb
+        )
+    fi
+    PATH=$UNPACKED/usr/sbin:$PATH
+}
+
+need_redis() {
+    ! command -v "${ATP_REDIS_SERVER:-redis-server}" > /dev/null || return 0
+
+    need_packages redis-tools
+    mkdir -p "$UNPACKED/bin"
+    ln -sf /usr/bin/redis-check-rdb "$UNPACKED/bin/redis-server"
+    PATH=$UNPACKED/bin:$PATH
+}
+
+need_compiler() {
+    need_packages gcc libc6-dev make libpcre2-dev zlib1g-dev libssl-dev \
+        libcurl4-openssl-dev libyajl-dev libhiredis-dev
+    need_nginx
+}
+
+need_module() {
+    need_compiler
+    need_redis
+    [[ ${ATP_MODULE-} ]] || make -s -j"$JOBS"
+}
+
+# need_venv DIRECTORY REQUIREMENTS; a directory outside build/ is used as it is
+need_venv() {
+    [[ $1 == "$PWD"/build/* ]] && ! cmp -s "$2" "$1/requirements.txt" || return 0
+
+    say "Installing $2"
+    python3 -c 'import ensurepip' 2> /dev/null || need_packages python3-venv
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --no-compile --requirement "$2"
+    cp "$2" "$1/requirements.txt"
+}
+
+need_python() {
+    need_packages ca-certificates
+    need_venv "$ATP_VENV" t/requirements.txt
+}
+
+# need_node_modules DIRECTORY
+need_node_modules() {
+    need_command npm nodejs npm
+    [[ $1 != t || ! ${ATP_NODE_MODULES-} ]] || return 0
+    [[ $1/package-lock.json -nt $1/node_modules/.package-lock.json ]] || return 0
+
+    say "Installing $1/package-lock.json"
+    (cd "$1" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
+}
+
+# Calls each run_NAME in a subshell, goes on after a failure, and sums up.
+each() {
+    local name started status failed=()
+
+    for name; do
+        say "$name"
+        started=$SECONDS
+
+        # not "if (...)", inside which bash would ignore -e
+        set +e
+        (set -e; "run_${name//-/_}")
+        status=$?
+        set -e
+
+        ((status == 0)) || failed+=("$name")
+        say "$name took $((SECONDS - started)) s"
+    done
+
+    ((${#failed[@]} == 0)) || fail "failed: ${failed[*]}"
+}
+
+# Prints the script's opening comment, and fails unless that was asked for.
+usage() {
+    sed -n '3,/^$/s/^# \?//p' "scripts/${0##*/}"
+    [[ $1 == -h || $1 == --help ]] || fail "unknown argument \"$1\""
+    exit 0
+}
+
+# dispatch 'NAME...' [NAME [ARGUMENT...]] runs the one named, or else the list.
+dispatch() {
+    local names
+
+    if (($# == 1)); then
+        read -ra names <<< "$1"
+        each "${names[@]}"
+    elif declare -F "run_${2//-/_}" > /dev/null; then
+        "run_${2//-/_}" "${@:3}"
+    else
+        usage "$2"
+    fi
+}
