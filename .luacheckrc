@@ -1,6 +1,7 @@
 -- Redis runs Lua 5.1, and gives a script these names.
 std = "lua51"
-read_globals = {"redis", "cjson", "cmsgpack", "struct", "bit", "KEYS", "ARGV"}
+read_globals = {"redis", "cjson", "cmsgpack", "struct", "bit"}
+globals = {"KEYS", "ARGV"}
 max_line_length = 80
 
 -- "-- include NAME" pastes lib/NAME.lua, so a file may use the top-level

@@ -13,8 +13,9 @@ Findings = Iterator[tuple[int, str]]
 MAX_COLUMNS = 80
 MAX_LINES = 900
 
-# A layer includes only its own headers and those of the ranks below it.
-RANKS = {"conf": 6, "api": 5, "turn": 4, "model": 3, "tool": 3, "store": 2, "net": 1, "codec": 0}
+# A layer includes only itself and those after it. model/ does no I/O, so it
+# stands after store/ and net/, which have no use for it either.
+LAYERS = ["conf", "api", "turn", "tool", "store", "net", "model", "codec"]
 
 LITERAL_OR_COMMENT = re.compile(
     r""""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|/\*.*?\*/|//[^\n]*""", re.DOTALL
@@ -71,9 +72,13 @@ def check_includes(path: Path, lines: list[str]) -> Findings:
     if path.parent.parent.name != "ngx_atp_module":
         return
 
+    allowed = LAYERS[LAYERS.index(layer) :]
+    if layer in ("store", "net"):
+        allowed.remove("model")
+
     for number, line in enumerate(lines, 1):
         include = re.match(r'#\s*include "(?:\.\./)?(\w+)/', line)
-        if include and include[1] != layer and RANKS[include[1]] >= RANKS[layer]:
+        if include and include[1] not in allowed:
             yield number, f"{layer}/ may not include {include[1]}/"
 
 
