@@ -1,0 +1,42 @@
+
+/*
+ * The handlers of the directives at the http{} level, and what they offer
+ * each other.
+ */
+
+
+#ifndef _NGX_ATP_CONF_DIRECTIVES_H_INCLUDED_
+#define _NGX_ATP_CONF_DIRECTIVES_H_INCLUDED_
+
+
+#include "conf/ngx_atp_conf.h"
+
+
+char *ngx_atp_conf_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_model(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_mcp(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_package_pool(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_agent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_skill(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_client_tool(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_slots(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_secret_file(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_turn_log(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+/* makes the endpoint's part of a block's tables */
+void ngx_atp_conf_endpoint_table(ngx_atp_conf_table_t *table,
+    ngx_atp_endpoint_t *endpoint);
+
+/* applies the defaults and checks it, once every upstream{} is known */
+char *ngx_atp_conf_endpoint_finish(ngx_conf_t *cf,
+    ngx_atp_endpoint_t *endpoint);
+
+/* a directive that sets a pointer to the atp_model that it names */
+char *ngx_atp_conf_model_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+/* a model without a price that these agents' teams can call, or NULL */
+ngx_atp_model_conf_t *ngx_atp_conf_unpriced_model(ngx_conf_t *cf,
+    ngx_array_t *leads);
+
+
+#endif /* _NGX_ATP_CONF_DIRECTIVES_H_INCLUDED_ */

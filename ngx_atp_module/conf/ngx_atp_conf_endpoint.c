@@ -1,0 +1,265 @@
+
+/*
+ * The directives of any block that has a "url".
+ */
+
+
+#include "conf/ngx_atp_conf_directives.h"
+#include "conf/ngx_atp_conf_file.h"
+#include "conf/ngx_atp_conf_value.h"
+
+
+static char *ngx_atp_conf_key_env(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
+static char *ngx_atp_conf_getenv(ngx_conf_t *cf, ngx_str_t *name,
+    u_char **value);
+static char *ngx_atp_conf_key_header(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
+static char *ngx_atp_conf_header(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
+
+
+static ngx_command_t  ngx_atp_endpoint_commands[] = {
+
+    { ngx_string("url"),
+      NGX_CONF_TAKE1,
+      ngx_conf_set_str_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, url),
+      NULL },
+
+    { ngx_string("key_file"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_secret_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, key),
+      NULL },
+
+    { ngx_string("key_env"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_key_env,
+      0,
+      0,
+      NULL },
+
+    { ngx_string("key_header"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_key_header,
+      0,
+      offsetof(ngx_atp_endpoint_t, key_header),
+      NULL },
+
+    { ngx_string("header"),
+      NGX_CONF_TAKE2,
+      ngx_atp_conf_header,
+      0,
+      offsetof(ngx_atp_endpoint_t, headers),
+      NULL },
+
+    { ngx_string("host"),
+      NGX_CONF_TAKE1,
+      ngx_conf_set_str_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, host),
+      NULL },
+
+    { ngx_string("proxy"),
+      NGX_CONF_TAKE1,
+      ngx_conf_set_str_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, proxy),
+      NULL },
+
+    { ngx_string("connect_timeout"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_time_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, connect_timeout),
+      NULL },
+
+    { ngx_string("read_timeout"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_time_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, read_timeout),
+      NULL },
+
+    { ngx_string("ssl_verify"),
+      NGX_CONF_TAKE1,
+      ngx_conf_set_flag_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, ssl_verify),
+      NULL },
+
+    { ngx_string("ssl_trusted_certificate"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_path_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, ssl_trusted_certificate),
+      NULL },
+
+    { ngx_string("ssl_certificate"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_path_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, ssl_certificate),
+      NULL },
+
+    { ngx_string("ssl_certificate_key"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_path_slot,
+      0,
+      offsetof(ngx_atp_endpoint_t, ssl_certificate_key),
+      NULL },
+
+      ngx_null_command
+};
+
+
+void
+ngx_atp_conf_endpoint_table(ngx_atp_conf_table_t *table,
+    ngx_atp_endpoint_t *endpoint)
+{
+    endpoint->connect_timeout = NGX_CONF_UNSET_MSEC;
+    endpoint->read_timeout = NGX_CONF_UNSET_MSEC;
+    endpoint->ssl_verify = NGX_CONF_UNSET;
+
+    table->commands = ngx_atp_endpoint_commands;
+    table->conf = endpoint;
+}
+
+
+char *
+ngx_atp_conf_endpoint_finish(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
+{
+    if (endpoint->url.data == NULL) {
+        return ngx_atp_conf_missing(cf, "url");
+    }
+
+    ngx_conf_init_msec_value(endpoint->connect_timeout, 10000);
+    ngx_conf_init_msec_value(endpoint->read_timeout, 90000);
+    ngx_conf_init_value(endpoint->ssl_verify, 1);
+
+    if (ngx_atp_conf_key_pair(cf, &endpoint->ssl_certificate,
+                              &endpoint->ssl_certificate_key)
+        != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    return ngx_atp_conf_report(cf, ngx_atp_endpoint_prepare(cf, endpoint));
+}
+
+
+static char *
+ngx_atp_conf_key_env(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_atp_endpoint_t  *endpoint = conf;
+
+    ngx_str_t  *name, key;
+
+    if (endpoint->key.data) {
+        return "is duplicate";
+    }
+
+    name = ngx_atp_conf_arg(cf, 1);
+
+    if (ngx_atp_conf_getenv(cf, name, &key.data) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (key.data == NULL) {
+        key.data = (u_char *) "";
+    }
+
+    key.len = ngx_strlen(key.data);
+
+    ngx_atp_conf_trim(&key);
+
+    /* "nginx -s reload" parses this too, but only the master needs the key */
+
+    if (key.len == 0 && ngx_process != NGX_PROCESS_SIGNALLER) {
+        return ngx_atp_conf_error(cf, "the environment variable \"%V\" is "
+                                  "empty or not set", name);
+    }
+
+    return ngx_atp_text_copy(cf->pool, &endpoint->key, &key) == NGX_OK
+           ? NGX_CONF_OK : NGX_CONF_ERROR;
+}
+
+
+static char *
+ngx_atp_conf_getenv(ngx_conf_t *cf, ngx_str_t *name, u_char **value)
+{
+    ngx_str_t        *var;
+    ngx_uint_t        i;
+    ngx_core_conf_t  *ccf;
+
+    ccf = (ngx_core_conf_t *) ngx_get_conf(cf->cycle->conf_ctx,
+                                           ngx_core_module);
+
+    *value = (u_char *) getenv((char *) name->data);
+
+    var = ccf->env.elts;
+
+    for (i = 0; i < ccf->env.nelts; i++) {
+
+        if (ngx_atp_text_equal(&var[i], name)) {
+
+            /* "env NAME=VALUE" is stored whole, with the length of NAME */
+
+            if (var[i].data[name->len] == '=') {
+                *value = var[i].data + name->len + 1;
+            }
+
+            return NGX_CONF_OK;
+        }
+    }
+
+    /*
+     * As "env NAME" would: nginx drops all other variables, for the new
+     * master of a binary upgrade and for itself with "master_process off".
+     */
+
+    var = ngx_array_push(&ccf->env);
+    if (var == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    *var = *name;
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+ngx_atp_conf_key_header(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    if (ngx_atp_conf_header_name(cf, ngx_atp_conf_arg(cf, 1)) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    return ngx_conf_set_str_slot(cf, cmd, conf);
+}
+
+
+static char *
+ngx_atp_conf_header(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_keyval_t  *header;
+
+    if (ngx_atp_conf_header_name(cf, ngx_atp_conf_arg(cf, 1)) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    header = ngx_atp_conf_push(cf, ngx_atp_conf_field(conf, cmd),
+                               sizeof(ngx_keyval_t));
+    if (header == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    header->key = *ngx_atp_conf_arg(cf, 1);
+    header->value = *ngx_atp_conf_arg(cf, 2);
+
+    return NGX_CONF_OK;
+}

@@ -1,0 +1,305 @@
+
+#include "conf/ngx_atp_conf_file.h"
+#include "conf/ngx_atp_conf_value.h"
+
+
+#define NGX_ATP_CONF_MAX_FILE  (16 * 1024 * 1024)
+
+/* a text is stored with every turn that it goes into */
+#define NGX_ATP_CONF_MAX_TEXT  (1024 * 1024)
+
+#define ngx_atp_conf_is_space(c)  ((c) == ' ' || ((c) >= '\t' && (c) <= '\r'))
+
+
+static char *ngx_atp_conf_read(ngx_conf_t *cf, ngx_str_t *name,
+    ngx_str_t *bytes);
+static char *ngx_atp_conf_read_open(ngx_conf_t *cf, ngx_file_t *file,
+    ngx_str_t *bytes);
+static void ngx_atp_conf_unify_line_ends(ngx_str_t *text);
+static char *ngx_atp_conf_check_encoding(ngx_conf_t *cf, ngx_str_t *name,
+    ngx_atp_lines_t lines);
+
+
+char *
+ngx_atp_conf_read_lines(ngx_conf_t *cf, ngx_str_t *name, ngx_atp_lines_t *lines)
+{
+    size_t      bom;
+    ngx_str_t  *text;
+
+    text = &lines->rest;
+    lines->number = 0;
+
+    if (ngx_atp_conf_read(cf, name, text) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (text->len >= 2
+        && (ngx_memcmp(text->data, "\xff\xfe", 2) == 0
+            || ngx_memcmp(text->data, "\xfe\xff", 2) == 0))
+    {
+        return ngx_atp_conf_error(cf, "\"%V\" is UTF-16, save it as UTF-8",
+                                  name);
+    }
+
+    bom = ngx_atp_text_bom(text);
+
+    text->data += bom;
+    text->len -= bom;
+
+    ngx_atp_conf_unify_line_ends(text);
+
+    return ngx_atp_conf_check_encoding(cf, name, *lines);
+}
+
+
+static char *
+ngx_atp_conf_read(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *bytes)
+{
+    char        *rv;
+    ngx_file_t   file;
+
+    if (ngx_conf_full_name(cf->cycle, name, 1) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    ngx_memzero(&file, sizeof(ngx_file_t));
+
+    file.name = *name;
+    file.log = cf->log;
+    file.fd = ngx_open_file(name->data, NGX_FILE_RDONLY|NGX_FILE_NONBLOCK,
+                            NGX_FILE_OPEN, 0);
+
+    if (file.fd == NGX_INVALID_FILE) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, ngx_errno,
+                           ngx_open_file_n " \"%V\" failed", name);
+        return NGX_CONF_ERROR;
+    }
+
+    rv = ngx_atp_conf_read_open(cf, &file, bytes);
+
+    if (ngx_close_file(file.fd) == NGX_FILE_ERROR) {
+        ngx_conf_log_error(NGX_LOG_ALERT, cf, ngx_errno,
+                           ngx_close_file_n " \"%V\" failed", name);
+    }
+
+    return rv;
+}
+
+
+static char *
+ngx_atp_conf_read_open(ngx_conf_t *cf, ngx_file_t *file, ngx_str_t *bytes)
+{
+    if (ngx_fd_info(file->fd, &file->info) == NGX_FILE_ERROR
+        || !ngx_is_file(&file->info))
+    {
+        return ngx_atp_conf_error(cf, "\"%V\" is not a regular file",
+                                  &file->name);
+    }
+
+    if (ngx_file_size(&file->info) > NGX_ATP_CONF_MAX_FILE) {
+        return ngx_atp_conf_error(cf, "\"%V\" is larger than 16 MiB",
+                                  &file->name);
+    }
+
+    bytes->len = ngx_file_size(&file->info);
+
+    bytes->data = ngx_pnalloc(cf->pool, bytes->len + 1);
+    if (bytes->data == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (ngx_read_file(file, bytes->data, bytes->len, 0) != (ssize_t) bytes->len)
+    {
+        return ngx_atp_conf_error(cf, "cannot read \"%V\"", &file->name);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static void
+ngx_atp_conf_unify_line_ends(ngx_str_t *text)
+{
+    u_char  *src, *dst, *last;
+
+    dst = text->data;
+    last = text->data + text->len;
+
+    for (src = text->data; src < last; src++) {
+
+        if (*src != CR) {
+            *dst++ = *src;
+
+        } else if (src + 1 == last || src[1] != LF) {
+            *dst++ = LF;
+        }
+    }
+
+    text->len = dst - text->data;
+}
+
+
+static char *
+ngx_atp_conf_check_encoding(ngx_conf_t *cf, ngx_str_t *name,
+    ngx_atp_lines_t lines)
+{
+    ngx_str_t  line;
+
+    while (ngx_atp_lines_next(&lines, &line)) {
+
+        /* UTF-16 without a BOM would pass, but for its NULs */
+
+        if (!ngx_atp_text_valid(&line)
+            || ngx_strlchr(line.data, line.data + line.len, '\0'))
+        {
+            return ngx_atp_conf_error(cf, "line %ui of \"%V\" is not UTF-8 "
+                                      "text, save the file as UTF-8",
+                                      lines.number, name);
+        }
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+ngx_atp_conf_read_text(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *text)
+{
+    ngx_atp_lines_t  lines;
+
+    if (ngx_atp_conf_read_lines(cf, name, &lines) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    *text = lines.rest;
+
+    ngx_atp_conf_trim(text);
+
+    if (text->len == 0) {
+        return ngx_atp_conf_error(cf, "\"%V\" is empty", name);
+    }
+
+    if (text->len > NGX_ATP_CONF_MAX_TEXT) {
+        return ngx_atp_conf_error(cf, "\"%V\" is larger than 1 MiB", name);
+    }
+
+    text->data[text->len] = '\0';
+
+    return NGX_CONF_OK;
+}
+
+
+ngx_atp_json_t *
+ngx_atp_conf_read_json(ngx_conf_t *cf, ngx_str_t *name)
+{
+    ngx_str_t  text;
+
+    if (ngx_atp_conf_read_text(cf, name, &text) != NGX_CONF_OK) {
+        return NULL;
+    }
+
+    return ngx_atp_conf_json(cf, &text, name);
+}
+
+
+ngx_flag_t
+ngx_atp_lines_next(ngx_atp_lines_t *lines, ngx_str_t *line)
+{
+    size_t      taken;
+    u_char     *end;
+    ngx_str_t  *rest;
+
+    rest = &lines->rest;
+
+    while (rest->len) {
+        end = ngx_strlchr(rest->data, rest->data + rest->len, LF);
+        taken = end ? (size_t) (end + 1 - rest->data) : rest->len;
+
+        line->data = rest->data;
+        line->len = taken;
+
+        rest->data += taken;
+        rest->len -= taken;
+        lines->number++;
+
+        ngx_atp_conf_trim(line);
+
+        if (line->len) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+void
+ngx_atp_conf_trim(ngx_str_t *text)
+{
+    while (text->len && ngx_atp_conf_is_space(text->data[0])) {
+        text->data++;
+        text->len--;
+    }
+
+    while (text->len && ngx_atp_conf_is_space(text->data[text->len - 1])) {
+        text->len--;
+    }
+}
+
+
+char *
+ngx_atp_conf_secret_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t  *secret = ngx_atp_conf_field(conf, cmd);
+
+    ngx_str_t  *name;
+
+    if (secret->data) {
+        return "is duplicate";
+    }
+
+    name = ngx_atp_conf_arg(cf, 1);
+
+    if (ngx_atp_conf_read_text(cf, name, secret) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (ngx_strlchr(secret->data, secret->data + secret->len, LF)) {
+        return ngx_atp_conf_error(cf, "\"%V\" has more than one line", name);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+ngx_atp_conf_path_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t  bytes;
+
+    if (ngx_atp_conf_read(cf, ngx_atp_conf_arg(cf, 1), &bytes) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    ngx_explicit_memzero(bytes.data, bytes.len);
+    (void) ngx_pfree(cf->pool, bytes.data);
+
+    return ngx_conf_set_str_slot(cf, cmd, conf);
+}
+
+
+char *
+ngx_atp_conf_key_pair(ngx_conf_t *cf, ngx_str_t *certificate, ngx_str_t *key)
+{
+    if (certificate->len && key->len == 0) {
+        return ngx_atp_conf_error(cf, "no \"ssl_certificate_key\" is defined "
+                                  "for the certificate \"%V\"", certificate);
+    }
+
+    if (key->len && certificate->len == 0) {
+        return ngx_atp_conf_error(cf, "no \"ssl_certificate\" is defined "
+                                  "for the key \"%V\"", key);
+    }
+
+    return NGX_CONF_OK;
+}

@@ -1,0 +1,247 @@
+
+/*
+ * atp_mcp and atp_package_pool.
+ */
+
+
+#include "conf/ngx_atp_conf_directives.h"
+#include "conf/ngx_atp_conf_value.h"
+
+
+static char *ngx_atp_conf_source(ngx_conf_t *cf, ngx_command_t *cmd,
+    ngx_flag_t package_pool);
+static char *ngx_atp_conf_max_calls(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
+static char *ngx_atp_conf_user_setting(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
+static char *ngx_atp_conf_setting_params(ngx_conf_t *cf,
+    ngx_atp_source_t *source, ngx_atp_user_setting_t *setting);
+static char *ngx_atp_conf_source_finish(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
+static char *ngx_atp_conf_among_tools(ngx_conf_t *cf, ngx_atp_source_t *source,
+    ngx_array_t *names);
+
+
+static ngx_command_t  ngx_atp_source_commands[] = {
+
+    { ngx_string("tools"),
+      NGX_CONF_1MORE,
+      ngx_atp_conf_list_slot,
+      0,
+      offsetof(ngx_atp_source_t, tools),
+      NULL },
+
+    { ngx_string("idempotent"),
+      NGX_CONF_1MORE,
+      ngx_atp_conf_list_slot,
+      0,
+      offsetof(ngx_atp_source_t, idempotent),
+      NULL },
+
+    { ngx_string("approve"),
+      NGX_CONF_1MORE,
+      ngx_atp_conf_list_slot,
+      0,
+      offsetof(ngx_atp_source_t, approve),
+      NULL },
+
+    { ngx_string("groups"),
+      NGX_CONF_1MORE,
+      ngx_atp_conf_list_slot,
+      0,
+      offsetof(ngx_atp_source_t, groups),
+      NULL },
+
+    { ngx_string("timeout"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_time_slot,
+      0,
+      offsetof(ngx_atp_source_t, timeout),
+      NULL },
+
+    { ngx_string("check_interval"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_time_slot,
+      0,
+      offsetof(ngx_atp_source_t, check_interval),
+      NULL },
+
+    { ngx_string("user_setting"),
+      NGX_CONF_1MORE,
+      ngx_atp_conf_user_setting,
+      0,
+      0,
+      NULL },
+
+    { ngx_string("max_calls"),
+      NGX_CONF_TAKE1,
+      ngx_atp_conf_max_calls,
+      0,
+      offsetof(ngx_atp_source_t, max_calls),
+      NULL },
+
+      ngx_null_command
+};
+
+
+char *
+ngx_atp_conf_mcp(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    return ngx_atp_conf_source(cf, cmd, 0);
+}
+
+
+char *
+ngx_atp_conf_package_pool(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    return ngx_atp_conf_source(cf, cmd, 1);
+}
+
+
+static char *
+ngx_atp_conf_source(ngx_conf_t *cf, ngx_command_t *cmd, ngx_flag_t package_pool)
+{
+    ngx_atp_source_t      *source;
+    ngx_atp_conf_table_t   tables[3] = { { ngx_atp_source_commands, NULL } };
+
+    source = ngx_atp_conf_declare(cf, &ngx_atp_conf_settings(cf)->sources,
+                                  sizeof(ngx_atp_source_t));
+    if (source == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    source->package_pool = package_pool;
+    source->timeout = NGX_CONF_UNSET_MSEC;
+    source->check_interval = NGX_CONF_UNSET_MSEC;
+    source->max_calls = NGX_CONF_UNSET;
+
+    tables[0].conf = source;
+    ngx_atp_conf_endpoint_table(&tables[1], &source->endpoint);
+
+    return ngx_atp_conf_block(cf, tables, ngx_atp_conf_source_finish, cmd);
+}
+
+
+static char *
+ngx_atp_conf_max_calls(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_atp_source_t  *source = conf;
+
+    return source->package_pool ? ngx_atp_conf_number_slot(cf, cmd, conf)
+                                : "is allowed only in atp_package_pool";
+}
+
+
+static char *
+ngx_atp_conf_user_setting(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_atp_source_t  *source = conf;
+
+    char                    *rv;
+    ngx_atp_user_setting_t  *setting, *other;
+
+    setting = ngx_atp_conf_push(cf, &source->settings,
+                                sizeof(ngx_atp_user_setting_t));
+    if (setting == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    setting->name = *ngx_atp_conf_arg(cf, 1);
+
+    if (ngx_atp_conf_name(cf, &setting->name) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    for (other = source->settings->elts; other < setting; other++) {
+        if (ngx_atp_text_equal(&other->name, &setting->name)) {
+            return ngx_atp_conf_duplicate(cf, &setting->name);
+        }
+    }
+
+    rv = ngx_atp_conf_setting_params(cf, source, setting);
+    if (rv != NGX_CONF_OK) {
+        return rv;
+    }
+
+    if (setting->label.data == NULL) {
+        setting->label = setting->name;
+    }
+
+    return ngx_atp_conf_defer(cf, NGX_ATP_STAGE_CHECKS,
+                              ngx_atp_conf_need_secret, cmd, NULL);
+}
+
+
+static char *
+ngx_atp_conf_setting_params(ngx_conf_t *cf, ngx_atp_source_t *source,
+    ngx_atp_user_setting_t *setting)
+{
+    ngx_str_t             tools;
+    ngx_atp_conf_param_t  params[] = {
+        { "header", &setting->header }, { "prefix", &setting->prefix },
+        { "label", &setting->label }, { "tools", &tools }, { NULL, NULL }
+    };
+
+    if (ngx_atp_conf_params(cf, 2, params) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (source->package_pool) {
+        return (setting->header.data || setting->prefix.data)
+               ? "takes no \"header=\" or \"prefix=\" in atp_package_pool"
+               : ngx_atp_conf_list(cf, &tools, &setting->tools);
+    }
+
+    if (tools.data) {
+        return "takes \"tools=\" only in atp_package_pool";
+    }
+
+    return setting->header.data ? ngx_atp_conf_header_name(cf, &setting->header)
+                                : "must have \"header=\"";
+}
+
+
+static char *
+ngx_atp_conf_source_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_atp_source_t  *source = conf;
+
+    ngx_conf_init_msec_value(source->timeout, 60000);
+    ngx_conf_init_msec_value(source->check_interval, 30000);
+    ngx_conf_init_value(source->max_calls, 0);
+
+    if (ngx_atp_conf_among_tools(cf, source, source->approve) != NGX_CONF_OK
+        || ngx_atp_conf_among_tools(cf, source, source->idempotent)
+           != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    return ngx_atp_conf_endpoint_finish(cf, &source->endpoint);
+}
+
+
+/* a misspelt "approve" would let the tool run unasked */
+
+static char *
+ngx_atp_conf_among_tools(ngx_conf_t *cf, ngx_atp_source_t *source,
+    ngx_array_t *names)
+{
+    ngx_str_t   *name;
+    ngx_uint_t   i;
+
+    if (source->tools == NULL || names == NULL) {
+        return NGX_CONF_OK;
+    }
+
+    name = names->elts;
+
+    for (i = 0; i < names->nelts; i++) {
+        if (!ngx_atp_text_listed(source->tools, &name[i])) {
+            return ngx_atp_conf_error(cf, "\"%V\" is not among the \"tools\" "
+                                      "of \"%V\"", &name[i], &source->name);
+        }
+    }
+
+    return NGX_CONF_OK;
+}
