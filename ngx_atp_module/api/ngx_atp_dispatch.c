@@ -54,13 +54,16 @@ static ngx_conf_bitmask_t  ngx_atp_dispatch_methods[] = {
 ngx_int_t
 ngx_atp_dispatch_init(ngx_conf_t *cf)
 {
+    ngx_http_phase_t           *phases;
     ngx_http_handler_pt        *preflight, *access;
     ngx_http_core_main_conf_t  *cmcf;
 
     cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
 
-    preflight = ngx_array_push(&cmcf->phases[NGX_HTTP_PREACCESS_PHASE].handlers);
-    access = ngx_array_push(&cmcf->phases[NGX_HTTP_ACCESS_PHASE].handlers);
+    phases = cmcf->phases;
+
+    preflight = ngx_array_push(&phases[NGX_HTTP_PREACCESS_PHASE].handlers);
+    access = ngx_array_push(&phases[NGX_HTTP_ACCESS_PHASE].handlers);
 
     if (preflight == NULL || access == NULL) {
         return NGX_ERROR;
@@ -352,7 +355,7 @@ ngx_atp_dispatch_rights(ngx_atp_request_t *rq)
              ? ngx_atp_user_in(&rq->user, location->allow_define)
              : (rq->by_key && !rq->acted_for)))
     {
-        return ngx_atp_dispatch_deny(rq, "You may not change definitions here.");
+        return ngx_atp_dispatch_deny(rq, "You may not change definitions.");
     }
 
     return NGX_OK;
