@@ -32,6 +32,7 @@ class Config:
     agent: str = ""
     server: str = ""
     location: str = ""
+    listen: str = ""  # more parameters of the listen directive
     workers: int = 1
     connections: int = 1024
     tls: bool = False
@@ -88,7 +89,6 @@ class Nginx:
 
     def start(self, **changes):
         self._write(changes)
-        (self.dir / "nginx.pid").unlink(missing_ok=True)
         env = {**os.environ, **self.config.env}
         self.process = Process(self._argv(), self.dir / "error.log", env=env)
         self.process.wait_ready(lambda: len(self.workers) == self.config.workers)
@@ -136,6 +136,10 @@ class Nginx:
         """The pids of the live workers, draining ones included."""
         started = re.findall(rf" {self.process.pid}#\d+: start worker process (\d+)", self.log)
         return [pid for pid in map(int, started) if alive(pid)]
+
+    def owns(self, request):
+        """Whether one of this node's workers is making this request to the model."""
+        return any(holds_port(pid, request.port) for pid in self.workers)
 
     def owner(self, request):
         """The worker that is making this request to the model."""
@@ -210,7 +214,10 @@ class Nginx:
 
     def _render(self):
         c = self.config
-        server = [f"listen {self.address}{' ssl' * c.tls}{' http2' * c.http2};", c.server]
+        server = [
+            f"listen {self.address}{' ssl' * c.tls}{' http2' * c.http2} {c.listen};",
+            c.server,
+        ]
         http = [f"{kind}_temp_path tmp;" for kind in ("proxy", "fastcgi", "scgi", "uwsgi")]
         http += ["client_body_temp_path body;", "gzip on; gzip_types *;" * c.gzip, c.http]
 
