@@ -7,8 +7,8 @@
 #include "net/ngx_atp_target.h"
 
 
-/* each transfer holds both; libcurl takes no smaller one for sending */
-#define NGX_ATP_HTTP_RECEIVE_BUFFER  4096L
+/* libcurl takes no smaller one for sending */
+#define NGX_ATP_HTTP_RECEIVE_BUFFER  2048L
 #define NGX_ATP_HTTP_SEND_BUFFER     16384L
 
 /* interim responses and trailers included */
@@ -25,6 +25,7 @@ struct ngx_atp_transfer_s {
     ngx_msec_t           read_timeout;
     ngx_msec_t           active_at;
 
+    curl_off_t           body_size;
     ngx_uint_t           body_piece;
     size_t               body_offset;
     size_t               head_size;
@@ -47,6 +48,7 @@ static size_t ngx_atp_http_on_read(char *buffer, size_t one, size_t size,
     void *data);
 static size_t ngx_atp_http_on_header(char *line, size_t one, size_t len,
     void *data);
+static void ngx_atp_http_free_send_buffer(ngx_atp_transfer_t *t);
 static size_t ngx_atp_http_on_write(char *bytes, size_t one, size_t len,
     void *data);
 static void ngx_atp_http_on_end(ngx_atp_curl_job_t *job, CURLcode code);
@@ -337,7 +339,6 @@ ngx_atp_http_set_body(ngx_atp_transfer_t *t)
     CURL         *easy;
     ngx_str_t    *piece;
     ngx_uint_t    i;
-    curl_off_t    size;
     ngx_array_t  *body;
 
     body = t->http->body;
@@ -346,17 +347,15 @@ ngx_atp_http_set_body(ngx_atp_transfer_t *t)
         return NGX_OK;
     }
 
-    size = 0;
-
     for (i = 0; body && i < body->nelts; i++) {
         piece = body->elts;
-        size += (curl_off_t) piece[i].len;
+        t->body_size += (curl_off_t) piece[i].len;
     }
 
     easy = t->job.easy;
 
     if (curl_easy_setopt(easy, CURLOPT_POST, 1L)
-        || curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, size)
+        || curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, t->body_size)
         || curl_easy_setopt(easy, CURLOPT_READFUNCTION, ngx_atp_http_on_read)
         || curl_easy_setopt(easy, CURLOPT_READDATA, t)
         || curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE,
@@ -489,12 +488,35 @@ ngx_atp_http_on_header(char *line, size_t one, size_t len, void *data)
 
     http->status = status;
 
+    ngx_atp_http_free_send_buffer(t);
+
     if (http->on_head && http->on_head(http) != NGX_OK) {
         t->stopped = 1;
         return CURL_WRITEFUNC_ERROR;
     }
 
     return len;
+}
+
+
+/*
+ * libcurl 7.88 keeps it for as long as the answer streams, which doubles the
+ * memory of a transfer.  Setting its size frees it, and is safe only once
+ * every byte has left it.
+ */
+
+static void
+ngx_atp_http_free_send_buffer(ngx_atp_transfer_t *t)
+{
+    curl_off_t  sent;
+
+    if (curl_easy_getinfo(t->job.easy, CURLINFO_SIZE_UPLOAD_T, &sent)
+        == CURLE_OK
+        && sent == t->body_size)
+    {
+        (void) curl_easy_setopt(t->job.easy, CURLOPT_UPLOAD_BUFFERSIZE,
+                                NGX_ATP_HTTP_SEND_BUFFER);
+    }
 }
 
 
