@@ -38,7 +38,7 @@ typedef struct {
     ngx_flag_t                ssl_verify;
     ngx_str_t                 ssl_trusted_certificate;
     ngx_str_t                 ssl_certificate;
-    ngx_str_t                 ssl_certificate_key;
+    ngx_str_t                 ssl_certificate_key;  /* set if that is */
 
     /* set by ngx_atp_endpoint_prepare() */
     ngx_atp_target_t         *target;

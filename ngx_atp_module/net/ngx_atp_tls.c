@@ -53,8 +53,7 @@ ngx_atp_tls_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
     if (!ngx_atp_tls_is_https(&target->origin)
         && !ngx_atp_tls_is_https(&target->proxy)
         && endpoint->ssl_trusted_certificate.len == 0
-        && endpoint->ssl_certificate.len == 0
-        && endpoint->ssl_certificate_key.len == 0)
+        && endpoint->ssl_certificate.len == 0)
     {
         return NGX_CONF_OK;
     }
@@ -80,10 +79,6 @@ ngx_atp_tls_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 
     if (endpoint->ssl_certificate.len) {
         return ngx_atp_tls_load_identity(cf, endpoint, &tls->identity);
-    }
-
-    if (endpoint->ssl_certificate_key.len) {
-        return "\"ssl_certificate_key\" needs \"ssl_certificate\"";
     }
 
     return NGX_CONF_OK;
@@ -178,10 +173,6 @@ ngx_atp_tls_load_identity(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint,
 
     certificate = &endpoint->ssl_certificate;
     key = &endpoint->ssl_certificate_key;
-
-    if (key->len == 0) {
-        return "\"ssl_certificate\" needs \"ssl_certificate_key\"";
-    }
 
     cln = ngx_pool_cleanup_add(cf->pool, 0);
     if (cln == NULL) {
