@@ -36,17 +36,6 @@ ngx_atp_conf_error(ngx_conf_t *cf, const char *fmt, ...)
 
 
 char *
-ngx_atp_conf_report(ngx_conf_t *cf, char *rv)
-{
-    if (rv == NGX_CONF_OK || rv == NGX_CONF_ERROR) {
-        return rv;
-    }
-
-    return ngx_atp_conf_error(cf, "%s", rv);
-}
-
-
-char *
 ngx_atp_conf_invalid(ngx_conf_t *cf, const ngx_str_t *value,
     const char *expected)
 {

@@ -62,9 +62,6 @@ typedef struct {
 /* logs at the current file and line, and returns NGX_CONF_ERROR */
 char *ngx_atp_conf_error(ngx_conf_t *cf, const char *fmt, ...);
 
-/* logs what a function of another layer returned, if that is a message */
-char *ngx_atp_conf_report(ngx_conf_t *cf, char *rv);
-
 char *ngx_atp_conf_invalid(ngx_conf_t *cf, const ngx_str_t *value,
     const char *expected);
 char *ngx_atp_conf_duplicate(ngx_conf_t *cf, const ngx_str_t *name);

@@ -132,6 +132,8 @@ ngx_atp_conf_endpoint_table(ngx_atp_conf_table_t *table,
 char *
 ngx_atp_conf_endpoint_finish(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 {
+    char  *rv;
+
     if (endpoint->url.data == NULL) {
         return ngx_atp_conf_missing(cf, "url");
     }
@@ -140,14 +142,10 @@ ngx_atp_conf_endpoint_finish(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
     ngx_conf_init_msec_value(endpoint->read_timeout, 90000);
     ngx_conf_init_value(endpoint->ssl_verify, 1);
 
-    if (ngx_atp_conf_key_pair(cf, &endpoint->ssl_certificate,
-                              &endpoint->ssl_certificate_key)
-        != NGX_CONF_OK)
-    {
-        return NGX_CONF_ERROR;
-    }
+    rv = ngx_atp_endpoint_prepare(cf, endpoint);
 
-    return ngx_atp_conf_report(cf, ngx_atp_endpoint_prepare(cf, endpoint));
+    return (rv == NGX_CONF_OK || rv == NGX_CONF_ERROR)
+           ? rv : ngx_atp_conf_error(cf, "%s", rv);
 }
 
 

@@ -286,20 +286,3 @@ ngx_atp_conf_path_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     return ngx_conf_set_str_slot(cf, cmd, conf);
 }
-
-
-char *
-ngx_atp_conf_key_pair(ngx_conf_t *cf, ngx_str_t *certificate, ngx_str_t *key)
-{
-    if (certificate->len && key->len == 0) {
-        return ngx_atp_conf_error(cf, "no \"ssl_certificate_key\" is defined "
-                                  "for the certificate \"%V\"", certificate);
-    }
-
-    if (key->len && certificate->len == 0) {
-        return ngx_atp_conf_error(cf, "no \"ssl_certificate\" is defined "
-                                  "for the key \"%V\"", key);
-    }
-
-    return NGX_CONF_OK;
-}

@@ -38,9 +38,5 @@ char *ngx_atp_conf_secret_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 /* the name of a readable file that a library is to open */
 char *ngx_atp_conf_path_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
-/* checks that a client certificate and its key are given together */
-char *ngx_atp_conf_key_pair(ngx_conf_t *cf, ngx_str_t *certificate,
-    ngx_str_t *key);
-
 
 #endif /* _NGX_ATP_CONF_FILE_H_INCLUDED_ */

@@ -171,10 +171,6 @@ ngx_atp_conf_redis_server(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     ngx_url_t  *u;
 
-    if (redis->servers && !redis->cluster && redis->sentinel.len == 0) {
-        return "can be repeated only with \"sentinel\" or \"cluster\"";
-    }
-
     u = ngx_atp_conf_push(cf, &redis->servers, sizeof(ngx_url_t));
     if (u == NULL) {
         return NGX_CONF_ERROR;
@@ -235,16 +231,7 @@ ngx_atp_conf_redis_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     rv = ngx_atp_conf_redis_conflict(redis);
 
-    if (rv == NGX_CONF_OK) {
-        rv = ngx_atp_conf_key_pair(cf, &redis->ssl_certificate,
-                                   &redis->ssl_certificate_key);
-    }
-
-    if (rv != NGX_CONF_OK) {
-        return rv;
-    }
-
-    return ngx_atp_conf_report(cf, ngx_atp_redis_prepare(cf, redis));
+    return (rv == NGX_CONF_OK) ? ngx_atp_redis_prepare(cf, redis) : rv;
 }
 
 
@@ -261,6 +248,12 @@ ngx_atp_conf_redis_conflict(ngx_atp_redis_conf_t *redis)
 
     if (redis->user.len && redis->password.len == 0) {
         return "has a \"user\" but no \"password_file\"";
+    }
+
+    if ((redis->ssl_certificate.len == 0)
+        != (redis->ssl_certificate_key.len == 0))
+    {
+        return "needs both \"ssl_certificate\" and \"ssl_certificate_key\"";
     }
 
     /* whoever wrote these believes that the connection is encrypted */
