@@ -20,10 +20,6 @@ ngx_atp_redis_prepare(ngx_conf_t *cf, ngx_atp_redis_conf_t *conf)
     ngx_url_t   *server;
     ngx_uint_t   i;
 
-    if (conf->servers->nelts > 1 && !conf->sentinel.len && !conf->cluster) {
-        return "has several servers, which needs \"sentinel\" or \"cluster\"";
-    }
-
     if (!conf->ssl) {
         return NGX_CONF_OK;
     }

@@ -7,17 +7,17 @@
 #include "net/ngx_atp_redis_link.h"
 
 
-#define NGX_ATP_REDIS_READ_SIZE     16384
-#define NGX_ATP_REDIS_READS         8          /* in one pass of the loop */
+#define NGX_ATP_REDIS_READ_SIZE      16384
+#define NGX_ATP_REDIS_READS          8         /* in one pass of the loop */
 
 /* a refused connect costs both ends less than a refused greeting */
 #define NGX_ATP_REDIS_CONNECT_PAUSE  100
 #define NGX_ATP_REDIS_GREET_PAUSE    400
 
 /* the kernel's own retries of a connect grow too far apart */
-#define NGX_ATP_REDIS_REDIAL_TIME   1000
+#define NGX_ATP_REDIS_REDIAL_TIME    1000
 
-#define NGX_ATP_REDIS_LAST_CHANCE   50
+#define NGX_ATP_REDIS_LAST_CHANCE    50
 
 
 static void ngx_atp_redis_link_keep_cause(ngx_log_t *log, ngx_uint_t level,

@@ -198,7 +198,7 @@ ngx_atp_redis_event_init(ngx_event_t *ev, ngx_event_handler_pt handler,
     void *data)
 {
     ev->handler = handler;
-    ev->data = data;
+    ev->data = data ? data : ev;               /* the debug log reads it */
     ev->log = ngx_cycle->log;
     ev->cancelable = 1;
 }

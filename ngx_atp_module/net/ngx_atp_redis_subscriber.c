@@ -15,7 +15,7 @@
 #include "net/ngx_atp_redis_topology.h"
 
 
-#define NGX_ATP_REDIS_MOVED_PAUSE    20
+#define NGX_ATP_REDIS_MOVED_PAUSE     20
 #define NGX_ATP_REDIS_HOMELESS_PAUSE  250
 
 
@@ -83,10 +83,16 @@ ngx_atp_redis_channels_init(void)
 void
 ngx_atp_redis_channels_exit(void)
 {
+    ngx_queue_t  *q, *next;
+
     ngx_atp_redis_event_cancel(&ngx_atp_redis_homeless_event);
 
-    while (!ngx_queue_empty(&ngx_atp_redis_homeless)) {
-        ngx_free(ngx_atp_redis_channel_take(&ngx_atp_redis_homeless));
+    for (q = ngx_queue_head(&ngx_atp_redis_homeless);
+         q != ngx_queue_sentinel(&ngx_atp_redis_homeless);
+         q = next)
+    {
+        next = ngx_queue_next(q);
+        ngx_free(ngx_queue_data(q, ngx_atp_redis_channel_t, queue));
     }
 }
 
