@@ -2,6 +2,7 @@
 
 import envai
 import pytest
+from envai import errors
 
 from harness import KEYS
 from scripted_model import Gate, Pause, Reset, Status, Think, Usage
@@ -70,9 +71,9 @@ def test_it_cancels_a_turn_and_understands_a_failed_one(sdk, chat, model):
 
 
 def test_it_raises_its_own_errors(node, sdk, chat):
-    with pytest.raises(envai.ConflictError):
+    with pytest.raises(errors.ConflictError):
         sdk.chats.cancel(chat.id)
 
-    for key, error in [(KEYS["bob"], envai.NotFoundError), ("wrong", envai.AuthenticationError)]:
+    for key, error in [(KEYS["bob"], errors.NotFoundError), ("wrong", errors.AuthenticationError)]:
         with envai.EnvaiClient(key, base_url=node.origin) as other, pytest.raises(error):
             other.chats.send_and_wait(chat.id, "Hi")
