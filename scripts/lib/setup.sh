@@ -92,7 +92,10 @@ need_compiler() {
 need_module() {
     need_compiler
     need_redis
-    [[ ${ATP_MODULE-} ]] || make -s -j"$JOBS"
+    [[ ! ${ATP_MODULE-} ]] || return 0
+
+    say "Building the module"
+    make -j"$JOBS" > /dev/null
 }
 
 # need_venv DIRECTORY REQUIREMENTS; a directory outside build/ is used as it is
