@@ -36,7 +36,10 @@ typedef struct {
 
 static ngx_atp_redis_channel_t *ngx_atp_redis_channel_find(u_char *name,
     size_t len);
-static ngx_atp_redis_channel_t *ngx_atp_redis_channel_take(ngx_queue_t *queue);
+static void ngx_atp_redis_channels_drain(ngx_queue_t *queue,
+    void (*handler)(ngx_atp_redis_channel_t *channel));
+static void ngx_atp_redis_channel_free(ngx_atp_redis_channel_t *channel);
+static void ngx_atp_redis_channel_strand(ngx_atp_redis_channel_t *channel);
 static void ngx_atp_redis_channel_place(ngx_atp_redis_channel_t *channel);
 static void ngx_atp_redis_channel_evict(ngx_atp_redis_channel_t *channel,
     ngx_msec_t pause);
@@ -48,7 +51,7 @@ static ngx_int_t ngx_atp_redis_subscriber_reply(ngx_atp_redis_link_t *link,
 static void ngx_atp_redis_subscriber_push(ngx_atp_redis_link_t *link,
     redisReply *reply);
 static void ngx_atp_redis_subscriber_answered(ngx_atp_redis_link_t *link,
-    redisReply *reply);
+    ngx_atp_redis_channel_t *channel, redisReply *reply);
 static void ngx_atp_redis_subscriber_closed(ngx_atp_redis_link_t *link);
 
 
@@ -83,17 +86,10 @@ ngx_atp_redis_channels_init(void)
 void
 ngx_atp_redis_channels_exit(void)
 {
-    ngx_queue_t  *q, *next;
-
     ngx_atp_redis_event_cancel(&ngx_atp_redis_homeless_event);
 
-    for (q = ngx_queue_head(&ngx_atp_redis_homeless);
-         q != ngx_queue_sentinel(&ngx_atp_redis_homeless);
-         q = next)
-    {
-        next = ngx_queue_next(q);
-        ngx_free(ngx_queue_data(q, ngx_atp_redis_channel_t, queue));
-    }
+    ngx_atp_redis_channels_drain(&ngx_atp_redis_homeless,
+                                 ngx_atp_redis_channel_free);
 }
 
 
@@ -190,15 +186,35 @@ ngx_atp_redis_channel_find(u_char *name, size_t len)
 }
 
 
-static ngx_atp_redis_channel_t *
-ngx_atp_redis_channel_take(ngx_queue_t *queue)
+/* empties the queue first, so that the handler may put channels back */
+
+static void
+ngx_atp_redis_channels_drain(ngx_queue_t *queue,
+    void (*handler)(ngx_atp_redis_channel_t *channel))
 {
-    ngx_queue_t  *q;
+    ngx_queue_t  *q, *next;
 
     q = ngx_queue_head(queue);
-    ngx_queue_remove(q);
+    ngx_queue_init(queue);
 
-    return ngx_queue_data(q, ngx_atp_redis_channel_t, queue);
+    for ( /* void */ ; q != ngx_queue_sentinel(queue); q = next) {
+        next = ngx_queue_next(q);
+        handler(ngx_queue_data(q, ngx_atp_redis_channel_t, queue));
+    }
+}
+
+
+static void
+ngx_atp_redis_channel_free(ngx_atp_redis_channel_t *channel)
+{
+    ngx_free(channel);
+}
+
+
+static void
+ngx_atp_redis_channel_strand(ngx_atp_redis_channel_t *channel)
+{
+    ngx_atp_redis_channel_evict(channel, NGX_ATP_REDIS_MOVED_PAUSE);
 }
 
 
@@ -249,19 +265,8 @@ ngx_atp_redis_channel_evict(ngx_atp_redis_channel_t *channel, ngx_msec_t pause)
 static void
 ngx_atp_redis_homeless_handler(ngx_event_t *ev)
 {
-    ngx_queue_t  homeless;
-
-    if (ngx_queue_empty(&ngx_atp_redis_homeless)) {
-        return;
-    }
-
-    ngx_queue_init(&homeless);
-    ngx_queue_add(&homeless, &ngx_atp_redis_homeless);
-    ngx_queue_init(&ngx_atp_redis_homeless);
-
-    while (!ngx_queue_empty(&homeless)) {
-        ngx_atp_redis_channel_place(ngx_atp_redis_channel_take(&homeless));
-    }
+    ngx_atp_redis_channels_drain(&ngx_atp_redis_homeless,
+                                 ngx_atp_redis_channel_place);
 }
 
 
@@ -328,7 +333,8 @@ ngx_atp_redis_subscriber_reply(ngx_atp_redis_link_t *link, redisReply *reply)
         return NGX_DECLINED;
     }
 
-    ngx_atp_redis_subscriber_answered(link, reply);
+    ngx_queue_remove(&next->queue);
+    ngx_atp_redis_subscriber_answered(link, next, reply);
 
     return NGX_OK;
 }
@@ -372,13 +378,12 @@ ngx_atp_redis_subscriber_push(ngx_atp_redis_link_t *link, redisReply *reply)
 
 
 static void
-ngx_atp_redis_subscriber_answered(ngx_atp_redis_link_t *link, redisReply *reply)
+ngx_atp_redis_subscriber_answered(ngx_atp_redis_link_t *link,
+    ngx_atp_redis_channel_t *channel, redisReply *reply)
 {
-    ngx_atp_redis_channel_t     *channel;
     ngx_atp_redis_subscriber_t  *subscriber;
 
     subscriber = link->data;
-    channel = ngx_atp_redis_channel_take(&subscriber->asked);
 
     if (channel->sub == NULL) {
         ngx_free(channel);
@@ -404,19 +409,12 @@ ngx_atp_redis_subscriber_answered(ngx_atp_redis_link_t *link, redisReply *reply)
 static void
 ngx_atp_redis_subscriber_closed(ngx_atp_redis_link_t *link)
 {
-    ngx_queue_t                 *channels;
     ngx_atp_redis_subscriber_t  *subscriber;
 
     subscriber = link->data;
-    channels = &subscriber->active;
 
-    if (!ngx_queue_empty(&subscriber->asked)) {
-        ngx_queue_add(channels, &subscriber->asked);
-        ngx_queue_init(&subscriber->asked);
-    }
-
-    while (!ngx_queue_empty(channels)) {
-        ngx_atp_redis_channel_evict(ngx_atp_redis_channel_take(channels),
-                                    NGX_ATP_REDIS_MOVED_PAUSE);
-    }
+    ngx_atp_redis_channels_drain(&subscriber->active,
+                                 ngx_atp_redis_channel_strand);
+    ngx_atp_redis_channels_drain(&subscriber->asked,
+                                 ngx_atp_redis_channel_strand);
 }
