@@ -94,6 +94,10 @@ static const ngx_atp_complaint_rule_t  ngx_atp_complaint_rules[] = {
       "content_filter|content_policy_violation|content filtering policy|"
       "invalid_prompt|input was flagged|content exists risk" },
 
+    /* this is about the "include" that we ask with, not about an echo */
+    { NGX_ATP_ANSWER_REJECTED, NGX_ATP_ON_REQUEST,
+      "encrypted content is not supported" },
+
     { NGX_ATP_ANSWER_ECHO_REFUSED, NGX_ATP_ON_REQUEST|NGX_ATP_ON_MISSING,
       "`signature`|.signature|invalid signature|thinking signature|"
       "thought_signature|thought signature|`thinking` block|thinking block|"

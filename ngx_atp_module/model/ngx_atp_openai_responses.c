@@ -68,9 +68,17 @@ ngx_atp_responses_settings(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
 
     dialect = composer->dialect;
 
-    ngx_atp_json_write(out, "'model':%Q,'stream':true,'store':false,"
-                       "'include':['reasoning.encrypted_content']",
+    ngx_atp_json_write(out, "'model':%Q,'stream':true,'store':false",
                        &dialect->model);
+
+    /* the models that do not reason answer this with 400 */
+
+    if (!ngx_atp_model_begins(dialect, "gpt-3")
+        && !ngx_atp_model_begins(dialect, "gpt-4")
+        && !ngx_atp_model_begins(dialect, "ft:gpt-4"))
+    {
+        ngx_atp_json_write(out, ",'include':['reasoning.encrypted_content']");
+    }
 
     if (dialect->max_output_tokens) {
         ngx_atp_json_write(out, ",'max_output_tokens':%i",

@@ -94,6 +94,11 @@ typedef struct {
 #define check_lacks(got, part)                                                \
     check(memmem((got)->data, (got)->len, part, strlen(part)) == NULL)
 
+#define check_usage(heard, input, cached, output)                             \
+    check_int((heard)->answer.input_tokens, input);                           \
+    check_int((heard)->answer.cached_tokens, cached);                         \
+    check_int((heard)->answer.output_tokens, output)
+
 #define check_outcome(heard, name)                                            \
     check_int((heard)->answer.outcome, NGX_ATP_ANSWER_##name)
 

@@ -37,9 +37,7 @@ TEST(running_usage_totals_are_not_added_up_and_include_the_cache)
     check_outcome(h, WHOLE);
     check_int(h->fed, NGX_DONE);
     check_str(&h->text.str, "ok \xf0\x9f\x9a\x80");
-    check_int(h->answer.input_tokens, 105);
-    check_int(h->answer.cached_tokens, 90);
-    check_int(h->answer.output_tokens, 7);
+    check_usage(h, 105, 90, 7);
     check_int(h->answer.echo.len, 0);
 }
 

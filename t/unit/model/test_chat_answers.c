@@ -23,9 +23,7 @@ TEST(text_and_usage_arrive_after_a_comment_and_a_chunk_without_choices)
     check_outcome(h, WHOLE);
     check_int(h->fed, NGX_DONE);
     check(ngx_atp_text_equal(&h->text.str, S("caf\xc3\xa9 a\0\n")));
-    check_int(h->answer.input_tokens, 100);
-    check_int(h->answer.cached_tokens, 90);
-    check_int(h->answer.output_tokens, 7);
+    check_usage(h, 100, 90, 7);
     check_int(h->answer.output_bytes, 9);
     check_int(h->answer.echo.len, 0);
 }
@@ -41,9 +39,7 @@ TEST(repeated_usage_is_not_added_up_and_hidden_thinking_is_counted)
                    "'total_tokens':50,'prompt_cache_hit_tokens':4}}")
              EVENT("{'usage':{'prompt_tokens':-5,'total_tokens':1e30}}") DONE);
 
-    check_int(h->answer.input_tokens, 10);
-    check_int(h->answer.cached_tokens, 4);
-    check_int(h->answer.output_tokens, 40);
+    check_usage(h, 10, 4, 40);
 }
 
 

@@ -86,6 +86,7 @@ TEST(a_refused_echo_is_told_from_other_bad_requests)
     check_error(400, "[" MESSAGE("Corrupted thought signature") "]",
                 ECHO_REFUSED);
 
+    check_error(400, MESSAGE("Encrypted content is not supported"), REJECTED);
     check_error(403, MESSAGE("The request signature is wrong"), UNAUTHORIZED);
 }
 

@@ -67,6 +67,13 @@ TEST(a_responses_request_is_not_stored_and_its_tools_are_not_strict)
 }
 
 
+TEST(a_model_that_does_not_reason_is_not_asked_for_encrypted_reasoning)
+{
+    check_lacks(ask(RESPONSES, "'model':'gpt-4.1'"), "include");
+    check_lacks(ask(RESPONSES, "'body':{'include':null}"), "include");
+}
+
+
 TEST(an_anthropic_request_asks_for_caching)
 {
     check_str(ask(ANTHROPIC, EVERYTHING),

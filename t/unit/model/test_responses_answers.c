@@ -34,9 +34,7 @@ TEST(text_is_shown_once_and_the_answer_ends_without_done)
     check_outcome(h, WHOLE);
     check_int(h->fed, NGX_DONE);
     check_str(&h->text.str, "ok \xf0\x9f\x9a\x80");
-    check_int(h->answer.input_tokens, 100);
-    check_int(h->answer.cached_tokens, 90);
-    check_int(h->answer.output_tokens, 7);
+    check_usage(h, 100, 90, 7);
     check_int(h->answer.echo.len, 0);
 }
 
