@@ -670,19 +670,19 @@ ngx_atp_schema_hash(ngx_atp_schema_walk_t *walk, const ngx_atp_json_t *value)
 
         number = ngx_atp_schema_number(walk, value) + 0.0;
 
-        return ngx_murmur_hash2((u_char *) &number, sizeof(number));
+        return ngx_crc32_long((u_char *) &number, sizeof(number));
     }
 
-    hash = value->type + ngx_murmur_hash2(value->text.data, value->text.len);
+    hash = value->type + ngx_crc32_long(value->text.data, value->text.len);
     position = 0;
 
     ngx_atp_json_each(part, value) {
         pair[0] = ngx_atp_schema_hash(walk, part);
         pair[1] = (value->type == NGX_ATP_JSON_ARRAY)
                   ? position++
-                  : ngx_murmur_hash2(part->key.data, part->key.len);
+                  : ngx_crc32_long(part->key.data, part->key.len);
 
-        hash += ngx_murmur_hash2((u_char *) pair, sizeof(pair));
+        hash += ngx_crc32_long((u_char *) pair, sizeof(pair));
     }
 
     return hash;
