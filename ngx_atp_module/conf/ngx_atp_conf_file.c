@@ -58,6 +58,8 @@ ngx_atp_conf_read(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *bytes)
     char        *rv;
     ngx_file_t   file;
 
+    ngx_str_set(bytes, "");
+
     if (ngx_conf_full_name(cf->cycle, name, 1) != NGX_OK) {
         return NGX_CONF_ERROR;
     }
@@ -89,6 +91,9 @@ ngx_atp_conf_read(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *bytes)
 static char *
 ngx_atp_conf_read_open(ngx_conf_t *cf, ngx_file_t *file, ngx_str_t *bytes)
 {
+    u_char   *data;
+    ssize_t   size;
+
     if (ngx_fd_info(file->fd, &file->info) == NGX_FILE_ERROR
         || !ngx_is_file(&file->info))
     {
@@ -101,17 +106,19 @@ ngx_atp_conf_read_open(ngx_conf_t *cf, ngx_file_t *file, ngx_str_t *bytes)
                                   &file->name);
     }
 
-    bytes->len = ngx_file_size(&file->info);
+    size = ngx_file_size(&file->info);
 
-    bytes->data = ngx_pnalloc(cf->pool, bytes->len + 1);
-    if (bytes->data == NULL) {
+    data = ngx_pnalloc(cf->pool, size + 1);
+    if (data == NULL) {
         return NGX_CONF_ERROR;
     }
 
-    if (ngx_read_file(file, bytes->data, bytes->len, 0) != (ssize_t) bytes->len)
-    {
+    if (ngx_read_file(file, data, size, 0) != size) {
         return ngx_atp_conf_error(cf, "cannot read \"%V\"", &file->name);
     }
+
+    bytes->data = data;
+    bytes->len = size;
 
     return NGX_CONF_OK;
 }
