@@ -32,7 +32,7 @@ ngx_atp_header_token(const ngx_str_t *value)
     u_char  *end, *last;
 
     last = value->data + value->len;
-    end = ngx_strlchr(value->data, last, ';');
+    end = memchr(value->data, ';', value->len);
 
     return ngx_atp_header_trim(value->data, end ? end : last);
 }
@@ -102,9 +102,12 @@ ngx_atp_header_next(u_char **pos, u_char *last, ngx_str_t *name,
 {
     u_char  *p, *start;
 
-    start = NULL;
+    start = memchr(*pos, ';', last - *pos);
+    if (start == NULL) {
+        return NGX_DONE;
+    }
 
-    for (p = *pos; p != last && (start == NULL || *p != '='); p++) {
+    for (p = start; p != last && *p != '='; p++) {
         if (*p == ';') {
             start = p + 1;
         }

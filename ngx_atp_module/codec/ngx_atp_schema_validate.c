@@ -15,6 +15,8 @@
 /* the cost of looking up a keyword, or of converting a number */
 #define NGX_ATP_SCHEMA_SLOW_STEP  4
 
+#define NGX_ATP_SCHEMA_GOLDEN_RATIO  0x9e3779b97f4a7c15
+
 
 #define ngx_atp_schema_sibling(t, name)                                       \
     ngx_atp_schema_find((t)->walk, (t)->schema, &(ngx_str_t) ngx_string(name))
@@ -72,6 +74,7 @@ static ngx_flag_t ngx_atp_schema_repeats(ngx_atp_schema_walk_t *walk,
     ngx_atp_schema_hashed_t *items, ngx_uint_t n);
 static uint32_t ngx_atp_schema_hash(ngx_atp_schema_walk_t *walk,
     const ngx_atp_json_t *value);
+static uint32_t ngx_atp_schema_mix(uint32_t one, uint32_t two);
 static int ngx_libc_cdecl ngx_atp_schema_compare_hashes(const void *one,
     const void *two);
 
@@ -655,7 +658,7 @@ static uint32_t
 ngx_atp_schema_hash(ngx_atp_schema_walk_t *walk, const ngx_atp_json_t *value)
 {
     double           number;
-    uint32_t         hash, position, pair[2];
+    uint32_t         hash, place, pair[2];
     ngx_atp_json_t  *part;
 
     if (!ngx_atp_schema_spend(walk, 4 * NGX_ATP_SCHEMA_SLOW_STEP
@@ -670,22 +673,34 @@ ngx_atp_schema_hash(ngx_atp_schema_walk_t *walk, const ngx_atp_json_t *value)
 
         number = ngx_atp_schema_number(walk, value) + 0.0;
 
-        return ngx_crc32_long((u_char *) &number, sizeof(number));
+        ngx_memcpy(pair, &number, sizeof(pair));
+
+        return ngx_atp_schema_mix(pair[0], pair[1]);
     }
 
     hash = value->type + ngx_crc32_long(value->text.data, value->text.len);
-    position = 0;
+    place = 0;
 
     ngx_atp_json_each(part, value) {
-        pair[0] = ngx_atp_schema_hash(walk, part);
-        pair[1] = (value->type == NGX_ATP_JSON_ARRAY)
-                  ? position++
-                  : ngx_crc32_long(part->key.data, part->key.len);
+        place = (value->type == NGX_ATP_JSON_ARRAY)
+                ? place + 1 : ngx_crc32_long(part->key.data, part->key.len);
 
-        hash += ngx_crc32_long((u_char *) pair, sizeof(pair));
+        hash += ngx_atp_schema_mix(place, ngx_atp_schema_hash(walk, part));
     }
 
     return hash;
+}
+
+
+static uint32_t
+ngx_atp_schema_mix(uint32_t one, uint32_t two)
+{
+    uint64_t  mixed;
+
+    mixed = (((uint64_t) one << 32) | two) * NGX_ATP_SCHEMA_GOLDEN_RATIO;
+    mixed = (mixed ^ (mixed >> 32)) * NGX_ATP_SCHEMA_GOLDEN_RATIO;
+
+    return (uint32_t) (mixed >> 32);
 }
 
 

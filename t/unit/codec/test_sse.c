@@ -67,8 +67,8 @@ read_split_everywhere(ngx_pool_t *pool, void *data)
 
 
 #define check_stream(stream, events, rc)                                      \
-    check_int(read_split_everywhere(pool, &(example_t) { stream, events, rc }),\
-              NGX_OK)
+    check(read_split_everywhere(pool, &(example_t) { stream, events, rc })    \
+          == NGX_OK)
 
 
 TEST(lines_end_in_lf_crlf_or_cr)
