@@ -4,18 +4,7 @@ use lib 't/lib';
 use Test::ATP;
 use Test::ATP::Site;
 
-add_block_preprocessor(sub {
-    my $block = shift;
-
-    $block->set_value(config => $block->config // <<'END');
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-    }
-END
-
-    with_site($block);
-});
+add_block_preprocessor(\&with_api);
 
 run_tests();
 
@@ -35,11 +24,8 @@ qr/"name":"a \\"b\\" \\\\ \xf0\x9f\x98\x80"/
 
 === TEST 2: a body that nginx spooled to disk
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        client_body_buffer_size 1k;
-    }
+    atp_key_file FILES/atp.keys;
+    client_body_buffer_size 1k;
 --- request eval
 "POST /api/v1/workspaces\n" . '{"name": "Spooled"' . " " x 100000 . "}"
 --- more_headers

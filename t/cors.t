@@ -4,19 +4,9 @@ use lib 't/lib';
 use Test::ATP;
 use Test::ATP::Site;
 
-add_block_preprocessor(sub {
-    my $block = shift;
-
-    $block->set_value(config => $block->config // <<'END');
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+add_block_preprocessor(sub { with_api(shift, <<'END') });
+    atp_origins https://App.test/ http://localhost:5173;
 END
-
-    with_site($block);
-});
 
 run_tests();
 
@@ -61,19 +51,8 @@ Access-Control-Allow-Origin: https://app.test
 
 === TEST 4: a preflight is answered before the access phase
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        atp_origins https://App.test/ http://localhost:5173;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-        deny all;
-    }
+    include FILES/sso.conf;
+    deny all;
 --- request
 OPTIONS /api/v1/workspaces
 --- more_headers
@@ -115,11 +94,7 @@ Origin: https://app.test
 
 === TEST 7: a write with a cookie from a foreign origin
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $cookie_session;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+    atp_user $cookie_session;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -134,11 +109,7 @@ qr/atp_origins/
 
 === TEST 8: from a sandboxed page
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $cookie_session;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+    atp_user $cookie_session;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -151,11 +122,7 @@ Origin: null
 
 === TEST 9: from a host whose name ends like ours
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $cookie_session;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+    atp_user $cookie_session;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -168,11 +135,7 @@ Origin: http://notlocalhost
 
 === TEST 10: from another port of our host
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $cookie_session;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+    atp_user $cookie_session;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -185,11 +148,7 @@ Origin: http://localhost:8081
 
 === TEST 11: from a sibling site whose Origin was stripped
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $cookie_session;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+    atp_user $cookie_session;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -202,11 +161,7 @@ Sec-Fetch-Site: same-site
 
 === TEST 12: a write from a listed origin
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $cookie_session;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+    atp_user $cookie_session;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -220,11 +175,7 @@ Sec-Fetch-Site: cross-site
 
 === TEST 13: a write from our own origin
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $cookie_session;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+    atp_user $cookie_session;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -237,11 +188,7 @@ Origin: http://localhost
 
 === TEST 14: from our own origin, through a proxy that changes Host
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $cookie_session;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+    atp_user $cookie_session;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -255,11 +202,7 @@ Sec-Fetch-Site: same-origin
 
 === TEST 15: a write from no browser
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $cookie_session;
-        atp_origins https://App.test/ http://localhost:5173;
-    }
+    atp_user $cookie_session;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}

@@ -4,18 +4,7 @@ use lib 't/lib';
 use Test::ATP;
 use Test::ATP::Site;
 
-add_block_preprocessor(sub {
-    my $block = shift;
-
-    $block->set_value(config => $block->config // <<'END');
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-    }
-END
-
-    with_site($block);
-});
+add_block_preprocessor(\&with_api);
 
 run_tests();
 
@@ -23,12 +12,9 @@ __DATA__
 
 === TEST 1: a body past client_max_body_size
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        atp_origins https://App.test/ http://localhost:5173;
-        client_max_body_size 4;
-    }
+    atp_key_file FILES/atp.keys;
+    atp_origins https://App.test/ http://localhost:5173;
+    client_max_body_size 4;
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -47,18 +33,8 @@ qr/^\{"error":\{"type":"invalid_request","message":"[^"]+","code":"request_too_l
 
 === TEST 2: auth_request's 401
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        atp_origins https://App.test/ http://localhost:5173;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-    }
+    atp_origins https://App.test/ http://localhost:5173;
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -75,15 +51,11 @@ qr/^\{"error":\{"type":"unauthenticated","message":"[^"]+","code":"unauthenticat
 
 === TEST 3: auth_request's 403
 --- config
-    location = /auth { internal; return 403; }
-    location /api/v1/ {
-        atp assistant;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-    }
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/capabilities
+--- more_headers
+Cookie: session=banned
 --- error_code: 403
 --- response_headers
 Content-Type: application/json
@@ -95,15 +67,11 @@ qr/^\{"error":\{"type":"access_denied","message":"[^"]+","code":"access_denied"\
 
 === TEST 4: a broken sign-on service
 --- config
-    location = /auth { internal; return 502; }
-    location /api/v1/ {
-        atp assistant;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-    }
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/capabilities
+--- more_headers
+Cookie: session=broken
 --- error_code: 500
 --- response_headers
 Content-Type: application/json
@@ -115,11 +83,8 @@ qr/^\{"error":\{"type":"server_error","message":"[^"]+","code":"internal_error"\
 
 === TEST 5: a method that limit_except denies
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        limit_except GET { deny all; }
-    }
+    atp_key_file FILES/atp.keys;
+    limit_except GET { deny all; }
 --- request
 POST /api/v1/workspaces
 {"name": "Notes"}
@@ -136,11 +101,8 @@ qr/^\{"error":\{"type":"access_denied","message":"[^"]+","code":"access_denied"\
 
 === TEST 6: a 405
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        return 405;
-    }
+    atp_key_file FILES/atp.keys;
+    return 405;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -156,11 +118,8 @@ qr/^\{"error":\{"type":"invalid_request","message":"[^"]+","code":"method_not_al
 
 === TEST 7: a 503 says when to try again
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        return 503;
-    }
+    atp_key_file FILES/atp.keys;
+    return 503;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -177,11 +136,8 @@ qr/^\{"error":\{"type":"server_error","message":"[^"]+","code":"unavailable"\}\}
 
 === TEST 8: a 429 has no code, as ATP demands
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        return 429;
-    }
+    atp_key_file FILES/atp.keys;
+    return 429;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -196,11 +152,8 @@ qr/^\{"error":\{"type":"too_many_requests","message":"[^"]+"\}\}$/
 
 === TEST 9: a status for which nginx has no page
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        return 418;
-    }
+    atp_key_file FILES/atp.keys;
+    return 418;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -214,16 +167,9 @@ qr/^\{"error":\{"type":"invalid_request","message":"[^"]+","code":"invalid_reque
 === TEST 10: the site's error pages do not reach into the API
 --- config
     error_page 401 /text.md;
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
     location /api/v1/ {
         atp assistant;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
+        include FILES/sso.conf;
     }
 --- request
 GET /api/v1/atp/v3/capabilities
@@ -254,18 +200,8 @@ qr/^\{"error":\{"type":"access_denied","message":"[^"]+","code":"access_denied"\
 
 === TEST 12: the location's own error page is used
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-        error_page 401 /text.md;
-    }
+    include FILES/sso.conf;
+    error_page 401 /text.md;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- error_code: 401
@@ -278,11 +214,8 @@ qr/^Be brief/
 --- http_config
     map "$sent_http_x_request_id $request_id" $same { "~^(\w{32}) \1$" yes; }
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        add_header X-Same $same;
-    }
+    atp_key_file FILES/atp.keys;
+    add_header X-Same $same;
 --- request
 GET /api/v1/up
 --- response_headers
@@ -292,18 +225,13 @@ X-Same: yes
 
 === TEST 14: EventSource meets passing trouble with 200 and a time to wait
 --- config
-    location = /auth { internal; return 502; }
-    location /api/v1/ {
-        atp assistant;
-        atp_origins https://App.test/ http://localhost:5173;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-    }
+    atp_origins https://App.test/ http://localhost:5173;
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/chats/cht_01arz3ndektsv4rrffq69g5fav/events
 --- more_headers
 Origin: https://app.test
+Cookie: session=broken
 --- response_headers
 Content-Type: text/event-stream
 Access-Control-Allow-Origin: https://app.test
@@ -314,11 +242,8 @@ qr/\Aretry: 2000\n\n\z/
 
 === TEST 15: an SDK gets the status
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        return 503;
-    }
+    atp_key_file FILES/atp.keys;
+    return 503;
 --- request
 GET /api/v1/atp/v3/chats/cht_01arz3ndektsv4rrffq69g5fav/events
 --- more_headers

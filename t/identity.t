@@ -4,20 +4,10 @@ use lib 't/lib';
 use Test::ATP;
 use Test::ATP::Site;
 
-add_block_preprocessor(sub {
-    my $block = shift;
-
-    $block->set_value(config => $block->config // <<'END');
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        add_header X-User $atp_user always;
-        add_header X-Groups $atp_groups always;
-    }
+add_block_preprocessor(sub { with_api(shift, <<'END') });
+    add_header X-User $atp_user always;
+    add_header X-Groups $atp_groups always;
 END
-
-    with_site($block);
-});
 
 run_tests();
 
@@ -244,13 +234,8 @@ qr/another project/
 
 === TEST 20: an identity from variables
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $http_x_name;
-        atp_groups $http_x_teams;
-        add_header X-User $atp_user always;
-        add_header X-Groups $atp_groups always;
-    }
+    atp_user $http_x_name;
+    atp_groups $http_x_teams;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -264,13 +249,8 @@ X-Groups: a,b
 
 === TEST 21: an empty variable
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $http_x_name;
-        atp_groups $http_x_teams;
-        add_header X-User $atp_user always;
-        add_header X-Groups $atp_groups always;
-    }
+    atp_user $http_x_name;
+    atp_groups $http_x_teams;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -283,13 +263,8 @@ X-Teams: admins
 
 === TEST 22: a name with a control character
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $http_x_name;
-        atp_groups $http_x_teams;
-        add_header X-User $atp_user always;
-        add_header X-Groups $atp_groups always;
-    }
+    atp_user $http_x_name;
+    atp_groups $http_x_teams;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers eval
@@ -302,13 +277,8 @@ qr/control character/
 
 === TEST 23: a name that is not UTF-8
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $http_x_name;
-        atp_groups $http_x_teams;
-        add_header X-User $atp_user always;
-        add_header X-Groups $atp_groups always;
-    }
+    atp_user $http_x_name;
+    atp_groups $http_x_teams;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers eval
@@ -321,13 +291,8 @@ qr/not UTF-8/
 
 === TEST 24: groups that are not UTF-8
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $http_x_name;
-        atp_groups $http_x_teams;
-        add_header X-User $atp_user always;
-        add_header X-Groups $atp_groups always;
-    }
+    atp_user $http_x_name;
+    atp_groups $http_x_teams;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers eval
@@ -340,13 +305,8 @@ qr/list of groups/
 
 === TEST 25: a signed-in user cannot act for another
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $http_x_name;
-        atp_groups $http_x_teams;
-        add_header X-User $atp_user always;
-        add_header X-Groups $atp_groups always;
-    }
+    atp_user $http_x_name;
+    atp_groups $http_x_teams;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -358,18 +318,7 @@ X-ATP-User: bob
 
 === TEST 26: a name that auth_request sets
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-        add_header X-User $atp_user always;
-    }
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -381,20 +330,9 @@ X-User: ann
 
 === TEST 27: under "satisfy any" a key needs no session
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        satisfy any;
-        atp_key_file FILES/atp.keys;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-        add_header X-User $atp_user always;
-    }
+    satisfy any;
+    atp_key_file FILES/atp.keys;
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -406,20 +344,9 @@ X-User: alice
 
 === TEST 28: under "satisfy any" a session needs no key
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        satisfy any;
-        atp_key_file FILES/atp.keys;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-        add_header X-User $atp_user always;
-    }
+    satisfy any;
+    atp_key_file FILES/atp.keys;
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -431,20 +358,9 @@ X-User: ann
 
 === TEST 29: a session does not make up for a wrong key
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        satisfy any;
-        atp_key_file FILES/atp.keys;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-        add_header X-User $atp_user always;
-    }
+    satisfy any;
+    atp_key_file FILES/atp.keys;
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -458,18 +374,8 @@ qr/not known/
 
 === TEST 30: under "satisfy all" a key does not replace the session
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-    }
+    atp_key_file FILES/atp.keys;
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -480,20 +386,10 @@ Authorization: Bearer key-alice
 
 === TEST 31: an allowed address is still nobody
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        satisfy any;
-        allow all;
-        atp_key_file FILES/atp.keys;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-    }
+    satisfy any;
+    allow all;
+    atp_key_file FILES/atp.keys;
+    include FILES/sso.conf;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- error_code: 401
@@ -502,12 +398,9 @@ GET /api/v1/atp/v3/capabilities
 
 === TEST 32: an allowed address does not make up for a key
 --- config
-    location /api/v1/ {
-        atp assistant;
-        satisfy any;
-        allow all;
-        atp_key_file FILES/atp.keys;
-    }
+    satisfy any;
+    allow all;
+    atp_key_file FILES/atp.keys;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- error_code: 401
@@ -516,11 +409,8 @@ GET /api/v1/atp/v3/capabilities
 
 === TEST 33: a denied address cannot try keys out
 --- config
-    location /api/v1/ {
-        atp assistant;
-        deny all;
-        atp_key_file FILES/atp.keys;
-    }
+    deny all;
+    atp_key_file FILES/atp.keys;
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -531,11 +421,8 @@ Authorization: Bearer wrong
 
 === TEST 34: a key's user is known before the access phase
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        if ($atp_user = alice) { return 429; }
-    }
+    atp_key_file FILES/atp.keys;
+    if ($atp_user = alice) { return 429; }
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -546,11 +433,8 @@ Authorization: Bearer key-alice
 
 === TEST 35: the methods that limit_except covers still need a key
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        limit_except GET { allow all; }
-    }
+    atp_key_file FILES/atp.keys;
+    limit_except GET { allow all; }
 --- request
 POST /api/v1/atp/v3/capabilities
 --- error_code: 401
@@ -559,11 +443,8 @@ POST /api/v1/atp/v3/capabilities
 
 === TEST 36: and are still served by us
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        limit_except POST { allow all; }
-    }
+    atp_key_file FILES/atp.keys;
+    limit_except POST { allow all; }
 --- request
 GET /api/v1/scenarios
 --- more_headers
@@ -575,11 +456,8 @@ Authorization: Bearer key-alice
 
 === TEST 37: "if" keeps the need for a key
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        if ($arg_x) { add_header X-If 1 always; }
-    }
+    atp_key_file FILES/atp.keys;
+    if ($arg_x) { add_header X-If 1 always; }
 --- request
 GET /api/v1/atp/v3/capabilities?x=1
 --- error_code: 401
@@ -590,11 +468,8 @@ X-If: 1
 
 === TEST 38: a nested location does not serve files to anyone
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        location /api/v1/files/ { alias FILES/; }
-    }
+    atp_key_file FILES/atp.keys;
+    location /api/v1/files/ { alias FILES/; }
 --- request
 GET /api/v1/files/text.md
 --- error_code: 401
@@ -603,11 +478,8 @@ GET /api/v1/files/text.md
 
 === TEST 39: a nested location serves the API under the outer prefix
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        location ~ /capabilities$ { add_header X-Nested 1; }
-    }
+    atp_key_file FILES/atp.keys;
+    location ~ /capabilities$ { add_header X-Nested 1; }
 --- request
 GET /api/v1/atp/v3/capabilities
 --- more_headers
@@ -652,11 +524,8 @@ Authorization: Bearer key-alice
 
 === TEST 42: a user outside "atp_allow send"
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        atp_allow send sales staff;
-    }
+    atp_key_file FILES/atp.keys;
+    atp_allow send sales staff;
 --- request
 POST /api/v1/atp/v3/chats/cht_01arz3ndektsv4rrffq69g5fav/messages
 {"message": "Hello"}
@@ -670,11 +539,8 @@ qr/may not send/
 
 === TEST 43: a user inside it gets as far as the chat
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        atp_allow send sales staff;
-    }
+    atp_key_file FILES/atp.keys;
+    atp_allow send sales staff;
 --- request
 POST /api/v1/atp/v3/chats/cht_01arz3ndektsv4rrffq69g5fav/messages
 {"message": "Hello"}
@@ -699,13 +565,8 @@ qr/definitions/
 
 === TEST 45: nor may a signed-in user
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_user $http_x_name;
-        atp_groups $http_x_teams;
-        add_header X-User $atp_user always;
-        add_header X-Groups $atp_groups always;
-    }
+    atp_user $http_x_name;
+    atp_groups $http_x_teams;
 --- request
 POST /api/v1/tools
 {}
@@ -719,11 +580,8 @@ qr/definitions/
 
 === TEST 46: "atp_allow define" shuts out the key holders that it omits
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        atp_allow define staff;
-    }
+    atp_key_file FILES/atp.keys;
+    atp_allow define staff;
 --- request
 POST /api/v1/tools
 {}

@@ -2,7 +2,6 @@
 
 use lib 't/lib';
 use Test::ATP;
-use Test::ATP::Site;
 
 add_block_preprocessor(sub {
     my $block = shift;

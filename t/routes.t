@@ -4,18 +4,7 @@ use lib 't/lib';
 use Test::ATP;
 use Test::ATP::Site;
 
-add_block_preprocessor(sub {
-    my $block = shift;
-
-    $block->set_value(config => $block->config // <<'END');
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-    }
-END
-
-    with_site($block);
-});
+add_block_preprocessor(\&with_api);
 
 run_tests();
 
@@ -35,19 +24,9 @@ qr/^\{"data":\{"status":"up","timestamp":"\d{4}-\d\d-\d\dT[\d:.]+Z"\}\}$/
 
 === TEST 2: also beside single sign-on
 --- config
-    location = /auth {
-        internal;
-        if ($cookie_session = "") { return 401; }
-        return 204;
-    }
-    location /api/v1/ {
-        atp assistant;
-        satisfy any;
-        atp_key_file FILES/atp.keys;
-        auth_request /auth;
-        auth_request_set $sso_user $cookie_session;
-        atp_user $sso_user;
-    }
+    satisfy any;
+    atp_key_file FILES/atp.keys;
+    include FILES/sso.conf;
 --- request
 GET /api/v1/up
 --- response_body_like eval
@@ -203,11 +182,8 @@ qr/"up"/
 
 === TEST 15: a URI that is rewritten out of the prefix
 --- config
-    location /api/v1/ {
-        atp assistant;
-        atp_key_file FILES/atp.keys;
-        rewrite ^ /up break;
-    }
+    atp_key_file FILES/atp.keys;
+    rewrite ^ /up break;
 --- request
 GET /api/v1/up
 --- more_headers

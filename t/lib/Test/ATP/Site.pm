@@ -7,7 +7,7 @@ use warnings;
 
 use Exporter qw(import);
 
-our @EXPORT = qw(with_site as_included_file);
+our @EXPORT = qw(with_api as_included_file);
 
 my $blocks = <<'END';
     atp_redis { server $TEST_NGINX_REDIS; }
@@ -21,7 +21,22 @@ my @files = (
                     . "key-portal portal groups=services acts_for\n" ],
     [ 'atp.secret' => 'a' x 32 . "\n" ],
     [ 'text.md' => "Be brief.\n" ],
+    [ 'sso.conf' => <<'END' ],
+    auth_request /auth;
+    auth_request_set $sso_user $cookie_session;
+    atp_user $sso_user;
+END
 );
+
+my $sign_on = <<'END';
+    location = /auth {
+        internal;
+        if ($cookie_session = "") { return 401; }
+        if ($cookie_session = banned) { return 403; }
+        if ($cookie_session = broken) { return 502; }
+        return 204;
+    }
+END
 
 
 # Adds Redis, the model "main", the agent "assistant" and the files above.
@@ -47,6 +62,25 @@ sub with_site {
         $text =~ s/\bFILES\b/$ENV{TEST_NGINX_HTML_DIR}/g;
         $block->set_value($section => $text);
     }
+}
+
+
+# A block's "config" goes inside "location /api/v1/", with the lines that all
+# blocks share, unless it has a location of ours itself.  Without one, the
+# location takes the keys above.  "sso.conf" signs callers in by a cookie.
+
+sub with_api {
+    my ($block, $shared) = @_;
+    my $config = $block->config // 'atp_key_file FILES/atp.keys;';
+
+    if ($config !~ /\batp(?:_jwks)?[ ;]/) {
+        $config = join "\n", 'location /api/v1/ { atp assistant;', $config,
+                             $shared // '', "}\n";
+    }
+
+    $block->set_value(config => $config . $sign_on);
+
+    with_site($block);
 }
 
 
