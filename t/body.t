@@ -27,7 +27,7 @@ qr/"name":"a \\"b\\" \\\\ \xf0\x9f\x98\x80"/
     atp_key_file FILES/atp.keys;
     client_body_buffer_size 1k;
 --- request eval
-"POST /api/v1/workspaces\n" . '{"name": "Spooled"' . " " x 100000 . "}"
+"POST /api/v1/workspaces\n" . '{"name": "Spooled"' . " " x 4000 . "}"
 --- more_headers
 Authorization: Bearer key-alice
 --- error_code: 201
@@ -39,6 +39,9 @@ buffered to a temporary file
 
 
 === TEST 3: a declared length past the cap is refused unread
+--- config
+    atp_key_file FILES/atp.keys;
+    lingering_timeout 10ms;
 --- request
 POST /api/v1/workspaces
 --- more_headers

@@ -246,6 +246,10 @@ ngx_atp_conf_redis_conflict(ngx_atp_redis_conf_t *redis)
         return "has both \"sentinel\" and \"cluster\"";
     }
 
+    if (redis->servers->nelts > 1 && !redis->cluster && !redis->sentinel.len) {
+        return "has several servers, which needs \"sentinel\" or \"cluster\"";
+    }
+
     if (redis->user.len && redis->password.len == 0) {
         return "has a \"user\" but no \"password_file\"";
     }
