@@ -45,4 +45,8 @@ typedef struct {
 } ngx_atp_source_t;
 
 
+/* by this worker's latest check: "up", "down", or "unknown" before the first */
+const char *ngx_atp_source_health(const ngx_atp_source_t *source);
+
+
 #endif /* _NGX_ATP_SOURCE_H_INCLUDED_ */

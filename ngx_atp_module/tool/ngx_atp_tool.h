@@ -132,6 +132,7 @@ typedef struct {
     ngx_atp_question_e           kind;
     ngx_str_t                    message;
     ngx_str_t                    schema;     /* JSON; or empty */
+    ngx_str_t                    url;        /* to be visited; or empty */
     ngx_str_t                    state;      /* JSON, without secrets; or empty */
     ngx_msec_t                   timeout;    /* 0: atp_wait_time */
     ngx_flag_t                   held;

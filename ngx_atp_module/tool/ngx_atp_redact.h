@@ -1,0 +1,44 @@
+
+/*
+ * Keeps secrets out of what a tool sends back: as they are, JSON-escaped
+ * once or twice, or percent-encoded.  Everything belongs to the pool.
+ */
+
+
+#ifndef _NGX_ATP_REDACT_H_INCLUDED_
+#define _NGX_ATP_REDACT_H_INCLUDED_
+
+
+#include "codec/ngx_atp_json.h"
+
+
+/* a shorter value is found all over innocent text */
+#define NGX_ATP_REDACT_MIN  4
+
+
+typedef struct {
+    ngx_pool_t   *pool;
+    ngx_array_t   secrets;   /* of ngx_str_t, the longest first */
+} ngx_atp_redactor_t;
+
+
+/* the secrets are "key" and the strings in "values", which may be NULL */
+ngx_int_t ngx_atp_redactor_init(ngx_atp_redactor_t *redactor, ngx_pool_t *pool,
+    const ngx_str_t *key, const ngx_atp_json_t *values);
+
+/* points "bytes" at a new copy if they hold a secret */
+ngx_int_t ngx_atp_redact(const ngx_atp_redactor_t *redactor, ngx_str_t *bytes);
+
+/*
+ * Also cuts UTF-8 text to "max" bytes, leaving no start of a secret at its
+ * end.  NGX_DONE: it was cut.
+ */
+ngx_int_t ngx_atp_redact_within(const ngx_atp_redactor_t *redactor,
+    ngx_str_t *text, size_t max);
+
+/* changes the tree in place; a number that holds a secret becomes a string */
+ngx_int_t ngx_atp_redact_json(const ngx_atp_redactor_t *redactor,
+    ngx_atp_json_t *value);
+
+
+#endif /* _NGX_ATP_REDACT_H_INCLUDED_ */

@@ -1,0 +1,235 @@
+
+/*
+ * Each worker checks each source by listing its tools, which also keeps the
+ * list fresh, so that a turn does not wait for it.
+ */
+
+
+#include "tool/ngx_atp_source_state.h"
+
+
+/* a source that starts just after nginx should not be missed for long */
+#define NGX_ATP_SOURCE_FIRST_RETRY  250
+
+#define NGX_ATP_SOURCE_MAX_SESSION  (16 * 1024)
+
+
+static void ngx_atp_source_check(ngx_event_t *ev);
+static void ngx_atp_source_keep_session(ngx_atp_link_t *link);
+static void ngx_atp_source_checked(ngx_atp_mcp_listing_t *listing);
+static ngx_int_t ngx_atp_source_take_list(ngx_atp_source_state_t *state,
+    ngx_atp_mcp_list_t *list);
+static void ngx_atp_source_conclude(ngx_atp_source_t *source,
+    const ngx_str_t *failure);
+static void ngx_atp_source_end_check(ngx_atp_source_state_t *state);
+
+
+static ngx_array_t  *ngx_atp_sources;
+static ngx_str_t     ngx_atp_source_no_memory = ngx_string("out of memory");
+
+
+ngx_int_t
+ngx_atp_source_init_worker(ngx_cycle_t *cycle, ngx_array_t *sources)
+{
+    ngx_uint_t               i;
+    ngx_atp_source_t        *source;
+    ngx_atp_source_state_t  *state;
+
+    for (i = 0; i < sources->nelts; i++) {
+        source = ((ngx_atp_source_t **) sources->elts)[i];
+
+        state = ngx_pcalloc(cycle->pool, sizeof(ngx_atp_source_state_t));
+        if (state == NULL) {
+            return NGX_ERROR;
+        }
+
+        source->state = state;
+
+        ngx_queue_init(&state->waiting);
+        ngx_atp_source_cache_init(&state->cache);
+        ngx_atp_buf_init(&state->session, cycle->pool,
+                         NGX_ATP_SOURCE_MAX_SESSION);
+
+        state->link.log = cycle->log;
+        state->link.source = source;
+        state->link.on_session = ngx_atp_source_keep_session;
+
+        state->backoff = NGX_ATP_SOURCE_FIRST_RETRY;
+        state->timer.handler = ngx_atp_source_check;
+        state->timer.data = source;
+        state->timer.log = cycle->log;
+        state->timer.cancelable = 1;
+
+        ngx_add_timer(&state->timer, 1);
+    }
+
+    ngx_atp_sources = sources;
+
+    return NGX_OK;
+}
+
+
+void
+ngx_atp_source_exit_worker(ngx_cycle_t *cycle)
+{
+    ngx_uint_t               i;
+    ngx_atp_source_state_t  *state;
+
+    for (i = 0; ngx_atp_sources && i < ngx_atp_sources->nelts; i++) {
+        state = ((ngx_atp_source_t **) ngx_atp_sources->elts)[i]->state;
+
+        ngx_atp_mcp_disarm(&state->timer);
+        ngx_atp_source_end_check(state);
+        ngx_atp_source_cache_clear(&state->cache);
+        ngx_atp_mcp_catalog_release(state->catalog);
+
+        state->catalog = NULL;
+    }
+}
+
+
+const char *
+ngx_atp_source_health(const ngx_atp_source_t *source)
+{
+    static const char  *names[] = { "unknown", "up", "down" };
+
+    return names[source->state->health];
+}
+
+
+static void
+ngx_atp_source_check(ngx_event_t *ev)
+{
+    ngx_atp_source_t        *source;
+    ngx_atp_source_state_t  *state;
+
+    source = ev->data;
+    state = source->state;
+
+    if (ngx_exiting && state->health != NGX_ATP_SOURCE_UNKNOWN) {
+        return;
+    }
+
+    state->link.pool = ngx_create_pool(1024, ev->log);
+    state->link.session = state->session.str;
+
+    if (state->link.pool
+        && ngx_atp_mcp_client_init(&state->client, &state->link) == NGX_OK)
+    {
+        state->listing = ngx_atp_mcp_listing_start(&state->client,
+                                                   ngx_atp_source_checked,
+                                                   source);
+    }
+
+    if (state->listing == NULL) {
+        ngx_atp_source_conclude(source, &ngx_atp_source_no_memory);
+    }
+}
+
+
+/* one session serves all checks, rather than each leaving one on the server */
+
+static void
+ngx_atp_source_keep_session(ngx_atp_link_t *link)
+{
+    ngx_atp_buf_reset(&link->source->state->session);
+    ngx_atp_buf_add(&link->source->state->session, &link->session);
+}
+
+
+static void
+ngx_atp_source_checked(ngx_atp_mcp_listing_t *listing)
+{
+    ngx_str_t               *failure;
+    ngx_atp_source_t        *source;
+    ngx_atp_source_state_t  *state;
+
+    source = listing->data;
+    state = source->state;
+    failure = NULL;
+
+    if (listing->listed) {
+        if (ngx_atp_source_take_list(state, &listing->list) != NGX_OK) {
+            failure = &ngx_atp_source_no_memory;
+        }
+
+    } else if (listing->denied && ngx_atp_source_personal(source)) {
+        ngx_atp_mcp_catalog_release(state->catalog);
+        state->catalog = NULL;
+
+    } else {
+        ngx_atp_buf_reset(&state->session);
+        failure = &listing->reason;
+    }
+
+    ngx_atp_source_conclude(source, failure);
+}
+
+
+static ngx_int_t
+ngx_atp_source_take_list(ngx_atp_source_state_t *state,
+    ngx_atp_mcp_list_t *list)
+{
+    ngx_atp_mcp_catalog_t  *catalog;
+
+    catalog = ngx_atp_mcp_catalog_create(list, state->catalog, state->link.log);
+    if (catalog == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_atp_mcp_catalog_release(state->catalog);
+    state->catalog = catalog;
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_source_conclude(ngx_atp_source_t *source, const ngx_str_t *failure)
+{
+    ngx_msec_t               delay;
+    ngx_event_t             *waiter;
+    ngx_atp_source_state_t  *state;
+
+    state = source->state;
+
+    if (failure && state->health != NGX_ATP_SOURCE_DOWN) {
+        ngx_log_error(NGX_LOG_WARN, state->link.log, 0,
+                      "atp: source \"%V\" has failed its check, and is left "
+                      "out of new turns: %V", &source->name, failure);
+
+    } else if (!failure && state->health == NGX_ATP_SOURCE_DOWN) {
+        ngx_log_error(NGX_LOG_NOTICE, state->link.log, 0,
+                      "atp: source \"%V\" is back", &source->name);
+    }
+
+    delay = failure ? ngx_min(state->backoff, source->check_interval)
+                    : source->check_interval;
+
+    state->health = failure ? NGX_ATP_SOURCE_DOWN : NGX_ATP_SOURCE_UP;
+    state->backoff = failure ? 2 * delay : NGX_ATP_SOURCE_FIRST_RETRY;
+
+    ngx_atp_source_end_check(state);
+    ngx_add_timer(&state->timer, delay);
+
+    while (!ngx_queue_empty(&state->waiting)) {
+        waiter = ngx_queue_data(ngx_queue_head(&state->waiting), ngx_event_t,
+                                queue);
+
+        ngx_delete_posted_event(waiter);
+        ngx_post_event(waiter, &ngx_posted_events);
+    }
+}
+
+
+static void
+ngx_atp_source_end_check(ngx_atp_source_state_t *state)
+{
+    ngx_atp_mcp_listing_close(state->listing);
+    state->listing = NULL;
+
+    if (state->link.pool) {
+        ngx_destroy_pool(state->link.pool);
+        state->link.pool = NULL;
+    }
+}
