@@ -194,7 +194,7 @@ ngx_atp_mcp_catalog_add(ngx_atp_mcp_catalog_t *catalog,
         return NGX_DECLINED;
     }
 
-    schema = ngx_palloc(catalog->pool, sizeof(ngx_atp_mcp_schema_t));
+    schema = ngx_pcalloc(catalog->pool, sizeof(ngx_atp_mcp_schema_t));
     reserved = ngx_atp_mcp_connect_title(catalog->pool, source);
 
     if (schema == NULL
@@ -211,7 +211,7 @@ ngx_atp_mcp_catalog_add(ngx_atp_mcp_catalog_t *catalog,
         return NGX_DECLINED;
     }
 
-    rc = ngx_atp_mcp_schema_adapt(catalog->pool, ngx_atp_json_at(entry, 2),
+    rc = ngx_atp_mcp_schema_check(catalog->pool, ngx_atp_json_at(entry, 2),
                                   list->stateless, schema);
     if (rc != NGX_OK) {
         *fault = schema->fault;
@@ -227,7 +227,7 @@ ngx_atp_mcp_catalog_add(ngx_atp_mcp_catalog_t *catalog,
 
     tool->function.name = name;
     tool->function.description = ngx_atp_json_at(entry, 1)->text;
-    tool->function.parameters = schema->parameters;
+    tool->function.parameters = ngx_atp_json_at(entry, 2);
     tool->title = *title;
     tool->source = source;
     tool->data = schema;

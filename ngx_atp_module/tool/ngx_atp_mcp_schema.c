@@ -32,17 +32,10 @@ typedef struct {
 } ngx_atp_mcp_mark_t;
 
 
-typedef struct {
-    ngx_atp_mcp_schema_t      *schema;
-    ngx_flag_t                 stateless;
-    ngx_atp_buf_t              out;
-} ngx_atp_mcp_walk_t;
-
-
 typedef enum {
-    NGX_ATP_MCP_HOLDS_DATA = 0,
-    NGX_ATP_MCP_HOLDS_SCHEMAS,             /* one, or an array of them */
-    NGX_ATP_MCP_HOLDS_MAP
+    NGX_ATP_MCP_DATA = 0,
+    NGX_ATP_MCP_SCHEMAS,                   /* one, or an array of them */
+    NGX_ATP_MCP_MAP
 } ngx_atp_mcp_holds_e;
 
 
@@ -50,246 +43,180 @@ typedef struct {
     const char                *name;
     ngx_uint_t                 types;
     ngx_atp_mcp_holds_e        holds;
-    ngx_flag_t                 not_at_root;   /* providers refuse it there */
 } ngx_atp_mcp_keyword_t;
 
 
-static void ngx_atp_mcp_walk(ngx_atp_mcp_walk_t *walk,
-    const ngx_atp_json_t *node, const ngx_atp_mcp_path_t *path);
-static void ngx_atp_mcp_walk_member(ngx_atp_mcp_walk_t *walk,
-    const ngx_atp_json_t *node, const ngx_atp_json_t *member,
-    const ngx_atp_mcp_path_t *path);
-static void ngx_atp_mcp_walk_each(ngx_atp_mcp_walk_t *walk,
-    const ngx_atp_json_t *container, const ngx_atp_mcp_path_t *parent);
+static ngx_int_t ngx_atp_mcp_walk(ngx_atp_mcp_schema_t *schema,
+    ngx_atp_json_t *node, const ngx_atp_mcp_path_t *path);
+static ngx_int_t ngx_atp_mcp_walk_member(ngx_atp_mcp_schema_t *schema,
+    ngx_atp_json_t *member, const ngx_atp_mcp_path_t *path);
 static const ngx_atp_mcp_keyword_t *ngx_atp_mcp_keyword(const ngx_str_t *name);
 static ngx_uint_t ngx_atp_mcp_types(const ngx_atp_json_t *type);
-static const char *ngx_atp_mcp_mark(ngx_atp_mcp_walk_t *walk,
-    const ngx_atp_json_t *node, const ngx_str_t *name,
-    const ngx_atp_mcp_path_t *path);
+static ngx_int_t ngx_atp_mcp_mark(ngx_atp_mcp_schema_t *schema,
+    ngx_uint_t types, const ngx_str_t *name, const ngx_atp_mcp_path_t *path);
+static ngx_int_t ngx_atp_mcp_fault(ngx_atp_mcp_schema_t *schema,
+    const char *fault);
 static const ngx_atp_json_t *ngx_atp_mcp_follow(const ngx_atp_json_t *args,
     const ngx_atp_mcp_path_t *path);
 
 
-#define ngx_atp_mcp_is_root(path)  ((path) && (path)->parent == NULL)
-
-#define ngx_atp_mcp_holding(name, types, holds, not_at_root)                  \
-    { name, types, NGX_ATP_MCP_HOLDS_##holds, not_at_root }
-
-
 static const ngx_atp_mcp_keyword_t  ngx_atp_mcp_keywords[] = {
-    ngx_atp_mcp_holding("properties", NGX_ATP_JSON_OBJECT, MAP, 0),
-    ngx_atp_mcp_holding("patternProperties", NGX_ATP_JSON_OBJECT, MAP, 0),
-    ngx_atp_mcp_holding("dependentSchemas", NGX_ATP_JSON_OBJECT, MAP, 0),
-    ngx_atp_mcp_holding("$defs", NGX_ATP_JSON_OBJECT, MAP, 0),
-    ngx_atp_mcp_holding("definitions", NGX_ATP_JSON_OBJECT, MAP, 0),
-    ngx_atp_mcp_holding("anyOf", NGX_ATP_JSON_ARRAY, SCHEMAS, 1),
-    ngx_atp_mcp_holding("oneOf", NGX_ATP_JSON_ARRAY, SCHEMAS, 1),
-    ngx_atp_mcp_holding("allOf", NGX_ATP_JSON_ARRAY, SCHEMAS, 1),
-    ngx_atp_mcp_holding("prefixItems", NGX_ATP_JSON_ARRAY, SCHEMAS, 0),
-    ngx_atp_mcp_holding("items", NGX_ATP_MCP_SCHEMA|NGX_ATP_JSON_ARRAY,
-                        SCHEMAS, 0),
-    ngx_atp_mcp_holding("additionalProperties", NGX_ATP_MCP_SCHEMA, SCHEMAS, 0),
-    ngx_atp_mcp_holding("propertyNames", NGX_ATP_MCP_SCHEMA, SCHEMAS, 0),
-    ngx_atp_mcp_holding("contains", NGX_ATP_MCP_SCHEMA, SCHEMAS, 0),
-    ngx_atp_mcp_holding("if", NGX_ATP_MCP_SCHEMA, SCHEMAS, 0),
-    ngx_atp_mcp_holding("then", NGX_ATP_MCP_SCHEMA, SCHEMAS, 0),
-    ngx_atp_mcp_holding("else", NGX_ATP_MCP_SCHEMA, SCHEMAS, 0),
-    ngx_atp_mcp_holding("not", NGX_ATP_MCP_SCHEMA, SCHEMAS, 1),
-    ngx_atp_mcp_holding("enum", NGX_ATP_JSON_ARRAY, DATA, 1),
-    ngx_atp_mcp_holding("required", NGX_ATP_JSON_ARRAY, DATA, 0),
-    ngx_atp_mcp_holding("description", NGX_ATP_JSON_STRING, DATA, 0),
-    ngx_atp_mcp_holding("$ref", NGX_ATP_JSON_STRING, DATA, 0),
-    ngx_atp_mcp_holding(NULL, ~(ngx_uint_t) 0, DATA, 0)
+    { "properties", NGX_ATP_JSON_OBJECT, NGX_ATP_MCP_MAP },
+    { "patternProperties", NGX_ATP_JSON_OBJECT, NGX_ATP_MCP_MAP },
+    { "dependentSchemas", NGX_ATP_JSON_OBJECT, NGX_ATP_MCP_MAP },
+    { "$defs", NGX_ATP_JSON_OBJECT, NGX_ATP_MCP_MAP },
+    { "definitions", NGX_ATP_JSON_OBJECT, NGX_ATP_MCP_MAP },
+    { "anyOf", NGX_ATP_JSON_ARRAY, NGX_ATP_MCP_SCHEMAS },
+    { "oneOf", NGX_ATP_JSON_ARRAY, NGX_ATP_MCP_SCHEMAS },
+    { "allOf", NGX_ATP_JSON_ARRAY, NGX_ATP_MCP_SCHEMAS },
+    { "prefixItems", NGX_ATP_JSON_ARRAY, NGX_ATP_MCP_SCHEMAS },
+    { "items", NGX_ATP_MCP_SCHEMA|NGX_ATP_JSON_ARRAY, NGX_ATP_MCP_SCHEMAS },
+    { "additionalProperties", NGX_ATP_MCP_SCHEMA, NGX_ATP_MCP_SCHEMAS },
+    { "propertyNames", NGX_ATP_MCP_SCHEMA, NGX_ATP_MCP_SCHEMAS },
+    { "contains", NGX_ATP_MCP_SCHEMA, NGX_ATP_MCP_SCHEMAS },
+    { "if", NGX_ATP_MCP_SCHEMA, NGX_ATP_MCP_SCHEMAS },
+    { "then", NGX_ATP_MCP_SCHEMA, NGX_ATP_MCP_SCHEMAS },
+    { "else", NGX_ATP_MCP_SCHEMA, NGX_ATP_MCP_SCHEMAS },
+    { "not", NGX_ATP_MCP_SCHEMA, NGX_ATP_MCP_SCHEMAS },
+    { "enum", NGX_ATP_JSON_ARRAY, NGX_ATP_MCP_DATA },
+    { "required", NGX_ATP_JSON_ARRAY, NGX_ATP_MCP_DATA },
+    { "description", NGX_ATP_JSON_STRING, NGX_ATP_MCP_DATA },
+    { "$ref", NGX_ATP_JSON_STRING, NGX_ATP_MCP_DATA },
+    { NULL, ~(ngx_uint_t) 0, NGX_ATP_MCP_DATA }
 };
 
 
 ngx_int_t
-ngx_atp_mcp_schema_adapt(ngx_pool_t *pool, const ngx_atp_json_t *input,
+ngx_atp_mcp_schema_check(ngx_pool_t *pool, ngx_atp_json_t *input,
     ngx_flag_t stateless, ngx_atp_mcp_schema_t *schema)
 {
-    ngx_atp_mcp_walk_t  walk;
+    ngx_uint_t     failed;
+    ngx_atp_buf_t  text;
 
     static const ngx_atp_mcp_path_t  root = { ngx_null_string, NULL };
 
-    schema->fault = NULL;
-
-    if (ngx_array_init(&schema->marks, pool, 1, sizeof(ngx_atp_mcp_mark_t))
-        != NGX_OK)
-    {
-        return NGX_ERROR;
-    }
+    schema->stateless = stateless;
 
     if (!ngx_atp_json_is(input, NGX_ATP_JSON_OBJECT)
         || (ngx_atp_json_get(input, "type")
             && !ngx_atp_text_is(ngx_atp_json_text(input, "type"), "object")))
     {
-        schema->fault = "its schema is not that of an object";
-        return NGX_DECLINED;
+        return ngx_atp_mcp_fault(schema, "its schema is not that of an object");
     }
 
-    walk.schema = schema;
-    walk.stateless = stateless;
+    ngx_atp_buf_init(&text, pool, NGX_ATP_MCP_MAX_SCHEMA);
+    ngx_atp_json_write(&text, "%J", input);
 
-    ngx_atp_buf_init(&walk.out, pool, NGX_ATP_MCP_MAX_SCHEMA);
-    ngx_atp_mcp_walk(&walk, input, &root);
+    failed = text.failed;
+    ngx_atp_buf_reset(&text);
 
-    if (walk.out.failed == NGX_ATP_BUF_NO_MEMORY) {
+    if (failed == NGX_ATP_BUF_TOO_LARGE) {
+        return ngx_atp_mcp_fault(schema, "its schema is over 128 KiB");
+    }
+
+    if (failed
+        || ngx_array_init(&schema->marks, pool, 1, sizeof(ngx_atp_mcp_mark_t))
+           != NGX_OK)
+    {
         return NGX_ERROR;
     }
 
-    if (walk.out.failed) {
-        schema->fault = "its schema is over 128 KiB";
-    }
-
-    if (schema->fault) {
-        return NGX_DECLINED;
-    }
-
-    schema->parameters = ngx_atp_json_parse(pool, &walk.out.str,
-                                            NGX_ATP_JSON_STORED, NULL);
-
-    return schema->parameters ? NGX_OK : NGX_ERROR;
+    return ngx_atp_mcp_walk(schema, input, &root);
 }
 
 
-static void
-ngx_atp_mcp_walk(ngx_atp_mcp_walk_t *walk, const ngx_atp_json_t *node,
+static ngx_int_t
+ngx_atp_mcp_walk(ngx_atp_mcp_schema_t *schema, ngx_atp_json_t *node,
     const ngx_atp_mcp_path_t *path)
 {
+    ngx_int_t        rc;
     ngx_str_t       *ref;
     ngx_uint_t       types;
-    ngx_atp_json_t  *member;
-
-    if (node->type == NGX_ATP_JSON_BOOLEAN) {
-        ngx_atp_json_write(&walk->out, "%J", node);
-        return;
-    }
+    ngx_atp_json_t  *member, **link;
 
     types = ngx_atp_mcp_types(ngx_atp_json_get(node, "type"));
     ref = ngx_atp_json_text(node, "$ref");
 
-    if (node->type != NGX_ATP_JSON_OBJECT || (types & NGX_ATP_MCP_NO_TYPE)) {
-        walk->schema->fault = "its schema is malformed";
-
-    } else if (ref->len && ref->data[0] != '#') {
-        walk->schema->fault = "its schema refers to another document";
+    if (!(node->type & NGX_ATP_MCP_SCHEMA) || (types & NGX_ATP_MCP_NO_TYPE)) {
+        return ngx_atp_mcp_fault(schema, "its schema is malformed");
     }
 
-    ngx_atp_json_write(&walk->out, "{");
+    if (ref->len && ref->data[0] != '#') {
+        return ngx_atp_mcp_fault(schema, "its schema refers to another one");
+    }
 
-    ngx_atp_json_each(member, node) {
-        if (walk->schema->fault) {
-            return;
+    for (rc = NGX_OK, link = &node->first; rc == NGX_OK && *link; /* void */) {
+        member = *link;
+
+        if (!ngx_atp_text_is(&member->key, "x-mcp-header")) {
+            rc = ngx_atp_mcp_walk_member(schema, member, path);
+            link = &member->next;
+            continue;
         }
 
-        ngx_atp_mcp_walk_member(walk, node, member, path);
+        /* a mark is for us, and not for the model */
+
+        *link = member->next;
+        node->count--;
+
+        if (schema->stateless) {
+            rc = ngx_atp_mcp_mark(schema, types,
+                                  ngx_atp_json_text(member, NULL), path);
+        }
     }
 
-    /* OpenAI insists on these, although JSON Schema does not */
-
-    if (ngx_atp_mcp_is_root(path) && types == 0) {
-        ngx_atp_json_write(&walk->out, "%,'type':'object'");
-    }
-
-    if (ngx_atp_mcp_is_root(path) && !ngx_atp_json_get(node, "properties")) {
-        ngx_atp_json_write(&walk->out, "%,'properties':{}");
-    }
-
-    if ((types & NGX_ATP_JSON_ARRAY) && !ngx_atp_json_get(node, "items")) {
-        ngx_atp_json_write(&walk->out, "%,'items':{}");
-    }
-
-    ngx_atp_json_write(&walk->out, "}");
+    return rc;
 }
 
 
-static void
-ngx_atp_mcp_walk_member(ngx_atp_mcp_walk_t *walk, const ngx_atp_json_t *node,
-    const ngx_atp_json_t *member, const ngx_atp_mcp_path_t *path)
+static ngx_int_t
+ngx_atp_mcp_walk_member(ngx_atp_mcp_schema_t *schema, ngx_atp_json_t *member,
+    const ngx_atp_mcp_path_t *path)
 {
-    size_t                        before;
+    ngx_int_t                     rc;
+    ngx_atp_json_t               *item;
+    ngx_atp_mcp_path_t           *next;
     const ngx_atp_mcp_keyword_t  *keyword;
-
-    if (ngx_atp_text_is(&member->key, "x-mcp-header")) {
-
-        if (walk->stateless) {
-            walk->schema->fault = ngx_atp_mcp_mark(walk, node,
-                                        ngx_atp_json_text(member, NULL), path);
-        }
-
-        return;
-    }
 
     keyword = ngx_atp_mcp_keyword(&member->key);
 
-    if (!ngx_atp_json_is(member, keyword->types)) {
-        walk->schema->fault = "its schema is malformed";
-        return;
+    /* some generators write null for a keyword that they leave out */
+
+    if (!ngx_atp_json_is(member, keyword->types|NGX_ATP_JSON_NULL)) {
+        return ngx_atp_mcp_fault(schema, "its schema is malformed");
     }
 
-    before = walk->out.str.len;
+    if (keyword->holds == NGX_ATP_MCP_DATA) {
+        return NGX_OK;
+    }
 
-    ngx_atp_json_write(&walk->out, "%,%Q:", &member->key);
-
-    if (keyword->holds == NGX_ATP_MCP_HOLDS_DATA) {
-        ngx_atp_json_write(&walk->out, "%J", member);
-
-    } else if (keyword->holds == NGX_ATP_MCP_HOLDS_MAP
-               || member->type == NGX_ATP_JSON_ARRAY)
+    if (keyword->holds == NGX_ATP_MCP_SCHEMAS
+        && member->type == NGX_ATP_JSON_OBJECT)
     {
-        ngx_atp_mcp_walk_each(walk, member,
-                              ngx_atp_text_is(&member->key, "properties")
-                              ? path : NULL);
-
-    } else {
-        ngx_atp_mcp_walk(walk, member, NULL);
+        return ngx_atp_mcp_walk(schema, member, NULL);
     }
 
-    if (keyword->not_at_root && ngx_atp_mcp_is_root(path)) {
+    next = NULL;
 
-        /* the server still enforces it */
-        walk->out.str.len = before;
+    ngx_atp_json_each(item, member) {
 
-        if (ngx_atp_json_get(node, "properties") == NULL
-            && ngx_atp_json_get(ngx_atp_json_first(member), "properties"))
-        {
-            walk->schema->fault = "its arguments are all inside a combinator";
-        }
-    }
-}
-
-
-static void
-ngx_atp_mcp_walk_each(ngx_atp_mcp_walk_t *walk, const ngx_atp_json_t *container,
-    const ngx_atp_mcp_path_t *parent)
-{
-    ngx_flag_t           map;
-    ngx_atp_json_t      *item;
-    ngx_atp_mcp_path_t  *path;
-
-    map = (container->type == NGX_ATP_JSON_OBJECT);
-    path = NULL;
-
-    ngx_atp_json_write(&walk->out, map ? "{" : "[");
-
-    ngx_atp_json_each(item, container) {
-
-        if (parent) {
-            path = ngx_palloc(walk->out.pool, sizeof(ngx_atp_mcp_path_t));
-            if (path == NULL) {
-                walk->out.failed = NGX_ATP_BUF_NO_MEMORY;
-                return;
+        if (path && ngx_atp_text_is(&member->key, "properties")) {
+            next = ngx_palloc(schema->marks.pool, sizeof(ngx_atp_mcp_path_t));
+            if (next == NULL) {
+                return NGX_ERROR;
             }
 
-            path->key = item->key;
-            path->parent = parent;
+            next->key = item->key;
+            next->parent = path;
         }
 
-        ngx_atp_json_write(&walk->out, map ? "%,%Q:" : "%,", &item->key);
-        ngx_atp_mcp_walk(walk, item, path);
+        rc = ngx_atp_mcp_walk(schema, item, next);
+        if (rc != NGX_OK) {
+            return rc;
+        }
     }
 
-    ngx_atp_json_write(&walk->out, map ? "}" : "]");
+    return NGX_OK;
 }
 
 
@@ -336,27 +263,23 @@ ngx_atp_mcp_types(const ngx_atp_json_t *type)
         }
     }
 
-    return type ? NGX_ATP_MCP_NO_TYPE : 0;
+    return ngx_atp_json_is(type, ~NGX_ATP_JSON_NULL) ? NGX_ATP_MCP_NO_TYPE : 0;
 }
 
 
-/* returns the fault, if there is one */
-
-static const char *
-ngx_atp_mcp_mark(ngx_atp_mcp_walk_t *walk, const ngx_atp_json_t *node,
+static ngx_int_t
+ngx_atp_mcp_mark(ngx_atp_mcp_schema_t *schema, ngx_uint_t types,
     const ngx_str_t *name, const ngx_atp_mcp_path_t *path)
 {
     ngx_str_t           *header;
-    ngx_uint_t           i, types;
-    ngx_array_t         *marks;
+    ngx_uint_t           i;
     ngx_atp_mcp_mark_t  *mark;
 
-    types = ngx_atp_mcp_types(ngx_atp_json_get(node, "type"))
-            & ~NGX_ATP_JSON_NULL;
+    types &= ~NGX_ATP_JSON_NULL;
 
     if (path == NULL || types == 0 || (types & ~NGX_ATP_MCP_MARKABLE)) {
-        return "\"x-mcp-header\" is not on a string, integer or boolean "
-               "property";
+        return ngx_atp_mcp_fault(schema, "\"x-mcp-header\" is not on a string, "
+                                         "integer or boolean property");
     }
 
     for (i = 0; i < name->len; i++) {
@@ -368,37 +291,45 @@ ngx_atp_mcp_mark(ngx_atp_mcp_walk_t *walk, const ngx_atp_json_t *node,
     }
 
     if (i == 0 || i < name->len) {
-        return "\"x-mcp-header\" is not a header name";
+        return ngx_atp_mcp_fault(schema, "\"x-mcp-header\" is no header name");
     }
 
-    marks = &walk->schema->marks;
-
-    if (marks->nelts == NGX_ATP_MCP_MAX_MARKS) {
-        return "\"x-mcp-header\" is on too many properties";
+    if (schema->marks.nelts == NGX_ATP_MCP_MAX_MARKS) {
+        return ngx_atp_mcp_fault(schema, "\"x-mcp-header\" is used too often");
     }
 
-    header = ngx_atp_json_format(walk->out.pool, "Mcp-Param-%V", name);
+    header = ngx_atp_json_format(schema->marks.pool, "Mcp-Param-%V", name);
+    if (header == NULL) {
+        return NGX_ERROR;
+    }
 
-    for (i = 0, mark = marks->elts; header && i < marks->nelts; i++) {
+    for (i = 0, mark = schema->marks.elts; i < schema->marks.nelts; i++) {
         if (mark[i].header.len == header->len
             && ngx_strncasecmp(mark[i].header.data, header->data, header->len)
                == 0)
         {
-            return "\"x-mcp-header\" is repeated";
+            return ngx_atp_mcp_fault(schema, "\"x-mcp-header\" is repeated");
         }
     }
 
-    mark = header ? ngx_array_push(marks) : NULL;
-
+    mark = ngx_array_push(&schema->marks);
     if (mark == NULL) {
-        walk->out.failed = NGX_ATP_BUF_NO_MEMORY;
-        return NULL;
+        return NGX_ERROR;
     }
 
     mark->header = *header;
     mark->path = path;
 
-    return NULL;
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_mcp_fault(ngx_atp_mcp_schema_t *schema, const char *fault)
+{
+    schema->fault = fault;
+
+    return NGX_DECLINED;
 }
 
 

@@ -1,8 +1,8 @@
 
 /*
- * Makes a tool's input schema fit to offer to any provider, which would
- * otherwise refuse the whole request for it, and finds the arguments that
- * "x-mcp-header" marks.  Everything belongs to the pool.
+ * Declines an input schema that is past mending, for which a provider would
+ * refuse the whole request, and takes the "x-mcp-header" marks out of one.
+ * The marks belong to the pool, and point into the schema.
  */
 
 
@@ -14,16 +14,15 @@
 
 
 typedef struct {
-    ngx_atp_json_t  *parameters;
-    ngx_array_t      marks;
-    const char      *fault;       /* after NGX_DECLINED */
+    ngx_flag_t    stateless;
+    ngx_array_t   marks;
+    const char   *fault;       /* after NGX_DECLINED */
 } ngx_atp_mcp_schema_t;
 
 
 /* marks count only if "stateless"; NGX_DECLINED: the tool must be left out */
-ngx_int_t ngx_atp_mcp_schema_adapt(ngx_pool_t *pool,
-    const ngx_atp_json_t *input, ngx_flag_t stateless,
-    ngx_atp_mcp_schema_t *schema);
+ngx_int_t ngx_atp_mcp_schema_check(ngx_pool_t *pool, ngx_atp_json_t *input,
+    ngx_flag_t stateless, ngx_atp_mcp_schema_t *schema);
 
 /* adds the marked arguments to an array of ngx_keyval_t */
 ngx_int_t ngx_atp_mcp_schema_mirror(const ngx_atp_mcp_schema_t *schema,

@@ -6,8 +6,9 @@ import os from 'node:os';
 import path from 'node:path';
 import { after, before, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 
-const MAIN = path.join(import.meta.dirname, '../src/main.js');
+const MAIN = fileURLToPath(new URL('../src/main.js', import.meta.url));
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'atp-pool-test-'));
 const scratch = path.join(folder, '.scratch');
 const pidFile = path.join(folder, 'pid');

@@ -126,7 +126,7 @@ take_as_list(ngx_pool_t *pool, ngx_atp_json_t *json)
 
     for (i = 0, tool = catalog->tools.elts; i < catalog->tools.nelts; i++) {
         expect(tool[i].function.name.len - 1 < 64);
-        expect(ngx_atp_json_get(tool[i].function.parameters, "properties"));
+        expect(tool[i].function.parameters->type == NGX_ATP_JSON_OBJECT);
         expect_clean(&tool[i].function.description);
     }
 

@@ -39,28 +39,18 @@ catalog_of(ngx_pool_t *pool, const char *tools)
 }
 
 
-/* the adapted schema with ' for ", or the fault */
+/* the schema as the model gets it, or the fault */
 
 static ngx_str_t *
-adapted(ngx_pool_t *pool, const char *input, ngx_flag_t stateless)
+checked(ngx_pool_t *pool, const char *text, ngx_flag_t stateless)
 {
-    size_t                 i;
-    ngx_str_t             *text;
+    ngx_atp_json_t        *input;
     ngx_atp_mcp_schema_t   schema;
 
-    if (ngx_atp_mcp_schema_adapt(pool, json(input), stateless, &schema)
-        != NGX_OK)
-    {
-        return str(schema.fault);
-    }
+    input = json(text);
 
-    text = ngx_atp_json_format(pool, "%J", schema.parameters);
-
-    for (i = 0; i < text->len; i++) {
-        text->data[i] = (text->data[i] == '"') ? '\'' : text->data[i];
-    }
-
-    return text;
+    return ngx_atp_mcp_schema_check(pool, input, stateless, &schema) == NGX_OK
+           ? ngx_atp_json_format(pool, "%J", input) : str(schema.fault);
 }
 
 
@@ -87,33 +77,25 @@ TEST(names_are_legal_distinct_and_stable)
 }
 
 
-TEST(what_providers_refuse_is_mended)
+TEST(a_sound_schema_loses_only_its_marks)
 {
-    check_str(adapted(pool, "{}", 0), "{'type':'object','properties':{}}");
-
-    check_str(adapted(pool, "{'type':'object','anyOf':[{'required':['id']}]}",
-                      0),
-              "{'type':'object','properties':{}}");
-
-    check_str(adapted(pool, "{'properties':{'not':{'anyOf':[{'type':'array'},"
-                            "true]}},'type':'object'}", 0),
-              "{'properties':{'not':{'anyOf':[{'type':'array','items':{}},"
-              "true]}},'type':'object'}");
+    check_str(checked(pool, "{'required':null,'properties':{'type':true,'a':"
+                            "{'x-mcp-header':'A','type':'string'}}}", 1),
+              "{\"required\":null,\"properties\":{\"type\":true,\"a\":"
+              "{\"type\":\"string\"}}}");
 }
 
 
 TEST(what_cannot_be_mended_is_declined)
 {
-    check_has(adapted(pool, "{'type':'string'}", 0), "not that of an object");
-    check_has(adapted(pool, "{'properties':{'a':1}}", 0), "malformed");
-    check_has(adapted(pool, "{'properties':{'a':{'type':'int'}}}", 0),
+    check_has(checked(pool, "{'type':'string'}", 0), "not that of an object");
+    check_has(checked(pool, "{'properties':{'a':1}}", 0), "malformed");
+    check_has(checked(pool, "{'properties':{'a':{'type':'int'}}}", 0),
               "malformed");
-    check_has(adapted(pool, "{'properties':{'a':{'required':true}}}", 0),
+    check_has(checked(pool, "{'properties':{'a':{'required':true}}}", 0),
               "malformed");
-    check_has(adapted(pool, "{'properties':{'a':{'$ref':'b.json'}}}", 0),
-              "another document");
-    check_has(adapted(pool, "{'oneOf':[{'properties':{'a':{}}}]}", 0),
-              "combinator");
+    check_has(checked(pool, "{'properties':{'a':{'$ref':'b.json'}}}", 0),
+              "refers to another");
 }
 
 
@@ -135,8 +117,8 @@ TEST(a_bad_mark_counts_only_in_the_stateless_era)
     };
 
     for (i = 0; i < count(schemas); i++) {
-        check_has(adapted(pool, schemas[i], 1), "\"x-mcp-header\" is");
-        check_has(adapted(pool, schemas[i], 0), "'type':'object'");
+        check_has(checked(pool, schemas[i], 1), "\"x-mcp-header\" is");
+        check_has(checked(pool, schemas[i], 0), "{\"type\":");
     }
 }
 
@@ -147,7 +129,7 @@ TEST(marked_arguments_are_mirrored_unless_null)
     ngx_keyval_t          *header;
     ngx_atp_mcp_schema_t   schema;
 
-    ngx_atp_mcp_schema_adapt(pool,
+    ngx_atp_mcp_schema_check(pool,
                              json("{'properties':{'a':" MARKED("string", "A")
                                   ",'b':{'properties':{'c':"
                                   MARKED("boolean", "C") "}}}}"), 1, &schema);
