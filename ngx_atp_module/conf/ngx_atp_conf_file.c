@@ -213,14 +213,16 @@ ngx_flag_t
 ngx_atp_lines_next(ngx_atp_lines_t *lines, ngx_str_t *line)
 {
     size_t      taken;
-    u_char     *end;
     ngx_str_t  *rest;
 
     rest = &lines->rest;
 
     while (rest->len) {
-        end = ngx_strlchr(rest->data, rest->data + rest->len, LF);
-        taken = end ? (size_t) (end + 1 - rest->data) : rest->len;
+        taken = 1;
+
+        while (taken < rest->len && rest->data[taken - 1] != LF) {
+            taken++;
+        }
 
         line->data = rest->data;
         line->len = taken;
