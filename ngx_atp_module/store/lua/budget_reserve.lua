@@ -1,0 +1,48 @@
+-- Holds an estimate against budgets, or with no attempt only checks them.
+-- A hold that nobody renews lapses, so no crash strands one.
+-- include clock
+-- include budgets
+
+local text, hold_time = unpack(ARGV)
+local charge, time = cjson.decode(text), now()
+
+for _, attempt in ipairs(redis.call('ZRANGE', expiries, '-inf', time,
+                                    'BYSCORE', 'LIMIT', 0, 64))
+do
+    release(attempt)
+end
+
+if charge.attempt then
+    release(charge.attempt)
+end
+
+local taken = false
+
+for _, budget in ipairs(charge.budgets) do
+    for _, unit in ipairs(UNITS) do
+        if budget[unit] then
+            local name = counter(budget, unit)
+            local left = budget[unit]
+                - (redis.call('HGET', month_of(charge.month), name) or 0)
+            if left <= 0 then
+                return {'full', budget.name}
+            end
+            taken = taken or left <= tonumber(redis.call('HGET', held, name) or 0)
+        end
+    end
+end
+
+if not charge.attempt then
+    return {'ok'}
+end
+
+-- What others hold may come back, so this is no refusal yet.
+if taken then
+    return {'busy'}
+end
+
+add(held, charge, 1)
+redis.call('HSET', holds, charge.attempt, text)
+redis.call('ZADD', expiries, time + hold_time, charge.attempt)
+
+return {'ok'}

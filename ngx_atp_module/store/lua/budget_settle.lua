@@ -1,0 +1,19 @@
+-- Applies one entry of a chat's outbox to the budgets, once.
+-- include budgets
+
+local KEPT = 100 * 86400
+
+local chat, number, text = unpack(ARGV)
+local charge = cjson.decode(text)
+local month = month_of(charge.month)
+local applied = month .. ':applied'
+
+if tonumber(number) > tonumber(redis.call('HGET', applied, chat) or 0) then
+    redis.call('HSET', applied, chat, number)
+    release(charge.attempt)
+    add(month, charge, 1)
+    redis.call('EXPIRE', month, KEPT)
+    redis.call('EXPIRE', applied, KEPT)
+end
+
+return {'ok'}

@@ -1,0 +1,10 @@
+-- include chat
+-- include open
+
+local meta, refusal = owned(ARGV[1])
+if not meta then
+    return {refusal}
+end
+
+return {'ok', meta.workspace, meta.team, meta.title or '', meta.created,
+        meta.updated, meta.turn or '', meta.schedules or 0}

@@ -1,0 +1,32 @@
+-- Makes, replaces or deletes one of a user's documents, if it still is as
+-- the writer saw it.  An empty text is no document.
+-- include user
+
+local kind, id, seen, text, limit = unpack(ARGV)
+local documents = user .. ':' .. kind
+local old = redis.call('HGET', documents, id) or ''
+
+if old == text then
+    return {'ok'}
+end
+
+if seen ~= '*' and old ~= seen then
+    return {old == '' and 'missing' or 'conflict'}
+end
+
+if old == '' and redis.call('HLEN', documents) >= tonumber(limit) then
+    return {'full'}
+end
+
+if text ~= '' then
+    redis.call('HSET', documents, id, text)
+    redis.call('HSETNX', user, 'format', 1)
+elseif kind == 'workspaces' and redis.call('EXISTS', chats_of(id)) == 1 then
+    return {'busy'}
+else
+    redis.call('HDEL', documents, id)
+end
+
+redis.call('HINCRBY', user, 'stored', #text - #old)
+
+return {'ok'}

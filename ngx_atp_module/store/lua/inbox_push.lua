@@ -1,0 +1,53 @@
+-- Gives a running turn a cancel, a steer, an answer or a wake-up.
+-- include clock
+-- include chat
+-- include open
+
+local turn, id, entry, request, ending, key, limit = unpack(ARGV)
+local requests = chat .. ':requests'
+
+local meta, refusal = open('')
+if not meta then
+    return {refusal}
+end
+
+if key ~= '' and redis.call('HEXISTS', chat .. ':index', key) == 1 then
+    return {'repeated'}
+end
+
+if meta.turn ~= turn then
+    return {'idle'}
+end
+
+if redis.call('HEXISTS', requests, id) == 1 then
+    return {'ok', meta.lease and 1 or 0}
+end
+
+if request ~= '' then
+    if redis.call('HEXISTS', requests, request) == 0 then
+        return {'missing'}
+    end
+    local ended = redis.call('HGET', requests, request .. ':end')
+    if ended then
+        return {ended}
+    end
+    redis.call('HSET', requests, request .. ':end', ending)
+
+elseif tonumber(meta.inbox or 0) >= tonumber(limit) then
+    return {'full'}
+end
+
+redis.call('HSET', requests, id, '')
+redis.call('HSET', chat, 'inbox', redis.call('RPUSH', chat .. ':inbox', entry))
+
+if key ~= '' then
+    redis.call('HSET', chat .. ':index', key, turn .. ' 0 ')
+end
+
+if meta.lease then
+    redis.call('SPUBLISH', due, 'i' .. chat_id)
+else
+    redis.call('ZADD', due, 'LT', now() + 500, 't:' .. chat_id)
+end
+
+return {'ok', meta.lease and 1 or 0}

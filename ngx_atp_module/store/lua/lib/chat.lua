@@ -1,0 +1,6 @@
+-- The keys of one chat.  KEYS[1] is its hash, and also names its channel.
+-- docs/internals.md describes each key and field.
+
+local chat = KEYS[1]
+local partition, chat_id = chat:match('^(.-}:)(.*)$')
+local due = partition .. 'due'

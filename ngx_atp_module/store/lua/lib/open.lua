@@ -1,0 +1,47 @@
+-- Opening a chat: the one place that checks its owner and its integrity.
+
+local FORMAT = 1
+
+local function fields()
+    local flat, meta = redis.call('HGETALL', chat), {}
+    for i = 1, #flat, 2 do
+        meta[flat[i]] = flat[i + 1]
+    end
+    return meta
+end
+
+-- The chat's fields, or nil and the reason.  An empty user is the module.
+local function owned(user)
+    local meta = fields()
+    if not meta.user then
+        return nil, redis.call('EXISTS', chat .. ':log') == 1 and 'damaged'
+                    or 'missing'
+    end
+    if meta.deleted or (user ~= '' and meta.user ~= user) then
+        return nil, 'missing'
+    end
+    if tonumber(meta.format) > FORMAT then
+        return nil, 'newer'
+    end
+    return meta
+end
+
+local function whole(meta)
+    for _, list in ipairs({'turns', 'history', 'journal', 'inbox'}) do
+        if redis.call('LLEN', chat .. ':' .. list) ~= tonumber(meta[list] or 0)
+        then
+            return false
+        end
+    end
+    return redis.call('XLEN', chat .. ':log') == tonumber(meta.seq)
+           and (not meta.turn or redis.call('EXISTS', chat .. ':terms') == 1)
+           and (not meta.turns or redis.call('EXISTS', chat .. ':index') == 1)
+end
+
+local function open(user)
+    local meta, refusal = owned(user)
+    if meta and not whole(meta) then
+        return nil, 'damaged'
+    end
+    return meta, refusal
+end

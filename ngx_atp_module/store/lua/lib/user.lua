@@ -1,0 +1,8 @@
+-- The keys of one user.  KEYS[1] is the user's hash; a kind of document is
+-- a hash of JSON texts by id.  docs/internals.md describes each key.
+
+local user = KEYS[1]
+
+local function chats_of(workspace)
+    return user .. ':chats:' .. workspace
+end

@@ -1,0 +1,27 @@
+-- Lets readers have the log up to a seq that the replicas hold.
+-- include clock
+-- include chat
+-- include log
+-- include range
+-- include settled
+
+local confirmed = tonumber(ARGV[1])
+local held, seq = unpack(redis.call('HMGET', chat, 'held', 'seq'))
+
+held, seq = tonumber(held), tonumber(seq)
+
+if not held or confirmed <= held or confirmed > seq then
+    return {'ok'}
+end
+
+if confirmed == seq then
+    redis.call('HDEL', chat, 'held')
+    settled()
+else
+    redis.call('HSET', chat, 'held', confirmed)
+end
+
+local entries = range(held, confirmed, MAX_MESSAGE)
+publish(confirmed, #entries == confirmed - held and entries or {})
+
+return {'ok'}

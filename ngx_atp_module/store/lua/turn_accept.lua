@@ -1,0 +1,56 @@
+-- include clock
+-- include chat
+-- include open
+-- include repeat
+-- include log
+
+local user, key, fingerprint, turn, retry_of, terms, record, entry, time, ttl,
+      replicated = unpack(ARGV)
+local index, turns = chat .. ':index', chat .. ':turns'
+
+local meta, refusal = open(user)
+if not meta then
+    return {refusal}
+end
+
+local number = redis.call('HGET', index, turn)
+if number then
+    return {'ok', turn,
+            cjson.decode(redis.call('LINDEX', turns, number - 1)).seq}
+end
+
+local first = repeated(key, fingerprint)
+if first then
+    return first
+end
+
+if meta.turn then
+    return {'busy'}
+end
+
+if retry_of ~= '' and redis.call('HGET', index, retry_of) ~= meta.turns then
+    return {'conflict'}
+end
+
+local seq = meta.seq + 1
+
+redis.call('XADD', chat .. ':log', seq .. '-0', '', entry)
+redis.call('SET', chat .. ':terms', terms)
+
+number = redis.call('RPUSH', turns, '{"seq":' .. seq .. ',' .. record:sub(2))
+redis.call('HSET', index, turn, number)
+
+if key ~= '' then
+    redis.call('HSET', index, key, turn .. ' ' .. seq .. ' ' .. fingerprint)
+end
+
+redis.call('HSET', chat, 'seq', seq, 'turn', turn, 'turns', number,
+           'updated', time, 'ttl', ttl,
+           'bytes', meta.bytes + #entry + #record + #key)
+
+-- The worker that accepts a turn claims it next, unless it dies first.
+redis.call('ZADD', due, now() + 500, 't:' .. chat_id)
+
+announce(seq, {entry}, meta.held, replicated == '1')
+
+return {'ok', turn, seq}

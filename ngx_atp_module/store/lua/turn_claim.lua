@@ -1,0 +1,54 @@
+-- Takes the lease of a chat's turn and returns all that is known of it.
+-- include clock
+-- include chat
+-- include open
+
+local token, lease_time = unpack(ARGV)
+local time, work = now(), 't:' .. chat_id
+
+local meta, refusal = open('')
+
+if refusal == 'newer' then
+    redis.call('ZADD', due, time + 1000, work)
+    return {refusal}
+end
+
+if not meta or not meta.turn then
+    redis.call('ZREM', due, work)
+    return {refusal or 'idle'}
+end
+
+local orphaned = tonumber(meta.orphaned or 0)
+
+local takeover = meta.lease and meta.lease ~= token
+
+if takeover then
+    if tonumber(meta.expires) > time then
+        return {'busy'}
+    end
+    orphaned = orphaned + 1
+    redis.call('HSET', chat, 'orphaned', orphaned, 'orphan', meta.lease)
+end
+
+redis.call('HSET', chat, 'lease', token, 'expires', time + lease_time)
+redis.call('ZADD', due, time + lease_time, work)
+
+local reply = {'ok', redis.call('LINDEX', chat .. ':turns', -1),
+               redis.call('GET', chat .. ':terms'), meta.usage or '{}',
+               meta.title and 1 or 0, takeover and 1 or 0, orphaned,
+               meta.declined and time - meta.declined or 0, meta.ran or 0}
+
+local function add(list)
+    reply[#reply + 1] = #list
+    for _, value in ipairs(list) do
+        reply[#reply + 1] = value
+    end
+end
+
+add(redis.call('HGETALL', chat .. ':sessions'))
+
+for _, name in ipairs({'history', 'journal', 'inbox'}) do
+    add(redis.call('LRANGE', chat .. ':' .. name, 0, -1))
+end
+
+return reply

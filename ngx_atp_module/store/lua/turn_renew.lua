@@ -1,0 +1,17 @@
+-- include clock
+-- include chat
+-- include lease
+
+local token, read, lease_time, ran = unpack(ARGV)
+local lease, inbox = unpack(redis.call('HMGET', chat, 'lease', 'inbox'))
+
+if lease ~= token then
+    return lost(token)
+end
+
+local expires = now() + lease_time
+
+redis.call('HSET', chat, 'expires', expires, 'ran', ran)
+redis.call('ZADD', due, expires, 't:' .. chat_id)
+
+return unread({'ok'}, read, inbox)

@@ -1,0 +1,33 @@
+-- The index of a workspace's chats: adds or drops one, or lists some.
+-- include user
+
+local action, workspace, chat, limit = unpack(ARGV)
+local chats = chats_of(workspace)
+
+if redis.call('HEXISTS', user .. ':workspaces', workspace) == 0 then
+    return {'missing'}
+end
+
+if action == 'add' then
+    if redis.call('ZCARD', chats) >= tonumber(limit) then
+        return {'full'}
+    end
+    redis.call('ZADD', chats, 0, chat)
+    redis.call('HSETNX', user .. ':accounts', chat, '0 0')
+    return {'ok'}
+end
+
+if action == 'drop' then
+    local account = redis.call('HGET', user .. ':accounts', chat)
+    if account then
+        redis.call('HINCRBY', user, 'stored', 0 - account:match('%d+$'))
+        redis.call('HDEL', user .. ':accounts', chat)
+    end
+    redis.call('ZREM', chats, chat)
+    return {'ok'}
+end
+
+-- Ids sort by time, so this is newest first.
+return {'ok', unpack(redis.call('ZRANGE', chats,
+                                chat == '' and '+' or '(' .. chat, '-',
+                                'BYLEX', 'REV', 'LIMIT', 0, limit))}

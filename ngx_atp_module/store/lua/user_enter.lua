@@ -1,0 +1,9 @@
+-- include user
+
+local meta = redis.call('HMGET', user, 'format', 'suspended', 'stored')
+
+if tonumber(meta[1] or 1) > 1 then
+    return {'newer'}
+end
+
+return {'ok', meta[2] and 1 or 0, meta[3] or 0}

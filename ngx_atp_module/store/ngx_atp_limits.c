@@ -1,0 +1,48 @@
+
+#include "store/ngx_atp_limits.h"
+#include "store/ngx_atp_script.h"
+
+
+ngx_atp_script(slots, NGX_ATP_LUA_SLOTS);
+ngx_atp_script(budget_reserve, NGX_ATP_LUA_BUDGET_RESERVE);
+ngx_atp_script(budget_renew, NGX_ATP_LUA_BUDGET_RENEW);
+ngx_atp_script(permit, NGX_ATP_LUA_PERMIT);
+
+
+void
+ngx_atp_slots_change(ngx_atp_op_t *op, const ngx_atp_slot_change_t *change)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_slots, ngx_atp_fleet_key("slots", NULL),
+                       0, "sIIIILLLL", change->action, change->turn,
+                       change->chat, change->user, change->holder,
+                       (int64_t) change->total, (int64_t) change->per_user,
+                       (int64_t) change->queue, (int64_t) change->hold_time);
+}
+
+
+void
+ngx_atp_budget_reserve(ngx_atp_op_t *op, const ngx_str_t *charge,
+    ngx_msec_t hold_time)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_budget_reserve,
+                       ngx_atp_fleet_key("budgets", NULL), 0, "VL", charge,
+                       (int64_t) hold_time);
+}
+
+
+void
+ngx_atp_budget_renew(const ngx_atp_id_t *attempt, ngx_msec_t hold_time)
+{
+    ngx_atp_script_run(NULL, &ngx_atp_lua_budget_renew,
+                       ngx_atp_fleet_key("budgets", NULL), 0, "IL", attempt,
+                       (int64_t) hold_time);
+}
+
+
+void
+ngx_atp_permit_change(ngx_atp_op_t *op, const ngx_str_t *pool,
+    const ngx_atp_id_t *call, ngx_int_t limit, ngx_msec_t hold_time)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_permit, ngx_atp_fleet_key("pool", pool),
+                       0, "ILL", call, (int64_t) limit, (int64_t) hold_time);
+}

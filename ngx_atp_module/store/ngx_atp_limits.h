@@ -1,0 +1,54 @@
+
+/*
+ * The limits that the whole fleet shares: slots, budgets, and the places of
+ * a package pool.  Whatever is held here lapses unless it is renewed.
+ */
+
+
+#ifndef _NGX_ATP_LIMITS_H_INCLUDED_
+#define _NGX_ATP_LIMITS_H_INCLUDED_
+
+
+#include "store/ngx_atp_store.h"
+
+
+typedef struct {
+
+    /*
+     * "join" at admission, which may be FULL; "start" or "resume" to take the
+     * slot or go on waiting; "renew"; "leave"; or "tick" for housekeeping
+     */
+    const char     *action;
+
+    ngx_atp_id_t   *turn;
+    ngx_atp_id_t   *chat;
+    ngx_atp_id_t   *user;
+    ngx_atp_id_t   *holder;      /* NULL leaves whoever holds the slot */
+
+    ngx_int_t       total;
+    ngx_int_t       per_user;
+    ngx_int_t       queue;
+    ngx_msec_t      hold_time;
+} ngx_atp_slot_change_t;
+
+
+/* gives the place in the queue or 0, then a turn and a chat for each grant */
+void ngx_atp_slots_change(ngx_atp_op_t *op,
+    const ngx_atp_slot_change_t *change);
+
+/*
+ * A charge is {"budgets":[{"name","key","tokens","cost"}], "month",
+ * "attempt", "tokens", "cost"}; without an attempt this only checks.  FULL
+ * gives the name of a spent budget.  BUSY: what is left is held by others.
+ * A charge is settled through the outbox of its chat.
+ */
+void ngx_atp_budget_reserve(ngx_atp_op_t *op, const ngx_str_t *charge,
+    ngx_msec_t hold_time);
+void ngx_atp_budget_renew(const ngx_atp_id_t *attempt, ngx_msec_t hold_time);
+
+/* BUSY if all are taken; a "hold_time" of 0 gives the place back */
+void ngx_atp_permit_change(ngx_atp_op_t *op, const ngx_str_t *pool,
+    const ngx_atp_id_t *call, ngx_int_t limit, ngx_msec_t hold_time);
+
+
+#endif /* _NGX_ATP_LIMITS_H_INCLUDED_ */

@@ -1,0 +1,101 @@
+
+/*
+ * One operation on the store, which is one Lua script.
+ *
+ * An operation lives in its owner's pool, and is cancelled with it.  It may
+ * be used again and again, but for one script at a time.  Its handler always
+ * fires, once, from the event loop; the values last until it returns.
+ */
+
+
+#ifndef _NGX_ATP_STORE_H_INCLUDED_
+#define _NGX_ATP_STORE_H_INCLUDED_
+
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+#include <ngx_event.h>
+
+#include "codec/ngx_atp_id.h"
+#include "codec/ngx_atp_json.h"
+#include "net/ngx_atp_redis.h"
+
+
+/* of a turn's terms and journal; the scripts hold that of a chat's keys */
+#define NGX_ATP_FORMAT      1
+
+#define NGX_ATP_PARTITIONS  64
+
+
+/* the first word of a script's reply */
+
+typedef enum {
+    NGX_ATP_STORE_OK = 0,
+    NGX_ATP_STORE_MISSING,
+    NGX_ATP_STORE_DAMAGED,
+    NGX_ATP_STORE_NEWER,          /* written in a later format */
+    NGX_ATP_STORE_BUSY,
+    NGX_ATP_STORE_IDLE,
+    NGX_ATP_STORE_CONFLICT,
+    NGX_ATP_STORE_REPEATED,
+    NGX_ATP_STORE_FULL,
+    NGX_ATP_STORE_AHEAD,
+    NGX_ATP_STORE_LOST,
+    NGX_ATP_STORE_RESOLVED,
+    NGX_ATP_STORE_EXPIRED,
+    NGX_ATP_STORE_UNAVAILABLE     /* no reply: the script may have run */
+} ngx_atp_status_e;
+
+
+typedef struct ngx_atp_op_s  ngx_atp_op_t;
+
+typedef void (*ngx_atp_op_handler_pt)(ngx_atp_op_t *op);
+
+struct ngx_atp_op_s {
+    ngx_atp_op_handler_pt     handler;
+    void                     *data;
+
+    ngx_atp_status_e          status;
+    ngx_uint_t                nvalues;
+
+    ngx_pool_t               *pool;
+    redisReply               *reply;
+    ngx_atp_redis_call_t      call;
+    ngx_event_t               failure;
+    struct ngx_atp_resend_s  *resend;
+    unsigned                  pending:1;
+};
+
+
+ngx_int_t ngx_atp_store_init_worker(ngx_cycle_t *cycle,
+    ngx_atp_redis_conf_t *conf);
+
+/* from now on, the worker stays until its operations have ended */
+void ngx_atp_store_drain(void);
+
+ngx_atp_op_t *ngx_atp_op_create(ngx_pool_t *pool, ngx_atp_op_handler_pt handler,
+    void *data);
+
+/*
+ * For work that outlives whoever starts it: "data" is "size" zeroed bytes,
+ * and the last handler destroys the operation's pool.
+ */
+ngx_atp_op_t *ngx_atp_op_detached(ngx_atp_op_handler_pt handler, size_t size);
+
+/* the script may still run, but the handler does not fire */
+void ngx_atp_op_cancel(ngx_atp_op_t *op);
+
+/* the n-th value after the status; empty, or 0, if there is none */
+ngx_str_t ngx_atp_op_text(ngx_atp_op_t *op, ngx_uint_t n);
+int64_t ngx_atp_op_number(ngx_atp_op_t *op, ngx_uint_t n);
+
+/* NULL if the value is empty or memory ran out */
+ngx_atp_json_t *ngx_atp_op_json(ngx_atp_op_t *op, ngx_uint_t n,
+    ngx_pool_t *pool);
+
+
+/* an ngx_str_t * for the value, good until the end of the enclosing block */
+#define ngx_atp_op_value(op, n)  ((ngx_str_t []) { ngx_atp_op_text(op, n) })
+
+
+#endif /* _NGX_ATP_STORE_H_INCLUDED_ */

@@ -1,0 +1,131 @@
+
+/*
+ * The running turn of a chat: its acceptance, its lease, its commits and its
+ * inbox; and the work that has come due in a partition.
+ */
+
+
+#ifndef _NGX_ATP_TURNS_H_INCLUDED_
+#define _NGX_ATP_TURNS_H_INCLUDED_
+
+
+#include "store/ngx_atp_batch.h"
+#include "store/ngx_atp_store.h"
+
+
+typedef struct {
+    ngx_atp_id_t   user;
+    ngx_atp_id_t   chat;
+    ngx_atp_id_t   turn;
+    ngx_atp_id_t   retry_of;      /* or empty */
+
+    /* a repeat of the key with another fingerprint is a CONFLICT */
+    ngx_str_t      key;
+    ngx_str_t      fingerprint;
+
+    ngx_str_t      terms;
+    ngx_str_t      record;
+    ngx_str_t      entry;
+    time_t         chat_ttl;
+} ngx_atp_acceptance_t;
+
+
+typedef struct {
+    ngx_atp_id_t   chat;
+    ngx_atp_id_t   token;
+    ngx_msec_t     time;
+    int64_t        inbox_read;
+} ngx_atp_lease_t;
+
+
+typedef struct {
+    ngx_atp_id_t   chat;
+    ngx_atp_id_t   turn;
+    ngx_str_t      entry;
+    ngx_str_t      request;       /* the one that it answers, or empty */
+    ngx_flag_t     expires;       /* that request */
+    ngx_str_t      key;           /* as for an acceptance, or empty */
+
+    /* it is FULL if the turn has had this many entries; answers always fit */
+    ngx_int_t      limit;
+} ngx_atp_letter_t;
+
+
+/* the values of ngx_atp_turn_check() */
+enum {
+    NGX_ATP_CHECK_WORKSPACE = 0,
+    NGX_ATP_CHECK_TEAM,
+    NGX_ATP_CHECK_TURN,           /* these two if REPEATED */
+    NGX_ATP_CHECK_SEQ,
+    NGX_ATP_CHECK_LAST_RECORD,    /* these two for a retry */
+    NGX_ATP_CHECK_LAST_TERMS
+};
+
+
+/* the values of ngx_atp_turn_claim() */
+enum {
+    NGX_ATP_CLAIM_RECORD = 0,
+    NGX_ATP_CLAIM_TERMS,
+    NGX_ATP_CLAIM_CHAT_USAGE,
+    NGX_ATP_CLAIM_TITLED,
+    NGX_ATP_CLAIM_TAKEOVER,
+    NGX_ATP_CLAIM_ORPHANED,
+    NGX_ATP_CLAIM_DECLINED_FOR,
+    NGX_ATP_CLAIM_RUNNING_TIME,
+
+    /* sessions, history, journal and inbox: each a count, then its values */
+    NGX_ATP_CLAIM_LISTS
+};
+
+
+/* the values of ngx_atp_inbox_check() */
+enum {
+    NGX_ATP_INBOX_TEAM = 0,
+    NGX_ATP_INBOX_TURN,
+    NGX_ATP_INBOX_REQUEST,
+    NGX_ATP_INBOX_REQUEST_END     /* "resolved", "expired" or empty */
+};
+
+
+/* the first letter of due work, and of a notice; the chat's id follows */
+
+#define NGX_ATP_DUE_TURN      't'
+#define NGX_ATP_DUE_OUTBOX    'o'
+#define NGX_ATP_DUE_EXPIRY    'x'
+
+#define NGX_ATP_NOTICE_INBOX  'i'
+#define NGX_ATP_NOTICE_CLAIM  'c'
+
+
+void ngx_atp_turn_check(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn);
+
+/* OK or REPEATED give the turn's id and the seq of its first event */
+void ngx_atp_turn_accept(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn);
+
+void ngx_atp_turn_claim(ngx_atp_op_t *op, const ngx_atp_lease_t *lease);
+void ngx_atp_turn_offer(const ngx_atp_id_t *chat);
+
+/* gives the unread entries of the inbox */
+void ngx_atp_turn_renew(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
+    ngx_msec_t running_time);
+
+/* gives the log's seq, then the unread entries; safe to repeat */
+void ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
+    ngx_uint_t number, const ngx_atp_batch_t *batch);
+
+/* "request" may be NULL */
+void ngx_atp_inbox_check(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_str_t *request);
+
+/* gives whether a worker holds the turn; IDLE if that turn is over */
+void ngx_atp_inbox_push(ngx_atp_op_t *op, const ngx_atp_letter_t *letter);
+
+/* gives members such as "t:CHAT" */
+void ngx_atp_due_read(ngx_atp_op_t *op, ngx_uint_t partition);
+
+/* sets the channel of a partition's notices, in the pool, and subscribes */
+ngx_int_t ngx_atp_due_listen(ngx_atp_redis_subscription_t *sub,
+    ngx_pool_t *pool, ngx_uint_t partition);
+
+
+#endif /* _NGX_ATP_TURNS_H_INCLUDED_ */

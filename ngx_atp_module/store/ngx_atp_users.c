@@ -1,0 +1,69 @@
+
+#include "store/ngx_atp_users.h"
+#include "store/ngx_atp_script.h"
+
+
+ngx_atp_script(user_enter, NGX_ATP_LUA_USER_ENTER);
+ngx_atp_script(user_chats, NGX_ATP_LUA_USER_CHATS);
+ngx_atp_script(document_read, NGX_ATP_LUA_DOCUMENT_READ);
+ngx_atp_script(document_write, NGX_ATP_LUA_DOCUMENT_WRITE);
+
+
+void
+ngx_atp_user_enter(ngx_atp_op_t *op, const ngx_atp_id_t *user)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_enter, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_RESEND, "");
+}
+
+
+void
+ngx_atp_document_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind, const ngx_str_t *id)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_document_read, ngx_atp_user_key(user),
+                       0, id ? "sV" : "s", kind, id);
+}
+
+
+void
+ngx_atp_document_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind, const ngx_str_t *id, const ngx_str_t *seen,
+    const ngx_str_t *text)
+{
+    static ngx_str_t  anything = ngx_string("*");
+
+    ngx_atp_script_run(op, &ngx_atp_lua_document_write, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_COMMAND, "sVVVL", kind, id,
+                       seen ? seen : &anything, text,
+                       (int64_t) NGX_ATP_MAX_DOCUMENTS);
+}
+
+
+void
+ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_chats, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_COMMAND, "sIIL", "add", workspace, chat,
+                       (int64_t) NGX_ATP_MAX_CHATS);
+}
+
+
+void
+ngx_atp_index_drop(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_chats, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_COMMAND, "sII", "drop", workspace, chat);
+}
+
+
+void
+ngx_atp_index_list(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *before)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_chats, ngx_atp_user_key(user), 0,
+                       "sIIL", "list", workspace, before,
+                       (int64_t) NGX_ATP_CHATS_PAGE);
+}

@@ -1,0 +1,57 @@
+
+/*
+ * What belongs to a user: the standing, the documents, and the index of each
+ * workspace's chats.
+ */
+
+
+#ifndef _NGX_ATP_USERS_H_INCLUDED_
+#define _NGX_ATP_USERS_H_INCLUDED_
+
+
+#include "store/ngx_atp_store.h"
+
+
+#define NGX_ATP_MAX_DOCUMENTS  1000     /* of each kind */
+#define NGX_ATP_MAX_CHATS      10000    /* in a workspace */
+#define NGX_ATP_CHATS_PAGE     200
+
+/* the kinds of document */
+#define NGX_ATP_WORKSPACES     "workspaces"
+#define NGX_ATP_SETTINGS       "settings"
+
+
+/* the values of ngx_atp_user_enter() */
+enum {
+    NGX_ATP_USER_SUSPENDED = 0,
+    NGX_ATP_USER_STORED
+};
+
+
+void ngx_atp_user_enter(ngx_atp_op_t *op, const ngx_atp_id_t *user);
+
+/* gives its text, empty if there is none; for a NULL id, all in id order */
+void ngx_atp_document_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind, const ngx_str_t *id);
+
+/*
+ * A NULL "text" deletes.  Unless "seen" is NULL, the stored text must equal
+ * it, an empty one standing for no document; else it is CONFLICT or MISSING.
+ */
+void ngx_atp_document_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind, const ngx_str_t *id, const ngx_str_t *seen,
+    const ngx_str_t *text);
+
+/* these are MISSING if the workspace is */
+
+void ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat);
+void ngx_atp_index_drop(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat);
+
+/* gives a page of the chats older than "before", which may be empty */
+void ngx_atp_index_list(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *before);
+
+
+#endif /* _NGX_ATP_USERS_H_INCLUDED_ */
