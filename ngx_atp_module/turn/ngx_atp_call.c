@@ -1,0 +1,543 @@
+
+#include "turn/ngx_atp_call.h"
+#include "store/ngx_atp_limits.h"
+#include "turn/ngx_atp_compaction.h"
+#include "turn/ngx_atp_context.h"
+#include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_lease.h"
+#include "turn/ngx_atp_meter.h"
+#include "turn/ngx_atp_question.h"
+#include "turn/ngx_atp_toolset.h"
+
+
+#define NGX_ATP_MAX_PROGRESS_EVENTS  1000
+#define NGX_ATP_MAX_PROGRESS_SIZE    4096
+#define NGX_ATP_MIN_RESULT           256
+#define NGX_ATP_PERMIT_PAUSE         100
+
+#define NGX_ATP_OUTCOME_UNKNOWN                                               \
+    "The call was sent but no answer was recorded, so its outcome is "        \
+    "unknown. It may have taken effect: check before you repeat it."
+
+
+static void ngx_atp_call_advance(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_cleared(ngx_atp_call_t *call,
+    ngx_atp_tool_t *tool);
+static const char *ngx_atp_call_fault(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_permitted(ngx_atp_call_t *call,
+    ngx_atp_source_t *source);
+static void ngx_atp_call_on_permit(ngx_atp_op_t *op);
+static void ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool);
+static void ngx_atp_call_end_run(ngx_atp_call_t *call);
+static void ngx_atp_call_stop(ngx_atp_call_t *call);
+static void ngx_atp_call_announce(ngx_atp_call_t *call);
+static void ngx_atp_call_write_ext(ngx_atp_buf_t *out, ngx_atp_call_t *call,
+    ngx_flag_t truncated);
+static void ngx_atp_call_fail(ngx_atp_call_t *call, const char *text);
+static void ngx_atp_call_record_result(ngx_atp_call_t *call,
+    ngx_atp_result_t *result);
+static void ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text);
+static void ngx_atp_host_ask(ngx_atp_run_t *run, ngx_atp_question_t *question);
+static void ngx_atp_host_finish(ngx_atp_run_t *run, ngx_atp_result_t *result);
+
+
+static const ngx_atp_host_t  ngx_atp_call_host = {
+    ngx_atp_host_progress,
+    ngx_atp_host_ask,
+    ngx_atp_host_finish
+};
+
+
+void
+ngx_atp_call_advance_all(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t  i;
+
+    for (i = 0; i < agent->ncalls && !agent->turn->broken; i++) {
+        ngx_atp_call_advance(&agent->calls[i]);
+    }
+
+    if (agent->ncalls == 0) {
+        ngx_atp_call_abandon_all(agent);
+    }
+}
+
+
+static void
+ngx_atp_call_advance(ngx_atp_call_t *call)
+{
+    ngx_atp_turn_t  *turn;
+    ngx_atp_tool_t  *tool;
+
+    turn = call->agent->turn;
+
+    if (call->run_over) {
+        ngx_atp_call_end_run(call);
+    }
+
+    if (call->result || call->child) {
+        return;
+    }
+
+    if (call->question) {
+        ngx_atp_question_watch(call);
+        return;
+    }
+
+    if (call->run) {
+        ngx_atp_turn_work(turn);
+
+        if (call->answer_unseen) {
+            call->answer_unseen = 0;
+            call->run->tool->class->answered(call->run);
+        }
+
+        return;
+    }
+
+    if (!ngx_atp_toolset_ready(call->agent)) {
+        return;
+    }
+
+    tool = ngx_atp_toolset_find(call);
+
+    if (!ngx_atp_call_cleared(call, tool)) {
+        return;
+    }
+
+    if (call->commit == 0) {
+
+        if (!ngx_atp_turn_may_work(turn)
+            || !ngx_atp_call_permitted(call, tool->source))
+        {
+            return;
+        }
+
+        call->repeated = call->sent;
+        call->commit = ngx_atp_lease_next_commit(turn);
+
+        ngx_atp_record(call->agent, "sent", ",'call':%i", call->position);
+    }
+
+    ngx_atp_turn_work(turn);
+
+    /* that commit's reply has also brought any cancel that came before it */
+
+    if (turn->committed >= call->commit && ngx_atp_lease_valid(turn)) {
+        ngx_atp_call_run(call, tool);
+    }
+}
+
+
+/* whether the call may run; if not, it has a result or a question now */
+
+static ngx_flag_t
+ngx_atp_call_cleared(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
+{
+    const char  *fault;
+
+    if (call->sent && call->commit == 0 && !(tool && tool->idempotent)) {
+        ngx_atp_call_fail(call, NGX_ATP_OUTCOME_UNKNOWN);
+        return 0;
+    }
+
+    fault = ngx_atp_call_fault(call);
+
+    if (fault || tool == NULL) {
+        ngx_atp_call_fail(call, fault ? fault
+                                      : "This tool is not available now.");
+        return 0;
+    }
+
+    if (call->refused) {
+        ngx_atp_question_refuse(call);
+        return 0;
+    }
+
+    /* a client tool is announced by its request */
+
+    if (ngx_strcmp(tool->class->kind, "client") != 0) {
+        ngx_atp_call_announce(call);
+    }
+
+    if (tool->approve && !call->approved) {
+        ngx_atp_question_approve(call);
+        return 0;
+    }
+
+    return 1;
+}
+
+
+static const char *
+ngx_atp_call_fault(ngx_atp_call_t *call)
+{
+    ngx_str_t  *fault;
+
+    fault = ngx_atp_json_string(call->target, "fault");
+
+    if (fault == NULL) {
+        return NULL;
+    }
+
+    if (ngx_atp_text_is(fault, "cut")) {
+        return "Your answer was cut short by the output limit, so this call "
+               "was not run. Make it again with shorter arguments.";
+    }
+
+    if (ngx_atp_text_is(fault, "unknown")) {
+        return "There is no tool of this name. Use one of those you were "
+               "given.";
+    }
+
+    if (ngx_atp_text_is(fault, "large")) {
+        return "The arguments are over 512 KiB, so the call was not run.";
+    }
+
+    return "The arguments are not a whole, valid JSON object, so the call was "
+           "not run.";
+}
+
+
+static ngx_flag_t
+ngx_atp_call_permitted(ngx_atp_call_t *call, ngx_atp_source_t *source)
+{
+    ngx_atp_turn_t  *turn = call->agent->turn;
+
+    if (source == NULL || source->max_calls == 0 || call->permitted) {
+        return 1;
+    }
+
+    if (call->permit == NULL) {
+        call->permit = ngx_atp_op_create(turn->pool, ngx_atp_call_on_permit,
+                                         call);
+        if (call->permit == NULL) {
+            ngx_atp_turn_break(turn);
+            return 0;
+        }
+    }
+
+    ngx_atp_turn_work(turn);
+
+    if (ngx_atp_now() < call->not_before) {
+        ngx_atp_turn_due(turn, call->not_before);
+
+    } else if (!call->permit->pending) {
+        ngx_atp_permit_change(call->permit, &source->name, &call->id,
+                              source->max_calls,
+                              source->timeout + ngx_atp_hold_time());
+    }
+
+    return 0;
+}
+
+
+static void
+ngx_atp_call_on_permit(ngx_atp_op_t *op)
+{
+    ngx_atp_call_t  *call = op->data;
+
+    call->permitted = op->status == NGX_ATP_STORE_OK;
+    call->not_before = call->permitted ? 0
+                       : ngx_atp_now() + NGX_ATP_PERMIT_PAUSE
+                         + ngx_random() % NGX_ATP_PERMIT_PAUSE;
+
+    ngx_atp_turn_changed(call->agent->turn);
+}
+
+
+static void
+ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
+{
+    ngx_pool_t      *pool;
+    ngx_atp_run_t   *run;
+    ngx_atp_turn_t  *turn;
+
+    turn = call->agent->turn;
+
+    pool = ngx_create_pool(4096, ngx_cycle->log);
+    if (pool == NULL) {
+        ngx_atp_turn_break(turn);
+        return;
+    }
+
+    run = ngx_pcalloc(pool, sizeof(ngx_atp_run_t));
+    if (run == NULL) {
+        ngx_destroy_pool(pool);
+        ngx_atp_turn_break(turn);
+        return;
+    }
+
+    run->pool = pool;
+    run->log = &turn->log;
+    run->host = &ngx_atp_call_host;
+    run->owner = call;
+    run->tool = tool;
+    run->link = tool->source ? ngx_atp_toolset_link(turn, tool->source) : NULL;
+    run->id = call->id;
+    run->args = ngx_atp_call_args(call);
+    run->state = call->state;
+    run->answer = call->answer;
+    run->repeated = call->repeated;
+
+    call->run = run;
+
+    tool->class->start(run);
+}
+
+
+static void
+ngx_atp_call_end_run(ngx_atp_call_t *call)
+{
+    ngx_flag_t      cut_short;
+    ngx_atp_run_t  *run;
+
+    run = call->run;
+
+    if (run) {
+        cut_short = !call->run_over;
+        call->run_over = 1;
+
+        if (cut_short && run->tool->class->cancel) {
+            run->tool->class->cancel(run);
+        }
+
+        ngx_destroy_pool(run->pool);
+    }
+
+    if (call->permit && (call->permitted || call->permit->pending)) {
+        ngx_atp_op_cancel(call->permit);
+        ngx_atp_permit_change(NULL, ngx_atp_json_text(call->target, "source"),
+                              &call->id, 0, 0);
+    }
+
+    call->run = NULL;
+    call->commit = 0;
+    call->run_over = 0;
+    call->permitted = 0;
+    call->answer_unseen = 0;
+}
+
+
+void
+ngx_atp_call_abandon_all(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t  i;
+
+    for (i = 0; i < agent->step_calls; i++) {
+        ngx_atp_call_end_run(&agent->calls[i]);
+    }
+}
+
+
+void
+ngx_atp_call_stop_all(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t  i;
+
+    for (i = 0; i < agent->ncalls && !agent->turn->broken; i++) {
+        ngx_atp_call_stop(&agent->calls[i]);
+    }
+}
+
+
+static void
+ngx_atp_call_stop(ngx_atp_call_t *call)
+{
+    ngx_flag_t       reached;
+    ngx_atp_turn_t  *turn;
+
+    turn = call->agent->turn;
+
+    if (call->run_over) {
+        ngx_atp_call_end_run(call);
+    }
+
+    if (call->result || call->child) {
+        return;
+    }
+
+    if (call->run && !call->run->tool->idempotent && call->question == NULL
+        && !call->answer_unseen && turn->cancels < 2)
+    {
+        ngx_atp_turn_work(turn);
+        return;
+    }
+
+    reached = call->run || call->requested || (call->sent && call->commit == 0);
+
+    ngx_atp_call_end_run(call);
+
+    ngx_atp_call_fail(call, reached ? "The work was stopped. "
+                                      NGX_ATP_OUTCOME_UNKNOWN
+                                    : "The work was stopped before this call "
+                                      "ran.");
+}
+
+
+static void
+ngx_atp_call_announce(ngx_atp_call_t *call)
+{
+    ngx_atp_buf_t  *data;
+
+    if (call->announced) {
+        return;
+    }
+
+    data = ngx_atp_emit(call->agent, "agent.tool.start",
+                        "{'call_id':%Q,'tool_name':%Q,'kind':%Q,'args':%J}",
+                        ngx_atp_id_str(&call->id),
+                        ngx_atp_json_text(call->target, "title"),
+                        ngx_atp_json_text(call->target, "kind"),
+                        ngx_atp_call_args(call));
+
+    ngx_atp_call_write_ext(data, call,
+                   ngx_atp_text_is(ngx_atp_json_text(call->target, "fault"),
+                                   "large"));
+
+    ngx_atp_record(call->agent, "announced", ",'call':%i,'at':%L",
+                   call->position, ngx_atp_now());
+}
+
+
+static void
+ngx_atp_call_write_ext(ngx_atp_buf_t *out, ngx_atp_call_t *call,
+    ngx_flag_t truncated)
+{
+    ngx_str_t  *source;
+
+    source = ngx_atp_json_string(call->target, "source");
+
+    if (source) {
+        ngx_atp_json_write(out, "\t{'source':%Q%s}", source,
+                           truncated ? ",\"truncated\":true" : "");
+
+    } else if (truncated) {
+        ngx_atp_json_write(out, "\t{'truncated':true}");
+    }
+}
+
+
+static void
+ngx_atp_call_fail(ngx_atp_call_t *call, const char *text)
+{
+    ngx_atp_result_t  result = { 0 };
+
+    result.text.data = (u_char *) text;
+    result.text.len = ngx_strlen(text);
+    result.error = 1;
+
+    ngx_atp_call_finish(call, &result);
+}
+
+
+void
+ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
+{
+    size_t            len;
+    ngx_atp_buf_t    *data;
+    ngx_atp_usage_t   nothing = { 0 };
+
+    call->run_over = 1;
+
+    ngx_atp_question_withdraw(call);
+
+    len = ngx_atp_text_fit(&result->text, NGX_ATP_MAX_RESULT);
+
+    result->cut |= len < result->text.len;
+    result->text.len = len;
+
+    if (call->requested) {
+        data = ngx_atp_emit(call->agent, "agent.tool.result",
+                            "{'call_id':%Q,'output':%Q,'is_error':%b",
+                            ngx_atp_id_str(&call->id), &result->text,
+                            result->error);
+
+    } else {
+        ngx_atp_call_announce(call);
+
+        data = ngx_atp_emit(call->agent, "agent.tool.complete",
+                            "{'call_id':%Q,'result':%Q,'is_error':%b,'usage':",
+                            ngx_atp_id_str(&call->id), &result->text,
+                            result->error);
+
+        ngx_atp_usage_write(data, &nothing, ngx_atp_now() - call->announced);
+    }
+
+    ngx_atp_json_write(data, "}");
+    ngx_atp_call_write_ext(data, call, result->cut);
+
+    ngx_atp_call_record_result(call, result);
+}
+
+
+static void
+ngx_atp_call_record_result(ngx_atp_call_t *call, ngx_atp_result_t *result)
+{
+    size_t     share;
+    ngx_str_t  text;
+
+    /* the results of one step may take a third of the window between them */
+
+    share = (size_t) ngx_atp_compaction_window(call->agent) / 3
+            * NGX_ATP_BYTES_PER_TOKEN / call->agent->ncalls;
+
+    text.data = result->text.data;
+    text.len = ngx_atp_text_fit(&result->text,
+                                ngx_max(share, NGX_ATP_MIN_RESULT));
+
+    ngx_atp_write(call->agent->turn, NGX_ATP_WRITE_PROGRESS, "");
+
+    ngx_atp_record(call->agent, "result",
+                   ",'call':%i,'message':{'role':'tool','id':%Q,'name':%Q,"
+                   "'text':'%E%s','error':%b}", call->position,
+                   ngx_atp_json_text(call->request, "id"),
+                   ngx_atp_json_text(call->request, "name"), &text,
+                   result->cut || text.len < result->text.len
+                   ? "\\n[The result is cut here: it was too long.]" : "",
+                   result->error);
+}
+
+
+static void
+ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text)
+{
+    ngx_str_t        delta;
+    ngx_atp_buf_t   *data;
+    ngx_atp_call_t  *call;
+
+    call = ngx_atp_run_call(run);
+
+    if (call->run_over
+        || call->progress_events++ >= NGX_ATP_MAX_PROGRESS_EVENTS)
+    {
+        return;
+    }
+
+    delta.data = text->data;
+    delta.len = ngx_atp_text_fit(text, NGX_ATP_MAX_PROGRESS_SIZE);
+
+    data = ngx_atp_emit(call->agent, "agent.tool.delta",
+                        "{'call_id':%Q,'delta':%Q}", ngx_atp_id_str(&call->id),
+                        &delta);
+
+    ngx_atp_call_write_ext(data, call, delta.len < text->len);
+}
+
+
+static void
+ngx_atp_host_ask(ngx_atp_run_t *run, ngx_atp_question_t *question)
+{
+    if (!ngx_atp_run_call(run)->run_over) {
+        ngx_atp_question_input(ngx_atp_run_call(run), question);
+    }
+}
+
+
+static void
+ngx_atp_host_finish(ngx_atp_run_t *run, ngx_atp_result_t *result)
+{
+    if (!ngx_atp_run_call(run)->run_over) {
+        ngx_atp_call_finish(ngx_atp_run_call(run), result);
+    }
+}

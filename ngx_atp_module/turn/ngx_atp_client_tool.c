@@ -1,0 +1,104 @@
+
+#include "turn/ngx_atp_client_tool.h"
+#include "codec/ngx_atp_canonical.h"
+#include "turn/ngx_atp_call.h"
+#include "turn/ngx_atp_question.h"
+#include "turn/ngx_atp_toolset.h"
+
+
+static void ngx_atp_client_tool_start(ngx_atp_run_t *run);
+static void ngx_atp_client_tool_request(ngx_atp_run_t *run);
+
+
+static const ngx_atp_tool_class_t  ngx_atp_client_tool_class = {
+    "client", ngx_atp_client_tool_start, NULL, NULL
+};
+
+
+ngx_int_t
+ngx_atp_client_tool_add_all(ngx_atp_agent_t *agent)
+{
+    ngx_atp_json_t  *definition;
+    ngx_atp_tool_t   tool = { 0 };
+
+    if (ngx_atp_settings->keyring == NULL) {
+        return NGX_OK;
+    }
+
+    tool.class = &ngx_atp_client_tool_class;
+
+    /* its request is committed with its record, so it goes out only once */
+    tool.idempotent = 1;
+
+    ngx_atp_json_each(definition, ngx_atp_json_get(agent->terms, "client_tools"))
+    {
+        tool.title = *ngx_atp_json_text(definition, "name");
+        tool.data = definition;
+
+        tool.function.name = tool.title;
+        tool.function.description = *ngx_atp_json_text(definition,
+                                                       "description");
+        tool.function.parameters = ngx_atp_json_get(definition, "parameters");
+
+        if (ngx_atp_toolset_add(agent, &tool) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_client_tool_start(ngx_atp_run_t *run)
+{
+    ngx_atp_result_t  result = { 0 };
+
+    if (run->answer == NULL) {
+        ngx_atp_client_tool_request(run);
+        return;
+    }
+
+    if (ngx_atp_text_is(ngx_atp_json_text(run->answer, "action"), "expire")) {
+        ngx_atp_run_fail(run, "{'code':'tool_timeout','message':'The client "
+                         "did not answer in time.'}");
+        return;
+    }
+
+    result.text = *ngx_atp_json_text(run->answer, "output");
+    result.error = ngx_atp_json_flag(run->answer, "error", 0);
+
+    run->host->finish(run, &result);
+}
+
+
+static void
+ngx_atp_client_tool_request(ngx_atp_run_t *run)
+{
+    ngx_atp_buf_t    args, signature;
+    ngx_atp_call_t  *call;
+
+    call = ngx_atp_run_call(run);
+
+    ngx_atp_buf_init(&args, run->pool, NGX_ATP_MAX_TEXT);
+    ngx_atp_buf_init(&signature, run->pool, 1024);
+
+    if (ngx_atp_canonical_write(&args, run->args) != NGX_OK) {
+        ngx_atp_run_fail(run, "The arguments hold a number that is out of "
+                         "range, or are too large, so the call was not run.");
+        return;
+    }
+
+    if (ngx_atp_keyring_sign(ngx_atp_settings->keyring,
+                             ngx_atp_id_str(&run->id), &run->tool->title,
+                             &args.str, &signature)
+        != NGX_OK)
+    {
+        ngx_atp_turn_break(call->agent->turn);
+        return;
+    }
+
+    ngx_atp_question_output(call, &args.str, &signature.str,
+                            1000 * ngx_atp_json_integer(run->tool->data,
+                                                        "timeout_seconds", 0));
+}

@@ -1,0 +1,28 @@
+
+/*
+ * Keeping a context within its model's window, by having the model summarise
+ * the older part.  Nothing is dropped until the summary is whole.
+ */
+
+
+#ifndef _NGX_ATP_COMPACTION_H_INCLUDED_
+#define _NGX_ATP_COMPACTION_H_INCLUDED_
+
+
+#include "turn/ngx_atp_turn.h"
+
+
+/* the most tokens that the agent's context may be assumed to take */
+int64_t ngx_atp_compaction_window(ngx_atp_agent_t *agent);
+
+/*
+ * If the prompt of the agent's query is near the window, turns that query
+ * into one for a summary and starts it.  NGX_DECLINED otherwise.
+ */
+ngx_int_t ngx_atp_compaction_start(ngx_atp_agent_t *agent);
+
+/* a provider refused a prompt of this size; NGX_DECLINED if nothing can go */
+ngx_int_t ngx_atp_compaction_overflowed(ngx_atp_agent_t *agent, int64_t tokens);
+
+
+#endif /* _NGX_ATP_COMPACTION_H_INCLUDED_ */

@@ -1,0 +1,154 @@
+
+/*
+ * The last commit of a turn.  Redis drops it if the inbox has something new,
+ * so nothing after the guard may change the turn's state.
+ */
+
+
+#include "turn/ngx_atp_turn.h"
+#include "turn/ngx_atp_agent.h"
+#include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_meter.h"
+
+
+static void ngx_atp_ending_history(ngx_atp_turn_t *turn);
+static void ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration);
+static void ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration);
+
+
+void
+ngx_atp_turn_end(ngx_atp_turn_t *turn)
+{
+    int64_t           duration;
+    ngx_atp_agent_t  *root;
+
+    root = turn->root;
+
+    ngx_atp_turn_interrupt(turn, 1);
+
+    if (root->notes.nelts) {
+        ngx_atp_record(root, "notes_read", "");
+    }
+
+    duration = ngx_atp_now() - ngx_atp_json_integer(turn->record, "started", 0);
+    duration = ngx_max(duration, 0);
+
+    /* without the journal there is no telling what of the inbox was read */
+
+    if (!turn->foreign) {
+        ngx_atp_write(turn, NGX_ATP_WRITE_GUARD, "");
+        ngx_atp_ending_history(turn);
+    }
+
+    if (root->started) {
+        ngx_atp_agent_close(root);
+    }
+
+    ngx_atp_ending_event(turn, duration);
+
+    /* a retry starts from the terms of the turn that failed */
+
+    if (turn->cancels || root->failure == NULL) {
+        ngx_atp_write(turn, NGX_ATP_WRITE_TERMS_DROPPED, "");
+    }
+
+    ngx_atp_ending_record(turn, duration);
+
+    turn->leaving = turn->foreign ? NGX_ATP_HANDING_OVER : NGX_ATP_ENDING;
+}
+
+
+static void
+ngx_atp_ending_history(ngx_atp_turn_t *turn)
+{
+    ngx_uint_t        i;
+    ngx_atp_json_t  **messages;
+
+    messages = turn->root->context.elts;
+    i = turn->history;
+
+    if (turn->root->rewritten) {
+        ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY_CLEARED, "");
+        i = 0;
+    }
+
+    for ( /* void */ ; i < turn->root->context.nelts; i++) {
+        ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY, "%J", messages[i]);
+    }
+}
+
+
+static void
+ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration)
+{
+    int64_t           chat_duration;
+    ngx_atp_buf_t    *data;
+    ngx_atp_json_t   *failure;
+    ngx_atp_usage_t   chat;
+
+    failure = turn->root->failure;
+
+    chat = turn->usage;
+    chat_duration = duration + ngx_atp_usage_add_stored(&chat, turn->chat_usage);
+
+    ngx_atp_usage_store(ngx_atp_write(turn, NGX_ATP_WRITE_CHAT_USAGE, ""),
+                        &chat, chat_duration);
+
+    data = ngx_atp_emit_turn(turn, turn->cancels ? "turn.cancelled"
+                                   : failure ? "turn.failed" : "turn.completed",
+                             "{'turn_id':%Q,'cost':%$,'chat_cost':%$,'usage':",
+                             ngx_atp_id_str(&turn->id),
+                             ngx_atp_usage_cost(&turn->usage),
+                             ngx_atp_usage_cost(&chat));
+
+    ngx_atp_usage_write(data, &turn->usage, duration);
+    ngx_atp_json_write(data, ",'chat_usage':");
+    ngx_atp_usage_write(data, &chat, chat_duration);
+
+    if (turn->cancels) {
+        ngx_atp_json_write(data, ",'reason':'user_cancelled'}");
+
+    } else if (failure) {
+        ngx_atp_json_write(data, ",'code':%Q,'message':%Q}\t{'retryable':%b}",
+                           ngx_atp_json_text(failure, "code"),
+                           ngx_atp_json_text(failure, "message"),
+                           ngx_atp_json_flag(failure, "retryable", 0));
+
+    } else {
+        ngx_atp_json_write(data, ",'finish_reason':%Q}\t{'answer':%Q}",
+                           turn->root->finish, turn->root->last_text);
+    }
+}
+
+
+static void
+ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration)
+{
+    ngx_uint_t      i;
+    ngx_atp_buf_t  *record;
+
+    ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX,
+                  "{'day':%L,'key':%Q,'usage':{'turns':1,'requests':%L,"
+                  "'unpriced':%L,'cost':%L}}",
+                  ngx_atp_now() / NGX_ATP_DAY,
+                  ngx_atp_json_text(turn->record, "key"), turn->usage.requests,
+                  turn->usage.unpriced, turn->usage.cost);
+
+    record = ngx_atp_write(turn, NGX_ATP_WRITE_END,
+                           "{%M,'ended':{'status':%q,'in_history':%b,'usage':",
+                           turn->record,
+                           turn->cancels ? "canceled"
+                           : turn->root->failure ? "failed" : "succeeded",
+                           (ngx_flag_t) !turn->foreign);
+
+    ngx_atp_usage_store(record, &turn->usage, duration);
+    ngx_atp_json_write(record, ",'models':[");
+
+    for (i = 1; i < turn->agents.nelts; i++) {
+        ngx_atp_json_write(record, "%,%Q",
+                           ngx_atp_json_text(ngx_atp_turn_agent(turn, i)->terms,
+                                             "model"));
+    }
+
+    ngx_atp_json_write(record, "]}}");
+}

@@ -1,0 +1,36 @@
+
+/*
+ * A turn's inbox.  An entry is one of
+ *
+ *     {"kind":"cancel"}
+ *     {"kind":"steer", "text":T, "target":AGENT}
+ *     {"kind":"answer", "id":REQUEST, "action":A, ...}
+ *     {"kind":"wakeup", "text":T, "data":EVENT}
+ *     {"kind":"slot"}
+ */
+
+
+#ifndef _NGX_ATP_INBOX_H_INCLUDED_
+#define _NGX_ATP_INBOX_H_INCLUDED_
+
+
+#include "turn/ngx_atp_turn.h"
+
+
+/* the entries a turn may have had, for a steer and for anything else to fit */
+#define NGX_ATP_MAX_STEERS  200
+#define NGX_ATP_MAX_INBOX   100000
+
+
+/* reads the values "from" to "to" of a reply; "number" entries precede them */
+void ngx_atp_inbox_take(ngx_atp_turn_t *turn, ngx_atp_op_t *op, ngx_uint_t from,
+    ngx_uint_t to, int64_t number);
+
+/* for the module's own letters, which are sent again if nothing comes of it */
+void ngx_atp_inbox_send(ngx_atp_letter_t *letter);
+
+/* follows a letter that ngx_atp_inbox_push() has stored */
+void ngx_atp_inbox_pushed(ngx_atp_op_t *op, const ngx_atp_id_t *chat);
+
+
+#endif /* _NGX_ATP_INBOX_H_INCLUDED_ */

@@ -1,0 +1,552 @@
+
+#include "turn/ngx_atp_lease.h"
+#include "store/ngx_atp_chats.h"
+#include "store/ngx_atp_outbox.h"
+#include "turn/ngx_atp_inbox.h"
+#include "turn/ngx_atp_query.h"
+#include "turn/ngx_atp_slot.h"
+
+
+#define NGX_ATP_COMMIT_PAUSE   200
+
+/* for the last commits, at the end of the time to drain */
+#define NGX_ATP_HANDOVER_TIME  500
+
+
+static ngx_atp_turn_t *ngx_atp_lease_find(const ngx_atp_id_t *chat);
+static ngx_atp_turn_t *ngx_atp_lease_create(const ngx_atp_id_t *chat);
+static void ngx_atp_lease_event(ngx_atp_turn_t *turn, ngx_event_t *ev,
+    ngx_event_handler_pt handler);
+static u_char *ngx_atp_lease_log_context(ngx_log_t *log, u_char *buf,
+    size_t len);
+static void ngx_atp_lease_claimed(ngx_atp_op_t *op);
+static void ngx_atp_lease_heartbeat(ngx_event_t *ev);
+static void ngx_atp_lease_renew(ngx_atp_turn_t *turn);
+static void ngx_atp_lease_renewed(ngx_atp_op_t *op);
+static void ngx_atp_lease_alarm(ngx_event_t *ev);
+static void ngx_atp_lease_run(ngx_event_t *ev);
+static void ngx_atp_lease_commit(ngx_atp_turn_t *turn);
+static void ngx_atp_lease_committed(ngx_atp_op_t *op);
+static void ngx_atp_lease_refused(ngx_atp_turn_t *turn, ngx_atp_op_t *op);
+static void ngx_atp_lease_drop(ngx_atp_turn_t *turn);
+static void ngx_atp_lease_each(void (*handler)(ngx_atp_turn_t *turn));
+static void ngx_atp_lease_drain_over(ngx_event_t *ev);
+
+
+static ngx_rbtree_t       ngx_atp_turns;
+static ngx_rbtree_node_t  ngx_atp_turns_sentinel;
+static ngx_event_t        ngx_atp_drain_timer;
+
+
+void
+ngx_atp_lease_init_worker(ngx_cycle_t *cycle)
+{
+    ngx_rbtree_init(&ngx_atp_turns, &ngx_atp_turns_sentinel,
+                    ngx_str_rbtree_insert_value);
+
+    ngx_atp_drain_timer.handler = ngx_atp_lease_drain_over;
+    ngx_atp_drain_timer.log = cycle->log;
+    ngx_atp_drain_timer.cancelable = 1;
+}
+
+
+static ngx_atp_turn_t *
+ngx_atp_lease_find(const ngx_atp_id_t *chat)
+{
+    return (ngx_atp_turn_t *)
+               ngx_str_rbtree_lookup(&ngx_atp_turns, ngx_atp_id_str(chat),
+                                     ngx_crc32_short((u_char *) chat->data,
+                                                     chat->len));
+}
+
+
+void
+ngx_atp_lease_wake(const ngx_atp_id_t *chat)
+{
+    ngx_atp_lease_notice(chat);
+
+    if (ngx_atp_lease_claim(chat) != NGX_OK) {
+        ngx_atp_turn_offer(chat);
+    }
+}
+
+
+void
+ngx_atp_lease_notice(const ngx_atp_id_t *chat)
+{
+    ngx_atp_turn_t  *turn;
+
+    turn = ngx_atp_lease_find(chat);
+
+    if (turn) {
+        turn->inbox_stale = 1;
+        ngx_atp_lease_renew(turn);
+    }
+}
+
+
+ngx_int_t
+ngx_atp_lease_claim(const ngx_atp_id_t *chat)
+{
+    ngx_atp_turn_t  *turn;
+
+    turn = ngx_atp_lease_find(chat);
+
+    /* Redis may already be past what is still in this worker's memory */
+
+    if (turn) {
+        turn->claim_again |= turn->leaving || turn->root == NULL;
+        return NGX_OK;
+    }
+
+    /* the last eighth of the connections is left to the other sites */
+
+    if (ngx_exiting
+        || ngx_cycle->free_connection_n + ngx_cycle->reusable_connections_n
+           < ngx_cycle->connection_n / 8)
+    {
+        return NGX_DECLINED;
+    }
+
+    turn = ngx_atp_lease_create(chat);
+    if (turn == NULL) {
+        return NGX_ERROR;
+    }
+
+    turn->renewed = ngx_current_msec;
+
+    ngx_atp_turn_claim(turn->renewal, &turn->lease);
+
+    return NGX_OK;
+}
+
+
+static ngx_atp_turn_t *
+ngx_atp_lease_create(const ngx_atp_id_t *chat)
+{
+    ngx_pool_t      *pool;
+    ngx_atp_turn_t  *turn;
+
+    pool = ngx_create_pool(4096, ngx_cycle->log);
+    if (pool == NULL) {
+        return NULL;
+    }
+
+    turn = ngx_pcalloc(pool, sizeof(ngx_atp_turn_t));
+    if (turn == NULL) {
+        goto failed;
+    }
+
+    turn->pool = pool;
+    turn->lease.chat = *chat;
+    turn->lease.time = ngx_atp_settings->lease_time;
+
+    turn->renewal = ngx_atp_op_create(pool, ngx_atp_lease_claimed, turn);
+    turn->commit = ngx_atp_op_create(pool, ngx_atp_lease_committed, turn);
+
+    if (turn->renewal == NULL
+        || turn->commit == NULL
+        || ngx_atp_id_new(&turn->lease.token, "", ngx_atp_now()) != NGX_OK)
+    {
+        goto failed;
+    }
+
+    turn->log = *ngx_cycle->log;
+    turn->log.handler = ngx_atp_lease_log_context;
+    turn->log.data = turn;
+
+    ngx_atp_lease_event(turn, &turn->heartbeat, ngx_atp_lease_heartbeat);
+    ngx_atp_lease_event(turn, &turn->alarm, ngx_atp_lease_alarm);
+    ngx_atp_lease_event(turn, &turn->wake, ngx_atp_lease_run);
+
+    ngx_atp_batch_init(&turn->pending, pool);
+    ngx_atp_batch_init(&turn->flying, pool);
+
+    ngx_queue_init(&turn->queries);
+    ngx_queue_init(&turn->links);
+
+    turn->node.str = *ngx_atp_id_str(&turn->lease.chat);
+    turn->node.node.key = ngx_crc32_short(turn->node.str.data,
+                                          turn->node.str.len);
+
+    ngx_rbtree_insert(&ngx_atp_turns, &turn->node.node);
+
+    return turn;
+
+failed:
+
+    ngx_destroy_pool(pool);
+
+    return NULL;
+}
+
+
+static void
+ngx_atp_lease_event(ngx_atp_turn_t *turn, ngx_event_t *ev,
+    ngx_event_handler_pt handler)
+{
+    ev->handler = handler;
+    ev->data = turn;
+    ev->log = ngx_cycle->log;
+}
+
+
+static u_char *
+ngx_atp_lease_log_context(ngx_log_t *log, u_char *buf, size_t len)
+{
+    ngx_atp_turn_t  *turn = log->data;
+
+    return ngx_snprintf(buf, len, ", turn: %V, chat: %V",
+                        ngx_atp_id_str(&turn->id), &turn->node.str);
+}
+
+
+static void
+ngx_atp_lease_claimed(ngx_atp_op_t *op)
+{
+    ngx_atp_turn_t  *turn = op->data;
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_lease_refused(turn, op);
+        return;
+    }
+
+    op->handler = ngx_atp_lease_renewed;
+
+    turn->claim_again = 0;
+
+    /* this timer is also what keeps a worker that is told to exit */
+
+    ngx_add_timer(&turn->heartbeat, turn->lease.time / 3);
+
+    if (ngx_atp_turn_resume(turn, op) != NGX_OK) {
+        ngx_atp_turn_break(turn);
+        return;
+    }
+
+    ngx_atp_turn_changed(turn);
+
+    if (turn->inbox_stale) {
+        ngx_atp_lease_renew(turn);
+    }
+}
+
+
+ngx_flag_t
+ngx_atp_lease_valid(ngx_atp_turn_t *turn)
+{
+    return ngx_current_msec - turn->renewed < turn->lease.time;
+}
+
+
+static void
+ngx_atp_lease_heartbeat(ngx_event_t *ev)
+{
+    ngx_atp_turn_t  *turn = ev->data;
+
+    if (!ngx_atp_lease_valid(turn) && !ngx_queue_empty(&turn->queries)) {
+        ngx_log_error(NGX_LOG_WARN, &turn->log, 0,
+                      "atp: the lease was not renewed in time; requests to "
+                      "models stop until Redis answers");
+
+        ngx_atp_turn_interrupt(turn, 0);
+    }
+
+    ngx_add_timer(ev, turn->lease.time / 3);
+
+    ngx_atp_lease_renew(turn);
+    ngx_atp_slot_renew(turn);
+    ngx_atp_query_renew_holds(turn);
+}
+
+
+static void
+ngx_atp_lease_renew(ngx_atp_turn_t *turn)
+{
+    if (turn->renewal->pending) {
+        return;
+    }
+
+    turn->inbox_stale = 0;
+    turn->renewing = ngx_current_msec;
+    turn->renewal_read = turn->lease.inbox_read;
+
+    ngx_atp_turn_renew(turn->renewal, &turn->lease, turn->running_time);
+}
+
+
+static void
+ngx_atp_lease_renewed(ngx_atp_op_t *op)
+{
+    ngx_atp_turn_t  *turn = op->data;
+
+    if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
+        if (turn->heartbeat.timer_set) {
+            ngx_del_timer(&turn->heartbeat);
+        }
+
+        ngx_add_timer(&turn->heartbeat,
+                      ngx_min(turn->lease.time / 3, 2 * NGX_ATP_COMMIT_PAUSE));
+        return;
+    }
+
+    /* our own last commit may be why the lease is gone; its reply will tell */
+
+    if (turn->leaving) {
+        turn->renewed = op->status == NGX_ATP_STORE_OK ? turn->renewing
+                                                       : turn->renewed;
+        return;
+    }
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_lease_refused(turn, op);
+        return;
+    }
+
+    turn->renewed = turn->renewing;
+
+    ngx_atp_inbox_take(turn, op, 0, op->nvalues, turn->renewal_read);
+    ngx_atp_turn_changed(turn);
+
+    if (turn->inbox_stale) {
+        ngx_atp_lease_renew(turn);
+    }
+}
+
+
+static void
+ngx_atp_lease_alarm(ngx_event_t *ev)
+{
+    ngx_atp_turn_changed(ev->data);
+}
+
+
+static void
+ngx_atp_lease_run(ngx_event_t *ev)
+{
+    ngx_atp_turn_t  *turn = ev->data;
+
+    while (turn->changed && !turn->leaving && !turn->broken) {
+        turn->changed = 0;
+        ngx_atp_turn_advance(turn);
+    }
+
+    if (turn->broken || ngx_atp_batch_failed(&turn->pending)) {
+        ngx_log_error(NGX_LOG_ERR, &turn->log, 0,
+                      "atp: out of memory, or the journal cannot be read; the "
+                      "turn is left for a takeover");
+
+        ngx_atp_lease_drop(turn);
+        return;
+    }
+
+    if (!turn->commit->pending && !ev->timer_set) {
+        ngx_atp_lease_commit(turn);
+    }
+}
+
+
+ngx_uint_t
+ngx_atp_lease_next_commit(ngx_atp_turn_t *turn)
+{
+    return turn->committed + 1 + (ngx_atp_batch_count(&turn->flying) != 0);
+}
+
+
+/* one batch is in flight at a time, and is sent until Redis has answered */
+
+static void
+ngx_atp_lease_commit(ngx_atp_turn_t *turn)
+{
+    ngx_atp_lease_t  lease;
+    ngx_atp_batch_t  empty;
+
+    if (ngx_atp_batch_count(&turn->flying) == 0) {
+
+        if (ngx_atp_batch_count(&turn->pending) == 0) {
+            return;
+        }
+
+        empty = turn->flying;
+        turn->flying = turn->pending;
+        turn->pending = empty;
+
+        turn->flying_read = turn->lease.inbox_read;
+    }
+
+    lease = turn->lease;
+    lease.inbox_read = turn->flying_read;
+
+    ngx_atp_turn_commit(turn->commit, &lease, turn->committed + 1,
+                        &turn->flying);
+}
+
+
+static void
+ngx_atp_lease_committed(ngx_atp_op_t *op)
+{
+    ngx_str_t       *kinds;
+    ngx_flag_t       last;
+    ngx_atp_turn_t  *turn;
+
+    turn = op->data;
+
+    if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
+        ngx_add_timer(&turn->wake, NGX_ATP_COMMIT_PAUSE);
+        return;
+    }
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_lease_refused(turn, op);
+        return;
+    }
+
+    if (ngx_atp_settings->redis->replicas) {
+        ngx_atp_log_confirm(&turn->lease.chat, ngx_atp_op_number(op, 0));
+    }
+
+    kinds = &turn->flying.kinds.str;
+
+    if (memchr(kinds->data, NGX_ATP_WRITE_OUTBOX, kinds->len)) {
+        ngx_atp_outbox_deliver(&turn->lease.chat);
+    }
+
+    /* a call may be waiting for its record to be safe */
+
+    if (memchr(kinds->data, NGX_ATP_WRITE_RECORD, kinds->len)) {
+        turn->changed = 1;
+    }
+
+    ngx_atp_batch_reset(&turn->flying);
+    turn->committed++;
+
+    last = turn->leaving && ngx_atp_batch_count(&turn->pending) == 0;
+
+    if (last && (op->nvalues == 1 || turn->leaving == NGX_ATP_HANDING_OVER)) {
+        ngx_atp_slot_leave(turn);
+        ngx_atp_lease_drop(turn);
+        return;
+    }
+
+    if (last) {
+        turn->leaving = NGX_ATP_STAYING;
+        turn->claim_again = 0;
+        turn->changed = 1;
+    }
+
+    if (!turn->leaving) {
+        ngx_atp_inbox_take(turn, op, 1, op->nvalues, turn->flying_read);
+    }
+
+    if (turn->changed || ngx_atp_batch_count(&turn->pending)) {
+        ngx_post_event(&turn->wake, &ngx_posted_events);
+    }
+}
+
+
+static void
+ngx_atp_lease_refused(ngx_atp_turn_t *turn, ngx_atp_op_t *op)
+{
+    if (op->status == NGX_ATP_STORE_DAMAGED) {
+        ngx_log_error(NGX_LOG_ERR, &turn->log, 0,
+                      "atp: the chat is damaged, since some of its keys are "
+                      "gone from Redis; its turn is given up");
+
+    } else if (op->status == NGX_ATP_STORE_LOST && !turn->leaving) {
+        ngx_log_error(NGX_LOG_WARN, &turn->log, 0,
+                      "atp: the lease has gone to another worker, which goes "
+                      "on with the turn");
+    }
+
+    ngx_atp_lease_drop(turn);
+}
+
+
+static void
+ngx_atp_lease_drop(ngx_atp_turn_t *turn)
+{
+    ngx_flag_t    claim_again;
+    ngx_atp_id_t  chat;
+
+    turn->dropped = 1;
+
+    ngx_atp_turn_interrupt(turn, 1);
+
+    if (turn->heartbeat.timer_set) {
+        ngx_del_timer(&turn->heartbeat);
+    }
+
+    if (turn->alarm.timer_set) {
+        ngx_del_timer(&turn->alarm);
+    }
+
+    if (turn->wake.timer_set) {
+        ngx_del_timer(&turn->wake);
+    }
+
+    if (turn->wake.posted) {
+        ngx_delete_posted_event(&turn->wake);
+    }
+
+    chat = turn->lease.chat;
+    claim_again = turn->claim_again && !ngx_terminate && !ngx_quit;
+
+    ngx_rbtree_delete(&ngx_atp_turns, &turn->node.node);
+    ngx_destroy_pool(turn->pool);
+
+    if (claim_again) {
+        ngx_atp_lease_wake(&chat);
+    }
+}
+
+
+static void
+ngx_atp_lease_each(void (*handler)(ngx_atp_turn_t *turn))
+{
+    ngx_rbtree_node_t  *node, *next;
+
+    if (ngx_atp_turns.root == ngx_atp_turns.sentinel) {
+        return;
+    }
+
+    for (node = ngx_rbtree_min(ngx_atp_turns.root, ngx_atp_turns.sentinel);
+         node;
+         node = next)
+    {
+        next = ngx_rbtree_next(&ngx_atp_turns, node);
+
+        handler((ngx_atp_turn_t *) node);
+    }
+}
+
+
+void
+ngx_atp_lease_drain(ngx_msec_t time)
+{
+    ngx_add_timer(&ngx_atp_drain_timer,
+                  time - ngx_min(time / 2, NGX_ATP_HANDOVER_TIME));
+}
+
+
+static void
+ngx_atp_lease_drain_over(ngx_event_t *ev)
+{
+    /* the second time, Redis has not taken the handovers: leases run out */
+
+    if (ev->data) {
+        ngx_atp_lease_each(ngx_atp_lease_drop);
+        return;
+    }
+
+    ngx_atp_lease_each(ngx_atp_turn_hand_over);
+
+    ev->data = ev;
+    ngx_add_timer(ev, NGX_ATP_HANDOVER_TIME);
+}
+
+
+void
+ngx_atp_lease_exit_worker(void)
+{
+    ngx_atp_lease_each(ngx_atp_lease_drop);
+}

@@ -1,0 +1,42 @@
+
+/*
+ * The turns that this worker holds: claiming them, keeping their leases,
+ * committing what they write, and letting them go.
+ */
+
+
+#ifndef _NGX_ATP_LEASE_H_INCLUDED_
+#define _NGX_ATP_LEASE_H_INCLUDED_
+
+
+#include "turn/ngx_atp_turn.h"
+
+
+/* slots and holds on budgets outlast a lease by the time of a takeover */
+#define ngx_atp_hold_time()  (ngx_atp_settings->lease_time + 3000)
+
+
+void ngx_atp_lease_init_worker(ngx_cycle_t *cycle);
+
+/* lets steps finish until the deadline, and hands each turn over */
+void ngx_atp_lease_drain(ngx_msec_t time);
+
+void ngx_atp_lease_exit_worker(void);
+
+/* NGX_DECLINED: this worker is leaving or short of connections */
+ngx_int_t ngx_atp_lease_claim(const ngx_atp_id_t *chat);
+
+/* the chat's turn has news: whoever holds it reads them, or someone claims */
+void ngx_atp_lease_wake(const ngx_atp_id_t *chat);
+
+/* has the turn read its inbox, if this worker holds it */
+void ngx_atp_lease_notice(const ngx_atp_id_t *chat);
+
+/* whether the lease is certain to be ours still */
+ngx_flag_t ngx_atp_lease_valid(ngx_atp_turn_t *turn);
+
+/* the number of the commit that will carry what is written now */
+ngx_uint_t ngx_atp_lease_next_commit(ngx_atp_turn_t *turn);
+
+
+#endif /* _NGX_ATP_LEASE_H_INCLUDED_ */

@@ -1,0 +1,221 @@
+
+#include "turn/ngx_atp_meter.h"
+#include "store/ngx_atp_limits.h"
+#include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_lease.h"
+
+
+/* what is held for the answer of a model without "max_output_tokens" */
+#define NGX_ATP_ASSUMED_OUTPUT  4096
+
+
+static int64_t ngx_atp_meter_cost(ngx_atp_model_conf_t *model,
+    const ngx_atp_tokens_t *tokens);
+static void ngx_atp_meter_attempt_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn,
+    ngx_uint_t number);
+static void ngx_atp_meter_write_charge(ngx_atp_buf_t *out, ngx_atp_turn_t *turn,
+    ngx_uint_t number, ngx_atp_model_conf_t *model,
+    const ngx_atp_tokens_t *tokens);
+
+
+void
+ngx_atp_usage_write(ngx_atp_buf_t *out, const ngx_atp_usage_t *usage,
+    int64_t duration)
+{
+    ngx_atp_json_write(out, "{'input_tokens':%L,'output_tokens':%L,"
+                       "'cost_usd':%$,'duration_ms':%L,'tool_calls':%L}",
+                       usage->input_tokens, usage->output_tokens,
+                       ngx_atp_usage_cost(usage), ngx_max(duration, 0),
+                       usage->tool_calls);
+}
+
+
+void
+ngx_atp_usage_store(ngx_atp_buf_t *out, const ngx_atp_usage_t *usage,
+    int64_t duration)
+{
+    ngx_atp_json_write(out, "[%L,%L,%L,%L,%L,%L]", usage->input_tokens,
+                       usage->output_tokens, usage->cost, usage->unpriced,
+                       usage->tool_calls, duration);
+}
+
+
+int64_t
+ngx_atp_usage_add_stored(ngx_atp_usage_t *usage, const ngx_atp_json_t *stored)
+{
+    int64_t     values[6];
+    ngx_uint_t  i;
+
+    for (i = 0; i < sizeof(values) / sizeof(int64_t); i++) {
+        values[i] = ngx_atp_json_integer(ngx_atp_json_at(stored, i), NULL, 0);
+    }
+
+    usage->input_tokens += values[0];
+    usage->output_tokens += values[1];
+    usage->cost += values[2];
+    usage->unpriced += values[3];
+    usage->tool_calls += values[4];
+
+    return values[5];
+}
+
+
+static int64_t
+ngx_atp_meter_cost(ngx_atp_model_conf_t *model, const ngx_atp_tokens_t *tokens)
+{
+    if (tokens->input + tokens->output == 0) {
+        return 0;
+    }
+
+    if (model == NULL || !model->priced) {
+        return -1;
+    }
+
+    return ((tokens->input - tokens->cached) * model->input_price
+            + tokens->cached * model->cached_price
+            + tokens->output * model->output_price + 999) / 1000;
+}
+
+
+static void
+ngx_atp_meter_attempt_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn,
+    ngx_uint_t number)
+{
+    ngx_atp_id_numbered(id, "", ngx_atp_id_ulid(&turn->id), number);
+}
+
+
+void
+ngx_atp_meter_write_budgets(ngx_atp_buf_t *out, const ngx_atp_json_t *budgets)
+{
+    u_char    month[sizeof("2000-01")];
+    ngx_tm_t  tm;
+
+    ngx_gmtime(ngx_time(), &tm);
+    ngx_snprintf(month, sizeof(month), "%4d-%02d%Z", tm.ngx_tm_year,
+                 tm.ngx_tm_mon);
+
+    ngx_atp_json_write(out, "%,'budgets':%J,'month':'%s'", budgets, month);
+}
+
+
+static void
+ngx_atp_meter_write_charge(ngx_atp_buf_t *out, ngx_atp_turn_t *turn,
+    ngx_uint_t number, ngx_atp_model_conf_t *model,
+    const ngx_atp_tokens_t *tokens)
+{
+    int64_t       cost;
+    ngx_atp_id_t  attempt;
+
+    cost = ngx_atp_meter_cost(model, tokens);
+
+    ngx_atp_meter_attempt_id(&attempt, turn, number);
+
+    ngx_atp_json_write(out, "{'attempt':%Q,'tokens':%L,'cost':%L",
+                       ngx_atp_id_str(&attempt), tokens->input + tokens->output,
+                       ngx_max(cost, 0));
+    ngx_atp_meter_write_budgets(out, ngx_atp_json_get(turn->terms, "budgets"));
+    ngx_atp_json_write(out, "}");
+}
+
+
+void
+ngx_atp_meter_reserve(ngx_atp_op_t *op, ngx_atp_turn_t *turn, ngx_uint_t number,
+    ngx_atp_model_conf_t *model, int64_t input_tokens)
+{
+    ngx_atp_buf_t     charge;
+    ngx_atp_tokens_t  most;
+
+    most.input = input_tokens;
+    most.cached = 0;
+    most.output = model->dialect.max_output_tokens
+                  ? model->dialect.max_output_tokens : NGX_ATP_ASSUMED_OUTPUT;
+
+    ngx_atp_buf_init(&charge, op->pool, NGX_ATP_MAX_TEXT);
+    ngx_atp_meter_write_charge(&charge, turn, number, model, &most);
+
+    if (charge.failed) {
+        ngx_atp_turn_break(turn);
+        return;
+    }
+
+    ngx_atp_budget_reserve(op, &charge.str, ngx_atp_hold_time());
+}
+
+
+void
+ngx_atp_meter_renew(ngx_atp_turn_t *turn, ngx_uint_t number)
+{
+    ngx_atp_id_t  attempt;
+
+    if (ngx_atp_meter_budgeted(turn)) {
+        ngx_atp_meter_attempt_id(&attempt, turn, number);
+        ngx_atp_budget_renew(&attempt, ngx_atp_hold_time());
+    }
+}
+
+
+void
+ngx_atp_meter_open(ngx_atp_agent_t *agent, ngx_uint_t number,
+    ngx_atp_model_conf_t *model, int64_t input_tokens, ngx_flag_t step)
+{
+    ngx_atp_record(agent, "attempt",
+                   ",'number':%i,'model':%Q,'input':%L,'step':%b", number,
+                   &model->name, input_tokens, step);
+}
+
+
+void
+ngx_atp_meter_close(ngx_atp_agent_t *agent, ngx_uint_t number,
+    ngx_atp_model_conf_t *model, const ngx_atp_tokens_t *tokens,
+    int64_t context_tokens)
+{
+    int64_t          cost;
+    ngx_atp_buf_t   *data;
+    ngx_atp_turn_t  *turn;
+
+    turn = agent->turn;
+    cost = ngx_atp_meter_cost(model, tokens);
+
+    ngx_atp_record(agent, "usage",
+                   ",'number':%i,'input':%L,'output':%L,'cost':%L", number,
+                   tokens->input, tokens->output, cost);
+
+    if (ngx_atp_meter_budgeted(turn)) {
+        ngx_atp_meter_write_charge(ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX, ""),
+                                   turn, number, model, tokens);
+    }
+
+    if (tokens->input + tokens->output == 0) {
+        return;
+    }
+
+    data = ngx_atp_emit(agent, "agent.usage",
+                        "{'input_tokens':%L,'output_tokens':%L,'cost_usd':%$,"
+                        "'context_tokens':%L,'window_tokens':", tokens->input,
+                        tokens->output, cost, context_tokens);
+
+    ngx_atp_json_write(data, model && model->context_window ? "%i}" : "null}",
+                       model ? model->context_window : 0);
+}
+
+
+void
+ngx_atp_meter_close_orphans(ngx_atp_turn_t *turn)
+{
+    ngx_atp_json_t    *attempt;
+    ngx_atp_tokens_t   tokens = { 0 };
+
+    while (turn->attempts.nelts && !turn->broken) {
+        attempt = *(ngx_atp_json_t **) turn->attempts.elts;
+
+        tokens.input = ngx_atp_json_integer(attempt, "input", 0);
+
+        ngx_atp_meter_close(
+            ngx_atp_turn_agent(turn, ngx_atp_json_integer(attempt, "agent", 0)),
+            ngx_atp_json_integer(attempt, "number", 0),
+            ngx_atp_settings_find(&ngx_atp_settings->models,
+                                  ngx_atp_json_text(attempt, "model")),
+            &tokens, tokens.input);
+    }
+}

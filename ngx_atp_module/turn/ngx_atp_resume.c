@@ -1,0 +1,224 @@
+
+/*
+ * Rebuilding a turn from what a claim returns.
+ */
+
+
+#include "turn/ngx_atp_turn.h"
+#include "turn/ngx_atp_agent.h"
+#include "turn/ngx_atp_inbox.h"
+#include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_meter.h"
+#include "turn/ngx_atp_state.h"
+#include "turn/ngx_atp_toolset.h"
+
+
+#define NGX_ATP_MAX_ORPHANED   3
+#define NGX_ATP_MAX_UNCLAIMED  60000
+
+
+static ngx_int_t ngx_atp_resume_terms(ngx_atp_turn_t *turn,
+    ngx_atp_op_t *claim);
+static ngx_int_t ngx_atp_resume_lists(ngx_atp_turn_t *turn,
+    ngx_atp_op_t *claim, ngx_uint_t *inbox);
+static ngx_str_t *ngx_atp_resume_lacking(ngx_atp_turn_t *turn);
+static void ngx_atp_resume_decline(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
+    ngx_str_t *lacking);
+
+
+ngx_int_t
+ngx_atp_turn_resume(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
+{
+    int64_t      orphaned;
+    ngx_str_t   *lacking, format = ngx_string("its format");
+    ngx_uint_t   inbox;
+
+    if (ngx_atp_resume_terms(turn, claim) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    orphaned = ngx_atp_op_number(claim, NGX_ATP_CLAIM_ORPHANED);
+
+    if (ngx_atp_op_number(claim, NGX_ATP_CLAIM_TAKEOVER)) {
+        ngx_log_error(NGX_LOG_WARN, &turn->log, 0,
+                      "atp: the turn's worker is gone; this one takes over");
+    }
+
+    /* if even ending the turn has failed, the journal itself is the cause */
+
+    if (orphaned > NGX_ATP_MAX_ORPHANED + 2) {
+        turn->foreign = 1;
+    }
+
+    inbox = claim->nvalues;
+
+    if (!turn->foreign && ngx_atp_resume_lists(turn, claim, &inbox) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    ngx_atp_meter_close_orphans(turn);
+    ngx_atp_inbox_take(turn, claim, inbox, claim->nvalues, 0);
+
+    if (ngx_atp_turn_stopping(turn)) {
+        return NGX_OK;
+    }
+
+    if (orphaned >= NGX_ATP_MAX_ORPHANED) {
+        ngx_atp_agent_fail(turn->root, NGX_ATP_FAILURE_CRASHED);
+        return NGX_OK;
+    }
+
+    lacking = turn->foreign ? &format : ngx_atp_resume_lacking(turn);
+
+    if (lacking) {
+        ngx_atp_resume_decline(turn, claim, lacking);
+
+    } else if (ngx_atp_op_number(claim, NGX_ATP_CLAIM_DECLINED_FOR)) {
+        ngx_atp_write(turn, NGX_ATP_WRITE_PROGRESS, "");
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_resume_terms(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
+{
+    ngx_atp_json_t  *user;
+
+    turn->record = ngx_atp_op_json(claim, NGX_ATP_CLAIM_RECORD, turn->pool);
+    turn->terms = ngx_atp_op_json(claim, NGX_ATP_CLAIM_TERMS, turn->pool);
+    turn->chat_usage = ngx_atp_op_json(claim, NGX_ATP_CLAIM_CHAT_USAGE,
+                                       turn->pool);
+
+    user = ngx_atp_json_get(turn->terms, "user");
+
+    if (turn->chat_usage == NULL
+        || ngx_atp_id_parse(&turn->id, "cmpl_",
+                            ngx_atp_json_text(turn->record, "id"))
+           != NGX_OK
+        || ngx_atp_id_parse(&turn->user, "prj_", ngx_atp_json_text(user, "id"))
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    turn->caller.user = *ngx_atp_json_text(user, "name");
+    turn->caller.groups = *ngx_atp_json_text(user, "groups");
+    turn->caller.chat_id = turn->node.str;
+    turn->caller.traceparent = *ngx_atp_json_text(turn->terms, "traceparent");
+
+    turn->titled = ngx_atp_op_number(claim, NGX_ATP_CLAIM_TITLED) != 0;
+    turn->running_time = ngx_atp_op_number(claim, NGX_ATP_CLAIM_RUNNING_TIME);
+    turn->foreign = ngx_atp_json_integer(turn->terms, "format", 0)
+                    != NGX_ATP_FORMAT;
+
+    return ngx_atp_state_init(turn);
+}
+
+
+static ngx_int_t
+ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
+    ngx_uint_t *inbox)
+{
+    ngx_uint_t    n, end;
+    ngx_array_t  *context;
+
+    context = &turn->root->context;
+
+    n = NGX_ATP_CLAIM_LISTS;
+    end = n + 1 + ngx_atp_op_number(claim, n);
+
+    for (n++; n < end; n += 2) {
+        if (ngx_atp_toolset_restore_session(turn, ngx_atp_op_value(claim, n),
+                                            ngx_atp_op_value(claim, n + 1))
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    end = n + 1 + ngx_atp_op_number(claim, n);
+
+    for (n++; n < end; n++) {
+        if (ngx_atp_state_push(context, ngx_atp_op_json(claim, n, turn->pool))
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    turn->history = context->nelts;
+
+    /* a retry finds its message in the history already */
+
+    if (!ngx_atp_json_flag(turn->terms, "resumes", 0)
+        && ngx_atp_state_push(context, ngx_atp_json_get(turn->terms, "message"))
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    end = n + 1 + ngx_atp_op_number(claim, n);
+
+    for (n++; n < end; n++) {
+        if (ngx_atp_state_apply(turn, ngx_atp_op_value(claim, n)) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    *inbox = n + 1;
+
+    return NGX_OK;
+}
+
+
+static ngx_str_t *
+ngx_atp_resume_lacking(ngx_atp_turn_t *turn)
+{
+    ngx_str_t       *model;
+    ngx_atp_json_t  *agent, *source;
+
+    ngx_atp_json_each(agent, ngx_atp_json_get(turn->terms, "agents")) {
+        model = ngx_atp_json_text(agent, "model");
+
+        if (ngx_atp_settings_find(&ngx_atp_settings->models, model) == NULL) {
+            return model;
+        }
+
+        ngx_atp_json_each(source, ngx_atp_json_get(agent, "sources")) {
+            if (ngx_atp_settings_find(&ngx_atp_settings->sources, &source->text)
+                == NULL)
+            {
+                return &source->text;
+            }
+        }
+    }
+
+    return NULL;
+}
+
+
+static void
+ngx_atp_resume_decline(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
+    ngx_str_t *lacking)
+{
+    int64_t  declined_for;
+
+    declined_for = ngx_atp_op_number(claim, NGX_ATP_CLAIM_DECLINED_FOR);
+
+    if (declined_for >= NGX_ATP_MAX_UNCLAIMED) {
+        ngx_atp_agent_fail(turn->root, NGX_ATP_FAILURE_UNCLAIMED);
+        return;
+    }
+
+    if (declined_for == 0) {
+        ngx_log_error(NGX_LOG_WARN, &turn->log, 0,
+                      "atp: this worker does not know \"%V\", which the turn "
+                      "needs; it is left to others for a minute", lacking);
+    }
+
+    ngx_atp_write(turn, NGX_ATP_WRITE_DECLINE, "");
+
+    turn->leaving = NGX_ATP_HANDING_OVER;
+}

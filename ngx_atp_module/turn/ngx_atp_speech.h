@@ -1,0 +1,55 @@
+
+/*
+ * The text and the reasoning of one attempt, on their way into deltas.
+ *
+ * Deltas are merged, and those of all the worker's turns go out on one shared
+ * tick.  The first after a pause goes at once.  The buffers belong to the
+ * attempt's pool, whose owner calls ngx_atp_speech_stop() first.
+ */
+
+
+#ifndef _NGX_ATP_SPEECH_H_INCLUDED_
+#define _NGX_ATP_SPEECH_H_INCLUDED_
+
+
+#include "turn/ngx_atp_turn.h"
+
+
+typedef struct {
+    ngx_atp_buf_t         buf;
+    size_t                shown;
+    size_t                room;        /* in escaped bytes */
+} ngx_atp_utterance_t;
+
+
+typedef struct {
+    ngx_atp_agent_t      *agent;
+    ngx_atp_utterance_t   text;
+    ngx_atp_utterance_t   reasoning;
+
+    ngx_queue_t           queue;
+    ngx_msec_t            heard;
+
+    unsigned              live:1;      /* deltas go out as they come */
+    unsigned              queued:1;
+    unsigned              full:1;
+} ngx_atp_speech_t;
+
+
+void ngx_atp_speech_init_worker(ngx_cycle_t *cycle);
+
+/* "spoken" is how much text, escaped, the agent has before this */
+void ngx_atp_speech_init(ngx_atp_speech_t *speech, ngx_atp_agent_t *agent,
+    ngx_pool_t *pool, size_t spoken, ngx_flag_t live);
+
+/* NGX_DONE: the agent's text has reached its limit */
+ngx_int_t ngx_atp_speech_text(ngx_atp_speech_t *speech, ngx_str_t *delta);
+ngx_int_t ngx_atp_speech_reasoning(ngx_atp_speech_t *speech, ngx_str_t *delta);
+
+/* emits all that is not shown yet, and closes the reasoning */
+void ngx_atp_speech_show(ngx_atp_speech_t *speech);
+
+void ngx_atp_speech_stop(ngx_atp_speech_t *speech);
+
+
+#endif /* _NGX_ATP_SPEECH_H_INCLUDED_ */

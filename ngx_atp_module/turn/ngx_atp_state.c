@@ -1,0 +1,627 @@
+
+#include "turn/ngx_atp_state.h"
+#include "turn/ngx_atp_context.h"
+
+
+typedef struct {
+    const char  *kind;
+    ngx_int_t  (*to_agent)(ngx_atp_agent_t *agent, ngx_atp_json_t *record);
+    ngx_int_t  (*to_call)(ngx_atp_call_t *call, ngx_atp_json_t *record);
+} ngx_atp_record_kind_t;
+
+
+static ngx_atp_agent_t *ngx_atp_state_add_agent(ngx_atp_turn_t *turn,
+    ngx_atp_agent_t *parent, ngx_uint_t definition);
+static ngx_int_t ngx_atp_state_add_text(ngx_atp_agent_t *agent,
+    ngx_str_t *text);
+static void ngx_atp_state_add_usage(ngx_atp_usage_t *usage,
+    ngx_atp_json_t *record);
+
+static ngx_int_t ngx_atp_apply_begin(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_inbox(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_note(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_notes_read(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_attempt(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_usage(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_retracted(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_fallback(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_stripped(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_step(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_fragment(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_compacted(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_failure(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_done(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+
+static ngx_int_t ngx_atp_apply_announced(ngx_atp_call_t *call,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_sent(ngx_atp_call_t *call,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_question(ngx_atp_call_t *call,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_answer(ngx_atp_call_t *call,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_child(ngx_atp_call_t *call,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_result(ngx_atp_call_t *call,
+    ngx_atp_json_t *record);
+
+
+static const ngx_atp_record_kind_t  ngx_atp_record_kinds[] = {
+    { "attempt", ngx_atp_apply_attempt, NULL },
+    { "usage", ngx_atp_apply_usage, NULL },
+    { "step", ngx_atp_apply_step, NULL },
+    { "begin", ngx_atp_apply_begin, NULL },
+    { "inbox", ngx_atp_apply_inbox, NULL },
+    { "note", ngx_atp_apply_note, NULL },
+    { "notes_read", ngx_atp_apply_notes_read, NULL },
+    { "retracted", ngx_atp_apply_retracted, NULL },
+    { "fallback", ngx_atp_apply_fallback, NULL },
+    { "stripped", ngx_atp_apply_stripped, NULL },
+    { "fragment", ngx_atp_apply_fragment, NULL },
+    { "compacted", ngx_atp_apply_compacted, NULL },
+    { "failure", ngx_atp_apply_failure, NULL },
+    { "done", ngx_atp_apply_done, NULL },
+    { "announced", NULL, ngx_atp_apply_announced },
+    { "sent", NULL, ngx_atp_apply_sent },
+    { "question", NULL, ngx_atp_apply_question },
+    { "answer", NULL, ngx_atp_apply_answer },
+    { "child", NULL, ngx_atp_apply_child },
+    { "result", NULL, ngx_atp_apply_result },
+    { NULL, NULL, NULL }
+};
+
+
+ngx_int_t
+ngx_atp_state_init(ngx_atp_turn_t *turn)
+{
+    if (ngx_array_init(&turn->agents, turn->pool, 1, sizeof(void *)) != NGX_OK
+        || ngx_array_init(&turn->attempts, turn->pool, 2, sizeof(void *))
+           != NGX_OK
+        || ngx_array_init(&turn->abandoned, turn->pool, 1, sizeof(ngx_str_t))
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    turn->root = ngx_atp_state_add_agent(turn, NULL, 0);
+
+    return turn->root ? NGX_OK : NGX_ERROR;
+}
+
+
+ngx_int_t
+ngx_atp_state_apply(ngx_atp_turn_t *turn, const ngx_str_t *text)
+{
+    uint64_t                      n;
+    ngx_str_t                    *name;
+    ngx_atp_json_t               *record;
+    ngx_atp_agent_t              *agent;
+    const ngx_atp_record_kind_t  *kind;
+
+    record = ngx_atp_json_parse(turn->pool, text, NGX_ATP_JSON_STORED, NULL);
+
+    n = ngx_atp_json_integer(record, "agent", -1);
+
+    if (n >= turn->agents.nelts) {
+        return NGX_ERROR;
+    }
+
+    agent = ngx_atp_turn_agent(turn, n);
+    name = ngx_atp_json_text(record, "kind");
+
+    turn->journal_size += text->len;
+
+    for (kind = ngx_atp_record_kinds; kind->kind; kind++) {
+
+        if (!ngx_atp_text_is(name, kind->kind)) {
+            continue;
+        }
+
+        if (kind->to_agent) {
+            return kind->to_agent(agent, record);
+        }
+
+        n = ngx_atp_json_integer(record, "call", -1);
+
+        return n < agent->ncalls ? kind->to_call(&agent->calls[n], record)
+                                 : NGX_ERROR;
+    }
+
+    return NGX_ERROR;
+}
+
+
+ngx_int_t
+ngx_atp_state_push(ngx_array_t *messages, ngx_atp_json_t *message)
+{
+    ngx_atp_json_t  **slot;
+
+    slot = message ? ngx_array_push(messages) : NULL;
+    if (slot == NULL) {
+        return NGX_ERROR;
+    }
+
+    *slot = message;
+
+    return NGX_OK;
+}
+
+
+static ngx_atp_agent_t *
+ngx_atp_state_add_agent(ngx_atp_turn_t *turn, ngx_atp_agent_t *parent,
+    ngx_uint_t definition)
+{
+    ngx_atp_buf_t     label;
+    ngx_atp_agent_t  *agent, **slot;
+
+    agent = ngx_pcalloc(turn->pool, sizeof(ngx_atp_agent_t));
+    if (agent == NULL) {
+        return NULL;
+    }
+
+    agent->turn = turn;
+    agent->number = turn->agents.nelts;
+    agent->parent = parent;
+    agent->terms = ngx_atp_json_at(ngx_atp_json_get(turn->terms, "agents"),
+                                   definition);
+    agent->last_text = ngx_atp_json_text(NULL, NULL);
+
+    ngx_atp_buf_init(&agent->text, turn->pool, NGX_ATP_MAX_TEXT);
+    ngx_atp_buf_init(&label, turn->pool, 4096);
+
+    ngx_atp_entry_agent(&label, agent->number,
+                        parent ? (ngx_int_t) parent->number : NGX_ERROR,
+                        ngx_atp_json_text(agent->terms, "name"));
+    agent->label = label.str;
+
+    if (label.failed
+        || ngx_array_init(&agent->context, turn->pool, 8, sizeof(void *))
+           != NGX_OK
+        || ngx_array_init(&agent->notes, turn->pool, 1, sizeof(void *))
+           != NGX_OK)
+    {
+        return NULL;
+    }
+
+    slot = ngx_array_push(&turn->agents);
+    if (slot == NULL) {
+        return NULL;
+    }
+
+    *slot = agent;
+
+    return agent;
+}
+
+
+static ngx_int_t
+ngx_atp_state_add_text(ngx_atp_agent_t *agent, ngx_str_t *text)
+{
+    size_t     start;
+    ngx_str_t  added;
+
+    start = agent->text.str.len;
+
+    if (text->len && start) {
+        ngx_atp_json_write(&agent->text, NGX_ATP_STEP_BREAK);
+    }
+
+    ngx_atp_buf_add(&agent->text, text);
+
+    added.data = agent->text.str.data + start;
+    added.len = agent->text.str.len - start;
+
+    agent->text_size += ngx_atp_text_escaped_size(&added);
+    agent->unfinished = 0;
+
+    return agent->text.failed ? NGX_ERROR : NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_begin(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    agent->started = ngx_atp_json_integer(record, "at", 1);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_inbox(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    agent->turn->lease.inbox_read++;
+    agent->turn->cancels += ngx_atp_json_flag(record, "cancel", 0);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_note(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    agent->corrections += ngx_atp_json_flag(record, "correction", 0);
+
+    return ngx_atp_state_push(&agent->notes,
+                              ngx_atp_json_get(record, "message"));
+}
+
+
+static ngx_int_t
+ngx_atp_apply_notes_read(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    ngx_uint_t        i;
+    ngx_atp_json_t  **notes;
+
+    notes = agent->notes.elts;
+
+    for (i = 0; i < agent->notes.nelts; i++) {
+        if (ngx_atp_state_push(&agent->context, notes[i]) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    agent->notes.nelts = 0;
+    agent->finish = NULL;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_attempt(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    ngx_uint_t       number;
+    ngx_atp_turn_t  *turn;
+
+    turn = agent->turn;
+
+    number = ngx_atp_json_integer(record, "number", 0);
+    turn->nattempts = ngx_max(turn->nattempts, number);
+
+    if (ngx_atp_json_flag(record, "step", 0)) {
+        agent->unfinished = 1;
+        agent->attempts++;
+    }
+
+    return ngx_atp_state_push(&turn->attempts, record);
+}
+
+
+static ngx_int_t
+ngx_atp_apply_usage(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    ngx_uint_t        i;
+    ngx_atp_turn_t   *turn;
+    ngx_atp_json_t  **open;
+
+    turn = agent->turn;
+    open = turn->attempts.elts;
+
+    for (i = 0; i < turn->attempts.nelts; i++) {
+
+        if (ngx_atp_json_integer(open[i], "number", 0)
+            == ngx_atp_json_integer(record, "number", 0))
+        {
+            open[i] = open[--turn->attempts.nelts];
+
+            ngx_atp_state_add_usage(&agent->usage, record);
+            ngx_atp_state_add_usage(&turn->usage, record);
+
+            return NGX_OK;
+        }
+    }
+
+    return NGX_ERROR;
+}
+
+
+static void
+ngx_atp_state_add_usage(ngx_atp_usage_t *usage, ngx_atp_json_t *record)
+{
+    int64_t  cost;
+
+    cost = ngx_atp_json_integer(record, "cost", -1);
+
+    usage->input_tokens += ngx_atp_json_integer(record, "input", 0);
+    usage->output_tokens += ngx_atp_json_integer(record, "output", 0);
+    usage->cost += ngx_max(cost, 0);
+    usage->unpriced += cost < 0;
+    usage->requests++;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_retracted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    agent->unfinished = 0;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_fallback(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    ngx_str_t  *name;
+
+    name = ngx_array_push(&agent->turn->abandoned);
+    if (name == NULL) {
+        return NGX_ERROR;
+    }
+
+    *name = *ngx_atp_json_text(record, "from");
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_stripped(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    ngx_atp_context_strip(&agent->context,
+                          (char *) ngx_atp_json_text(record, "member")->data);
+    agent->rewritten = 1;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    ngx_atp_call_t  *call;
+    ngx_atp_turn_t  *turn;
+    ngx_atp_json_t  *message, *requests, *request, *target;
+
+    turn = agent->turn;
+
+    message = ngx_atp_json_get(record, "message");
+    requests = ngx_atp_json_get(message, "calls");
+
+    agent->steps++;
+    agent->attempts = 0;
+    agent->last_text = ngx_atp_json_text(message, "text");
+    agent->finish = ngx_atp_json_string(record, "finish");
+
+    if (requests && requests->count) {
+        agent->calls = ngx_pcalloc(turn->pool,
+                                   requests->count * sizeof(ngx_atp_call_t));
+        if (agent->calls == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    target = ngx_atp_json_first(ngx_atp_json_get(record, "targets"));
+
+    ngx_atp_json_each(request, requests) {
+        call = &agent->calls[agent->ncalls];
+
+        call->agent = agent;
+        call->position = agent->ncalls++;
+        call->request = request;
+        call->target = target;
+
+        ngx_atp_id_numbered(&call->id, "tc_", ngx_atp_id_ulid(&turn->id),
+                            ++turn->ncalls);
+
+        target = target ? target->next : NULL;
+    }
+
+    agent->step_calls = agent->ncalls;
+
+    if (ngx_atp_state_add_text(agent, agent->last_text) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    /* providers refuse a message that has neither text nor calls */
+
+    if (agent->ncalls == 0 && agent->last_text->len == 0) {
+        return NGX_OK;
+    }
+
+    return ngx_atp_state_push(&agent->context, message);
+}
+
+
+static ngx_int_t
+ngx_atp_apply_fragment(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    return ngx_atp_state_add_text(agent, ngx_atp_json_text(record, "text"));
+}
+
+
+static ngx_int_t
+ngx_atp_apply_compacted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    uint64_t          count;
+    ngx_atp_json_t  **messages, *summary;
+
+    messages = agent->context.elts;
+
+    count = ngx_atp_json_integer(record, "count", 0);
+    summary = ngx_atp_json_get(record, "message");
+
+    if (count == 0 || count > agent->context.nelts || summary == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_memmove(&messages[1], &messages[count],
+                (agent->context.nelts - count) * sizeof(void *));
+
+    messages[0] = summary;
+
+    agent->context.nelts -= count - 1;
+    agent->rewritten = 1;
+
+    ngx_atp_context_strip(&agent->context, "tokens");
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_failure(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    agent->failure = ngx_atp_json_get(record, "failure");
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_done(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    if (agent->parent == NULL) {
+        return NGX_ERROR;
+    }
+
+    agent->done = 1;
+    agent->parent->working_children--;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_announced(ngx_atp_call_t *call, ngx_atp_json_t *record)
+{
+    call->announced = ngx_atp_json_integer(record, "at", 1);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_sent(ngx_atp_call_t *call, ngx_atp_json_t *record)
+{
+    call->sent = 1;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_question(ngx_atp_call_t *call, ngx_atp_json_t *record)
+{
+    call->agent->turn->nquestions++;
+    call->question = record;
+    call->requested |= ngx_atp_text_is(ngx_atp_json_text(record, "asks"),
+                                       "output");
+
+    if (!ngx_atp_json_flag(record, "held", 0)) {
+        call->state = ngx_atp_json_get(record, "state");
+        call->sent = 0;
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_answer(ngx_atp_call_t *call, ngx_atp_json_t *record)
+{
+    ngx_atp_json_t  *answer;
+
+    answer = ngx_atp_json_get(record, "answer");
+
+    if (ngx_atp_json_flag(call->question, "gate", 0)) {
+        call->approved = ngx_atp_text_is(ngx_atp_json_text(answer, "action"),
+                                         "accept");
+        call->refused = !call->approved;
+    }
+
+    /* a held question's answer is for the run that asked it, and no other */
+
+    if (!ngx_atp_json_flag(call->question, "held", 0)
+        && !(ngx_atp_json_flag(call->question, "gate", 0) && call->approved))
+    {
+        call->answer = answer;
+    }
+
+    if (call->run && ngx_atp_json_flag(call->question, "held", 0)) {
+        call->run->answer = answer;
+        call->answer_unseen = 1;
+    }
+
+    call->question = NULL;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_child(ngx_atp_call_t *call, ngx_atp_json_t *record)
+{
+    ngx_atp_agent_t  *child;
+
+    child = ngx_atp_state_add_agent(call->agent->turn, call->agent,
+                                    ngx_atp_json_integer(record, "definition",
+                                                         0));
+    if (child == NULL) {
+        return NGX_ERROR;
+    }
+
+    child->started = ngx_atp_json_integer(record, "at", 1);
+    child->title = ngx_atp_json_text(record, "title");
+    child->background = ngx_atp_json_flag(record, "background", 0);
+
+    call->agent->working_children++;
+
+    if (!child->background) {
+        call->child = child;
+    }
+
+    return ngx_atp_state_push(&child->context,
+                              ngx_atp_json_get(record, "message"));
+}
+
+
+static ngx_int_t
+ngx_atp_apply_result(ngx_atp_call_t *call, ngx_atp_json_t *record)
+{
+    ngx_uint_t        i;
+    ngx_atp_agent_t  *agent;
+
+    agent = call->agent;
+
+    if (call->result) {
+        return NGX_ERROR;
+    }
+
+    call->result = ngx_atp_json_get(record, "message");
+
+    agent->usage.tool_calls++;
+    agent->turn->usage.tool_calls++;
+
+    if (++agent->nresults < agent->ncalls) {
+        return NGX_OK;
+    }
+
+    for (i = 0; i < agent->ncalls; i++) {
+        if (ngx_atp_state_push(&agent->context, agent->calls[i].result)
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    agent->ncalls = 0;
+    agent->nresults = 0;
+
+    return NGX_OK;
+}

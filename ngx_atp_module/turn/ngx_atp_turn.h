@@ -1,0 +1,249 @@
+
+/*
+ * A turn in the memory of the worker that holds its lease.
+ *
+ * What a turn has done is changed only by applying records of its journal,
+ * whether they were just written or are read back by another worker.  After
+ * any change, ngx_atp_turn_advance() looks at that state and starts what is
+ * missing.  So a start, a takeover and a wake-up are one path.
+ *
+ * Callbacks only write records and events and ask for an advance, which runs
+ * from the event loop.  All that one pass writes is committed together.  If
+ * memory runs out the turn is marked "broken", nothing more is committed, and
+ * it is left for a takeover.
+ */
+
+
+#ifndef _NGX_ATP_TURN_H_INCLUDED_
+#define _NGX_ATP_TURN_H_INCLUDED_
+
+
+#include "codec/ngx_atp_time.h"
+#include "store/ngx_atp_entry.h"
+#include "store/ngx_atp_turns.h"
+#include "tool/ngx_atp_tool.h"
+#include "turn/ngx_atp_failure.h"
+#include "turn/ngx_atp_settings.h"
+
+
+typedef struct ngx_atp_turn_s   ngx_atp_turn_t;
+typedef struct ngx_atp_agent_s  ngx_atp_agent_t;
+typedef struct ngx_atp_call_s   ngx_atp_call_t;
+typedef struct ngx_atp_query_s  ngx_atp_query_t;
+
+
+typedef struct {
+    int64_t                input_tokens;
+    int64_t                output_tokens;
+    int64_t                cost;          /* billionths of a dollar */
+    int64_t                requests;
+    int64_t                unpriced;      /* requests of unknown cost */
+    int64_t                tool_calls;
+} ngx_atp_usage_t;
+
+
+struct ngx_atp_call_s {
+    ngx_atp_agent_t       *agent;
+    ngx_uint_t             position;      /* in its step */
+    ngx_atp_id_t           id;
+    ngx_atp_json_t        *request;       /* as in the model's message */
+    ngx_atp_json_t        *target;        /* title, source, kind, fault */
+    int64_t                announced;     /* when; or 0 */
+
+    ngx_atp_json_t        *question;      /* while one is open */
+    ngx_atp_json_t        *state;
+    ngx_atp_json_t        *answer;
+    ngx_atp_agent_t       *child;         /* that it waits for */
+    ngx_atp_json_t        *result;
+
+    unsigned               approved:1;
+    unsigned               refused:1;
+    unsigned               sent:1;
+    unsigned               requested:1;   /* from the client */
+
+    /* the rest is this worker's alone */
+
+    unsigned               repeated:1;
+    unsigned               run_over:1;
+    unsigned               answer_unseen:1;
+    unsigned               permitted:1;
+
+    ngx_uint_t             commit;        /* that says "sent", if ours does */
+    ngx_atp_run_t         *run;
+    ngx_uint_t             progress_events;
+    ngx_atp_op_t          *permit;
+    int64_t                not_before;    /* for asking Redis again */
+};
+
+
+struct ngx_atp_agent_s {
+    ngx_atp_turn_t        *turn;
+    ngx_uint_t             number;
+    ngx_atp_json_t        *terms;
+    ngx_str_t              label;         /* its field in the log's entries */
+    ngx_atp_agent_t       *parent;
+    ngx_str_t             *title;         /* of its task */
+    int64_t                started;       /* when; or 0 */
+
+    ngx_array_t            context;       /* of ngx_atp_json_t * */
+    ngx_array_t            notes;         /* the same, for its next step */
+
+    ngx_atp_buf_t          text;          /* that stands */
+    size_t                 text_size;     /* escaped */
+    ngx_str_t             *last_text;
+
+    /* why the latest step was the last, unless a note comes; or NULL */
+    ngx_str_t             *finish;
+
+    ngx_atp_call_t        *calls;         /* of the latest step */
+    ngx_uint_t             step_calls;
+    ngx_uint_t             ncalls;        /* the same; 0 once all are done */
+    ngx_uint_t             nresults;
+
+    ngx_uint_t             steps;
+    ngx_uint_t             attempts;      /* at the current step */
+    ngx_uint_t             corrections;
+    ngx_uint_t             working_children;
+    ngx_atp_usage_t        usage;
+    ngx_atp_json_t        *failure;
+
+    unsigned               background:1;
+    unsigned               unfinished:1;  /* may have shown a partial answer */
+    unsigned               rewritten:1;   /* its context has not just grown */
+    unsigned               done:1;
+
+    /* the rest is this worker's alone */
+
+    unsigned               overflowed:1;
+    unsigned               summary_failed:1;
+
+    ngx_uint_t             overflows;
+    int64_t                assumed_window;
+    ngx_atp_query_t       *query;
+    ngx_array_t           *tools;         /* of ngx_atp_tool_t */
+    ngx_uint_t             tools_version;
+};
+
+
+typedef enum {
+    NGX_ATP_SLOT_UNKNOWN = 0,
+    NGX_ATP_SLOT_QUEUED,
+    NGX_ATP_SLOT_HELD
+} ngx_atp_slot_e;
+
+
+/* what the batch that gives up the lease does */
+
+typedef enum {
+    NGX_ATP_STAYING = 0,
+    NGX_ATP_PARKING,
+    NGX_ATP_HANDING_OVER,
+    NGX_ATP_ENDING
+} ngx_atp_leaving_e;
+
+
+struct ngx_atp_turn_s {
+    ngx_str_node_t         node;          /* by chat */
+    ngx_pool_t            *pool;
+    ngx_log_t              log;
+
+    ngx_atp_id_t           id;
+    ngx_atp_id_t           user;
+    ngx_atp_caller_t       caller;
+    ngx_atp_json_t        *terms;
+    ngx_atp_json_t        *record;
+    ngx_atp_json_t        *chat_usage;    /* before this turn */
+    ngx_uint_t             history;       /* messages that Redis has */
+
+    ngx_array_t            agents;        /* of pointers, by number */
+    ngx_atp_agent_t       *root;
+    ngx_array_t            attempts;      /* records of those still open */
+    ngx_array_t            abandoned;     /* names of models fallen back from */
+    ngx_uint_t             nattempts;
+    ngx_uint_t             ncalls;
+    ngx_uint_t             nquestions;
+    ngx_uint_t             cancels;
+    size_t                 journal_size;
+    ngx_atp_usage_t        usage;
+
+    /* the rest is this worker's alone */
+
+    ngx_atp_lease_t        lease;
+    ngx_msec_t             renewed;       /* when the request went out */
+    ngx_msec_t             renewing;
+    int64_t                renewal_read;
+    ngx_atp_op_t          *renewal;
+    ngx_event_t            heartbeat;
+
+    ngx_atp_batch_t        pending;
+    ngx_atp_batch_t        flying;
+    ngx_uint_t             committed;
+    int64_t                flying_read;
+    ngx_atp_op_t          *commit;
+    ngx_event_t            wake;          /* posted, or a pause in commits */
+    ngx_atp_leaving_e      leaving;
+
+    ngx_event_t            alarm;
+    int64_t                due;
+    ngx_msec_t             running_time;
+    ngx_msec_t             working_since;
+
+    ngx_atp_slot_e         slot;
+    ngx_atp_op_t          *slot_op;
+
+    ngx_queue_t            queries;
+    ngx_atp_query_t       *title_query;
+
+    ngx_queue_t            links;
+    ngx_uint_t             tools_version;
+
+    unsigned               titled:1;
+    unsigned               foreign:1;     /* its format is not ours */
+    unsigned               changed:1;
+    unsigned               broken:1;
+    unsigned               dropped:1;
+    unsigned               claim_again:1;
+    unsigned               inbox_stale:1;
+
+    /* what the latest advance found */
+    unsigned               staying:1;
+    unsigned               working:1;
+    unsigned               deferred:1;
+};
+
+
+#define ngx_atp_turn_agent(turn, n)                                           \
+    (((ngx_atp_agent_t **) (turn)->agents.elts)[n])
+
+#define ngx_atp_turn_stopping(turn)  ((turn)->cancels || (turn)->root->failure)
+
+
+/* fills the turn from a claim's reply, and starts it */
+ngx_int_t ngx_atp_turn_resume(ngx_atp_turn_t *turn, ngx_atp_op_t *claim);
+
+void ngx_atp_turn_advance(ngx_atp_turn_t *turn);
+
+/* asks for an advance */
+void ngx_atp_turn_changed(ngx_atp_turn_t *turn);
+void ngx_atp_turn_break(ngx_atp_turn_t *turn);
+
+/*
+ * Within an advance.  Work may start only if the turn has its lease and a
+ * slot and the worker is not leaving.  Whatever is under way in this worker
+ * has the turn stay.  Whatever waits for a time says when it is due.
+ */
+ngx_flag_t ngx_atp_turn_may_work(ngx_atp_turn_t *turn);
+void ngx_atp_turn_stay(ngx_atp_turn_t *turn);
+void ngx_atp_turn_work(ngx_atp_turn_t *turn);
+void ngx_atp_turn_due(ngx_atp_turn_t *turn, int64_t time);
+
+/* ends the requests to models and, if "tools", to tools; they start anew */
+void ngx_atp_turn_interrupt(ngx_atp_turn_t *turn, ngx_flag_t tools);
+
+void ngx_atp_turn_hand_over(ngx_atp_turn_t *turn);
+
+/* writes the closing events and the history, if the inbox has nothing new */
+void ngx_atp_turn_end(ngx_atp_turn_t *turn);
+
+
+#endif /* _NGX_ATP_TURN_H_INCLUDED_ */
