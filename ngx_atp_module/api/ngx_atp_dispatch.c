@@ -1,4 +1,5 @@
 
+#include "api/ngx_atp_account.h"
 #include "api/ngx_atp_body.h"
 #include "api/ngx_atp_cors.h"
 #include "api/ngx_atp_dispatch.h"

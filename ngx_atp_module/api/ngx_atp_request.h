@@ -16,6 +16,7 @@
 
 
 #include "api/ngx_atp_location.h"
+#include "store/ngx_atp_chats.h"
 #include "turn/ngx_atp_user.h"
 
 
@@ -69,6 +70,14 @@ struct ngx_atp_request_s {
     ngx_atp_id_t            turn_id;    /* for $atp_turn_id */
     off_t                   stored;     /* bytes that the user has in Redis */
     time_t                  retry_after;
+
+    ngx_atp_op_t           *op;         /* see ngx_atp_then() */
+    ngx_atp_handler_pt      then;
+    ngx_uint_t              expected;
+
+    ngx_atp_id_t            workspace_id;
+    ngx_atp_json_t         *workspace;  /* after ngx_atp_workspace_open() */
+    ngx_atp_chat_t         *chat;       /* after ngx_atp_chat_open() */
 
     ngx_atp_handler_pt      next;       /* where a shared step goes on */
     void                   *data;       /* the handler's own */
@@ -179,12 +188,6 @@ ngx_flag_t ngx_atp_request_repeats(ngx_atp_request_t *rq, const char *header);
 
 /* made and routed on first use; NULL if memory ran out */
 ngx_atp_request_t *ngx_atp_request_get(ngx_http_request_t *r);
-
-/*
- * The last step before the handler of a route that needs Redis: it checks
- * the user's standing there, and then calls the handler or refuses.
- */
-void ngx_atp_account_enter(ngx_atp_request_t *rq);
 
 
 #endif /* _NGX_ATP_REQUEST_H_INCLUDED_ */

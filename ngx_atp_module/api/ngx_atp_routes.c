@@ -13,11 +13,27 @@ static ngx_flag_t ngx_atp_routes_fit(const char *pattern, ngx_str_t *path,
     ngx_str_t *params);
 
 
+extern const ngx_atp_route_t  ngx_atp_workspace_routes[];
+extern const ngx_atp_route_t  ngx_atp_chat_routes[];
+extern const ngx_atp_route_t  ngx_atp_completion_routes[];
+extern const ngx_atp_route_t  ngx_atp_catalog_routes[];
+extern const ngx_atp_route_t  ngx_atp_message_routes[];
+extern const ngx_atp_route_t  ngx_atp_command_routes[];
+extern const ngx_atp_route_t  ngx_atp_stream_routes[];
+extern const ngx_atp_route_t  ngx_atp_snapshot_routes[];
 extern const ngx_atp_route_t  ngx_atp_discovery_routes[];
 extern const ngx_atp_route_t  ngx_atp_jwks_routes[];
 
 
 static const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
+    { NGX_ATP_SERVE_API, ngx_atp_message_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_stream_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_command_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_snapshot_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_chat_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_workspace_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_completion_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_catalog_routes },
     { NGX_ATP_SERVE_API, ngx_atp_discovery_routes },
     { NGX_ATP_SERVE_JWKS, ngx_atp_jwks_routes },
     { NGX_ATP_SERVE_NOTHING, NULL }

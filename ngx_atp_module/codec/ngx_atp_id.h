@@ -27,6 +27,13 @@ typedef struct {
 
 #define ngx_atp_id_ulid(id)  ((id)->data + (id)->len - NGX_ATP_ULID_LEN)
 
+#define ngx_atp_id_equal(one, two)                                            \
+    ((one)->len == (two)->len                                                 \
+     && ngx_memcmp((one)->data, (two)->data, (one)->len) == 0)
+
+/* a derived id starts with a digit that no time of ours does */
+#define ngx_atp_id_derived(id)  (*ngx_atp_id_ulid(id) == '7')
+
 
 /* unguessable; those of one process sort in the order they were made */
 ngx_int_t ngx_atp_id_new(ngx_atp_id_t *id, const char *prefix, int64_t msec);

@@ -40,6 +40,7 @@ typedef struct {
 enum {
     NGX_ATP_LOG_SEQ = 0,
     NGX_ATP_LOG_RUNNING,
+    NGX_ATP_LOG_TEAM,
     NGX_ATP_LOG_ENTRIES
 };
 

@@ -61,9 +61,8 @@ ngx_atp_index_drop(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 void
 ngx_atp_index_list(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *workspace, const ngx_atp_id_t *before)
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *before, ngx_uint_t count)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_user_chats, ngx_atp_user_key(user), 0,
-                       "sIIL", "list", workspace, before,
-                       (int64_t) NGX_ATP_CHATS_PAGE);
+                       "sIIL", "list", workspace, before, (int64_t) count);
 }

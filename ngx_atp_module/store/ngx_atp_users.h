@@ -14,7 +14,6 @@
 
 #define NGX_ATP_MAX_DOCUMENTS  1000     /* of each kind */
 #define NGX_ATP_MAX_CHATS      10000    /* in a workspace */
-#define NGX_ATP_CHATS_PAGE     200
 
 /* the kinds of document */
 #define NGX_ATP_WORKSPACES     "workspaces"
@@ -49,9 +48,10 @@ void ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void ngx_atp_index_drop(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat);
 
-/* gives a page of the chats older than "before", which may be empty */
+/* gives the latest chats, or those older than "before" unless it is NULL */
 void ngx_atp_index_list(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *workspace, const ngx_atp_id_t *before);
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *before,
+    ngx_uint_t count);
 
 
 #endif /* _NGX_ATP_USERS_H_INCLUDED_ */

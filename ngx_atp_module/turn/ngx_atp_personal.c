@@ -4,10 +4,12 @@
 
 
 #define NGX_ATP_MAX_PERSONAL  (256 * 1024)
+#define NGX_ATP_MAX_SETTING   8192
 
 
 static ngx_str_t *ngx_atp_personal_owner(ngx_pool_t *pool,
     const ngx_atp_id_t *user, const ngx_atp_source_t *source);
+static ngx_flag_t ngx_atp_personal_fit(const ngx_str_t *value);
 
 
 static ngx_str_t *
@@ -92,6 +94,10 @@ ngx_atp_personal_merge(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     for (i = 0; i < source->settings->nelts; i++) {
         value = ngx_atp_json_find(given, &settings[i].name);
 
+        if (value && !ngx_atp_personal_fit(ngx_atp_json_text(value, NULL))) {
+            return NGX_DECLINED;
+        }
+
         if (value == NULL) {
             value = ngx_atp_json_find(stored, &settings[i].name);
         }
@@ -115,4 +121,21 @@ ngx_atp_personal_merge(ngx_atp_op_t *op, const ngx_atp_id_t *user,
                            ngx_atp_op_value(op, 0), &sealed);
 
     return NGX_OK;
+}
+
+
+/* a setting may go in a header */
+
+static ngx_flag_t
+ngx_atp_personal_fit(const ngx_str_t *value)
+{
+    size_t  i;
+
+    for (i = 0; i < value->len; i++) {
+        if (value->data[i] < 0x20 || value->data[i] == 0x7f) {
+            return 0;
+        }
+    }
+
+    return value->len <= NGX_ATP_MAX_SETTING && !ngx_atp_text_blank(value);
 }

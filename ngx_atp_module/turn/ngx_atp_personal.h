@@ -13,6 +13,10 @@
 #include "turn/ngx_atp_settings.h"
 
 
+#define NGX_ATP_PERSONAL_RULE                                                 \
+    "Each setting must be one line of at most 8192 bytes, and not blank."
+
+
 void ngx_atp_personal_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_source_t *source);
 
@@ -23,6 +27,7 @@ ngx_int_t ngx_atp_personal_open(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 /*
  * In the handler of a read: stores "given" over what that read found, with
  * the same operation.  It is a CONFLICT if another write came between.
+ * NGX_DECLINED: a value breaks NGX_ATP_PERSONAL_RULE.
  */
 ngx_int_t ngx_atp_personal_merge(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_source_t *source, const ngx_atp_json_t *given);

@@ -58,7 +58,8 @@ ngx_atp_query_model(ngx_atp_agent_t *agent, const ngx_str_t *name)
 static ngx_flag_t
 ngx_atp_query_may_fall_back(ngx_atp_agent_t *agent)
 {
-    return !ngx_atp_json_flag(agent->terms, "strict_model", 0);
+    return agent->parent
+           || !ngx_atp_json_flag(agent->turn->terms, "strict_model", 0);
 }
 
 
@@ -369,10 +370,7 @@ ngx_atp_query_on_done(ngx_atp_http_t *http)
         ngx_del_timer(&query->timer);
     }
 
-    if (http->status == 0) {
-        answer->outcome = NGX_ATP_ANSWER_BROKEN;
-
-    } else if (ngx_atp_answer_finish(answer) != NGX_OK) {
+    if (ngx_atp_answer_finish(answer) != NGX_OK) {
         ngx_atp_turn_break(query->agent->turn);
         return;
     }
@@ -534,6 +532,7 @@ ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
 {
     u_char           plan[256], *end;
     ngx_str_t       *detail;
+    ngx_uint_t       level;
     ngx_atp_http_t  *http;
 
     http = &query->attempt->http;
@@ -556,8 +555,9 @@ ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
         end = ngx_snprintf(plan, sizeof(plan), "not asking again");
     }
 
-    ngx_log_error(next == NGX_ATP_RETRY_AGAIN ? NGX_LOG_WARN : NGX_LOG_ERR,
-                  http->log, 0,
+    level = next == NGX_ATP_RETRY_AGAIN ? NGX_LOG_WARN : NGX_LOG_ERR;
+
+    ngx_log_error(level, http->log, 0,
                   "atp: request %ui to model \"%V\" at \"%V\" failed with %s "
                   "(status %ui: %V); %*s", query->requests, &query->model->name,
                   &http->peer, ngx_atp_failure_code(query->failure),

@@ -428,9 +428,9 @@ ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
         return NGX_ERROR;
     }
 
-    /* providers refuse a message that has neither text nor calls */
-
-    if (agent->ncalls == 0 && agent->last_text->len == 0) {
+    if (agent->ncalls == 0 && agent->last_text->len == 0
+        && ngx_atp_json_get(message, "echo") == NULL)
+    {
         return NGX_OK;
     }
 

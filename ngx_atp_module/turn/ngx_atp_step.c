@@ -2,7 +2,6 @@
 #include "turn/ngx_atp_step.h"
 #include "turn/ngx_atp_agent.h"
 #include "turn/ngx_atp_compaction.h"
-#include "turn/ngx_atp_context.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_query.h"
 #include "turn/ngx_atp_toolset.h"
@@ -19,7 +18,6 @@
 #define NGX_ATP_MAX_TOOL_NAME  64
 
 
-static void ngx_atp_step_read_notes(ngx_atp_agent_t *agent);
 static ngx_int_t ngx_atp_step_prompt(ngx_atp_query_t *query);
 static void ngx_atp_step_answered(ngx_atp_query_t *query);
 static void ngx_atp_step_keep_fragment(ngx_atp_query_t *query,
@@ -45,7 +43,10 @@ ngx_atp_step_start(ngx_atp_agent_t *agent)
     model = ngx_atp_agent_model(agent);
 
     ngx_atp_agent_retract(agent, "worker_lost", model->retry_tries, 0);
-    ngx_atp_step_read_notes(agent);
+
+    if (agent->notes.nelts) {
+        ngx_atp_record(agent, "notes_read", "");
+    }
 
     agent->query = ngx_atp_query_create(agent, model, ngx_atp_step_answered,
                                         NULL);
@@ -61,29 +62,6 @@ ngx_atp_step_start(ngx_atp_agent_t *agent)
     }
 
     ngx_atp_turn_work(turn);
-}
-
-
-static void
-ngx_atp_step_read_notes(ngx_atp_agent_t *agent)
-{
-    ngx_atp_json_t  **messages;
-
-    messages = agent->context.elts;
-
-    /* as after a retry: providers refuse to continue their own message */
-
-    if (agent->notes.nelts == 0
-        && (agent->context.nelts == 0
-            || ngx_atp_message_from(messages[agent->context.nelts - 1],
-                                    "assistant")))
-    {
-        ngx_atp_agent_note(agent, "Go on from where you stopped.");
-    }
-
-    if (agent->notes.nelts) {
-        ngx_atp_record(agent, "notes_read", "");
-    }
 }
 
 
@@ -232,7 +210,8 @@ ngx_atp_step_record(ngx_atp_query_t *query)
 
     finish = answer->filtered ? "content_filter"
              : answer->cut || speech->full ? "length"
-             : query->prompt.forbid_calls ? "max_steps" : "completed";
+             : query->prompt.forbid_calls ? "max_steps"
+             : answer->paused ? NULL : "completed";
 
     ngx_atp_write(query->agent->turn, NGX_ATP_WRITE_PROGRESS, "");
 

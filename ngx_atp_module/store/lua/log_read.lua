@@ -16,5 +16,5 @@ end
 local visible = tonumber(meta.held or meta.seq)
 local last = math.min(visible, tonumber(ARGV[3]) or visible)
 
-return {'ok', visible, (meta.turn or meta.held) and 1 or 0,
+return {'ok', visible, (meta.turn or meta.held) and 1 or 0, meta.team,
         table.concat(range(after, last, 49152), '\n')}

@@ -1,0 +1,25 @@
+
+/*
+ * The chat that a path of the form /workspaces/{w}/chats/{id} names.
+ */
+
+
+#ifndef _NGX_ATP_CHAT_H_INCLUDED_
+#define _NGX_ATP_CHAT_H_INCLUDED_
+
+
+#include "api/ngx_atp_request.h"
+
+
+/* sets "rq->chat", once it is known to be the user's and served here */
+void ngx_atp_chat_open(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
+
+/* deletes "rq->chat_id"; see ngx_atp_chat_delete() for "listed" */
+void ngx_atp_chat_erase(ngx_atp_request_t *rq, ngx_flag_t listed,
+    ngx_atp_handler_pt next);
+
+/* a chat with a running turn or a schedule is not deleted */
+void ngx_atp_chat_refuse_busy(ngx_atp_request_t *rq, ngx_flag_t running);
+
+
+#endif /* _NGX_ATP_CHAT_H_INCLUDED_ */

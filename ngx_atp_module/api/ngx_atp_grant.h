@@ -1,0 +1,25 @@
+
+/*
+ * What a request is entitled to, as admission takes it: see
+ * turn/ngx_atp_admission.h.  It belongs to the request's pool.
+ */
+
+
+#ifndef _NGX_ATP_GRANT_H_INCLUDED_
+#define _NGX_ATP_GRANT_H_INCLUDED_
+
+
+#include "api/ngx_atp_request.h"
+#include "turn/ngx_atp_team.h"
+
+
+void ngx_atp_grant_offer(ngx_atp_request_t *rq, ngx_atp_offer_t *offer);
+
+/*
+ * NGX_DECLINED, with the cause logged: a budget's key or limit is empty or
+ * malformed for this user, who may then send nothing.
+ */
+ngx_int_t ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant);
+
+
+#endif /* _NGX_ATP_GRANT_H_INCLUDED_ */

@@ -1,0 +1,587 @@
+
+#include "api/ngx_atp_stream.h"
+#include "api/ngx_atp_account.h"
+#include "api/ngx_atp_reply.h"
+#include "store/ngx_atp_feed.h"
+
+
+#define NGX_ATP_READ_PAUSE       300
+
+/* an SDK opens its stream a moment before it sends the message */
+#define NGX_ATP_DRAIN_IDLE_AGE   10000
+
+#define ngx_atp_time_until(when)                                              \
+    ((ngx_msec_int_t) ((when) - ngx_current_msec))
+
+
+typedef struct {
+    ngx_atp_request_t   *rq;
+    ngx_atp_follower_t   follower;
+    ngx_queue_t          queue;
+
+    int64_t              cursor;
+    int64_t              known;         /* the log reaches at least this far */
+
+    ngx_atp_frames_t    *frames;        /* until the client has them all */
+    ngx_buf_t            buf;
+
+    ngx_event_t          timer;
+    ngx_msec_t           opened;
+    ngx_msec_t           next_ping;
+    ngx_msec_t           next_read;
+
+    unsigned             one_turn:1;
+    unsigned             stale:1;       /* the log must be read to be sure */
+    unsigned             greeted:1;
+    unsigned             in_turn:1;
+    unsigned             complete:1;
+    unsigned             closed:1;
+} ngx_atp_stream_t;
+
+
+static void ngx_atp_stream_events(ngx_atp_request_t *rq);
+static void ngx_atp_stream_open(ngx_atp_request_t *rq, int64_t after,
+    ngx_flag_t one_turn);
+static void ngx_atp_stream_first_read(ngx_atp_request_t *rq);
+static ngx_int_t ngx_atp_stream_send_head(ngx_atp_stream_t *stream);
+static void ngx_atp_stream_on_read(ngx_atp_request_t *rq);
+static void ngx_atp_stream_on_feed(ngx_atp_follower_t *follower, int64_t seq,
+    ngx_atp_frames_t *frames);
+static void ngx_atp_stream_on_timer(ngx_event_t *ev);
+static void ngx_atp_stream_on_writable(ngx_http_request_t *r);
+static void ngx_atp_stream_proceed(ngx_atp_stream_t *stream);
+static ngx_msec_int_t ngx_atp_stream_time_left(ngx_atp_stream_t *stream);
+static void ngx_atp_stream_arm(ngx_atp_stream_t *stream);
+static ngx_int_t ngx_atp_stream_send(ngx_atp_stream_t *stream,
+    ngx_atp_frames_t *frames);
+static ngx_int_t ngx_atp_stream_write(ngx_atp_stream_t *stream,
+    ngx_chain_t *out);
+static void ngx_atp_stream_end(ngx_atp_stream_t *stream, ngx_int_t rc);
+static void ngx_atp_stream_detach(ngx_atp_stream_t *stream);
+static void ngx_atp_stream_cleanup(void *data);
+
+
+const ngx_atp_route_t  ngx_atp_stream_routes[] = {
+
+    { NGX_HTTP_GET, "/atp/v3/chats/{id}/events",
+      NGX_ATP_ROUTE_EVENTS, ngx_atp_stream_events },
+
+    { 0, NULL, 0, NULL }
+};
+
+
+static ngx_queue_t  ngx_atp_streams;
+static ngx_flag_t   ngx_atp_streams_draining;
+static ngx_msec_t   ngx_atp_streams_deadline;
+
+
+void
+ngx_atp_stream_init_worker(void)
+{
+    ngx_queue_init(&ngx_atp_streams);
+}
+
+
+void
+ngx_atp_stream_drain(ngx_msec_t time)
+{
+    ngx_queue_t  *q;
+
+    ngx_atp_streams_draining = 1;
+    ngx_atp_streams_deadline = ngx_current_msec + time;
+
+    for (q = ngx_queue_head(&ngx_atp_streams);
+         q != ngx_queue_sentinel(&ngx_atp_streams);
+         q = ngx_queue_next(q))
+    {
+        ngx_atp_stream_arm(ngx_queue_data(q, ngx_atp_stream_t, queue));
+    }
+}
+
+
+static void
+ngx_atp_stream_events(ngx_atp_request_t *rq)
+{
+    off_t       after;
+    ngx_str_t  *cursor;
+
+    if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) != NGX_OK) {
+        return;
+    }
+
+    cursor = ngx_atp_request_header(rq, "Last-Event-ID");
+
+    if (cursor == NULL || cursor->len == 0) {
+        cursor = ngx_atp_request_arg(rq, "after");
+    }
+
+    after = cursor ? ngx_atoof(cursor->data, cursor->len) : 0;
+
+    if (after == NGX_ERROR) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INVALID_REQUEST, "\"after\" and "
+                       "Last-Event-ID take the seq of an event, or 0.");
+        return;
+    }
+
+    ngx_atp_stream_open(rq, after, 0);
+}
+
+
+void
+ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq)
+{
+    ngx_atp_stream_open(rq, seq - 1, 1);
+}
+
+
+static void
+ngx_atp_stream_open(ngx_atp_request_t *rq, int64_t after, ngx_flag_t one_turn)
+{
+    ngx_atp_stream_t    *stream;
+    ngx_pool_cleanup_t  *cln;
+
+    cln = ngx_pool_cleanup_add(rq->pool, sizeof(ngx_atp_stream_t));
+    if (cln == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    stream = cln->data;
+    ngx_memzero(stream, sizeof(ngx_atp_stream_t));
+
+    stream->rq = rq;
+    stream->cursor = after;
+    stream->one_turn = one_turn;
+    stream->greeted = one_turn;
+    stream->in_turn = one_turn;
+
+    stream->opened = ngx_current_msec;
+    stream->next_read = ngx_current_msec;
+    stream->next_ping = ngx_current_msec + rq->location->ping_interval;
+
+    stream->timer.handler = ngx_atp_stream_on_timer;
+    stream->timer.data = stream;
+    stream->timer.log = rq->http->connection->log;
+
+    stream->follower.handler = ngx_atp_stream_on_feed;
+    stream->follower.data = stream;
+
+    ngx_queue_init(&stream->queue);
+
+    cln->handler = ngx_atp_stream_cleanup;
+    rq->data = stream;
+
+    if (ngx_atp_feed_follow(&stream->follower, &rq->chat_id) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    /* the turn is accepted, so whatever Redis does now, the answer is 200 */
+
+    if (one_turn) {
+        stream->stale = 1;
+
+        if (ngx_atp_stream_send_head(stream) == NGX_OK) {
+            ngx_atp_stream_proceed(stream);
+        }
+
+        return;
+    }
+
+    ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_first_read, 0),
+                     &rq->user.id, &rq->chat_id, after, 0);
+}
+
+
+static void
+ngx_atp_stream_first_read(ngx_atp_request_t *rq)
+{
+    if (ngx_atp_check_served(rq, NGX_ATP_LOG_TEAM) == NGX_OK
+        && ngx_atp_stream_send_head(rq->data) == NGX_OK)
+    {
+        ngx_atp_stream_on_read(rq);
+    }
+}
+
+
+static ngx_int_t
+ngx_atp_stream_send_head(ngx_atp_stream_t *stream)
+{
+    ngx_int_t            rc;
+    ngx_http_request_t  *r;
+
+    r = stream->rq->http;
+
+    rc = ngx_http_discard_request_body(r);
+
+    if (rc == NGX_OK) {
+        rc = ngx_atp_send_head(stream->rq, NGX_HTTP_OK, NGX_ATP_STREAM_TYPE, -1);
+    }
+
+    if (rc == NGX_ERROR || rc > NGX_OK) {
+        ngx_atp_stream_end(stream, NGX_ERROR);
+        return NGX_ERROR;
+    }
+
+    if (!r->discard_body) {
+        r->read_event_handler = ngx_http_test_reading;
+    }
+
+    r->write_event_handler = ngx_atp_stream_on_writable;
+
+    ngx_queue_insert_tail(&ngx_atp_streams, &stream->queue);
+    ngx_atp_stream_arm(stream);
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_stream_on_read(ngx_atp_request_t *rq)
+{
+    int64_t            seq;
+    ngx_str_t          entries;
+    ngx_atp_stream_t  *stream;
+    ngx_atp_frames_t  *frames;
+
+    stream = rq->data;
+
+    if (rq->op->status == NGX_ATP_STORE_UNAVAILABLE) {
+        stream->stale = 1;
+        stream->next_read = ngx_current_msec + NGX_ATP_READ_PAUSE;
+
+        ngx_atp_stream_arm(stream);
+        ngx_atp_stream_proceed(stream);
+        return;
+    }
+
+    /* the chat is deleted or damaged: a client that comes back is told */
+
+    if (rq->op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_stream_end(stream, NGX_OK);
+        return;
+    }
+
+    seq = ngx_atp_op_number(rq->op, NGX_ATP_LOG_SEQ);
+    entries = ngx_atp_op_text(rq->op, NGX_ATP_LOG_ENTRIES);
+
+    stream->known = ngx_max(stream->known, seq);
+
+    if (entries.len == 0) {
+        stream->in_turn = ngx_atp_op_number(rq->op, NGX_ATP_LOG_RUNNING) != 0;
+
+        ngx_atp_stream_proceed(stream);
+        return;
+    }
+
+    frames = ngx_atp_frames_render(&rq->chat_id, stream->cursor + 1, entries);
+
+    if (ngx_atp_stream_send(stream, frames) == NGX_OK) {
+        ngx_atp_stream_proceed(stream);
+    }
+
+    ngx_atp_frames_release(frames);
+}
+
+
+static void
+ngx_atp_stream_on_feed(ngx_atp_follower_t *follower, int64_t seq,
+    ngx_atp_frames_t *frames)
+{
+    ngx_atp_stream_t  *stream = follower->data;
+
+    stream->known = ngx_max(stream->known, seq);
+    stream->stale |= seq == 0;
+
+    if (stream->rq->op->pending || !stream->rq->head_sent) {
+        return;
+    }
+
+    if (frames && stream->frames == NULL && !stream->complete
+        && seq - frames->count == stream->cursor
+        && ngx_atp_stream_send(stream, frames) != NGX_OK)
+    {
+        return;
+    }
+
+    ngx_atp_stream_proceed(stream);
+}
+
+
+static void
+ngx_atp_stream_on_timer(ngx_event_t *ev)
+{
+    ngx_atp_stream_t  *stream = ev->data;
+
+    if (ngx_atp_streams_draining
+        && ngx_atp_time_until(ngx_atp_streams_deadline) <= 0)
+    {
+        ngx_atp_stream_end(stream, stream->frames ? NGX_ERROR : NGX_OK);
+        return;
+    }
+
+    ngx_atp_stream_arm(stream);
+    ngx_atp_stream_proceed(stream);
+}
+
+
+static void
+ngx_atp_stream_on_writable(ngx_http_request_t *r)
+{
+    ngx_atp_stream_t   *stream;
+    ngx_atp_request_t  *rq;
+
+    rq = ngx_http_get_module_ctx(r, ngx_http_atp_module);
+    stream = rq->data;
+
+    if (stream->closed || r->connection->write->delayed) {
+        return;
+    }
+
+    if (r->connection->write->timedout) {
+        r->connection->timedout = 1;
+        ngx_atp_stream_end(stream, NGX_HTTP_REQUEST_TIME_OUT);
+        return;
+    }
+
+    if (stream->frames == NULL || ngx_atp_stream_write(stream, NULL) == NGX_OK) {
+        ngx_atp_stream_proceed(stream);
+    }
+}
+
+
+/* takes the next step, once the client has all that it was given */
+
+static void
+ngx_atp_stream_proceed(ngx_atp_stream_t *stream)
+{
+    ngx_int_t           rc;
+    ngx_flag_t          behind;
+    ngx_atp_frames_t   *ping;
+    ngx_atp_request_t  *rq;
+
+    rq = stream->rq;
+
+    if (stream->frames || rq->op->pending) {
+        return;
+    }
+
+    if (stream->complete) {
+        ngx_atp_stream_end(stream, NGX_OK);
+        return;
+    }
+
+    behind = stream->stale || stream->cursor < stream->known;
+
+    if (behind && ngx_atp_time_until(stream->next_read) <= 0) {
+        stream->stale = 0;
+
+        /* the reply says it anew, so a seq that Redis has lost is not chased */
+        stream->known = 0;
+
+        ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_on_read, (ngx_uint_t) -1),
+                         &rq->user.id, &rq->chat_id, stream->cursor, 0);
+        return;
+    }
+
+    /* the first ping tells a client that the backlog is over */
+
+    if (stream->greeted ? ngx_atp_time_until(stream->next_ping) <= 0 : !behind) {
+        stream->greeted = 1;
+        stream->next_ping = ngx_current_msec + rq->location->ping_interval;
+
+        ping = ngx_atp_frames_ping(&rq->chat_id);
+        rc = ngx_atp_stream_send(stream, ping);
+
+        ngx_atp_frames_release(ping);
+
+        if (rc != NGX_OK) {
+            return;
+        }
+
+        ngx_atp_stream_arm(stream);
+    }
+
+    if (stream->frames == NULL && !stream->in_turn
+        && ngx_atp_stream_time_left(stream) <= 0)
+    {
+        ngx_atp_stream_end(stream, NGX_OK);
+    }
+}
+
+
+/* until the stream is closed, if no turn is running then */
+
+static ngx_msec_int_t
+ngx_atp_stream_time_left(ngx_atp_stream_t *stream)
+{
+    ngx_msec_t  age;
+
+    age = stream->rq->location->stream_time;
+
+    if (ngx_atp_streams_draining) {
+        age = ngx_min(age, NGX_ATP_DRAIN_IDLE_AGE);
+    }
+
+    return ngx_atp_time_until(stream->opened + age);
+}
+
+
+static void
+ngx_atp_stream_arm(ngx_atp_stream_t *stream)
+{
+    ngx_uint_t      i;
+    ngx_msec_int_t  delay, times[4];
+
+    times[0] = ngx_atp_time_until(stream->next_ping);
+    times[1] = ngx_atp_time_until(stream->next_read);
+    times[2] = ngx_atp_stream_time_left(stream);
+    times[3] = ngx_atp_streams_draining
+               ? ngx_max(ngx_atp_time_until(ngx_atp_streams_deadline), 1) : 0;
+
+    delay = stream->rq->location->ping_interval;
+
+    for (i = 0; i < sizeof(times) / sizeof(ngx_msec_int_t); i++) {
+        if (times[i] > 0) {
+            delay = ngx_min(delay, times[i]);
+        }
+    }
+
+    /* the start of a drain, which may find the stream old enough already */
+
+    if (ngx_atp_streams_draining && stream->timer.cancelable) {
+        delay = 1;
+    }
+
+    if (stream->timer.timer_set) {
+        ngx_del_timer(&stream->timer);
+    }
+
+    stream->timer.cancelable = !ngx_atp_streams_draining;
+
+    ngx_add_timer(&stream->timer, (ngx_msec_t) delay);
+}
+
+
+/* after anything but NGX_OK from these two, the stream may be gone */
+
+static ngx_int_t
+ngx_atp_stream_send(ngx_atp_stream_t *stream, ngx_atp_frames_t *frames)
+{
+    ngx_chain_t  out;
+
+    if (frames == NULL) {
+        ngx_atp_stream_end(stream, NGX_ERROR);
+        return NGX_ERROR;
+    }
+
+    frames->references++;
+
+    stream->frames = frames;
+    stream->cursor += frames->count;
+    stream->complete = stream->one_turn && frames->turn_size;
+
+    if (frames->count) {
+        stream->in_turn = !frames->between_turns;
+    }
+
+    ngx_memzero(&stream->buf, sizeof(ngx_buf_t));
+
+    stream->buf.start = frames->data;
+    stream->buf.end = frames->data
+                      + (stream->complete ? frames->turn_size : frames->size);
+    stream->buf.pos = stream->buf.start;
+    stream->buf.last = stream->buf.end;
+    stream->buf.memory = 1;
+    stream->buf.flush = 1;
+
+    out.buf = &stream->buf;
+    out.next = NULL;
+
+    return ngx_atp_stream_write(stream, &out);
+}
+
+
+static ngx_int_t
+ngx_atp_stream_write(ngx_atp_stream_t *stream, ngx_chain_t *out)
+{
+    ngx_event_t               *wev;
+    ngx_http_request_t        *r;
+    ngx_http_core_loc_conf_t  *clcf;
+
+    r = stream->rq->http;
+    wev = r->connection->write;
+
+    if (ngx_http_output_filter(r, out) == NGX_ERROR) {
+        ngx_atp_stream_end(stream, NGX_ERROR);
+        return NGX_ERROR;
+    }
+
+    if (stream->buf.pos == stream->buf.last
+        && r->out == NULL && !r->buffered && !r->connection->buffered)
+    {
+        ngx_atp_frames_release(stream->frames);
+        stream->frames = NULL;
+
+        if (wev->timer_set && !wev->delayed) {
+            ngx_del_timer(wev);
+        }
+
+        return NGX_OK;
+    }
+
+    clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
+
+    if (!wev->delayed) {
+        ngx_add_timer(wev, clcf->send_timeout);
+    }
+
+    if (ngx_handle_write_event(wev, clcf->send_lowat) != NGX_OK) {
+        ngx_atp_stream_end(stream, NGX_ERROR);
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_stream_end(ngx_atp_stream_t *stream, ngx_int_t rc)
+{
+    ngx_atp_stream_detach(stream);
+
+    if (rc == NGX_OK) {
+        rc = ngx_http_send_special(stream->rq->http, NGX_HTTP_LAST);
+    }
+
+    ngx_atp_finish(stream->rq, rc);
+}
+
+
+static void
+ngx_atp_stream_detach(ngx_atp_stream_t *stream)
+{
+    if (stream->closed) {
+        return;
+    }
+
+    stream->closed = 1;
+
+    ngx_atp_feed_unfollow(&stream->follower);
+    ngx_atp_op_cancel(stream->rq->op);
+    ngx_queue_remove(&stream->queue);
+
+    if (stream->timer.timer_set) {
+        ngx_del_timer(&stream->timer);
+    }
+}
+
+
+static void
+ngx_atp_stream_cleanup(void *data)
+{
+    ngx_atp_stream_t  *stream = data;
+
+    ngx_atp_stream_detach(stream);
+    ngx_atp_frames_release(stream->frames);
+}
