@@ -15,7 +15,7 @@ __DATA__
 GET /api/v1/up
 --- response_headers
 Content-Type: application/json
-Cache-Control: no-store
+Cache-Control: no-cache, no-store
 X-Envai-Contract-Version: 3
 --- response_body_like eval
 qr/^\{"data":\{"status":"up","timestamp":"\d{4}-\d\d-\d\dT[\d:.]+Z"\}\}$/

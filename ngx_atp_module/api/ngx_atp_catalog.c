@@ -30,7 +30,8 @@ const ngx_atp_route_t  ngx_atp_catalog_routes[] = {
     { NGX_HTTP_GET, "/teams/{id}", 0, ngx_atp_catalog_teams },
     { NGX_HTTP_GET, "/agents", 0, ngx_atp_catalog_agents },
     { NGX_HTTP_GET, "/agents/{id}", 0, ngx_atp_catalog_agents },
-    { NGX_HTTP_GET, "/models", NGX_ATP_ROUTE_STATELESS, ngx_atp_catalog_models },
+    { NGX_HTTP_GET, "/models",
+      NGX_ATP_ROUTE_STATELESS, ngx_atp_catalog_models },
     { 0, NULL, 0, NULL }
 };
 
@@ -194,8 +195,9 @@ ngx_atp_catalog_models(ngx_atp_request_t *rq)
         first = i == 0 ? &model->name : first;
 
         ngx_atp_json_write(&rq->out, "%,{'id':%Q,'object':'model','type':'llm',"
-                           "'created':0,'owned_by':'operator','deprecated':false,"
-                           "'selectable':true,'sunset_at':null", &model->name);
+                           "'created':0,'owned_by':'operator',"
+                           "'deprecated':false,'selectable':true,"
+                           "'sunset_at':null", &model->name);
 
         ngx_atp_json_write(&rq->out, model->context_window
                                      ? ",'context_length':%i}" : "}",

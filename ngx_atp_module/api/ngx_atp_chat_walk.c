@@ -81,7 +81,8 @@ ngx_atp_chat_walk_listed(ngx_atp_request_t *rq)
         read->walk = walk;
 
         if (read->op == NULL) {
-            read->op = ngx_atp_op_create(rq->pool, ngx_atp_chat_walk_read, read);
+            read->op = ngx_atp_op_create(rq->pool, ngx_atp_chat_walk_read,
+                                         read);
         }
 
         walk->failed = read->op == NULL

@@ -129,7 +129,8 @@ ngx_atp_command_steer(ngx_atp_request_t *rq)
     }
 
     ngx_atp_command_begin(rq, ngx_atp_json_format(rq->pool,
-                                  "{'kind':'steer','text':%Q,'target':%Q}", text,
+                                  "{'kind':'steer','text':%Q,'target':%Q}", "
+                                  "text,
                                   target ? ngx_atp_id_str(&id) : NULL),
                           NULL, NGX_ATP_MAX_STEERS);
 }
@@ -187,7 +188,8 @@ ngx_atp_command_input(ngx_atp_request_t *rq)
 
     action = ngx_atp_json_text(rq->body, "action");
 
-    if (!ngx_atp_text_is(action, "accept") && !ngx_atp_text_is(action, "decline"))
+    if (!ngx_atp_text_is(action, "accept")
+        && !ngx_atp_text_is(action, "decline"))
     {
         ngx_atp_refuse_field(rq, NULL, "action", "The field \"action\" must be "
                              "\"accept\" or \"decline\".");
@@ -197,7 +199,8 @@ ngx_atp_command_input(ngx_atp_request_t *rq)
     /* values are added once it is known that they are no secret */
 
     ngx_atp_command_answer(rq, "request_id", "req_",
-                           ngx_atp_json_format(rq->pool, "'action':%Q", action));
+                           ngx_atp_json_format(rq->pool, "'action':%Q",
+                                               action));
 }
 
 

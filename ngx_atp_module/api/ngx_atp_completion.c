@@ -170,7 +170,8 @@ ngx_atp_completion_write(ngx_atp_request_t *rq, ngx_atp_json_t *record)
     ended = ngx_atp_json_get(record, "ended");
     status = ngx_atp_json_text(ended, "status");
 
-    duration = ngx_atp_usage_add_stored(&usage, ngx_atp_json_get(ended, "usage"));
+    duration = ngx_atp_usage_add_stored(&usage,
+                                        ngx_atp_json_get(ended, "usage"));
 
     ngx_atp_json_write(&rq->out, "{'id':%Q,'workspace_id':%Q,'chat_id':%Q,"
                        "'team_id':%Q,'api_key_id':%Q,'model_orchestrator':%Q,"

@@ -105,7 +105,8 @@ ngx_atp_fold_create(ngx_pool_t *pool)
 
 
 ngx_int_t
-ngx_atp_fold_add(ngx_atp_fold_t *fold, int64_t seq, const ngx_atp_entry_t *entry)
+ngx_atp_fold_add(ngx_atp_fold_t *fold, int64_t seq,
+    const ngx_atp_entry_t *entry)
 {
     ngx_atp_folded_t       event;
     ngx_atp_fold_agent_t  *agent;
@@ -354,8 +355,10 @@ ngx_atp_fold_close_request(ngx_atp_fold_t *fold, ngx_atp_folded_t *event,
 
     for (i = 0; id && i < fold->requests.nelts; i++) {
         if (ngx_atp_text_equal(ngx_atp_json_text(open[i].data, key), id)) {
+            fold->requests.nelts--;
+
             ngx_memmove(&open[i], &open[i + 1],
-                        (--fold->requests.nelts - i) * sizeof(ngx_atp_folded_t));
+                        (fold->requests.nelts - i) * sizeof(ngx_atp_folded_t));
             return;
         }
     }
@@ -475,7 +478,8 @@ ngx_atp_fold_write_list(ngx_atp_fold_t *fold, const char *name,
 
     for (i = 0; i < list->nelts; i++) {
         ngx_atp_json_write(out, "%,");
-        ngx_atp_fold_write_event(fold, (ngx_atp_folded_t *) list->elts + i, out);
+        ngx_atp_fold_write_event(fold, (ngx_atp_folded_t *) list->elts + i,
+                                 out);
     }
 
     ngx_atp_json_write(out, "]");
@@ -493,6 +497,7 @@ ngx_atp_fold_write_event(ngx_atp_fold_t *fold, ngx_atp_folded_t *event,
     ngx_atp_json_write(out, "{'seq':%L,'ts':%T,'type':%Q,'agent_id':%Q,"
                        "'data':%J,'ext':{%M}}", event->seq, event->time,
                        &event->type,
-                       event->agent == NGX_ERROR ? NULL : ngx_atp_id_str(&agent),
+                       event->agent == NGX_ERROR ? NULL
+                                                 : ngx_atp_id_str(&agent),
                        event->data, event->ext);
 }

@@ -79,7 +79,8 @@ ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant)
     ngx_atp_json_write(&out, "'}");
 
     *grant = out.failed ? NULL
-             : ngx_atp_json_parse(rq->pool, &out.str, NGX_ATP_JSON_STORED, NULL);
+             : ngx_atp_json_parse(rq->pool, &out.str, NGX_ATP_JSON_STORED,
+                                  NULL);
 
     return *grant ? NGX_OK : NGX_ERROR;
 }

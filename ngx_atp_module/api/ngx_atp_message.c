@@ -91,7 +91,7 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
 
     if (ngx_atp_text_escaped_size(input) > NGX_ATP_MAX_TEXT) {
         ngx_atp_refuse_field(rq, NULL, "message", "The field \"message\" is "
-                             "over 768 KiB, which is all that one event holds.");
+                             "over 768 KiB, the most that one event holds.");
         return NGX_DECLINED;
     }
 
@@ -119,7 +119,8 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
     ngx_atp_json_write(&request, "'}");
 
     if (!request.failed) {
-        admission->request = ngx_atp_json_parse(rq->pool, &request.str, 0, NULL);
+        admission->request = ngx_atp_json_parse(rq->pool, &request.str, 0,
+                                                NULL);
     }
 
     if (admission->request == NULL) {
@@ -165,7 +166,8 @@ ngx_atp_message_read_key(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
         return NGX_OK;
     }
 
-    for (i = 0; i < key->len && key->data[i] > ' ' && key->data[i] < 0x7f; i++) {
+    for (i = 0; i < key->len && key->data[i] > ' ' && key->data[i] < 0x7f; i++)
+    {
         /* void */
     }
 
@@ -173,7 +175,7 @@ ngx_atp_message_read_key(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
         || ngx_atp_request_repeats(rq, "Idempotency-Key"))
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INVALID_REQUEST, "Send one "
-                       "Idempotency-Key, of 1 to 255 visible ASCII characters.");
+                       "Idempotency-Key of 1 to 255 visible ASCII characters.");
         return NGX_DECLINED;
     }
 

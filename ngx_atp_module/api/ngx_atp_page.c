@@ -90,7 +90,8 @@ ngx_atp_page_write_link(ngx_atp_request_t *rq, const char *name, int64_t number)
         end = ngx_strlchr(arg.data, last, '&');
         arg.len = (end ? end : last) - arg.data;
 
-        if (arg.len < sizeof("page") || ngx_strncmp(arg.data, "page=", 5) != 0) {
+        if (arg.len < sizeof("page") || ngx_strncmp(arg.data, "page=", 5) != 0)
+        {
             ngx_atp_json_write(&rq->out, "%E&", &arg);
         }
     }

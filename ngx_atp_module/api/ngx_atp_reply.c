@@ -10,7 +10,7 @@ static ngx_int_t ngx_atp_reply_unbuffer(ngx_atp_request_t *rq);
 static ngx_keyval_t  ngx_atp_reply_headers[] = {
     { ngx_string(NGX_ATP_VERSION_HEADER), ngx_string("3") },
     { ngx_string("Vary"), ngx_string("Origin, " NGX_ATP_VERSION_HEADER) },
-    { ngx_string("Cache-Control"), ngx_string("no-store") },
+    { ngx_string("Cache-Control"), ngx_string("no-cache, no-store") },
     { ngx_string("X-Content-Type-Options"), ngx_string("nosniff") },
     { ngx_null_string, ngx_null_string }
 };

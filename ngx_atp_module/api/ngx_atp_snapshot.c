@@ -117,8 +117,8 @@ ngx_atp_snapshot_listed(ngx_atp_request_t *rq)
          n < rq->op->nvalues && snapshot->count < NGX_ATP_SNAPSHOT_TURNS;
          n++)
     {
-        start = ngx_atp_json_integer(ngx_atp_op_json(rq->op, n, rq->pool), "seq",
-                                     0);
+        start = ngx_atp_json_integer(ngx_atp_op_json(rq->op, n, rq->pool),
+                                     "seq", 0);
         if (start == 0) {
             ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
             return;
@@ -153,7 +153,8 @@ ngx_atp_snapshot_next_turn(ngx_atp_request_t *rq)
     }
 
     snapshot->pool = ngx_create_pool(4096, rq->pool->log);
-    snapshot->fold = snapshot->pool ? ngx_atp_fold_create(snapshot->pool) : NULL;
+    snapshot->fold = snapshot->pool ? ngx_atp_fold_create(snapshot->pool)
+                                    : NULL;
 
     if (snapshot->fold == NULL) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);

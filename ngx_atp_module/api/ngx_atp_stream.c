@@ -215,7 +215,8 @@ ngx_atp_stream_send_head(ngx_atp_stream_t *stream)
     rc = ngx_http_discard_request_body(r);
 
     if (rc == NGX_OK) {
-        rc = ngx_atp_send_head(stream->rq, NGX_HTTP_OK, NGX_ATP_STREAM_TYPE, -1);
+        rc = ngx_atp_send_head(stream->rq, NGX_HTTP_OK, NGX_ATP_STREAM_TYPE,
+                               -1);
     }
 
     if (rc == NGX_ERROR || rc > NGX_OK) {
@@ -344,7 +345,8 @@ ngx_atp_stream_on_writable(ngx_http_request_t *r)
         return;
     }
 
-    if (stream->frames == NULL || ngx_atp_stream_write(stream, NULL) == NGX_OK) {
+    if (stream->frames == NULL || ngx_atp_stream_write(stream, NULL) == NGX_OK)
+    {
         ngx_atp_stream_proceed(stream);
     }
 }
@@ -379,14 +381,15 @@ ngx_atp_stream_proceed(ngx_atp_stream_t *stream)
         /* the reply says it anew, so a seq that Redis has lost is not chased */
         stream->known = 0;
 
-        ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_on_read, (ngx_uint_t) -1),
+        ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_on_read, ~0UL),
                          &rq->user.id, &rq->chat_id, stream->cursor, 0);
         return;
     }
 
     /* the first ping tells a client that the backlog is over */
 
-    if (stream->greeted ? ngx_atp_time_until(stream->next_ping) <= 0 : !behind) {
+    if (stream->greeted ? ngx_atp_time_until(stream->next_ping) <= 0 : !behind)
+    {
         stream->greeted = 1;
         stream->next_ping = ngx_current_msec + rq->location->ping_interval;
 

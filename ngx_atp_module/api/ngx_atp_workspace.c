@@ -149,7 +149,8 @@ ngx_atp_workspace_create(ngx_atp_request_t *rq)
     }
 
     if (ngx_atp_json_get(rq->body, "name") == NULL) {
-        ngx_atp_refuse_field(rq, NULL, "name", "The field \"name\" is required.");
+        ngx_atp_refuse_field(rq, NULL, "name",
+                             "The field \"name\" is required.");
 
     } else if (ngx_atp_id_new(&rq->workspace_id, "wsp_", ngx_atp_now())
                != NGX_OK)

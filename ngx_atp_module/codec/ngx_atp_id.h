@@ -31,8 +31,9 @@ typedef struct {
     ((one)->len == (two)->len                                                 \
      && ngx_memcmp((one)->data, (two)->data, (one)->len) == 0)
 
-/* a derived id starts with a digit that no time of ours does */
-#define ngx_atp_id_derived(id)  (*ngx_atp_id_ulid(id) == '7')
+/* a derived id has a time before 2005 */
+#define ngx_atp_id_derived(id)                                                \
+    (ngx_memcmp(ngx_atp_id_ulid(id), "00", 2) == 0)
 
 
 /* unguessable; those of one process sort in the order they were made */

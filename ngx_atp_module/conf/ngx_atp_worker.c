@@ -52,7 +52,8 @@ ngx_atp_worker_watch(ngx_cycle_t *cycle)
 {
     ngx_fd_t  fd;
 
-    fd = ngx_open_file("/dev/null", NGX_FILE_RDONLY|O_CLOEXEC, NGX_FILE_OPEN, 0);
+    fd = ngx_open_file("/dev/null", NGX_FILE_RDONLY|O_CLOEXEC, NGX_FILE_OPEN,
+                       0);
 
     if (fd == NGX_INVALID_FILE) {
         ngx_log_error(NGX_LOG_EMERG, cycle->log, ngx_errno,
@@ -84,7 +85,8 @@ ngx_atp_worker_drain(ngx_event_t *ev)
 
     ngx_atp_worker_unwatch();
 
-    ccf = (ngx_core_conf_t *) ngx_get_conf(ngx_cycle->conf_ctx, ngx_core_module);
+    ccf = (ngx_core_conf_t *) ngx_get_conf(ngx_cycle->conf_ctx,
+                                           ngx_core_module);
 
     time = ngx_atp_settings->drain_time;
 

@@ -133,7 +133,7 @@ typedef struct {
     ngx_str_t                    message;
     ngx_str_t                    schema;     /* JSON; or empty */
     ngx_str_t                    url;        /* to be visited; or empty */
-    ngx_str_t                    state;      /* JSON, without secrets; or empty */
+    ngx_str_t                    state;      /* JSON with no secret, or empty */
     ngx_msec_t                   timeout;    /* 0: atp_wait_time */
     ngx_flag_t                   held;
 } ngx_atp_question_t;
@@ -159,7 +159,7 @@ struct ngx_atp_run_s {
 
     ngx_atp_tool_t              *tool;
     ngx_atp_link_t              *link;       /* if the tool has a source */
-    ngx_atp_id_t                 id;         /* the same in each run of a call */
+    ngx_atp_id_t                 id;         /* the call's, in each run */
     ngx_atp_json_t              *args;       /* an object */
 
     ngx_atp_json_t              *state;

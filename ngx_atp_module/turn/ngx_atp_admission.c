@@ -311,7 +311,8 @@ ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
 
     ngx_atp_json_write(&entry, "{'turn_id':%Q,'input':%Q,'queue_position':%L}",
                        ngx_atp_id_str(&turn->turn),
-                       ngx_atp_json_text(admission->request, "input"), position);
+                       ngx_atp_json_text(admission->request, "input"),
+                       position);
 
     if (turn->retry_of.len) {
         ngx_atp_json_write(&entry, "\t{'retry_of':%Q}",
@@ -393,7 +394,8 @@ ngx_atp_admission_accepted(ngx_atp_op_t *op)
         admission->queued = 0;
 
         if (ngx_atp_settings->redis->replicas) {
-            ngx_atp_log_confirm(&admission->turn.chat, ngx_atp_op_number(op, 1));
+            ngx_atp_log_confirm(&admission->turn.chat,
+                                ngx_atp_op_number(op, 1));
         }
 
         ngx_atp_lease_wake(&admission->turn.chat);

@@ -18,7 +18,7 @@ static const ngx_atp_tool_class_t  ngx_atp_client_tool_class = {
 ngx_int_t
 ngx_atp_client_tool_add_all(ngx_atp_agent_t *agent)
 {
-    ngx_atp_json_t  *definition;
+    ngx_atp_json_t  *definitions, *definition;
     ngx_atp_tool_t   tool = { 0 };
 
     if (ngx_atp_settings->keyring == NULL) {
@@ -30,8 +30,9 @@ ngx_atp_client_tool_add_all(ngx_atp_agent_t *agent)
     /* its request is committed with its record, so it goes out only once */
     tool.idempotent = 1;
 
-    ngx_atp_json_each(definition, ngx_atp_json_get(agent->terms, "client_tools"))
-    {
+    definitions = ngx_atp_json_get(agent->terms, "client_tools");
+
+    ngx_atp_json_each(definition, definitions) {
         tool.title = *ngx_atp_json_text(definition, "name");
         tool.data = definition;
 

@@ -98,7 +98,8 @@ ngx_atp_compaction_ask(ngx_atp_query_t *query, ngx_uint_t count, int64_t window)
     size = (size_t) window * 3 / 5 * NGX_ATP_BYTES_PER_TOKEN;
 
     ngx_atp_buf_init(&transcript, query->pool, 32 * 1024 * 1024);
-    ngx_atp_context_transcript(&transcript, &query->agent->context, count, size);
+    ngx_atp_context_transcript(&transcript, &query->agent->context, count,
+                               size);
 
     if (transcript.failed) {
         ngx_atp_turn_break(query->agent->turn);
@@ -211,10 +212,11 @@ ngx_atp_compaction_overflowed(ngx_atp_agent_t *agent, int64_t tokens)
         window = window * 2 / 3;
     }
 
-    agent->assumed_window = ngx_max(window, NGX_ATP_SMALLEST_WINDOW);
+    window = ngx_max(window, NGX_ATP_SMALLEST_WINDOW);
+    agent->assumed_window = window;
 
     if (agent->overflows > NGX_ATP_MAX_OVERFLOWS
-        || ngx_atp_context_split(&agent->context, agent->assumed_window, 1) == 0)
+        || ngx_atp_context_split(&agent->context, window, 1) == 0)
     {
         return NGX_DECLINED;
     }

@@ -77,12 +77,14 @@ ngx_atp_json_size(const ngx_atp_json_t *value)
 static int64_t
 ngx_atp_message_tokens(const ngx_atp_json_t *message)
 {
+    size_t           size;
     int64_t          tokens;
     ngx_atp_json_t  *file;
 
-    tokens = NGX_ATP_MESSAGE_TOKENS
-             + ngx_atp_tokens_in(ngx_atp_json_text(message, "text")->len
-                          + ngx_atp_json_size(ngx_atp_json_get(message, "calls")));
+    size = ngx_atp_json_text(message, "text")->len
+           + ngx_atp_json_size(ngx_atp_json_get(message, "calls"));
+
+    tokens = NGX_ATP_MESSAGE_TOKENS + ngx_atp_tokens_in(size);
 
     ngx_atp_json_each(file, ngx_atp_json_get(message, "files")) {
         tokens += ngx_atp_json_integer(file, "tokens", NGX_ATP_MEDIA_TOKENS);

@@ -89,16 +89,16 @@ ngx_atp_delegate_start(ngx_atp_run_t *run)
 {
     ngx_str_t        *name;
     ngx_uint_t        depth;
-    ngx_atp_json_t   *index;
+    ngx_atp_json_t   *index, *member;
     ngx_atp_agent_t  *agent, *ancestor;
 
     agent = ngx_atp_run_call(run)->agent;
     name = ngx_atp_json_text(run->args, "agent");
 
     ngx_atp_json_each(index, ngx_atp_json_get(agent->terms, "delegates")) {
-        if (ngx_atp_text_equal(name,
-               ngx_atp_json_text(ngx_atp_delegate_member(agent, index), "name")))
-        {
+        member = ngx_atp_delegate_member(agent, index);
+
+        if (ngx_atp_text_equal(name, ngx_atp_json_text(member, "name"))) {
             break;
         }
     }
@@ -289,9 +289,9 @@ ngx_atp_delegate_report(ngx_atp_agent_t *child)
     if (child->background) {
         result.text.len = ngx_atp_text_fit(&text.str, NGX_ATP_MAX_RESULT);
 
-        ngx_atp_agent_note(parent, "This is not from the user. It is the result "
-                           "of the background task \\'%E\\' that you gave to "
-                           "%E:\\n\\n%E", child->title,
+        ngx_atp_agent_note(parent, "This is not from the user. It is the "
+                           "result of the background task \\'%E\\' that you "
+                           "gave to %E:\\n\\n%E", child->title,
                            ngx_atp_json_text(child->terms, "name"),
                            &result.text);
         return;

@@ -89,7 +89,8 @@ ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration)
     failure = turn->root->failure;
 
     chat = turn->usage;
-    chat_duration = duration + ngx_atp_usage_add_stored(&chat, turn->chat_usage);
+    chat_duration = duration
+                    + ngx_atp_usage_add_stored(&chat, turn->chat_usage);
 
     ngx_atp_usage_store(ngx_atp_write(turn, NGX_ATP_WRITE_CHAT_USAGE, ""),
                         &chat, chat_duration);

@@ -80,7 +80,8 @@ ngx_atp_escalate_start(ngx_atp_run_t *run)
         ngx_atp_emit(member, "agent.escalate",
                      "{'escalation_id':%Q,'agent_id':%Q,'reason':%Q,"
                      "'tool_name':%Q,'args':{%M}}", ngx_atp_id_str(&run->id),
-                     ngx_atp_id_str(&id), ngx_atp_json_text(run->args, "reason"),
+                     ngx_atp_id_str(&id),
+                     ngx_atp_json_text(run->args, "reason"),
                      ngx_atp_json_text(run->args, "tool_name"),
                      ngx_atp_json_get(run->args, "args"));
     }
@@ -124,9 +125,9 @@ ngx_atp_escalate_ask(ngx_atp_run_t *run)
     request->len = ngx_atp_text_fit(request, NGX_ATP_ESCALATION_PART);
 
     ngx_atp_query_compose(query, system,
-                          "The user asked:\\n\\n%E\\n\\nYour team member %E, at "
-                          "work on \\'%E\\', needs a decision:\\n\\n%E\\n\\n"
-                          "Answer by calling the tool \\'decide\\'.", &input,
+                          "The user asked:\\n\\n%E\\n\\nYour team member %E, "
+                          "at work on \\'%E\\', needs a decision:\\n\\n%E\\n"
+                          "\\nAnswer by calling the tool \\'decide\\'.", &input,
                           ngx_atp_json_text(member->terms, "name"),
                           member->title, request);
 

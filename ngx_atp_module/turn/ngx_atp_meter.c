@@ -182,8 +182,8 @@ ngx_atp_meter_close(ngx_atp_agent_t *agent, ngx_uint_t number,
                    tokens->input, tokens->output, cost);
 
     if (ngx_atp_meter_budgeted(turn)) {
-        ngx_atp_meter_write_charge(ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX, ""),
-                                   turn, number, model, tokens);
+        data = ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX, "");
+        ngx_atp_meter_write_charge(data, turn, number, model, tokens);
     }
 
     if (tokens->input + tokens->output == 0) {

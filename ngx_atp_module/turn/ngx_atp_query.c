@@ -448,10 +448,9 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
     http = &query->attempt->http;
     answer = &query->attempt->answer;
 
-    hint = http->status == 0 ? 0
-           : ngx_atp_model_wait_hint(ngx_atp_http_header(http, "retry-after-ms"),
-                                     ngx_atp_http_header(http, "retry-after"),
-                                     ngx_time());
+    hint = ngx_atp_model_wait_hint(ngx_atp_http_header(http, "retry-after-ms"),
+                                   ngx_atp_http_header(http, "retry-after"),
+                                   ngx_time());
 
     setback.failure = query->failure;
     setback.requests = query->requests;

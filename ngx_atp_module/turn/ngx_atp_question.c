@@ -358,7 +358,8 @@ ngx_atp_question_decide(ngx_atp_call_t *call, const char *answer)
     text.data = (u_char *) answer;
     text.len = ngx_strlen(answer);
 
-    ngx_atp_question_close(call, ngx_atp_json_parse(turn->pool, &text, 0, NULL));
+    ngx_atp_question_close(call,
+                           ngx_atp_json_parse(turn->pool, &text, 0, NULL));
 }
 
 

@@ -106,8 +106,8 @@ ngx_atp_step_prompt(ngx_atp_query_t *query)
 
     prompt->messages = agent->context.elts;
     prompt->nmessages = agent->context.nelts;
-    prompt->forbid_calls = (int64_t) agent->steps
-                           >= ngx_atp_json_integer(agent->terms, "max_steps", 0);
+    prompt->forbid_calls = ngx_atp_json_integer(agent->terms, "max_steps", 0)
+                           <= (int64_t) agent->steps;
 
     system = ngx_atp_step_system(agent, query->pool);
 
@@ -313,7 +313,8 @@ ngx_atp_step_write_call(ngx_atp_query_t *query, ngx_atp_model_call_t *call,
     ngx_atp_json_write(targets, "%,{'title':%Q,'kind':%q,'source':%Q,"
                        "'fault':%q}", &title,
                        tool ? tool->class->kind : "server",
-                       tool && tool->source ? &tool->source->name : NULL, fault);
+                       tool && tool->source ? &tool->source->name : NULL,
+                       fault);
 }
 
 

@@ -208,7 +208,8 @@ ngx_atp_team_write_tools(ngx_atp_buf_t *out, ngx_atp_user_t *user,
     ngx_atp_json_write(out, ",'tools':[");
 
     for (i = 0; i < ngx_atp_count(agent->builtins); i++) {
-        ngx_atp_json_write(out, "%,%Q", (ngx_str_t *) agent->builtins->elts + i);
+        ngx_atp_json_write(out, "%,%Q",
+                           (ngx_str_t *) agent->builtins->elts + i);
     }
 
     ngx_atp_json_write(out, "],'sources':[");
