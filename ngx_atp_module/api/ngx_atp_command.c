@@ -129,8 +129,8 @@ ngx_atp_command_steer(ngx_atp_request_t *rq)
     }
 
     ngx_atp_command_begin(rq, ngx_atp_json_format(rq->pool,
-                                  "{'kind':'steer','text':%Q,'target':%Q}", "
-                                  "text,
+                                  "{'kind':'steer','text':%Q,'target':%Q}",
+                                  text,
                                   target ? ngx_atp_id_str(&id) : NULL),
                           NULL, NGX_ATP_MAX_STEERS);
 }
