@@ -178,9 +178,9 @@ ngx_atp_conf_read_text(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *text)
         return NGX_CONF_ERROR;
     }
 
-    *text = lines.rest;
+    ngx_atp_conf_trim(&lines.rest);
 
-    ngx_atp_conf_trim(text);
+    *text = lines.rest;
 
     if (text->len == 0) {
         return ngx_atp_conf_error(cf, "\"%V\" is empty", name);
@@ -263,7 +263,7 @@ ngx_atp_conf_secret_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     ngx_str_t  *name;
 
-    if (secret->data) {
+    if (secret->len) {
         return "is duplicate";
     }
 
