@@ -229,9 +229,9 @@ ngx_atp_agent_close(ngx_atp_agent_t *agent)
     ngx_str_t       summary;
     ngx_atp_buf_t  *data;
 
-    if (agent->text.str.len || agent->finish) {
-        ngx_atp_emit(agent, "agent.text.done", "{'text':%Q}", &agent->text.str);
-    }
+    /* even if empty: a client that ignores agent.retry may show lost text */
+
+    ngx_atp_emit(agent, "agent.text.done", "{'text':%Q}", &agent->text.str);
 
     summary = *agent->last_text;
 
