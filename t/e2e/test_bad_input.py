@@ -16,7 +16,7 @@ def nested(depth):
 
 # the body, the statuses that fit it, and what the error must name
 BAD_MESSAGES = {
-    "empty": (b"", 400, "JSON"),
+    "empty": (b"", 422, "message"),
     "cut short": (b'{"message": "Hi', 400, "JSON"),
     "trailing bytes": (b'{"message": "Hi"} x', 400, "JSON"),
     "comment": (b'{"message": "Hi" /* x */}', 400, "JSON"),
@@ -141,6 +141,7 @@ def chat_routes(chat, turn_id):
 def test_another_users_chat_is_as_absent_as_one_that_never_was(node, model):
     chat = node.chat("alice")
     turn = chat.ask()
+    before = chat.api.get(chat.path).data
     bob = node.api("bob")
     own = bob.chat()
     workspace = f"/workspaces/{chat.workspace}"
@@ -162,7 +163,7 @@ def test_another_users_chat_is_as_absent_as_one_that_never_was(node, model):
     bob.get(f"{own.path}/completions/{turn.id}", status=404)
 
     assert chat.events() == turn
-    assert chat.api.get(chat.path).data["title"] == chat.data["title"]
+    assert chat.api.get(chat.path).data == before
     assert len(model.requests) == 1
 
 

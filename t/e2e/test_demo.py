@@ -60,9 +60,9 @@ def test_it_uses_the_model_that_the_environment_names(lab, model):
 
 
 def test_it_fails_with_the_cause_when_the_model_refuses(lab, model):
-    model.reply(Status(401, {"error": {"message": "Incorrect API key"}}))
+    model.reply(Status(404, {"error": {"message": "No such model"}}))
 
     done = run_once(lab, "Hi", ATP_MODEL_URL=model.url, ATP_MODEL="any")
 
     assert done.returncode == 1
-    assert "failed" in done.stdout and "Incorrect API key" in done.stderr
+    assert "failed" in done.stdout and "No such model" in done.stderr

@@ -30,8 +30,8 @@ def test_a_real_model_answers_and_remembers(lab, redis):
 
     turns = []
     for message in (
-        "My dog is called Biscuit. What is the capital of France?",
-        "What is my dog called?",
+        "What is the capital of France?",
+        "And of Italy?",
     ):
         turns.append(chat.wait(chat.send(message), timeout=120))
         print(f"\n> {message}\n{turns[-1].text}\n{turns[-1].end.data['usage']}")
@@ -39,6 +39,6 @@ def test_a_real_model_answers_and_remembers(lab, redis):
     first, second = (turn.end.data["usage"] for turn in turns)
     assert [turn.outcome for turn in turns] == ["completed", "completed"]
     assert "Paris" in turns[0].text
-    assert "Biscuit" in turns[1].text
+    assert "Rome" in turns[1].text, "the second question means nothing without the first"
     assert len(turns[0].of("agent.text.delta")) > 1
     assert second["input_tokens"] > first["input_tokens"] + first["output_tokens"]

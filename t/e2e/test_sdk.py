@@ -35,7 +35,7 @@ def test_it_runs_several_turns(sdk, chat, model):
 
 
 def test_it_reads_the_resources(sdk, chat):
-    assert sdk.health_check().status == "up"
+    assert sdk.health_check().data.status == "up"
     assert sdk.get_capabilities().contract_version == 3
     assert [w.name for w in sdk.workspaces.list()] == ["Support"]
     assert sdk.chats.get(chat.workspace_id, chat.id).team_id == chat.team_id
@@ -76,4 +76,4 @@ def test_it_raises_its_own_errors(node, sdk, chat):
 
     for key, error in [(KEYS["bob"], errors.NotFoundError), ("wrong", errors.AuthenticationError)]:
         with envai.EnvaiClient(key, base_url=node.origin) as other, pytest.raises(error):
-            other.chats.send_and_wait(chat.id, "Hi")
+            other.chats.send_message(chat.id, body={"message": "Hi"})

@@ -24,6 +24,7 @@ def test_a_turn_emits_its_events_in_order(model, chat):
         "turn.scheduled",
         "turn.started",
         "agent.started",
+        "chat.title.updated",
         "agent.reasoning.delta",
         "agent.reasoning.done",
         "agent.text.delta",

@@ -115,6 +115,10 @@ class Nginx:
     def stop(self, graceful=False):
         if self.process and self.process.running:
             self.process.signal_group(signal.SIGCONT)
+            if not graceful:
+                # what nginx itself says when a draining worker is told to stop at once
+                for pid in self.workers:
+                    self.allow_log(rf" {pid}#\d+: (\*\d+ open socket #|aborting)")
             self.signal(signal.SIGQUIT if graceful else signal.SIGTERM)
             try:
                 self.process.wait_exit()

@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 
+import h2.connection
 import httpx
 
 from .contract import VERSION, check_event, strict_json
@@ -12,6 +13,17 @@ from .ordering import TERMINAL
 from .process import TIMEOUT
 
 MAX_FRAME = 1024 * 1024
+
+_receive_goaway = h2.connection.H2Connection._receive_goaway_frame
+
+
+def _outlast_goaway(connection, frame):
+    return _receive_goaway(connection, frame) if frame.error_code else ([], [])
+
+
+# A reloading nginx sends GOAWAY and then finishes its open streams, as HTTP/2
+# allows, but the h2 library takes any GOAWAY for the end of the connection.
+h2.connection.H2Connection._receive_goaway_frame = _outlast_goaway
 
 
 class Event(dict):
@@ -168,6 +180,7 @@ class Stream:
             pass
         except Exception as error:
             self.problem = error
+        self._client.close()
         with self._changed:
             self.ended = ended
             self._changed.notify_all()
