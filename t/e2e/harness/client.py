@@ -79,6 +79,9 @@ class Api:
 
     def disconnect(self):
         """Leaves the kept-alive connection, which may be to a worker that is gone."""
+        for connection in self.http._transport._pool.connections:
+            if connection.is_idle():
+                connection.close()
         self.node.lab.cleanup(self.http.close)
         self.http = self._connect()
 
