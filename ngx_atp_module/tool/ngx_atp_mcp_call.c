@@ -24,6 +24,8 @@ typedef struct {
     ngx_atp_mcp_client_t        *client;
     const ngx_atp_mcp_schema_t  *schema;
     ngx_atp_redactor_t           redactor;
+    ngx_atp_json_t              *values;      /* the latest that it hides */
+    ngx_atp_json_t              *sent_values;
     ngx_atp_mcp_dialog_t         dialog;
     ngx_atp_mcp_request_t        request;
     ngx_atp_mcp_listing_t       *listing;
@@ -42,6 +44,7 @@ typedef struct {
 static void ngx_atp_mcp_call_start(ngx_atp_run_t *run);
 static ngx_atp_mcp_call_t *ngx_atp_mcp_call_create(ngx_atp_run_t *run);
 static void ngx_atp_mcp_call_cleanup(void *data);
+static ngx_int_t ngx_atp_mcp_call_guard(ngx_atp_mcp_call_t *call);
 static void ngx_atp_mcp_call_go_on(ngx_atp_mcp_call_t *call,
     const ngx_atp_json_t *answer);
 static void ngx_atp_mcp_call_ask(ngx_atp_mcp_call_t *call,
@@ -160,6 +163,7 @@ ngx_atp_mcp_call_create(ngx_atp_run_t *run)
     call->run = run;
     call->client = &((ngx_atp_source_use_t *) run->link->data)->client;
     call->schema = run->tool->data;
+    call->values = run->link->values;
     call->time_left = run->link->source->timeout;
 
     call->timer.handler = ngx_atp_mcp_call_timeout;
@@ -191,6 +195,25 @@ ngx_atp_mcp_call_cleanup(void *data)
     ngx_atp_mcp_listing_close(call->listing);
 
     call->listing = NULL;
+}
+
+
+/* another call's form may bring new settings, which a resend then carries */
+
+static ngx_int_t
+ngx_atp_mcp_call_guard(ngx_atp_mcp_call_t *call)
+{
+    ngx_atp_json_t  *values = call->run->link->values;
+
+    if (values != call->values
+        && ngx_atp_redactor_extend(&call->redactor, values) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    call->values = values;
+
+    return NGX_OK;
 }
 
 
@@ -279,6 +302,7 @@ ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call)
         return NGX_ERROR;
     }
 
+    call->sent_values = run->link->values;
     call->request.message.params = params.str;
     call->request.message.meta = meta.str;
     call->request.message.mirrored = mirrored;
@@ -303,7 +327,9 @@ ngx_atp_mcp_call_progress(ngx_atp_mcp_request_t *request, ngx_pool_t *pool,
 
     call = request->data;
 
-    if (call->reported >= NGX_ATP_MCP_MAX_REPORTED) {
+    if (call->reported >= NGX_ATP_MCP_MAX_REPORTED
+        || ngx_atp_mcp_call_guard(call) != NGX_OK)
+    {
         return;
     }
 
@@ -331,6 +357,7 @@ ngx_atp_mcp_call_elicit(ngx_atp_mcp_request_t *request, ngx_atp_json_t *message)
 
     if (call->elicitation
         || call->elicited++ >= NGX_ATP_MCP_MAX_ELICITED
+        || ngx_atp_mcp_call_guard(call) != NGX_OK
         || ngx_atp_mcp_dialog_copy(call->run->pool, message, &copy) != NGX_OK
         || ngx_atp_mcp_elicit(&call->redactor, ngx_atp_json_get(copy, "params"),
                               &question)
@@ -364,18 +391,7 @@ ngx_atp_mcp_call_answered(ngx_atp_run_t *run)
         ngx_atp_mcp_call_respond(call, run->answer);
         ngx_add_timer(&call->timer, call->time_left);
 
-    } else if (call->request.client) {
-
-        /* the answer is to a question that the server has given up on */
-        return;
-
-    } else if (ngx_atp_mcp_client_redactor(call->client, run->pool,
-                                           &call->redactor)
-               != NGX_OK)
-    {
-        ngx_atp_mcp_call_fail(call, ngx_atp_mcp_no_memory);
-
-    } else {
+    } else if (call->request.client == NULL) {
         ngx_atp_mcp_call_go_on(call, run->answer);
     }
 }
@@ -418,6 +434,11 @@ ngx_atp_mcp_call_done(ngx_atp_mcp_request_t *request)
     run = call->run;
 
     ngx_atp_mcp_call_respond(call, NULL);
+
+    if (ngx_atp_mcp_call_guard(call) != NGX_OK) {
+        ngx_atp_mcp_call_fail(call, ngx_atp_mcp_no_memory);
+        return;
+    }
 
     switch (request->outcome) {
 
@@ -554,10 +575,21 @@ ngx_atp_mcp_call_ask_again(ngx_atp_mcp_call_t *call)
     ngx_atp_question_t  question;
 
     if (call->run->link->source->package_pool
-        || ++call->dialog.round > NGX_ATP_MCP_MAX_ROUNDS
-        || ngx_atp_mcp_settings_form_again(call->run->pool, call->run->tool,
-                                           &question)
-           != NGX_OK)
+        || ++call->dialog.round > NGX_ATP_MCP_MAX_ROUNDS)
+    {
+        return NGX_DECLINED;
+    }
+
+    /* a parallel call was refused first, and its form has been answered */
+
+    if (call->sent_values != call->values) {
+        ngx_atp_mcp_call_go_on(call, NULL);
+        return NGX_OK;
+    }
+
+    if (ngx_atp_mcp_settings_form_again(call->run->pool, call->run->tool,
+                                        &question)
+        != NGX_OK)
     {
         return NGX_DECLINED;
     }

@@ -34,7 +34,7 @@ typedef struct {
 
 
 static ngx_int_t ngx_atp_redactor_add(ngx_atp_redactor_t *redactor,
-    const ngx_str_t *secret);
+    const ngx_str_t *given);
 static ngx_int_t ngx_atp_redact_longer(const void *one, const void *two);
 static ngx_int_t ngx_atp_redact_spelling(const ngx_atp_redactor_t *redactor,
     const ngx_atp_spelling_t *spelling, ngx_str_t *secret, ngx_str_t *text);
@@ -60,8 +60,6 @@ ngx_int_t
 ngx_atp_redactor_init(ngx_atp_redactor_t *redactor, ngx_pool_t *pool,
     const ngx_str_t *key, const ngx_atp_json_t *values)
 {
-    ngx_atp_json_t  *value;
-
     redactor->pool = pool;
 
     if (ngx_array_init(&redactor->secrets, pool, 2, sizeof(ngx_str_t))
@@ -70,6 +68,16 @@ ngx_atp_redactor_init(ngx_atp_redactor_t *redactor, ngx_pool_t *pool,
     {
         return NGX_ERROR;
     }
+
+    return ngx_atp_redactor_extend(redactor, values);
+}
+
+
+ngx_int_t
+ngx_atp_redactor_extend(ngx_atp_redactor_t *redactor,
+    const ngx_atp_json_t *values)
+{
+    ngx_atp_json_t  *value;
 
     ngx_atp_json_each(value, values) {
         if (ngx_atp_redactor_add(redactor, &value->text) != NGX_OK) {
@@ -87,31 +95,41 @@ ngx_atp_redactor_init(ngx_atp_redactor_t *redactor, ngx_pool_t *pool,
 
 
 static ngx_int_t
-ngx_atp_redactor_add(ngx_atp_redactor_t *redactor, const ngx_str_t *secret)
+ngx_atp_redactor_add(ngx_atp_redactor_t *redactor, const ngx_str_t *given)
 {
-    ngx_str_t  *escaped, *added;
+    ngx_str_t  secret, *escaped, *added;
 
-    if (secret->len < NGX_ATP_REDACT_MIN) {
+    /* a server reads a header without the spaces that were pasted with it */
+
+    for (secret = *given; secret.len && secret.data[0] == ' '; secret.len--) {
+        secret.data++;
+    }
+
+    while (secret.len && secret.data[secret.len - 1] == ' ') {
+        secret.len--;
+    }
+
+    if (secret.len < NGX_ATP_REDACT_MIN) {
         return NGX_OK;
     }
 
     /* looking for this in unescaped text finds what was escaped twice */
 
-    escaped = ngx_atp_json_format(redactor->pool, "%E", secret);
+    escaped = ngx_atp_json_format(redactor->pool, "%E", &secret);
     if (escaped == NULL) {
         return NGX_ERROR;
     }
 
     added = ngx_array_push_n(&redactor->secrets,
-                             escaped->len == secret->len ? 1 : 2);
+                             escaped->len == secret.len ? 1 : 2);
     if (added == NULL) {
         return NGX_ERROR;
     }
 
     added[0] = *escaped;
 
-    if (escaped->len != secret->len) {
-        added[1] = *secret;
+    if (escaped->len != secret.len) {
+        added[1] = secret;
     }
 
     return NGX_OK;

@@ -26,6 +26,9 @@ typedef struct {
 ngx_int_t ngx_atp_redactor_init(ngx_atp_redactor_t *redactor, ngx_pool_t *pool,
     const ngx_str_t *key, const ngx_atp_json_t *values);
 
+ngx_int_t ngx_atp_redactor_extend(ngx_atp_redactor_t *redactor,
+    const ngx_atp_json_t *values);
+
 /* points "bytes" at a new copy if they hold a secret */
 ngx_int_t ngx_atp_redact(const ngx_atp_redactor_t *redactor, ngx_str_t *bytes);
 

@@ -29,7 +29,7 @@ redacted(ngx_pool_t *pool, const char *values, const char *text)
 
 TEST(the_key_and_every_setting_are_replaced)
 {
-    check_str(redacted(pool, "{'a':'sesame','b':'1234'}",
+    check_str(redacted(pool, "{'a':'sesame','b':' 1234 '}",
                        "sesamesesame, 1234 and the-key."),
               "[redacted][redacted], [redacted] and [redacted].");
 }
