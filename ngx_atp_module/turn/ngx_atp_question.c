@@ -10,6 +10,9 @@
 #define NGX_ATP_MAX_FORM_SCHEMA    (256 * 1024)
 #define NGX_ATP_EXPIRY_PAUSE       1000
 
+#define ngx_atp_question_is_settings(call)                                    \
+    ngx_atp_text_is(ngx_atp_json_text((call)->question, "asks"), "settings")
+
 
 static void ngx_atp_question_approval(ngx_atp_call_t *call,
     ngx_atp_agent_t *asker, const ngx_str_t *tool, const ngx_atp_json_t *args,
@@ -21,6 +24,7 @@ static void ngx_atp_question_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn,
 static ngx_atp_buf_t *ngx_atp_question_begin(ngx_atp_call_t *call,
     ngx_atp_id_t *id, const char *asks, int64_t deadline);
 static void ngx_atp_question_end(ngx_atp_call_t *call);
+static void ngx_atp_question_share(ngx_atp_call_t *answered);
 static void ngx_atp_question_decide(ngx_atp_call_t *call, const char *answer);
 static void ngx_atp_question_close(ngx_atp_call_t *call,
     ngx_atp_json_t *answer);
@@ -310,6 +314,7 @@ ngx_atp_question_answer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 {
     ngx_str_t        *id;
     ngx_uint_t        i, n;
+    ngx_flag_t        shared;
     ngx_atp_call_t   *call;
     ngx_atp_agent_t  *agent;
 
@@ -325,8 +330,48 @@ ngx_atp_question_answer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
                 && ngx_atp_text_equal(ngx_atp_json_text(call->question, "id"),
                                       id))
             {
+                shared = ngx_atp_question_is_settings(call)
+                         && ngx_atp_text_is(ngx_atp_json_text(entry, "action"),
+                                            "accept");
+
                 ngx_atp_question_close(call, entry);
+
+                if (shared) {
+                    ngx_atp_question_share(call);
+                }
+
                 return;
+            }
+        }
+    }
+}
+
+
+/* other calls wait for the same settings; one that needs more asks again */
+
+static void
+ngx_atp_question_share(ngx_atp_call_t *answered)
+{
+    ngx_str_t        *source;
+    ngx_uint_t        i, n;
+    ngx_atp_call_t   *call;
+    ngx_atp_turn_t   *turn;
+    ngx_atp_agent_t  *agent;
+
+    turn = answered->agent->turn;
+    source = ngx_atp_json_text(answered->target, "source");
+
+    for (n = 0; n < turn->agents.nelts; n++) {
+        agent = ngx_atp_turn_agent(turn, n);
+
+        for (i = 0; i < agent->ncalls; i++) {
+            call = &agent->calls[i];
+
+            if (ngx_atp_question_is_settings(call)
+                && ngx_atp_text_equal(ngx_atp_json_text(call->target, "source"),
+                                      source))
+            {
+                ngx_atp_question_decide(call, "{\"action\":\"accept\"}");
             }
         }
     }
