@@ -6,6 +6,7 @@
 
 
 #include "api/ngx_atp_account.h"
+#include "api/ngx_atp_personal_routes.h"
 #include "codec/ngx_atp_schema.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_personal.h"
@@ -363,21 +364,9 @@ ngx_atp_command_check_values(ngx_atp_request_t *rq)
 static void
 ngx_atp_command_store_settings(ngx_atp_request_t *rq)
 {
-    ngx_int_t           rc;
-    ngx_atp_command_t  *command;
+    ngx_atp_command_t  *command = rq->data;
 
-    command = rq->data;
-
-    rc = ngx_atp_personal_merge(ngx_atp_then(rq, ngx_atp_command_push, 0),
-                                &rq->user.id, command->source,
-                                ngx_atp_json_get(rq->body, "values"));
-
-    if (rc == NGX_DECLINED) {
-        ngx_atp_refuse_field(rq, NULL, "values", NGX_ATP_PERSONAL_RULE);
-
-    } else if (rc != NGX_OK) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-    }
+    ngx_atp_personal_save(rq, command->source, ngx_atp_command_push);
 }
 
 

@@ -19,6 +19,7 @@ extern const ngx_atp_route_t  ngx_atp_completion_routes[];
 extern const ngx_atp_route_t  ngx_atp_catalog_routes[];
 extern const ngx_atp_route_t  ngx_atp_message_routes[];
 extern const ngx_atp_route_t  ngx_atp_command_routes[];
+extern const ngx_atp_route_t  ngx_atp_personal_routes[];
 extern const ngx_atp_route_t  ngx_atp_stream_routes[];
 extern const ngx_atp_route_t  ngx_atp_snapshot_routes[];
 extern const ngx_atp_route_t  ngx_atp_discovery_routes[];
@@ -31,6 +32,7 @@ static const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_command_routes },
     { NGX_ATP_SERVE_API, ngx_atp_snapshot_routes },
     { NGX_ATP_SERVE_API, ngx_atp_chat_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_personal_routes },
     { NGX_ATP_SERVE_API, ngx_atp_workspace_routes },
     { NGX_ATP_SERVE_API, ngx_atp_completion_routes },
     { NGX_ATP_SERVE_API, ngx_atp_catalog_routes },

@@ -136,6 +136,39 @@ ngx_atp_offer_models(ngx_atp_offer_t *offer)
 }
 
 
+ngx_array_t *
+ngx_atp_offer_sources(ngx_atp_offer_t *offer)
+{
+    ngx_uint_t             i, n;
+    ngx_array_t           *agents, *sources;
+    ngx_atp_source_t      *source;
+    ngx_atp_agent_conf_t  *agent;
+
+    agents = ngx_atp_offer_agents(offer, NULL);
+    sources = ngx_array_create(offer->pool, 4, sizeof(void *));
+
+    if (agents == NULL || sources == NULL) {
+        return NULL;
+    }
+
+    for (i = 0; i < agents->nelts; i++) {
+        agent = ngx_atp_item(agents, i);
+
+        for (n = 0; n < ngx_atp_count(agent->sources); n++) {
+            source = ngx_atp_item(agent->sources, n);
+
+            if (ngx_atp_user_in(offer->user, source->groups)
+                && ngx_atp_offer_add(sources, source) != NGX_OK)
+            {
+                return NULL;
+            }
+        }
+    }
+
+    return sources;
+}
+
+
 ngx_int_t
 ngx_atp_team_write(ngx_atp_buf_t *out, ngx_atp_offer_t *offer,
     ngx_atp_agent_conf_t *lead)

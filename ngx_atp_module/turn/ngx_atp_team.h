@@ -39,6 +39,9 @@ ngx_array_t *ngx_atp_offer_agents(ngx_atp_offer_t *offer,
 /* the models that the user's teams run on or fall back to */
 ngx_array_t *ngx_atp_offer_models(ngx_atp_offer_t *offer);
 
+/* the sources that the user's teams reach and the user may use */
+ngx_array_t *ngx_atp_offer_sources(ngx_atp_offer_t *offer);
+
 /* appends the "agents" of a turn's terms, as an array */
 ngx_int_t ngx_atp_team_write(ngx_atp_buf_t *out, ngx_atp_offer_t *offer,
     ngx_atp_agent_conf_t *lead);
