@@ -22,6 +22,10 @@ def describe(event: dict[str, Any]) -> str:
             return f"\n[{data['code']}: trying again]\n{data['text']}"
         case "agent.tool.start":
             return f"\n[{data['tool_name']} {json.dumps(data['args'])}]\n"
+        case "agent.tool.complete":
+            return f"[{str(data['result']).strip()}]\n"
+        case "agent.artifact":
+            return f"[saved {data['name']} as {data['artifact_id']}]\n"
         case "agent.done":
             return "\n"
         case "turn.completed":

@@ -32,6 +32,7 @@ def test_it_runs_a_turn_prints_working_commands_and_cleans_up(lab):
     work = Path(f"/proc/{demo.pid}/cwd").resolve()
 
     assert "scripted stand-in" in demo.log
+    assert "[Drew chart.svg. Total 450, mean 150.]" in demo.log
     assert "tokens in" in demo.log
 
     commands = re.findall(r"^  (?:AUTH=|CHAT=|curl .*/(?:messages|snapshot)).*", demo.log, re.M)
