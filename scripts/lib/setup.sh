@@ -124,6 +124,27 @@ need_node_modules() {
     (cd "$1" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
 }
 
+# MCP's conformance runner needs Node.js 22, which no Debian release has yet.
+need_node_22() {
+    local directory=$PWD/build/node22
+
+    [[ ! ${ATP_NODE_22-} && ! -x $directory/bin/node ]] || return 0
+
+    if (($(node -p 'parseInt(process.versions.node)') >= 22)); then
+        ATP_NODE_22=$(command -v node)
+        export ATP_NODE_22
+        return
+    fi
+
+    say "Installing Node.js 22 into build/node22"
+    if command -v micromamba > /dev/null; then
+        micromamba create --quiet --yes --prefix "$directory" --channel conda-forge nodejs=22
+    else
+        npm install --global --prefix "$directory" --ignore-scripts --no-audit --no-fund \
+            --loglevel=error "node-linux-$(node -p process.arch)@22"
+    fi
+}
+
 # Calls each run_NAME in a subshell, goes on after a failure, and sums up.
 each() {
     local name started status failed=()

@@ -3,6 +3,7 @@ import functools
 import pytest
 
 from harness.lab import Lab
+from harness.mcp import McpServer
 from harness.tls import Authority
 
 
@@ -57,3 +58,13 @@ def pytest_runtest_makereport(item):
         for node in lab.nodes:
             report.sections.append((f"error log of {node.address}", node.log[-8000:]))
     return report
+
+
+@pytest.fixture
+def mcp(lab):
+    return McpServer(lab)
+
+
+@pytest.fixture(params=[False, True], ids=["2025", "2026"])
+def any_mcp(lab, request):
+    return McpServer(lab, stateless=request.param)

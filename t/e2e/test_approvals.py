@@ -1,0 +1,88 @@
+"""Tools that run only after a yes."""
+
+import pytest
+
+from harness.mcp import mcp_config, results, use, will_call
+from scripted_model import Call
+
+
+def ask(node, model, *others):
+    chat = node.chat()
+    stream = chat.stream()
+    will_call(model, Call("echo", {"sum": 5}), *others)
+    chat.send()
+    return chat, stream, stream.wait("approval.request")
+
+
+def decide(chat, request, approve, status=204, **fields):
+    body = {"approval_id": request.data["approval_id"], "approve": approve, **fields}
+    chat.post("approval", body, status=status)
+
+
+@pytest.fixture
+def config(mcp):
+    return mcp_config(mcp.url, "approve echo;")
+
+
+def test_the_tool_runs_only_after_a_yes_while_others_go_on(nginx, model, mcp, config):
+    mcp.tool("free", lambda _: "ran")
+    chat, stream, request = ask(nginx(**config), model, "free")
+    assert (request.data["tool_name"], request.data["args"]) == ("echo", {"sum": 5})
+    stream.wait("agent.tool.complete", result="ran")
+    assert len(mcp.calls) == 1
+
+    decide(chat, request, True)
+
+    assert stream.turn().one("approval.response").data["approve"]
+    assert results(model) == ['{"sum": 5}', "ran"]
+
+
+def test_a_no_goes_back_to_the_model_with_its_reason(nginx, model, mcp, config):
+    chat, stream, request = ask(nginx(**config), model)
+
+    decide(chat, request, False, reason="Too much.")
+
+    assert stream.turn().outcome == "completed"
+    assert "refused" in results(model)[0] and "Too much." in results(model)[0]
+    assert mcp.calls == []
+
+
+def test_no_answer_in_time_is_a_refusal(nginx, model, mcp, config):
+    chat, stream, request = ask(nginx(**config, server="atp_wait_time 300ms;"), model)
+
+    assert stream.turn().one("approval.expire").data["approval_id"] == request.data["approval_id"]
+    decide(chat, request, True, status=(404, 409))
+    assert "refused" in results(model)[0] and mcp.calls == []
+
+
+def test_a_turn_that_is_not_interactive_declines_at_once(nginx, model, mcp, config):
+    assert "refused" in use(nginx(**config).chat(), model, "echo", interactive=False)[0]
+    assert mcp.calls == []
+
+
+def test_the_wait_outlives_every_nginx_and_takes_one_answer(nginx, model, mcp, config):
+    release = mcp.held("echo")
+    first = nginx(**config)
+    chat, _, request = ask(first, model)
+
+    first.kill()
+    second = nginx(**config)
+    chat = chat.via(second)
+
+    decide(chat.via(second.api("bob")), request, True, status=404)
+    decide(chat, request, True)
+    decide(chat.via(nginx(**config)), request, False, status=409)
+    release.set()
+
+    assert chat.wait(request.turn_id).outcome == "completed"
+    assert (results(model), len(mcp.calls)) == (["finished"], 1)
+
+
+def test_cancel_ends_the_wait(nginx, model, mcp, config):
+    chat, stream, request = ask(nginx(**config), model)
+
+    chat.cancel()
+
+    assert stream.turn().outcome == "cancelled"
+    decide(chat, request, True, status=(404, 409))
+    assert chat.ask().outcome == "completed" and mcp.calls == []

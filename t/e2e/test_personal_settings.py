@@ -1,0 +1,183 @@
+"""Credentials that each user gives for a source."""
+
+import json
+import urllib.parse
+
+import pytest
+
+from harness.mcp import SECRET_FILE, McpServer, answer, mcp_config, results, use, will_call
+from scripted_model import Call
+
+SETTING = 'user_setting token header=Authorization "prefix=Bearer " "label=API token";'
+TOKEN = 'hunter2/"pass+é'
+
+
+def start(chat, model, *calls):
+    stream = chat.stream()
+    will_call(model, *calls)
+    turn_id = chat.send()
+    return stream, stream.wait("input.request", turn_id=turn_id)
+
+
+def token_of(request):
+    return (
+        request.headers.get("Authorization", "").removeprefix("Bearer ").encode("latin1").decode()
+    )
+
+
+@pytest.fixture
+def node(nginx, mcp):
+    return nginx(**mcp_config(mcp.url, SETTING))
+
+
+def test_a_setting_is_asked_once_for_each_user(node, model, mcp):
+    chat = node.chat()
+    stream, request = start(chat, model, "echo")
+    assert (request.data["kind"], request.data["source"]) == ("settings", "crm")
+    assert request.data["schema"]["properties"]["token"]["title"] == "API token"
+    assert mcp.calls == []
+
+    answer(chat, request, {"token": TOKEN})
+    assert stream.turn().outcome == "completed"
+    assert use(node.chat(), model, "echo") == ["{}"]
+    assert [token_of(call) for call in mcp.calls] == [TOKEN, TOKEN]
+
+    assert "did not run" in use(node.chat("bob"), model, "echo", interactive=False)[0]
+    assert len(mcp.calls) == 2
+
+
+def test_one_answer_serves_the_parallel_calls(node, model, mcp):
+    chat = node.chat()
+    stream, request = start(chat, model, "echo", "echo")
+
+    answer(chat, request, {"token": TOKEN})
+
+    assert stream.turn().outcome == "completed"
+    assert results(model) == ["{}", "{}"]
+
+
+def test_a_setting_goes_to_its_source_and_nowhere_else(lab, nginx, redis, model, mcp):
+    def leak(request):
+        token = token_of(request)
+        request.progress(f"using {token}")
+        return f"{token} {json.dumps(token)} {urllib.parse.quote(token, safe='')}"
+
+    other = McpServer(lab)
+    other.tool("foreign", lambda _: "ok")
+    mcp.tool("leak", leak)
+    mcp.tool("complain", lambda r: r.respond(error={"code": 1, "message": token_of(r)}))
+    mcp.tool("forbid", lambda r: r.reply(403, {"error": {"code": 1, "message": token_of(r)}}))
+    mcp.tool("straddle", lambda request: "x" * (128 * 1024 - 7) + token_of(request))
+    config = mcp_config(mcp.url, SETTING, http=f"atp_mcp other {{ url {other.url}; }}")
+    node = nginx(**config | {"agent": "mcp crm other;"})
+    chat = node.chat()
+    stream, request = start(chat, model, "leak", "complain", "forbid", "straddle", "foreign")
+
+    answer(chat, request, {"token": TOKEN})
+
+    assert stream.turn().one("agent.tool.delta").data["delta"] == "using [redacted]\n"
+    assert results(model)[0] == '[redacted] "[redacted]" [redacted]'
+    everywhere = [
+        [event.raw for event in stream.events],
+        [request.raw for request in model.requests],
+        [(request.headers.items(), request.body) for request in other.requests],
+        node.log,
+        redis.dump(),
+        chat.snapshot(),
+    ]
+    assert [place for place in everywhere if "hunter" in str(place)] == []
+
+
+def test_a_line_break_cannot_add_a_header(node, model, mcp):
+    chat = node.chat()
+    stream, request = start(chat, model, "echo")
+
+    answer(chat, request, {"token": "a\r\nX-Admin: 1"}, status=422)
+    node.api().put("/settings/crm", {"values": {"token": "a\nX-Admin: 1"}}, status=422)
+    answer(chat, request, action="decline")
+
+    assert stream.turn().outcome == "completed"
+    assert "did not run" in results(model)[0] and mcp.calls == []
+
+
+def test_a_401_asks_again(nginx, model, any_mcp):
+    any_mcp.tool("read", lambda r: "read" if token_of(r) == "renewed" else r.reply(401))
+    node = nginx(**mcp_config(any_mcp.url, SETTING))
+    node.api().put("/settings/crm", {"values": {"token": "expired"}})
+    chat = node.chat()
+    stream, request = start(chat, model, "read")
+    assert "refused" in request.data["message"]
+
+    answer(chat, request, {"token": "renewed"})
+
+    assert stream.turn().outcome == "completed"
+    assert results(model) == ["read"]
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_source_that_lists_nothing_without_them_offers_connect(nginx, model, any_mcp, status):
+    any_mcp.intercept = lambda r: None if token_of(r) == TOKEN else r.reply(status)
+    node = nginx(**mcp_config(any_mcp.url, SETTING))
+    chat = node.chat()
+    model.reply(Call("connect_crm", {}))
+    stream, request = start(chat, model, "echo")
+
+    answer(chat, request, {"token": "mistyped"})
+    answer(chat, stream.wait("input.request", count=2), {"token": TOKEN})
+
+    assert stream.turn().outcome == "completed"
+    assert [request.tools for request in model.requests] == [["connect_crm"], ["echo"], ["echo"]]
+    assert results(model) == ["{}"]
+
+    node.chat("bob").ask()
+    assert model.requests[-1].tools == ["connect_crm"]
+
+
+def test_the_form_outlives_every_nginx(nginx, node, model, mcp):
+    chat = node.chat()
+    _, request = start(chat, model, "echo")
+
+    node.kill()
+    chat = chat.via(nginx(**mcp_config(mcp.url, SETTING)))
+    answer(chat, request, {"token": TOKEN})
+
+    assert chat.wait(request.turn_id).outcome == "completed"
+    assert token_of(mcp.wait()) == TOKEN
+
+
+def test_settings_survive_a_new_first_secret_but_not_the_loss_of_theirs(node, model):
+    node.api().put("/settings/crm", {"values": {"token": TOKEN}})
+    new = "fedcba9876543210fedcba9876543210\n"
+
+    node.restart(files={"secrets": new + SECRET_FILE["secrets"]})
+    assert use(node.chat(), model, "echo") == ["{}"]
+
+    node.restart(files={"secrets": new})
+    assert "did not run" in use(node.chat(), model, "echo", interactive=False)[0]
+
+
+def test_the_routes_tell_what_is_stored_but_never_a_value(nginx, mcp):
+    directives = f"{SETTING} user_setting tenant header=X-Tenant; groups staff;"
+    node = nginx(**mcp_config(mcp.url, directives))
+    api = node.api()
+
+    def stored(user="alice"):
+        reply = node.api(user).get("/settings")
+        assert "hunter" not in reply.text
+        return {s["source"]: [f["stored"] for f in s["settings"]] for s in reply.data}
+
+    assert stored() == {"crm": [False, False]}
+    api.put("/settings/crm", {"values": {"token": TOKEN}}, status=204)
+    assert (stored(), stored("carol")) == ({"crm": [True, False]}, {"crm": [False, False]})
+    api.put("/settings/crm", {"values": {"tenant": "acme"}})
+    assert stored() == {"crm": [True, True]}
+
+    for body in ({}, {"values": {}}, {"values": {"tokn": "x"}}, {"values": {"token": 7}}):
+        api.put("/settings/crm", body, status=422)
+    api.put("/settings/none", {"values": {"token": "x"}}, status=404)
+    node.api("bob").put("/settings/crm", {"values": {"token": "x"}}, status=404)
+    assert stored("bob") == {}
+
+    for _ in range(2):
+        api.delete("/settings/crm", status=204)
+    assert stored() == {"crm": [False, False]}

@@ -1,0 +1,95 @@
+"""The shipped package pool, behind nginx."""
+
+import itertools
+
+import pytest
+
+from harness import ROOT, wait_until
+from harness.mcp import answer, mcp_config, results, use, will_call
+from harness.process import alive
+from scripted_model import Call
+
+
+class Packages:
+    def __init__(self, lab):
+        self.lab = lab
+        self.folder = lab.directory("packages")
+
+    def install(self, name, script):
+        (self.folder / name).mkdir()
+        (self.folder / name / "SKILL.md").write_text("---\ndescription: A test.\n---\n")
+        (self.folder / name / "run").write_text(f"#!/bin/sh\n{script}\n")
+        (self.folder / name / "run").chmod(0o755)
+
+    def serve(self, folder=None):
+        port = self.lab.port()
+        argv = [ROOT / "pool/src/main.js", "--port", port, folder or self.folder]
+        self.lab.spawn_node(argv, port, {"TMPDIR": str(self.lab.directory("scratch"))})
+        return f"127.0.0.1:{port}"
+
+
+@pytest.fixture
+def packages(lab):
+    return Packages(lab)
+
+
+def pool_config(address, directives="", **config):
+    return mcp_config(f"http://{address}/mcp", directives, block="package_pool", **config)
+
+
+def test_the_example_package_draws_a_chart(nginx, model, packages):
+    chat = nginx(**pool_config(packages.serve(ROOT / "pool/packages"))).chat()
+    bars = [{"label": "Köln", "value": 2}, {"label": "Oslo", "value": 4}]
+    will_call(model, Call("bar-chart", {"title": "Visits", "bars": bars}))
+
+    turn = chat.ask()
+
+    assert turn.one("agent.tool.start").data["kind"] == "code"
+    assert "Total 6, mean 3." in results(model)[0]
+
+
+def test_a_setting_reaches_only_the_skills_that_it_names(nginx, model, packages):
+    for name in ("mail", "other"):
+        packages.install(name, 'echo "${#SETTING_PASSWORD} $SETTING_PASSWORD"')
+    chat = nginx(**pool_config(packages.serve(), "user_setting password tools=mail;")).chat()
+    assert use(chat, model, "other") == ["0 \n"]
+
+    stream = chat.stream()
+    will_call(model, "mail")
+    turn_id = chat.send()
+    answer(chat, stream.wait("input.request"), {"password": "hunter2"})
+    stream.turn(turn_id)
+
+    assert results(model) == ["7 [redacted]\n"]
+    assert use(chat, model, "other") == ["0 \n"]
+
+
+def test_max_calls_holds_across_nodes_and_calls_spread_over_the_peers(nginx, model, packages):
+    log = packages.folder / "log"
+    packages.install("work", f"echo 1 >> {log}; sleep 0.3; echo -1 >> {log}; echo $PPID")
+    upstream = f"upstream pool {{ server {packages.serve()}; server {packages.serve()}; }}"
+    config = pool_config("pool", "max_calls 2;", http=upstream)
+    chats = [nginx(**config).chat() for _ in range(2)]
+    model.respond(lambda request: ["Done."] if request.results else [Call("work", {})] * 3)
+
+    sent = [(chat, chat.send()) for chat in chats]
+    ends = [end for chat, turn in sent for end in chat.wait(turn).of("agent.tool.complete")]
+
+    assert [end.data["is_error"] for end in ends] == [False] * 6
+    assert len({end.data["result"] for end in ends}) == 2
+    assert max(itertools.accumulate(map(int, log.read_text().split()))) == 2
+
+
+def test_cancel_kills_what_a_package_started(nginx, model, packages):
+    packages.install("hang", "sleep 30 & echo $! >&2; wait")
+    chat = nginx(**pool_config(packages.serve(), "idempotent hang;")).chat()
+    stream = chat.stream()
+    will_call(model, "hang")
+    chat.send()
+    child = int(stream.wait("agent.tool.delta").data["delta"])
+    assert alive(child)
+
+    chat.cancel()
+
+    assert stream.turn().outcome == "cancelled"
+    wait_until(lambda: not alive(child))
