@@ -1,0 +1,103 @@
+"""Chats spread over a Cluster whose slots move and whose primaries change."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import wait_until
+from harness.outage import HeldTurn, send_when_served
+from harness.redis_setups import Cluster
+from scripted_model import Pause
+
+
+def slot_of(cluster, chat):
+    return cluster.slot(cluster.keys(f"*{chat.id}*")[0])
+
+
+def test_chats_spread_over_the_primaries(lab, model):
+    cluster = Cluster(lab, replicas=0)
+    seeds = f"server 127.0.0.1:{lab.port()}; {cluster.directives}"
+    node = lab.nginx("", model.url, redis=seeds)
+    owners = set()
+
+    def one_more_chat():
+        chat = node.chat()
+        assert chat.ask().outcome == "completed"
+        owners.add(cluster.owner(slot_of(cluster, chat)))
+        return len(owners) == 3
+
+    wait_until(one_more_chat, "a chat on each primary")
+    assert all("MOVED" not in server.call("INFO", "errorstats") for server in cluster.servers)
+
+
+def test_a_slot_moves_in_mid_turn(lab, model):
+    cluster = Cluster(lab)
+    chat = lab.nginx("", model.url, redis=cluster.directives).chat()
+    held = HeldTurn(chat, model)
+    remote = chat.via(lab.nginx("", model.url, redis=cluster.directives)).stream()
+    slot = slot_of(cluster, chat)
+    source = cluster.owner(slot)
+
+    with cluster.moving(slot):
+        held.gate.release()
+        wait_until(lambda: has_redirected(source), "a command to be turned away")
+        assert held.stream.events.text == "Once upon"
+
+    assert remote.turn() == held.finish()
+    assert cluster.owner(slot) is not source
+    assert remote.turn(chat.send("Again")).text == "You said: Again"
+
+
+def has_redirected(server):
+    errors = server.call("INFO", "errorstats")
+    return "errorstat_ASK" in errors or "errorstat_TRYAGAIN" in errors
+
+
+def test_resharding_under_load(lab, model):
+    cluster = Cluster(lab)
+    node = lab.nginx("", model.url, redis=cluster.directives, workers=2, http="atp_lease_time 3s;")
+    words = [f"{n} " for n in range(20)]
+    model.respond(lambda _: [step for word in words for step in (word, Pause(0.01))])
+    chats = [node.chat() for _ in range(8)]
+    slots = [slot_of(cluster, chat) for chat in chats]
+
+    def converse(chat):
+        with chat.stream() as stream:
+            return [stream.turn(send_when_served(chat, f"Turn {n}")).text for n in range(6)]
+
+    with ThreadPoolExecutor(len(chats)) as pool:
+        talks = [pool.submit(converse, chat) for chat in chats]
+        moves = 0
+        while not all(talk.done() for talk in talks):
+            with cluster.moving(slots[moves % len(slots)]):
+                moves += 1
+
+    assert moves > 1
+    assert [talk.result() for talk in talks] == [["".join(words)] * 6] * len(chats)
+    assert all(len(chat.events().of("turn.accepted")) == 6 for chat in chats)
+
+
+def test_a_planned_failover_in_mid_turn(lab, model):
+    cluster = Cluster(lab)
+    chat = lab.nginx("", model.url, redis=cluster.directives).chat()
+    held = HeldTurn(chat, model)
+
+    cluster.fail_over(cluster.owner(slot_of(cluster, chat)))
+
+    assert held.finish() == chat.events()
+
+
+def test_the_only_configured_server_dies_in_mid_turn(lab, model):
+    cluster = Cluster(lab)
+    chat = lab.nginx("", model.url, redis=cluster.directives).chat()
+    owner = cluster.owner(slot_of(cluster, chat))
+    chat.api.node.restart(redis=f"cluster; server {owner.address};")
+    held = HeldTurn(chat, model)
+
+    owner.kill()
+    held.gate.release()
+    wait_until(lambda: len(cluster.primaries) == 3, "the replica to take over")
+
+    # The new primary has no replica until the old one is back.
+    assert held.stream.events.text == "Once upon"
+    owner.start()
+
+    assert held.finish() == chat.events()

@@ -1,0 +1,71 @@
+"""With `replicas`, nobody is told what a failover could take back."""
+
+import time
+
+import pytest
+
+from harness import wait_until
+from harness.outage import HeldTurn, refused, send_when_served
+from harness.redis_setups import info, replica_of
+
+
+@pytest.fixture
+def replica(lab, redis):
+    return replica_of(lab, redis)
+
+
+def wait_for_wait(redis):
+    wait_until(lambda: info(redis, "clients")["blocked_clients"] != "0", "a WAIT that blocks")
+
+
+def test_too_few_replicas(lab, nginx, redis, replica):
+    chat = nginx(redis="replicas 1;").chat()
+    node = nginx(redis="replicas 2;")
+    node.wait_log("fewer than the 2 replicas")
+
+    assert "replica" in refused(chat.via(node))
+    assert chat.via(node).events() == []
+
+    replica_of(lab, redis)
+    assert chat.wait(send_when_served(chat.via(node), "Hello")).outcome == "completed"
+
+
+def test_a_replica_stands_in_for_the_append_only_file(nginx, redis, replica):
+    redis.call("CONFIG", "SET", "appendonly", "no")
+    assert nginx().chat().ask().outcome == "completed"
+
+
+def test_no_reader_gets_an_event_before_the_replica(nginx, model, redis, replica):
+    chat = nginx(redis="replicas 1;").chat()
+    other = chat.via(nginx(redis="replicas 1;"))
+    held = HeldTurn(chat, model)
+    shown = list(held.stream.events)
+
+    replica.freeze()
+    held.gate.release()
+    wait_for_wait(redis)
+    time.sleep(0.2)
+
+    assert held.stream.events == shown
+    assert other.events() == shown
+    assert other.snapshot()["seq"] == len(shown)
+
+    replica.thaw()
+    held.finish()
+    assert redis.keys("*~") == []
+
+
+def test_a_repeated_message_waits_for_what_its_first_try_wrote(nginx, model, replica):
+    config = {"redis": "replicas 1; timeout 600ms;", "http": "atp_lease_time 1s;"}
+    chat = nginx(**config).chat()
+    other = chat.via(nginx(**config))
+
+    replica.freeze()
+    for way in (chat, other):
+        way.post("messages", {"message": "Once"}, headers={"Idempotency-Key": "Once"}, status=503)
+    assert chat.events() == []
+
+    replica.thaw()
+    turn = chat.wait(send_when_served(other, "Once"))
+    assert turn.text == "You said: Once"
+    assert chat.events() == turn
