@@ -4,6 +4,7 @@
 #include "store/ngx_atp_feed.h"
 #include "turn/ngx_atp_builtin.h"
 #include "turn/ngx_atp_lease.h"
+#include "turn/ngx_atp_secrets.h"
 #include "turn/ngx_atp_speech.h"
 #include "turn/ngx_atp_sweep.h"
 
@@ -30,6 +31,7 @@ ngx_atp_worker_init(ngx_cycle_t *cycle)
     if (ngx_atp_http_init_worker(cycle) != NGX_OK
         || ngx_atp_store_init_worker(cycle, ngx_atp_settings->redis) != NGX_OK
         || ngx_atp_feed_init_worker(cycle) != NGX_OK
+        || ngx_atp_secrets_init_worker(cycle) != NGX_OK
         || ngx_atp_builtin_init_worker(cycle) != NGX_OK
         || ngx_atp_source_init_worker(cycle, &ngx_atp_settings->sources)
            != NGX_OK

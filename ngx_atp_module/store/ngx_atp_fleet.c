@@ -1,0 +1,16 @@
+
+#include "store/ngx_atp_fleet.h"
+#include "store/ngx_atp_script.h"
+
+
+ngx_atp_script(secrets, NGX_ATP_LUA_SECRETS);
+
+
+void
+ngx_atp_fleet_announce_secret(ngx_atp_op_t *op, const ngx_str_t *id,
+    int64_t since, ngx_msec_t lifetime)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_secrets,
+                       ngx_atp_fleet_key("secrets", NULL), 0, "VLL", id, since,
+                       (int64_t) lifetime);
+}

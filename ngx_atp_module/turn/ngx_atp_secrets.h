@@ -1,0 +1,22 @@
+
+/*
+ * Noticing that another worker of the fleet signs and seals with a secret
+ * that this one lacks.  Only the public ids of secrets go through Redis.
+ */
+
+
+#ifndef _NGX_ATP_SECRETS_H_INCLUDED_
+#define _NGX_ATP_SECRETS_H_INCLUDED_
+
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+
+
+ngx_int_t ngx_atp_secrets_init_worker(ngx_cycle_t *cycle);
+
+/* by this worker's latest comparison, of which it makes one per lease time */
+ngx_flag_t ngx_atp_secrets_differ(void);
+
+
+#endif /* _NGX_ATP_SECRETS_H_INCLUDED_ */
