@@ -51,8 +51,8 @@ static ngx_int_t ngx_atp_header_add(ngx_atp_header_list_t *list,
     ngx_str_t *name, const char *separator, ngx_str_t *value);
 static ngx_flag_t ngx_atp_header_listed(ngx_atp_header_list_t *list,
     ngx_str_t *name);
-static ngx_flag_t ngx_atp_header_name_is(ngx_str_t *name, const char *literal);
-static ngx_flag_t ngx_atp_header_name_valid(ngx_str_t *name);
+static ngx_flag_t ngx_atp_header_name_is(const ngx_str_t *name,
+    const char *literal);
 static ngx_flag_t ngx_atp_header_value_valid(ngx_str_t *value);
 static ngx_flag_t ngx_atp_header_word_char(u_char ch);
 
@@ -172,7 +172,7 @@ ngx_atp_header_declare(ngx_conf_t *cf, ngx_atp_target_t *target,
         return NGX_CONF_ERROR;
     }
 
-    if (!ngx_atp_header_name_valid(name)) {
+    if (!ngx_atp_http_name_valid(name)) {
         return ngx_atp_endpoint_error(cf, "invalid header name \"%V\"", name);
     }
 
@@ -359,7 +359,7 @@ ngx_atp_headers_add_given(ngx_atp_header_list_t *list, ngx_atp_http_t *http)
 
     for (i = 0; i < http->headers->nelts && rc == NGX_OK; i++) {
 
-        if (!ngx_atp_header_name_valid(&header[i].key)) {
+        if (!ngx_atp_http_name_valid(&header[i].key)) {
             return NGX_DECLINED;
         }
 
@@ -468,17 +468,15 @@ ngx_atp_header_listed(ngx_atp_header_list_t *list, ngx_str_t *name)
 
 
 static ngx_flag_t
-ngx_atp_header_name_is(ngx_str_t *name, const char *literal)
+ngx_atp_header_name_is(const ngx_str_t *name, const char *literal)
 {
     return name->len == ngx_strlen(literal)
            && ngx_strncasecmp(name->data, (u_char *) literal, name->len) == 0;
 }
 
 
-/* a token, and none of those that say where the body ends */
-
-static ngx_flag_t
-ngx_atp_header_name_valid(ngx_str_t *name)
+ngx_flag_t
+ngx_atp_http_name_valid(const ngx_str_t *name)
 {
     size_t  i;
     u_char  ch;

@@ -122,5 +122,8 @@ void ngx_atp_http_abort(ngx_atp_http_t *http);
 /* a response header, from "on_head" until "on_done" returns; NULL if absent */
 ngx_str_t *ngx_atp_http_header(ngx_atp_http_t *http, const char *name);
 
+/* fit for a request header: a token, and none that says where the body ends */
+ngx_flag_t ngx_atp_http_name_valid(const ngx_str_t *name);
+
 
 #endif /* _NGX_ATP_HTTP_H_INCLUDED_ */
