@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import ROOT
+from harness.redis_setups import Cluster, Sentinel
 from harness.tls import Authority
 
 
@@ -44,21 +45,29 @@ def test_password(nginx, redis):
     assert "barley" not in wrong.log
 
 
-def test_the_documented_acl_rules_suffice(nginx, redis):
-    manual = (ROOT / "docs/redis.md").read_text()
-    rules = re.search(r"^user atp (.*)$", manual, re.MULTILINE)[1]
-    redis.call("ACL", "SETUSER", "atp", *rules.split())
-    redis.call("ACL", "SETUSER", "admin", "on", "nopass", "+@all")
-    redis.call("ACL", "SETUSER", "default", "off")
-    redis.auth = ("admin", "any")
+def admit_only(server, rules):
+    """Closes the default user to new clients; replicas and Sentinels keep their links."""
+    server.call("ACL", "SETUSER", "atp", *rules.split())
+    server.call("ACL", "SETUSER", "default", ">admin")
+    server.auth = ("default", "admin")
 
-    node = nginx(redis="user atp; password_file pw;", files={"pw": "PASSWORD"})
-    chat = node.chat()
+
+@pytest.mark.parametrize("kind", [Sentinel, Cluster])
+def test_the_documented_acl_rules_suffice(lab, model, kind):
+    manual = (ROOT / "docs/redis.md").read_text()
+    setup = kind(lab, replicas=1)
+    for server in setup.servers:
+        admit_only(server, re.search(r"^user atp (.*)$", manual, re.MULTILINE)[1])
+    for server in getattr(setup, "sentinels", []):
+        admit_only(server, "on >PASSWORD " + re.search(r"`(\+sentinel.*?)`", manual)[1])
+
+    directives = f"{setup.directives} user atp; password_file pw;"
+    chat = lab.nginx("", model.url, redis=directives, files={"pw": "PASSWORD"}).chat()
     assert chat.ask("Hello").outcome == "completed"
     assert len(chat.snapshot()["turns"]) == 1
     chat.api.delete(chat.path)
 
-    assert redis.call("ACL", "LOG") == []
+    assert [server.call("ACL", "LOG") for server in setup.servers] == [[]] * len(setup.servers)
 
 
 def tls_redis(lab, *names, clients="no"):

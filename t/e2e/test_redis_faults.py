@@ -102,6 +102,13 @@ def test_an_old_worker_connects_again_to_finish_its_turn(node, chat, model, redi
     node.wait_gone(old)
 
 
+def test_a_frozen_redis_does_not_keep_an_old_worker(nginx, model, redis):
+    node = nginx(main="worker_shutdown_timeout 200ms;", redis="timeout 500ms;")
+    HeldTurn(node.chat(), model)
+    redis.freeze()
+    node.wait_gone(node.reload(), timeout=8)
+
+
 def test_a_lost_reply_to_a_message_makes_one_turn(nginx, model, relay):
     chat = nginx(redis=f"server {relay.address};", http="atp_lease_time 1s;").chat()
     lost = relay.lose_reply(b"Only once")
@@ -136,6 +143,10 @@ def make_short_of_its_own_replicas(_lab, redis):
     return lambda: redis.call("CONFIG", "SET", "min-replicas-to-write", 0)
 
 
+def count_writes(redis):
+    return info(redis, "persistence")["rdb_changes_since_last_save"]
+
+
 REFUSALS = [
     pytest.param(make_full, "OOM", id="full"),
     pytest.param(make_read_only, "READONLY|read-only", id="read-only"),
@@ -146,12 +157,13 @@ REFUSALS = [
 @pytest.mark.parametrize(("spoil", "cause"), REFUSALS)
 def test_a_refused_message_stores_nothing(lab, node, chat, redis, spoil, cause):
     chat.ask()
+    wait_until(lambda: not redis.keys("*:outbox"), "the turn's last writes")
     cure = spoil(lab, redis)
-    before = redis.dump()
+    before = count_writes(redis)
 
     refused(chat)
     node.wait_log(cause)
-    assert redis.dump() == before
+    assert count_writes(redis) == before
 
     cure()
     assert_next_turn_is_the_second(chat)
