@@ -44,6 +44,7 @@ ngx_atp_store_init_worker(ngx_cycle_t *cycle, ngx_atp_redis_conf_t *conf)
     ngx_atp_store_conf = conf;
 
     ngx_atp_linger_timer.handler = ngx_atp_store_linger;
+    ngx_atp_linger_timer.data = cycle;
     ngx_atp_linger_timer.log = cycle->log;
 
     return ngx_atp_redis_init_worker(cycle, conf);

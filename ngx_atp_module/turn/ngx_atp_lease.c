@@ -45,6 +45,7 @@ ngx_atp_lease_init_worker(ngx_cycle_t *cycle)
                     ngx_str_rbtree_insert_value);
 
     ngx_atp_drain_timer.handler = ngx_atp_lease_drain_over;
+    ngx_atp_drain_timer.data = cycle;
     ngx_atp_drain_timer.log = cycle->log;
     ngx_atp_drain_timer.cancelable = 1;
 }

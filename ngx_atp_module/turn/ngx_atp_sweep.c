@@ -55,6 +55,7 @@ ngx_atp_sweep_init_worker(ngx_cycle_t *cycle)
     }
 
     ngx_atp_sweep_timer.handler = ngx_atp_sweep;
+    ngx_atp_sweep_timer.data = cycle;
     ngx_atp_sweep_timer.log = cycle->log;
     ngx_atp_sweep_timer.cancelable = 1;
 
