@@ -46,7 +46,6 @@ ngx_atp_source_init_worker(ngx_cycle_t *cycle, ngx_array_t *sources)
         source->state = state;
 
         ngx_queue_init(&state->waiting);
-        ngx_atp_source_cache_init(&state->cache);
         ngx_atp_buf_init(&state->session, cycle->pool,
                          NGX_ATP_SOURCE_MAX_SESSION);
 

@@ -2,22 +2,12 @@
 #include "tool/ngx_atp_source_cache.h"
 
 
-typedef struct {
-    ngx_queue_t             queue;
-    ngx_atp_id_t            key;
-    ngx_msec_t              made;
-    ngx_atp_mcp_catalog_t  *catalog;
-} ngx_atp_source_entry_t;
-
-
 static ngx_atp_source_entry_t *ngx_atp_source_cache_find(
     ngx_atp_source_cache_t *cache, const ngx_atp_id_t *key);
+static void ngx_atp_source_cache_append(ngx_atp_source_cache_t *cache,
+    ngx_atp_source_entry_t entry);
 static void ngx_atp_source_cache_drop(ngx_atp_source_cache_t *cache,
-    ngx_queue_t *q);
-
-
-#define ngx_atp_source_entry(q)                                               \
-    (ngx_queue_data(q, ngx_atp_source_entry_t, queue))
+    ngx_atp_source_entry_t *entry);
 
 
 ngx_int_t
@@ -56,20 +46,10 @@ ngx_atp_source_cache_key(ngx_atp_link_t *link, ngx_atp_id_t *key)
 
 
 void
-ngx_atp_source_cache_init(ngx_atp_source_cache_t *cache)
-{
-    ngx_queue_init(&cache->entries);
-
-    cache->count = 0;
-    cache->size = 0;
-}
-
-
-void
 ngx_atp_source_cache_clear(ngx_atp_source_cache_t *cache)
 {
     while (cache->count) {
-        ngx_atp_source_cache_drop(cache, ngx_queue_last(&cache->entries));
+        ngx_atp_source_cache_drop(cache, &cache->entries[cache->count - 1]);
     }
 }
 
@@ -86,10 +66,9 @@ ngx_atp_source_cache_get(ngx_atp_source_cache_t *cache, const ngx_atp_id_t *key,
         return NULL;
     }
 
-    ngx_queue_remove(&entry->queue);
-    ngx_queue_insert_head(&cache->entries, &entry->queue);
+    ngx_atp_source_cache_append(cache, *entry);
 
-    return entry->catalog;
+    return cache->entries[cache->count - 1].catalog;
 }
 
 
@@ -97,37 +76,9 @@ void
 ngx_atp_source_cache_put(ngx_atp_source_cache_t *cache, const ngx_atp_id_t *key,
     ngx_atp_mcp_catalog_t *catalog)
 {
-    ngx_atp_source_entry_t  *entry;
+    ngx_atp_source_entry_t  entry = { *key, ngx_current_msec, catalog };
 
-    catalog->holders++;
-
-    entry = ngx_atp_source_cache_find(cache, key);
-
-    if (entry) {
-        ngx_atp_source_cache_drop(cache, &entry->queue);
-    }
-
-    entry = ngx_alloc(sizeof(ngx_atp_source_entry_t), catalog->pool->log);
-
-    if (entry == NULL) {
-        ngx_atp_mcp_catalog_release(catalog);
-        return;
-    }
-
-    entry->key = *key;
-    entry->made = ngx_current_msec;
-    entry->catalog = catalog;
-
-    ngx_queue_insert_head(&cache->entries, &entry->queue);
-
-    cache->count++;
-    cache->size += catalog->entries.len;
-
-    while (cache->count > NGX_ATP_SOURCE_CACHE_ENTRIES
-           || cache->size > NGX_ATP_SOURCE_CACHE_SIZE)
-    {
-        ngx_atp_source_cache_drop(cache, ngx_queue_last(&cache->entries));
-    }
+    ngx_atp_source_cache_append(cache, entry);
 }
 
 
@@ -135,16 +86,11 @@ static ngx_atp_source_entry_t *
 ngx_atp_source_cache_find(ngx_atp_source_cache_t *cache,
     const ngx_atp_id_t *key)
 {
-    ngx_queue_t  *q;
+    ngx_uint_t  i;
 
-    for (q = ngx_queue_head(&cache->entries);
-         q != ngx_queue_sentinel(&cache->entries);
-         q = ngx_queue_next(q))
-    {
-        if (ngx_memcmp(ngx_atp_source_entry(q)->key.data, key->data, key->len)
-            == 0)
-        {
-            return ngx_atp_source_entry(q);
+    for (i = 0; i < cache->count; i++) {
+        if (ngx_atp_id_equal(&cache->entries[i].key, key)) {
+            return &cache->entries[i];
         }
     }
 
@@ -152,18 +98,44 @@ ngx_atp_source_cache_find(ngx_atp_source_cache_t *cache,
 }
 
 
+/* in place of any entry with that key */
+
 static void
-ngx_atp_source_cache_drop(ngx_atp_source_cache_t *cache, ngx_queue_t *q)
+ngx_atp_source_cache_append(ngx_atp_source_cache_t *cache,
+    ngx_atp_source_entry_t entry)
 {
-    ngx_atp_source_entry_t  *entry;
+    size_t                   size;
+    ngx_atp_source_entry_t  *old;
 
-    entry = ngx_atp_source_entry(q);
+    entry.catalog->holders++;
+    size = entry.catalog->entries.len;
 
-    ngx_queue_remove(q);
+    old = ngx_atp_source_cache_find(cache, &entry.key);
 
+    if (old) {
+        ngx_atp_source_cache_drop(cache, old);
+    }
+
+    while (cache->count == NGX_ATP_SOURCE_CACHE_ENTRIES
+           || (cache->count && cache->size + size > NGX_ATP_SOURCE_CACHE_SIZE))
+    {
+        ngx_atp_source_cache_drop(cache, &cache->entries[0]);
+    }
+
+    cache->entries[cache->count++] = entry;
+    cache->size += size;
+}
+
+
+static void
+ngx_atp_source_cache_drop(ngx_atp_source_cache_t *cache,
+    ngx_atp_source_entry_t *entry)
+{
     cache->count--;
     cache->size -= entry->catalog->entries.len;
 
     ngx_atp_mcp_catalog_release(entry->catalog);
-    ngx_free(entry);
+
+    ngx_memmove(entry, entry + 1,
+                (&cache->entries[cache->count] - entry) * sizeof(*entry));
 }

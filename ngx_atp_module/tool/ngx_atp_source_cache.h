@@ -18,16 +18,24 @@
 
 
 typedef struct {
-    ngx_queue_t   entries;
-    ngx_uint_t    count;
-    size_t        size;      /* of the lists as text */
+    ngx_atp_id_t             key;
+    ngx_msec_t               made;
+    ngx_atp_mcp_catalog_t   *catalog;
+} ngx_atp_source_entry_t;
+
+
+/* a zeroed cache is empty; the most recently used entry is the last */
+
+typedef struct {
+    ngx_atp_source_entry_t   entries[NGX_ATP_SOURCE_CACHE_ENTRIES];
+    ngx_uint_t               count;
+    size_t                   size;      /* of the lists as text */
 } ngx_atp_source_cache_t;
 
 
 /* a digest of all that the source learns about the caller */
 ngx_int_t ngx_atp_source_cache_key(ngx_atp_link_t *link, ngx_atp_id_t *key);
 
-void ngx_atp_source_cache_init(ngx_atp_source_cache_t *cache);
 void ngx_atp_source_cache_clear(ngx_atp_source_cache_t *cache);
 
 /* NULL if there is none that is younger than "max_age" */

@@ -202,14 +202,13 @@ TEST(the_cache_forgets_the_old_and_the_least_used)
     ngx_uint_t               i;
     ngx_atp_id_t             first, second, key;
     ngx_atp_mcp_catalog_t   *catalog;
-    ngx_atp_source_cache_t   cache;
+    ngx_atp_source_cache_t   cache = { 0 };
 
     catalog = catalog_of(pool, "[]");
 
     ngx_atp_id_new(&first, "ls_", 1);
     ngx_atp_id_new(&second, "ls_", 1);
 
-    ngx_atp_source_cache_init(&cache);
     ngx_atp_source_cache_put(&cache, &first, catalog);
     ngx_atp_source_cache_put(&cache, &second, catalog);
 
