@@ -114,7 +114,7 @@ static const char  *ngx_atp_mcp_failures[] = {
         "The server of this tool gave no usable answer. The outcome is "
         "unknown: the call may have taken effect.",
     [NGX_ATP_MCP_TOO_LARGE] =
-        "The tool ran, but its result is too large to read: over 16 MiB."
+        "The tool ran, but its result is too large to read."
 };
 
 static const char  ngx_atp_mcp_no_memory[] =

@@ -7,6 +7,10 @@
 #define NGX_ATP_MCP_MAX_EVENT_ID      4096
 #define NGX_ATP_MCP_MAX_IDLE_RESUMES  2
 
+/* many large answers at once share a budget; small ones are always read */
+#define NGX_ATP_MCP_MAX_UNREAD        (64 * 1024 * 1024)
+#define NGX_ATP_MCP_SMALL_MESSAGE     (1024 * 1024)
+
 #define NGX_ATP_MCP_POST_TIMEOUT      5000
 #define NGX_ATP_MCP_RESUME_DELAY      500
 #define NGX_ATP_MCP_MIN_RESUME_DELAY  100
@@ -24,6 +28,7 @@ static ngx_atp_mcp_exchange_t *ngx_atp_mcp_exchange_ready(
     const ngx_atp_mcp_message_t *message, const ngx_str_t *body);
 static ngx_int_t ngx_atp_mcp_exchange_settings(ngx_atp_mcp_exchange_t *ex,
     ngx_atp_link_t *link);
+static void ngx_atp_mcp_exchange_release(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_exchange_start(ngx_event_t *ev);
 static ngx_int_t ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex);
 static ngx_int_t ngx_atp_mcp_exchange_head(ngx_atp_http_t *http);
@@ -39,6 +44,7 @@ static void ngx_atp_mcp_post_done(ngx_atp_mcp_exchange_t *ex);
 
 
 static ngx_uint_t  ngx_atp_mcp_posts;
+static size_t      ngx_atp_mcp_unread;
 
 
 ngx_atp_mcp_exchange_t *
@@ -236,12 +242,22 @@ ngx_atp_mcp_exchange_close(ngx_atp_mcp_exchange_t *ex)
     }
 
     ngx_atp_mcp_disarm(&ex->event);
+    ngx_atp_mcp_exchange_release(ex);
+    ngx_destroy_pool(ex->pool);
+}
 
+
+/* ends the current transfer */
+
+static void
+ngx_atp_mcp_exchange_release(ngx_atp_mcp_exchange_t *ex)
+{
     if (ex->http.pool) {
         ngx_destroy_pool(ex->http.pool);
     }
 
-    ngx_destroy_pool(ex->pool);
+    ngx_atp_mcp_unread -= ex->unread;
+    ex->unread = 0;
 }
 
 
@@ -282,9 +298,7 @@ ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex)
 
     http = &ex->http;
 
-    if (http->pool) {
-        ngx_destroy_pool(http->pool);
-    }
+    ngx_atp_mcp_exchange_release(ex);
 
     ngx_memzero(http, sizeof(ngx_atp_http_t));
     ngx_memzero(&ex->reader, sizeof(ngx_atp_mcp_reader_t));
@@ -350,6 +364,16 @@ ngx_atp_mcp_exchange_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
 
     ex = http->data;
 
+    ex->unread += len;
+    ngx_atp_mcp_unread += len;
+
+    if (ex->unread > NGX_ATP_MCP_SMALL_MESSAGE
+        && ngx_atp_mcp_unread > NGX_ATP_MCP_MAX_UNREAD)
+    {
+        ex->reader.too_large = 1;
+        return NGX_DECLINED;
+    }
+
     rc = ngx_atp_mcp_reader_feed(&ex->reader, bytes, len);
 
     /* what answers a notification is of no use, however long it goes on */
@@ -370,6 +394,9 @@ ngx_atp_mcp_exchange_message(ngx_atp_mcp_reader_t *reader, ngx_pool_t *pool,
     ngx_atp_json_t *message)
 {
     ngx_atp_mcp_exchange_t  *ex = reader->data;
+
+    ngx_atp_mcp_unread -= ex->unread;
+    ex->unread = 0;
 
     if (ex->on_message) {
         ex->on_message(ex, pool, message);

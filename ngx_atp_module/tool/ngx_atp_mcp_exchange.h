@@ -62,6 +62,7 @@ struct ngx_atp_mcp_exchange_s {
     /* of the current transfer, which has a pool of its own */
     ngx_atp_http_t           http;
     ngx_atp_mcp_reader_t     reader;
+    size_t                   unread;         /* bytes since the last message */
 };
 
 

@@ -177,7 +177,7 @@ ngx_atp_mcp_outcome_e
 ngx_atp_mcp_reader_finish(ngx_atp_mcp_reader_t *reader,
     const ngx_atp_mcp_session_t *session)
 {
-    if (reader->body.str.len && !reader->body.failed) {
+    if (reader->body.str.len && !reader->body.failed && !reader->too_large) {
         ngx_atp_mcp_reader_parse(reader, reader->pool, &reader->body.str);
     }
 

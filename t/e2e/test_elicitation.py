@@ -73,6 +73,22 @@ def test_the_time_of_the_person_is_not_that_of_the_tool(nginx, model, mcp):
     assert "Oslo" in results(model)[0] and len(mcp.calls) == 1
 
 
+def test_a_form_outlives_a_reload(nginx, model, any_mcp):
+    add_form(any_mcp)
+    node = nginx(**mcp_config(any_mcp.url))
+    chat, stream, request = ask(node, model)
+    stream.close()
+
+    old = node.reload()
+    if any_mcp.stateless:
+        node.wait_gone(old)
+    answer(chat, request, {"city": "Oslo"})
+
+    assert chat.wait(request.turn_id).outcome == "completed"
+    assert "Oslo" in results(model)[0]
+    node.wait_gone(old)
+
+
 def test_a_stateless_form_outlives_every_nginx(lab, nginx, model):
     mcp = McpServer(lab, stateless=True)
     add_form(mcp)

@@ -1,6 +1,7 @@
 """Tools that misbehave, and workers that end or are cancelled during a call."""
 
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -55,7 +56,8 @@ def test_a_failing_tool_is_an_error_and_is_not_sent_again(nginx, model, any_mcp)
 
 
 @pytest.mark.parametrize("opening", [b"", b"data: "], ids=["json", "stream"])
-def test_a_result_of_100_mb_takes_bounded_memory(nginx, model, mcp, opening):
+@pytest.mark.parametrize(("calls", "bound"), [(1, 64 * MB), (24, 192 * MB)], ids=["one", "many"])
+def test_results_of_100_mb_take_bounded_memory(nginx, model, mcp, opening, calls, bound):
     def flood(request):
         request.stream() if opening else request.head(200, {"Connection": "close"})
         request.write(opening + b'{"result":{"content":[{"type":"text","text":"')
@@ -67,8 +69,10 @@ def test_a_result_of_100_mb_takes_bounded_memory(nginx, model, mcp, opening):
     use(node.chat(), model, "echo")
     before = peak_memory(node.workers[0])
 
-    assert "too large" in use(node.chat(), model, "flood")[0]
-    assert peak_memory(node.workers[0]) - before < 64 * MB
+    told = use(node.chat(), model, *["flood"] * calls)
+
+    assert len(told) == calls and all("too large" in result for result in told)
+    assert peak_memory(node.workers[0]) - before < bound
 
 
 def test_a_long_result_is_cut_and_marked(nginx, model, mcp):
@@ -163,6 +167,8 @@ def test_cancel_waits_for_a_call_that_was_sent_and_records_it(nginx, model, mcp)
     mcp.wait()
 
     chat.cancel()
+    time.sleep(0.3)
+    assert not stream.events.of("turn.cancelled")
     release.set()
 
     turn = stream.turn()
