@@ -215,10 +215,23 @@ ngx_atp_agent_stop(ngx_atp_agent_t *agent)
 static void
 ngx_atp_agent_retire(ngx_atp_agent_t *agent)
 {
+    ngx_uint_t        i;
+    ngx_atp_json_t  **notes;
+
     ngx_atp_call_abandon_all(agent);
     ngx_atp_agent_close(agent);
     ngx_atp_record(agent, "done", "");
     ngx_atp_delegate_report(agent);
+
+    /* what the user said to it, and it never read, is not lost */
+
+    notes = agent->notes.elts;
+
+    for (i = 0; i < agent->notes.nelts; i++) {
+        if (ngx_atp_json_flag(notes[i], "steer", 0)) {
+            ngx_atp_record(agent->parent, "note", ",'message':%J", notes[i]);
+        }
+    }
 }
 
 

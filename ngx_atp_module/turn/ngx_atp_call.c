@@ -3,6 +3,7 @@
 #include "store/ngx_atp_limits.h"
 #include "turn/ngx_atp_compaction.h"
 #include "turn/ngx_atp_context.h"
+#include "turn/ngx_atp_escalate.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_meter.h"
@@ -441,6 +442,7 @@ ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
     call->run_over = 1;
 
     ngx_atp_question_withdraw(call);
+    ngx_atp_escalate_close(call, 0, &result->text);
 
     len = ngx_atp_text_fit(&result->text, NGX_ATP_MAX_RESULT);
 

@@ -1,10 +1,5 @@
 
-/*
- * The built-in "escalate".  The orchestrator may itself be waiting for the
- * member, so it decides in a request of its own, beside its steps.
- */
-
-
+#include "turn/ngx_atp_escalate.h"
 #include "turn/ngx_atp_agent.h"
 #include "turn/ngx_atp_builtin.h"
 #include "turn/ngx_atp_call.h"
@@ -58,9 +53,11 @@ ngx_atp_escalate_start(ngx_atp_run_t *run)
 {
     ngx_str_t        *action, reason;
     ngx_atp_id_t      id;
+    ngx_atp_call_t   *call;
     ngx_atp_agent_t  *member;
 
-    member = ngx_atp_run_call(run)->agent;
+    call = ngx_atp_run_call(run);
+    member = call->agent;
 
     if (run->answer) {
         action = ngx_atp_json_text(run->answer, "action");
@@ -74,7 +71,10 @@ ngx_atp_escalate_start(ngx_atp_run_t *run)
         return;
     }
 
-    if (!run->repeated) {
+    if (!call->escalated) {
+        ngx_atp_record(member, "escalation", ",'call':%i,'open':true",
+                       call->position);
+
         ngx_atp_agent_id(member, &id);
 
         ngx_atp_emit(member, "agent.escalate",
@@ -219,11 +219,24 @@ ngx_atp_escalate_finish(ngx_atp_run_t *run, ngx_flag_t approve,
 {
     reason.len = ngx_atp_text_fit(&reason, NGX_ATP_ESCALATION_PART);
 
-    ngx_atp_emit(ngx_atp_run_call(run)->agent->turn->root,
-                 "agent.escalation.result",
-                 "{'escalation_id':%Q,'approve':%b,'reason':%Q}",
-                 ngx_atp_id_str(&run->id), approve, &reason);
+    ngx_atp_escalate_close(ngx_atp_run_call(run), approve, &reason);
 
     ngx_atp_run_succeed(run, "%s %V", approve ? "Approved." : "Denied.",
                         &reason);
+}
+
+
+void
+ngx_atp_escalate_close(ngx_atp_call_t *call, ngx_flag_t approve,
+    const ngx_str_t *reason)
+{
+    if (!call->escalated) {
+        return;
+    }
+
+    ngx_atp_emit(call->agent->turn->root, "agent.escalation.result",
+                 "{'escalation_id':%Q,'approve':%b,'reason':%Q}",
+                 ngx_atp_id_str(&call->id), approve, reason);
+
+    ngx_atp_record(call->agent, "escalation", ",'call':%i", call->position);
 }

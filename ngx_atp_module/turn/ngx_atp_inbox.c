@@ -101,7 +101,8 @@ ngx_atp_inbox_steer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 
     ngx_atp_json_write(data, "}");
 
-    ngx_atp_agent_note(reader, "%E", text);
+    ngx_atp_record(reader, "note",
+                   ",'message':{'role':'user','text':%Q,'steer':true}", text);
 }
 
 

@@ -54,6 +54,8 @@ static ngx_int_t ngx_atp_apply_question(ngx_atp_call_t *call,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_answer(ngx_atp_call_t *call,
     ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_escalation(ngx_atp_call_t *call,
+    ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_child(ngx_atp_call_t *call,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_result(ngx_atp_call_t *call,
@@ -79,6 +81,7 @@ static const ngx_atp_record_kind_t  ngx_atp_record_kinds[] = {
     { "sent", NULL, ngx_atp_apply_sent },
     { "question", NULL, ngx_atp_apply_question },
     { "answer", NULL, ngx_atp_apply_answer },
+    { "escalation", NULL, ngx_atp_apply_escalation },
     { "child", NULL, ngx_atp_apply_child },
     { "result", NULL, ngx_atp_apply_result },
     { NULL, NULL, NULL }
@@ -559,6 +562,15 @@ ngx_atp_apply_answer(ngx_atp_call_t *call, ngx_atp_json_t *record)
     }
 
     call->question = NULL;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_escalation(ngx_atp_call_t *call, ngx_atp_json_t *record)
+{
+    call->escalated = ngx_atp_json_flag(record, "open", 0);
 
     return NGX_OK;
 }

@@ -60,6 +60,7 @@ struct ngx_atp_call_s {
     unsigned               refused:1;
     unsigned               sent:1;
     unsigned               requested:1;   /* from the client */
+    unsigned               escalated:1;   /* and not decided yet */
 
     /* the rest is this worker's alone */
 

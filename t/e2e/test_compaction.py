@@ -1,0 +1,140 @@
+"""A long chat stays within its model's window."""
+
+import json
+
+import pytest
+
+from harness import PROTOCOLS
+from scripted_model import Call, Eof, Raw, Reset, Status, Usage
+
+WINDOW = 2000
+TOO_LONG = Status(400, {"error": {"code": "context_length_exceeded", "message": "Too long."}})
+
+
+def is_summary(request):
+    return "You summarise" in request.system
+
+
+def enforce_window(model, answer, summary=lambda _: ["They talked."], window=WINDOW):
+    """Has the model count four bytes a token. Returns the requests that it refuses."""
+    refused = []
+
+    @model.respond
+    def _(request):
+        tokens = len(request.raw) // 4
+        if tokens > window:
+            refused.append(request)
+            return [TOO_LONG]
+        steps = summary(request) if is_summary(request) else answer(request)
+        return [*steps, Usage(tokens, 60)]
+
+    return refused
+
+
+def chatter(request):
+    if request.prompt.endswith("plan") and not request.results:
+        return [Call("plan", {"plan": "p" * 150}), Call("plan", {"plan": "q" * 150})]
+    return ["a" * 240]
+
+
+def test_two_hundred_turns_never_overflow_a_small_window(nginx, model):
+    refused = enforce_window(model, chatter)
+    chat = nginx(model=f"context_window {WINDOW};", agent="tools plan;").chat()
+
+    for number in range(200):
+        message = f"Turn {number} " + "m" * (number * 37 % 400) + ("plan" if number % 3 else "")
+        with chat.post_stream("messages", {"message": message}) as stream:
+            assert stream.turn().outcome == "completed"
+        assert message in model.requests[-1].raw.decode()
+
+    events = chat.events()
+    assert refused == []
+    assert len(events.of("turn.completed")) == 200
+    compactions = len(events.of("agent.context.compacted"))
+    assert 10 < compactions == len(events.of("agent.context.compacting")) < 100
+    assert max(event.data["context_tokens"] for event in events.of("agent.usage")) < WINDOW
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_long_turn_is_compacted_between_its_steps(nginx, model, protocol):
+    steps = iter(range(25))
+
+    def work(_):
+        step = next(steps, None)
+        return ["Done."] if step is None else [Call("plan", {"plan": f"{step}" * 200})] * 2
+
+    refused = enforce_window(model, work, lambda _: ["The gist."])
+    node = nginx(model=f"protocol {protocol}; context_window {WINDOW};", agent="tools plan;")
+
+    turn = node.chat().ask("The question")
+
+    assert (turn.text, refused) == ("Done.", [])
+    assert turn.of("agent.context.compacted")[0].data["new_context"] == "The gist."
+    assert "The question" in next(filter(is_summary, model.requests)).prompt
+    last = model.requests[-1]
+    assert last.messages[0].text.endswith("The gist.") and len(last.results) == 2
+    summed = sum(len(request.raw) // 4 for request in model.requests)
+    assert turn.end.data["usage"]["input_tokens"] == summed
+
+
+def test_context_too_long_compacts_also_with_no_window_set(model, chat):
+    refused = enforce_window(model, chatter)
+
+    for number in range(40):
+        assert chat.ask(f"Turn {number} " + "m" * 300).outcome == "completed"
+
+    assert 0 < len(refused) < 10
+    assert chat.events().of("agent.context.compacting", reason="overflow")
+
+
+def test_an_overflow_inside_a_200_is_not_sent_again_unchanged(nginx, model):
+    chat = nginx(model="protocol openai_responses;").chat()
+    chat.ask("First")
+    error = {"type": "error", "error": {"code": "context_length_exceeded", "message": "too big"}}
+    model.reply(Raw(b"data: %s\n\n" % json.dumps(error).encode()), Eof())
+    model.reply("The gist.")
+
+    assert chat.ask("Second").outcome == "completed"
+    assert [is_summary(request) for request in model.requests] == [0, 0, 1, 0]
+
+
+def test_a_message_larger_than_the_window_fails_but_the_chat_goes_on(model, chat):
+    enforce_window(model, chatter)
+
+    assert chat.ask("x" * 200_000).end.data["code"] == "context_overflow"
+    assert chat.ask("Shorter").outcome == "completed"
+
+
+def fill(chat):
+    for number in range(4):
+        chat.ask(f"Fact {number} " + "m" * 1000)
+
+
+def test_a_summary_is_retried_like_any_call(nginx, model):
+    enforce_window(model, chatter)
+    chat = nginx(model=f"context_window {WINDOW};").chat()
+    fill(chat)
+    model.reply("Half a", Reset(), when=is_summary)
+
+    turn = chat.ask("m" * 1200)
+
+    assert turn.one("agent.context.compacted").data["new_context"] == "They talked."
+    assert turn.text == "a" * 240 and not turn.of("agent.retry")
+
+
+def test_a_failed_summary_loses_nothing(nginx, model):
+    enforce_window(model, chatter, lambda _: [Status(500)])
+    chat = nginx(model=f"context_window {WINDOW};").chat()
+    fill(chat)
+
+    turn = chat.ask("m" * 1200)
+
+    assert turn.outcome == "completed" and turn.of("agent.context.compacting")
+    assert all(f"Fact {number}" in model.requests[-1].raw.decode() for number in range(4))
+
+    assert chat.ask("m" * 2000).end.data["code"] == "model_unavailable"
+
+    count = len(model.requests)
+    enforce_window(model, chatter)
+    assert chat.ask("Well?").outcome == "completed"
+    assert is_summary(model.requests[count]) and "Fact 0" in model.requests[count].prompt
