@@ -284,7 +284,7 @@ ngx_atp_chat_remove(ngx_atp_request_t *rq)
 static void
 ngx_atp_chat_remove_opened(ngx_atp_request_t *rq)
 {
-    ngx_atp_chat_erase(rq, 0, ngx_atp_chat_removed);
+    ngx_atp_chat_erase(rq, NGX_ATP_DELETE_ASKED, ngx_atp_chat_removed);
 }
 
 
@@ -296,7 +296,7 @@ ngx_atp_chat_removed(ngx_atp_request_t *rq)
 
 
 void
-ngx_atp_chat_erase(ngx_atp_request_t *rq, ngx_flag_t listed,
+ngx_atp_chat_erase(ngx_atp_request_t *rq, const char *why,
     ngx_atp_handler_pt next)
 {
     rq->next = next;
@@ -306,7 +306,7 @@ ngx_atp_chat_erase(ngx_atp_request_t *rq, ngx_flag_t listed,
     ngx_atp_chat_delete(ngx_atp_then(rq, ngx_atp_chat_erased,
                                      ngx_atp_expect(MISSING)
                                      |ngx_atp_expect(CONFLICT)),
-                        &rq->user.id, &rq->chat_id, listed);
+                        &rq->user.id, &rq->chat_id, why);
 }
 
 

@@ -22,6 +22,7 @@ struct ngx_atp_chat_walk_s {
     ngx_atp_request_t      *rq;
     ngx_atp_chat_visit_pt   visit;
     ngx_atp_handler_pt      next;
+    void                   *data;      /* the request's */
 
     ngx_atp_chat_read_t    *reads;     /* as many as the first page has */
     ngx_uint_t              count;
@@ -51,6 +52,7 @@ ngx_atp_chat_walk(ngx_atp_request_t *rq, ngx_atp_chat_visit_pt visit,
     walk->visit = visit;
     walk->next = next;
 
+    walk->data = rq->data;
     rq->data = walk;
 
     ngx_atp_index_list(ngx_atp_then(rq, ngx_atp_chat_walk_listed, 0),
@@ -131,6 +133,7 @@ ngx_atp_chat_walk_visit(ngx_atp_chat_walk_t *walk)
     ngx_atp_request_t  *rq;
 
     rq = walk->rq;
+    rq->data = walk->data;
 
     if (walk->failed) {
         ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, NULL);
@@ -149,6 +152,8 @@ ngx_atp_chat_walk_visit(ngx_atp_chat_walk_t *walk)
         walk->next(rq);
         return;
     }
+
+    rq->data = walk;
 
     ngx_atp_index_list(ngx_atp_then(rq, ngx_atp_chat_walk_listed, 0),
                        &rq->user.id, &rq->workspace_id,

@@ -17,7 +17,6 @@ typedef ngx_int_t (*ngx_atp_chat_visit_pt)(ngx_atp_request_t *rq,
     ngx_atp_chat_t *chat);
 
 
-/* it takes "rq->data" until it calls "next" */
 void ngx_atp_chat_walk(ngx_atp_request_t *rq, ngx_atp_chat_visit_pt visit,
     ngx_atp_handler_pt next);
 

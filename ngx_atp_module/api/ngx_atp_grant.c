@@ -1,12 +1,10 @@
 
 #include "api/ngx_atp_grant.h"
+#include "store/ngx_atp_limits.h"
 
 
 #define NGX_ATP_MAX_GRANT       (8 * 1024 * 1024)
 #define NGX_ATP_MAX_BUDGET_KEY  1024
-
-/* Redis's scripts count in doubles */
-#define NGX_ATP_MAX_LIMIT       ((int64_t) 1 << 53)
 
 
 static void ngx_atp_grant_write_rules(ngx_atp_request_t *rq,
@@ -86,6 +84,30 @@ ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant)
 }
 
 
+ngx_atp_json_t *
+ngx_atp_grant_require(ngx_atp_request_t *rq)
+{
+    ngx_int_t        rc;
+    ngx_atp_json_t  *grant;
+
+    rc = ngx_atp_grant_make(rq, &grant);
+
+    if (rc == NGX_OK) {
+        return grant;
+    }
+
+    if (rc == NGX_DECLINED) {
+        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED, "No budget is set up for "
+                       "you. Ask your administrator.");
+
+    } else {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+    }
+
+    return NULL;
+}
+
+
 static void
 ngx_atp_grant_write_rules(ngx_atp_request_t *rq, ngx_atp_buf_t *out)
 {
@@ -152,14 +174,15 @@ ngx_atp_grant_write_limit(ngx_atp_request_t *rq, ngx_atp_buf_t *out,
         return NGX_ERROR;
     }
 
-    limit = ngx_atofp(text.data, text.len, dollars ? 9 : 0);
+    limit = dollars ? ngx_atofp(text.data, text.len, 9)
+                    : ngx_atoof(text.data, text.len);
 
     if (limit == NGX_ERROR) {
         return NGX_DECLINED;
     }
 
     ngx_atp_json_write(out, dollars ? ",'cost':%L" : ",'tokens':%L",
-                       ngx_min(limit, NGX_ATP_MAX_LIMIT));
+                       ngx_min(limit, NGX_ATP_MAX_COUNTER));
 
     return NGX_OK;
 }

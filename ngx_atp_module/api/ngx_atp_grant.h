@@ -21,5 +21,8 @@ void ngx_atp_grant_offer(ngx_atp_request_t *rq, ngx_atp_offer_t *offer);
  */
 ngx_int_t ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant);
 
+/* the same, but a request for which there is no grant is refused: NULL */
+ngx_atp_json_t *ngx_atp_grant_require(ngx_atp_request_t *rq);
+
 
 #endif /* _NGX_ATP_GRANT_H_INCLUDED_ */

@@ -249,7 +249,6 @@ ngx_atp_message_retry(ngx_atp_request_t *rq)
 static ngx_atp_admission_t *
 ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
 {
-    ngx_int_t             rc;
     ngx_str_t            *traceparent;
     ngx_atp_admission_t  *admission;
 
@@ -260,17 +259,13 @@ ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
     }
 
     admission = ngx_pcalloc(rq->pool, sizeof(ngx_atp_admission_t));
-
-    rc = admission ? ngx_atp_grant_make(rq, &admission->grant) : NGX_ERROR;
-
-    if (rc == NGX_DECLINED) {
-        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED, "No budget is set up for "
-                       "you. Ask your administrator.");
+    if (admission == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return NULL;
     }
 
-    if (rc != NGX_OK) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+    admission->grant = ngx_atp_grant_require(rq);
+    if (admission->grant == NULL) {
         return NULL;
     }
 

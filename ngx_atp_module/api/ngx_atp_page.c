@@ -2,8 +2,7 @@
 #include "api/ngx_atp_page.h"
 
 
-#define NGX_ATP_MAX_PAGE_SIZE  100
-#define NGX_ATP_MAX_PAGE       10000000
+#define NGX_ATP_MAX_PAGE  10000000
 
 
 static void ngx_atp_page_write_link(ngx_atp_request_t *rq, const char *name,
@@ -30,6 +29,7 @@ ngx_atp_page_read(ngx_atp_request_t *rq, ngx_atp_page_t *page,
 
     page->number = ngx_max(page->number, 1);
     page->number = ngx_min(page->number, NGX_ATP_MAX_PAGE);
+    page->open_ended = 0;
     page->skip = (page->number - 1) * page->size;
 
     return NGX_OK;
@@ -47,14 +47,16 @@ ngx_atp_page_reply(ngx_atp_request_t *rq, const ngx_atp_page_t *page,
     ngx_atp_json_write(&rq->out, "],'links':{");
 
     ngx_atp_page_write_link(rq, "first", 1);
-    ngx_atp_page_write_link(rq, "last", last);
+    ngx_atp_page_write_link(rq, "last", page->open_ended ? 0 : last);
     ngx_atp_page_write_link(rq, "prev", page->number - 1);
     ngx_atp_page_write_link(rq, "next",
                             page->number < last ? page->number + 1 : 0);
 
     ngx_atp_json_write(&rq->out, "},'meta':{'current_page':%L,'last_page':%L,"
-                       "'per_page':%L,'total':%L,", page->number,
-                       ngx_max(last, page->number), page->size, total);
+                       "'per_page':%L,", page->number,
+                       ngx_max(last, page->number), page->size);
+
+    ngx_atp_json_write(&rq->out, page->open_ended ? "" : "'total':%L,", total);
 
     ngx_atp_json_write(&rq->out, page->skip < total ? "'from':%L,'to':%L}}"
                                                     : "'from':null,'to':null}}",

@@ -11,10 +11,16 @@
 #include "api/ngx_atp_request.h"
 
 
+#define NGX_ATP_MAX_PAGE_SIZE  100
+
+
 typedef struct {
-    int64_t   number;     /* from 1 */
-    int64_t   size;
-    int64_t   skip;
+    int64_t      number;     /* from 1 */
+    int64_t      size;
+    int64_t      skip;
+
+    /* set by the caller: the total says only that there is more */
+    ngx_flag_t   open_ended;
 } ngx_atp_page_t;
 
 

@@ -135,6 +135,16 @@ ngx_atp_request_nth_header(ngx_atp_request_t *rq, const char *name,
 ngx_str_t *
 ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name)
 {
+    size_t  offset = 0;
+
+    return ngx_atp_request_next_arg(rq, name, &offset);
+}
+
+
+ngx_str_t *
+ngx_atp_request_next_arg(ngx_atp_request_t *rq, const char *name,
+    size_t *offset)
+{
     u_char     *p, *end, *last, *equals;
     ngx_str_t  *text;
 
@@ -146,7 +156,7 @@ ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name)
 
     last = rq->http->args.data + rq->http->args.len;
 
-    for (p = rq->http->args.data; p < last; p = end + 1) {
+    for (p = rq->http->args.data + *offset; p < last; p = end + 1) {
         end = ngx_strlchr(p, last, '&');
         end = end ? end : last;
 
@@ -160,6 +170,7 @@ ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name)
 
         if (ngx_atp_text_is(text, name)) {
             p = equals ? equals + 1 : end;
+            *offset = end - rq->http->args.data;
 
             return ngx_atp_request_decode(rq->pool, p, end, text) == NGX_OK
                    ? text : NULL;

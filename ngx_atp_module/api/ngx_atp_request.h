@@ -184,6 +184,10 @@ ngx_int_t ngx_atp_check_fields(ngx_atp_request_t *rq,
 ngx_str_t *ngx_atp_request_header(ngx_atp_request_t *rq, const char *name);
 ngx_str_t *ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name);
 
+/* for an argument that may repeat; "offset" starts at 0 */
+ngx_str_t *ngx_atp_request_next_arg(ngx_atp_request_t *rq, const char *name,
+    size_t *offset);
+
 ngx_flag_t ngx_atp_request_repeats(ngx_atp_request_t *rq, const char *header);
 
 /* made and routed on first use; NULL if memory ran out */

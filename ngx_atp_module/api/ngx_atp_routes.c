@@ -24,6 +24,11 @@ extern const ngx_atp_route_t  ngx_atp_personal_routes[];
 extern const ngx_atp_route_t  ngx_atp_stream_routes[];
 extern const ngx_atp_route_t  ngx_atp_snapshot_routes[];
 extern const ngx_atp_route_t  ngx_atp_discovery_routes[];
+extern const ngx_atp_route_t  ngx_atp_budget_routes[];
+extern const ngx_atp_route_t  ngx_atp_usage_routes[];
+extern const ngx_atp_route_t  ngx_atp_event_log_routes[];
+extern const ngx_atp_route_t  ngx_atp_admin_budget_routes[];
+extern const ngx_atp_route_t  ngx_atp_admin_user_routes[];
 extern const ngx_atp_route_t  ngx_atp_jwks_routes[];
 
 
@@ -39,6 +44,11 @@ static const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_catalog_routes },
     { NGX_ATP_SERVE_API, ngx_atp_fork_routes },
     { NGX_ATP_SERVE_API, ngx_atp_discovery_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_budget_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_usage_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_event_log_routes },
+    { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_budget_routes },
+    { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_user_routes },
     { NGX_ATP_SERVE_JWKS, ngx_atp_jwks_routes },
     { NGX_ATP_SERVE_NOTHING, NULL }
 };

@@ -10,6 +10,12 @@
 #define NGX_ATP_MAX_WORKSPACE  (32 * 1024)
 
 
+typedef struct {
+    const char          *why;
+    ngx_atp_handler_pt   next;
+} ngx_atp_erasure_t;
+
+
 static ngx_int_t ngx_atp_workspace_default(ngx_atp_request_t *rq,
     ngx_atp_id_t *id);
 static void ngx_atp_workspace_read(ngx_atp_request_t *rq);
@@ -27,6 +33,8 @@ static void ngx_atp_workspace_delete(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_check_chats(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_workspace_check_chat(ngx_atp_request_t *rq,
     ngx_atp_chat_t *chat);
+static void ngx_atp_workspace_checked(ngx_atp_request_t *rq);
+static void ngx_atp_workspace_gone(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_next_chat(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_delete_chat(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_drop_chat(ngx_atp_request_t *rq);
@@ -313,7 +321,7 @@ static void
 ngx_atp_workspace_check_chats(ngx_atp_request_t *rq)
 {
     ngx_atp_chat_walk(rq, ngx_atp_workspace_check_chat,
-                      ngx_atp_workspace_next_chat);
+                      ngx_atp_workspace_checked);
 }
 
 
@@ -326,6 +334,41 @@ ngx_atp_workspace_check_chat(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
     }
 
     return NGX_OK;
+}
+
+
+static void
+ngx_atp_workspace_checked(ngx_atp_request_t *rq)
+{
+    ngx_atp_workspace_erase(rq, NGX_ATP_DELETE_LISTED, ngx_atp_workspace_gone);
+}
+
+
+static void
+ngx_atp_workspace_gone(ngx_atp_request_t *rq)
+{
+    ngx_atp_reply_deleted(rq, "workspace", &rq->workspace_id);
+}
+
+
+void
+ngx_atp_workspace_erase(ngx_atp_request_t *rq, const char *why,
+    ngx_atp_handler_pt next)
+{
+    ngx_atp_erasure_t  *erasure;
+
+    erasure = ngx_palloc(rq->pool, sizeof(ngx_atp_erasure_t));
+    if (erasure == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    erasure->why = why;
+    erasure->next = next;
+
+    rq->data = erasure;
+
+    ngx_atp_workspace_next_chat(rq);
 }
 
 
@@ -343,7 +386,8 @@ ngx_atp_workspace_delete_chat(ngx_atp_request_t *rq)
     if (ngx_atp_id_parse(&rq->chat_id, "cht_", ngx_atp_op_value(rq->op, 0))
         == NGX_OK)
     {
-        ngx_atp_chat_erase(rq, 1, ngx_atp_workspace_drop_chat);
+        ngx_atp_chat_erase(rq, ((ngx_atp_erasure_t *) rq->data)->why,
+                           ngx_atp_workspace_drop_chat);
         return;
     }
 
@@ -372,7 +416,7 @@ ngx_atp_workspace_deleted(ngx_atp_request_t *rq)
         return;
     }
 
-    ngx_atp_reply_deleted(rq, "workspace", &rq->workspace_id);
+    ((ngx_atp_erasure_t *) rq->data)->next(rq);
 }
 
 

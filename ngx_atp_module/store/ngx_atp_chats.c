@@ -9,6 +9,7 @@ ngx_atp_script(chat_read, NGX_ATP_LUA_CHAT_READ);
 ngx_atp_script(chat_rename, NGX_ATP_LUA_CHAT_RENAME);
 ngx_atp_script(chat_delete, NGX_ATP_LUA_CHAT_DELETE);
 ngx_atp_script(log_read, NGX_ATP_LUA_LOG_READ);
+ngx_atp_script(log_heads, NGX_ATP_LUA_LOG_HEADS);
 ngx_atp_script(log_confirm, NGX_ATP_LUA_LOG_CONFIRM);
 ngx_atp_script(turn_list, NGX_ATP_LUA_TURN_LIST);
 
@@ -78,11 +79,10 @@ ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 void
 ngx_atp_chat_delete(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, ngx_flag_t listed)
+    const ngx_atp_id_t *chat, const char *why)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_chat_delete, ngx_atp_chat_key(chat),
-                       NGX_ATP_SCRIPT_COMMAND, "Is", user,
-                       listed ? "listed" : "asked");
+                       NGX_ATP_SCRIPT_COMMAND, "Is", user, why);
 }
 
 
@@ -100,6 +100,15 @@ ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 {
     ngx_atp_script_run(op, &ngx_atp_lua_log_read, ngx_atp_chat_key(chat), 0,
                        last ? "ILL" : "IL", user, after, last);
+}
+
+
+void
+ngx_atp_log_heads(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, int64_t before, int64_t count)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_log_heads, ngx_atp_chat_key(chat), 0,
+                       "ILL", user, before, count);
 }
 
 

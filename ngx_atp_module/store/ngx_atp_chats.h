@@ -12,6 +12,13 @@
 #include "store/ngx_atp_store.h"
 
 
+/* why a chat is deleted */
+
+#define NGX_ATP_DELETE_ASKED   "asked"
+#define NGX_ATP_DELETE_LISTED  "listed"    /* the user's own index has its id */
+#define NGX_ATP_DELETE_ERASED  "erased"    /* the same, and even if busy */
+
+
 typedef struct {
     ngx_atp_id_t   id;
     ngx_atp_id_t   workspace;
@@ -71,16 +78,23 @@ void ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_chat_t *chat);
 
 /*
- * BUSY: a turn is running; CONFLICT: it has a schedule.  "listed" says that
- * the id comes from the user's own index.  The outbox is then to be delivered.
+ * BUSY: a turn is running; CONFLICT: it has a schedule.  The outbox is then
+ * to be delivered.
  */
 void ngx_atp_chat_delete(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, ngx_flag_t listed);
+    const ngx_atp_id_t *chat, const char *why);
 void ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat);
 
 /* some of the entries after "after", and up to "last" unless that is 0 */
 void ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, int64_t after, int64_t last);
+
+/*
+ * The latest entries, or those before a seq other than 0, latest first: for
+ * each its seq, the id of its turn's key, and the entry without its data.
+ */
+void ngx_atp_log_heads(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, int64_t before, int64_t count);
 
 /* lets readers have what was held back until the replicas had it */
 void ngx_atp_log_confirm(const ngx_atp_id_t *chat, int64_t seq);

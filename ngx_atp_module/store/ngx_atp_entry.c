@@ -99,6 +99,20 @@ ngx_atp_entry_field(ngx_str_t *rest, u_char separator)
 }
 
 
+const ngx_str_t *
+ngx_atp_entry_type(const ngx_atp_entry_t *entry)
+{
+    static const ngx_str_t  text = ngx_string("agent.text.delta");
+    static const ngx_str_t  reasoning = ngx_string("agent.reasoning.delta");
+
+    if (entry->type.len != 1) {
+        return &entry->type;
+    }
+
+    return entry->type.data[0] == NGX_ATP_TEXT_DELTA[0] ? &text : &reasoning;
+}
+
+
 ngx_flag_t
 ngx_atp_entry_terminal(const ngx_atp_entry_t *entry)
 {
@@ -156,10 +170,8 @@ ngx_atp_entry_frame(ngx_atp_buf_t *out, const ngx_atp_id_t *chat, int64_t seq,
     ngx_atp_entry_write_agent(out, entry);
 
     if (entry->type.len == 1) {
-        ngx_atp_json_write(out, ",'type':'agent.%s.delta',"
-                           "'data':{'delta':'%V'}}\n\n",
-                           entry->type.data[0] == 't' ? "text" : "reasoning",
-                           &entry->data);
+        ngx_atp_json_write(out, ",'type':'%V','data':{'delta':'%V'}}\n\n",
+                           ngx_atp_entry_type(entry), &entry->data);
         return;
     }
 

@@ -53,6 +53,9 @@ void ngx_atp_entry_begin(ngx_atp_buf_t *buf, const ngx_atp_id_t *turn,
 /* takes the first line off "lines"; NGX_DONE if there is none */
 ngx_int_t ngx_atp_entry_next(ngx_str_t *lines, ngx_atp_entry_t *entry);
 
+/* as events name it */
+const ngx_str_t *ngx_atp_entry_type(const ngx_atp_entry_t *entry);
+
 ngx_flag_t ngx_atp_entry_terminal(const ngx_atp_entry_t *entry);
 
 /* the envelope's "agent" */

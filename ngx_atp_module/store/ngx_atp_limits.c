@@ -6,6 +6,7 @@
 ngx_atp_script(slots, NGX_ATP_LUA_SLOTS);
 ngx_atp_script(budget_reserve, NGX_ATP_LUA_BUDGET_RESERVE);
 ngx_atp_script(budget_renew, NGX_ATP_LUA_BUDGET_RENEW);
+ngx_atp_script(budget_counters, NGX_ATP_LUA_BUDGET_COUNTERS);
 ngx_atp_script(permit, NGX_ATP_LUA_PERMIT);
 
 
@@ -36,6 +37,16 @@ ngx_atp_budget_renew(const ngx_atp_id_t *attempt, ngx_msec_t hold_time)
     ngx_atp_script_run(NULL, &ngx_atp_lua_budget_renew,
                        ngx_atp_fleet_key("budgets", NULL), 0, "IL", attempt,
                        (int64_t) hold_time);
+}
+
+
+void
+ngx_atp_budget_counters(ngx_atp_op_t *op, const ngx_str_t *charge,
+    int64_t cursor)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_budget_counters,
+                       ngx_atp_fleet_key("budgets", NULL),
+                       NGX_ATP_SCRIPT_COMMAND, "VL", charge, cursor);
 }
 
 

@@ -12,6 +12,10 @@
 #include "store/ngx_atp_store.h"
 
 
+/* scripts count in doubles */
+#define NGX_ATP_MAX_COUNTER  ((int64_t) 1 << 53)
+
+
 typedef struct {
 
     /*
@@ -45,6 +49,14 @@ void ngx_atp_slots_change(ngx_atp_op_t *op,
 void ngx_atp_budget_reserve(ngx_atp_op_t *op, const ngx_str_t *charge,
     ngx_msec_t hold_time);
 void ngx_atp_budget_renew(const ngx_atp_id_t *attempt, ngx_msec_t hold_time);
+
+/*
+ * Sets the counters of a charge's budgets to its "tokens" and "cost", where
+ * it has them.  Gives a cursor, "0" at the end, and for each budget its name,
+ * key, tokens and cost.  Null "budgets" are some of the month's, from "cursor".
+ */
+void ngx_atp_budget_counters(ngx_atp_op_t *op, const ngx_str_t *charge,
+    int64_t cursor);
 
 /* BUSY if all are taken; a "hold_time" of 0 gives the place back */
 void ngx_atp_permit_change(ngx_atp_op_t *op, const ngx_str_t *pool,

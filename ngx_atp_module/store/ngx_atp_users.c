@@ -4,6 +4,8 @@
 
 
 ngx_atp_script(user_enter, NGX_ATP_LUA_USER_ENTER);
+ngx_atp_script(user_standing, NGX_ATP_LUA_USER_STANDING);
+ngx_atp_script(user_usage, NGX_ATP_LUA_USER_USAGE);
 ngx_atp_script(user_chats, NGX_ATP_LUA_USER_CHATS);
 ngx_atp_script(document_read, NGX_ATP_LUA_DOCUMENT_READ);
 ngx_atp_script(document_write, NGX_ATP_LUA_DOCUMENT_WRITE);
@@ -14,6 +16,24 @@ ngx_atp_user_enter(ngx_atp_op_t *op, const ngx_atp_id_t *user)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_user_enter, ngx_atp_user_key(user),
                        NGX_ATP_SCRIPT_RESEND, "");
+}
+
+
+void
+ngx_atp_user_standing(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *change)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_standing, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_COMMAND, "s", change);
+}
+
+
+void
+ngx_atp_user_usage(ngx_atp_op_t *op, const ngx_atp_id_t *user, int64_t from,
+    int64_t to, const ngx_str_t *key)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_usage, ngx_atp_user_key(user), 0,
+                       "LLV", from, to, key);
 }
 
 

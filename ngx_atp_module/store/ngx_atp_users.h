@@ -27,7 +27,27 @@ enum {
 };
 
 
+/* the values of each row of ngx_atp_user_usage() */
+enum {
+    NGX_ATP_USAGE_DAY = 0,
+    NGX_ATP_USAGE_KEY,
+    NGX_ATP_USAGE_TURNS,
+    NGX_ATP_USAGE_REQUESTS,
+    NGX_ATP_USAGE_UNPRICED,
+    NGX_ATP_USAGE_COST,
+    NGX_ATP_USAGE_ROW
+};
+
+
 void ngx_atp_user_enter(ngx_atp_op_t *op, const ngx_atp_id_t *user);
+
+/* "suspend", "reinstate", "erase", or "erased" once no workspace is left */
+void ngx_atp_user_standing(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *change);
+
+/* days count from the epoch; "key" may be NULL; gives rows, the latest first */
+void ngx_atp_user_usage(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    int64_t from, int64_t to, const ngx_str_t *key);
 
 /* gives its text, empty if there is none; for a NULL id, all in id order */
 void ngx_atp_document_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,

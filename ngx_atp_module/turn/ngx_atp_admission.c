@@ -236,7 +236,7 @@ ngx_atp_admission_check_budgets(ngx_atp_admission_t *admission)
     ngx_atp_buf_init(&charge, admission->pool, NGX_ATP_MAX_TERMS);
 
     ngx_atp_json_write(&charge, "{");
-    ngx_atp_meter_write_budgets(&charge, budgets);
+    ngx_atp_meter_write_budgets(&charge, budgets, ngx_atp_now());
     ngx_atp_json_write(&charge, "}");
 
     if (charge.failed) {

@@ -86,12 +86,13 @@ ngx_atp_meter_attempt_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn,
 
 
 void
-ngx_atp_meter_write_budgets(ngx_atp_buf_t *out, const ngx_atp_json_t *budgets)
+ngx_atp_meter_write_budgets(ngx_atp_buf_t *out, const ngx_atp_json_t *budgets,
+    int64_t time)
 {
     u_char    month[sizeof("2000-01")];
     ngx_tm_t  tm;
 
-    ngx_gmtime(ngx_time(), &tm);
+    ngx_gmtime(time / 1000, &tm);
     ngx_snprintf(month, sizeof(month), "%4d-%02d%Z", tm.ngx_tm_year,
                  tm.ngx_tm_mon);
 
@@ -114,7 +115,8 @@ ngx_atp_meter_write_charge(ngx_atp_buf_t *out, ngx_atp_turn_t *turn,
     ngx_atp_json_write(out, "{'attempt':%Q,'tokens':%L,'cost':%L",
                        ngx_atp_id_str(&attempt), tokens->input + tokens->output,
                        ngx_max(cost, 0));
-    ngx_atp_meter_write_budgets(out, ngx_atp_json_get(turn->terms, "budgets"));
+    ngx_atp_meter_write_budgets(out, ngx_atp_json_get(turn->terms, "budgets"),
+                                ngx_atp_now());
     ngx_atp_json_write(out, "}");
 }
 

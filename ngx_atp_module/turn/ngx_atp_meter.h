@@ -38,7 +38,7 @@ int64_t ngx_atp_usage_add_stored(ngx_atp_usage_t *usage,
 
 /* appends the members of a charge that name its budgets and their month */
 void ngx_atp_meter_write_budgets(ngx_atp_buf_t *out,
-    const ngx_atp_json_t *budgets);
+    const ngx_atp_json_t *budgets, int64_t time);
 
 /* holds the most that the attempt may use; see ngx_atp_budget_reserve() */
 void ngx_atp_meter_reserve(ngx_atp_op_t *op, ngx_atp_turn_t *turn,

@@ -1,8 +1,6 @@
 -- Applies one entry of a chat's outbox to the budgets, once.
 -- include budgets
 
-local KEPT = 100 * 86400
-
 local chat, number, text = unpack(ARGV)
 local charge = cjson.decode(text)
 local month = month_of(charge.month)

@@ -25,9 +25,9 @@ if why == 'expired' then
         redis.call('ZADD', due, now() + meta.ttl * 1000, expiry)
         return {'busy'}
     end
-elseif meta and meta.turn and whole(meta) then
+elseif why ~= 'erased' and meta and meta.turn and whole(meta) then
     return {'busy'}
-elseif meta and meta.schedules then
+elseif why ~= 'erased' and meta and meta.schedules then
     return {'conflict'}
 end
 

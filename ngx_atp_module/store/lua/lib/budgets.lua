@@ -5,6 +5,9 @@ local holds = KEYS[1]
 local held, expiries = holds .. ':held', holds .. ':expiries'
 local UNITS = {'tokens', 'cost'}
 
+-- Seconds after a month's last change.
+local KEPT = 100 * 86400
+
 local function month_of(name)
     return holds .. ':' .. name
 end
