@@ -47,6 +47,9 @@ typedef struct {
 
 #define ngx_atp_batch_count(batch)  ((batch)->kinds.str.len)
 
+#define ngx_atp_batch_last(batch)                                             \
+    ngx_atp_batch_value(batch, ngx_atp_batch_count(batch) - 1)
+
 #define ngx_atp_batch_failed(batch)                                           \
     ((batch)->kinds.failed || (batch)->offsets.failed || (batch)->bytes.failed)
 

@@ -32,11 +32,12 @@ ngx_atp_budget_reserve(ngx_atp_op_t *op, const ngx_str_t *charge,
 
 
 void
-ngx_atp_budget_renew(const ngx_atp_id_t *attempt, ngx_msec_t hold_time)
+ngx_atp_budget_renew(const ngx_atp_id_t *attempt, ngx_msec_t hold_time,
+    const ngx_str_t *charge)
 {
     ngx_atp_script_run(NULL, &ngx_atp_lua_budget_renew,
-                       ngx_atp_fleet_key("budgets", NULL), 0, "IL", attempt,
-                       (int64_t) hold_time);
+                       ngx_atp_fleet_key("budgets", NULL), 0, "ILV", attempt,
+                       (int64_t) hold_time, charge);
 }
 
 

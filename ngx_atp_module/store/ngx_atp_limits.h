@@ -48,7 +48,10 @@ void ngx_atp_slots_change(ngx_atp_op_t *op,
  */
 void ngx_atp_budget_reserve(ngx_atp_op_t *op, const ngx_str_t *charge,
     ngx_msec_t hold_time);
-void ngx_atp_budget_renew(const ngx_atp_id_t *attempt, ngx_msec_t hold_time);
+
+/* a charge, unless NULL, replaces what is held */
+void ngx_atp_budget_renew(const ngx_atp_id_t *attempt, ngx_msec_t hold_time,
+    const ngx_str_t *charge);
 
 /*
  * Sets the counters of a charge's budgets to its "tokens" and "cost", where

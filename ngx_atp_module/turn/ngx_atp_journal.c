@@ -107,7 +107,7 @@ ngx_atp_record_end(ngx_atp_turn_t *turn)
         return;
     }
 
-    text = ngx_atp_batch_value(batch, ngx_atp_batch_count(batch) - 1);
+    text = ngx_atp_batch_last(batch);
 
     if (ngx_atp_state_apply(turn, &text) != NGX_OK) {
         ngx_atp_turn_break(turn);

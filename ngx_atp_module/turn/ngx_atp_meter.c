@@ -16,6 +16,8 @@ static void ngx_atp_meter_attempt_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn,
 static void ngx_atp_meter_write_charge(ngx_atp_buf_t *out, ngx_atp_turn_t *turn,
     ngx_uint_t number, ngx_atp_model_conf_t *model,
     const ngx_atp_tokens_t *tokens);
+static void ngx_atp_meter_charge(ngx_atp_turn_t *turn, ngx_uint_t number,
+    ngx_atp_model_conf_t *model, const ngx_atp_tokens_t *tokens);
 
 
 void
@@ -152,7 +154,7 @@ ngx_atp_meter_renew(ngx_atp_turn_t *turn, ngx_uint_t number)
 
     if (ngx_atp_meter_budgeted(turn)) {
         ngx_atp_meter_attempt_id(&attempt, turn, number);
-        ngx_atp_budget_renew(&attempt, ngx_atp_hold_time());
+        ngx_atp_budget_renew(&attempt, ngx_atp_hold_time(), NULL);
     }
 }
 
@@ -184,8 +186,7 @@ ngx_atp_meter_close(ngx_atp_agent_t *agent, ngx_uint_t number,
                    tokens->input, tokens->output, cost);
 
     if (ngx_atp_meter_budgeted(turn)) {
-        data = ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX, "");
-        ngx_atp_meter_write_charge(data, turn, number, model, tokens);
+        ngx_atp_meter_charge(turn, number, model, tokens);
     }
 
     if (tokens->input + tokens->output == 0) {
@@ -199,6 +200,29 @@ ngx_atp_meter_close(ngx_atp_agent_t *agent, ngx_uint_t number,
 
     ngx_atp_json_write(data, model && model->context_window ? "%i}" : "null}",
                        model ? model->context_window : 0);
+}
+
+
+static void
+ngx_atp_meter_charge(ngx_atp_turn_t *turn, ngx_uint_t number,
+    ngx_atp_model_conf_t *model, const ngx_atp_tokens_t *tokens)
+{
+    ngx_str_t     charge;
+    ngx_atp_id_t  attempt;
+
+    ngx_atp_meter_write_charge(ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX, ""),
+                               turn, number, model, tokens);
+
+    if (ngx_atp_batch_failed(&turn->pending)) {
+        return;
+    }
+
+    /* the next request may come before the outbox, and must see this use */
+
+    charge = ngx_atp_batch_last(&turn->pending);
+
+    ngx_atp_meter_attempt_id(&attempt, turn, number);
+    ngx_atp_budget_renew(&attempt, ngx_atp_hold_time(), &charge);
 }
 
 

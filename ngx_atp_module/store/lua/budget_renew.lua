@@ -1,6 +1,19 @@
+-- Keeps a hold for longer, and with a charge makes that its amount.
 -- include clock
 -- include budgets
 
-redis.call('ZADD', expiries, 'XX', now() + ARGV[2], ARGV[1])
+local attempt, hold_time, text = unpack(ARGV)
+
+if redis.call('HEXISTS', holds, attempt) == 0 then
+    return {'ok'}
+end
+
+if text ~= '' then
+    release(attempt)
+    add(held, cjson.decode(text), 1)
+    redis.call('HSET', holds, attempt, text)
+end
+
+redis.call('ZADD', expiries, now() + hold_time, attempt)
 
 return {'ok'}
