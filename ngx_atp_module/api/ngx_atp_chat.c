@@ -4,6 +4,7 @@
 #include "api/ngx_atp_chat_walk.h"
 #include "api/ngx_atp_workspace.h"
 #include "codec/ngx_atp_time.h"
+#include "store/ngx_atp_definitions.h"
 #include "store/ngx_atp_outbox.h"
 #include "store/ngx_atp_users.h"
 #include "turn/ngx_atp_team.h"
@@ -12,6 +13,7 @@
 static void ngx_atp_chat_loaded(ngx_atp_request_t *rq);
 static void ngx_atp_chat_post(ngx_atp_request_t *rq);
 static void ngx_atp_chat_choose_team(ngx_atp_request_t *rq);
+static void ngx_atp_chat_team_read(ngx_atp_request_t *rq);
 static void ngx_atp_chat_index(ngx_atp_request_t *rq, const ngx_atp_id_t *team);
 static void ngx_atp_chat_indexed(ngx_atp_request_t *rq);
 static void ngx_atp_chat_get(ngx_atp_request_t *rq);
@@ -145,6 +147,27 @@ ngx_atp_chat_choose_team(ngx_atp_request_t *rq)
         return;
     }
 
+    ngx_atp_definitions_read(ngx_atp_then(rq, ngx_atp_chat_team_read, 0),
+                             &rq->user.id, NGX_ATP_TEAMS,
+                             id.len ? "id" : "name",
+                             id.len ? ngx_atp_id_str(&id) : wanted);
+}
+
+
+static void
+ngx_atp_chat_team_read(ngx_atp_request_t *rq)
+{
+    ngx_atp_id_t     id;
+    ngx_atp_json_t  *team;
+
+    team = ngx_atp_op_json(rq->op, NGX_ATP_DEFINITIONS_FOUND, rq->pool);
+
+    if (ngx_atp_id_parse(&id, "team_", ngx_atp_json_text(team, "id")) == NGX_OK)
+    {
+        ngx_atp_chat_index(rq, &id);
+        return;
+    }
+
     ngx_atp_refuse_field(rq, NULL, "team_id", "The field \"team_id\" names "
                          "none of the teams in GET /teams.");
 }
@@ -169,7 +192,7 @@ ngx_atp_chat_index(ngx_atp_request_t *rq, const ngx_atp_id_t *team)
     rq->chat->updated = ngx_atp_now();
 
     ngx_atp_index_add(ngx_atp_then(rq, ngx_atp_chat_indexed, 0), &rq->user.id,
-                      &rq->workspace_id, &rq->chat_id);
+                      &rq->workspace_id, &rq->chat_id, team);
 }
 
 

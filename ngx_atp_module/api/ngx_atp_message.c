@@ -331,6 +331,19 @@ ngx_atp_message_decided(ngx_atp_admission_t *admission)
                        "You may not use this chat's team here.");
         break;
 
+    case NGX_ATP_REFUSED_LEAD:
+        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED, "The orchestrator of this "
+                       "chat's team, or its model, is not offered to you here. "
+                       "Change the definition.");
+        break;
+
+    case NGX_ATP_REFUSED_TEAM_SIZE:
+        ngx_atp_refuse_field(rq, NULL, "team_id", "This chat's team is too "
+                             "large, or too deeply nested, with all its "
+                             "prompts and tools. Make its definitions "
+                             "smaller.");
+        break;
+
     case NGX_ATP_REFUSED_MODEL:
         ngx_atp_refuse_field(rq, "unknown_model", "model", "The field "
                              "\"model\" names none of those in GET /models.");

@@ -17,6 +17,7 @@ extern const ngx_atp_route_t  ngx_atp_workspace_routes[];
 extern const ngx_atp_route_t  ngx_atp_chat_routes[];
 extern const ngx_atp_route_t  ngx_atp_completion_routes[];
 extern const ngx_atp_route_t  ngx_atp_catalog_routes[];
+extern const ngx_atp_route_t  ngx_atp_definition_routes[];
 extern const ngx_atp_route_t  ngx_atp_fork_routes[];
 extern const ngx_atp_route_t  ngx_atp_message_routes[];
 extern const ngx_atp_route_t  ngx_atp_command_routes[];
@@ -42,6 +43,7 @@ static const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_workspace_routes },
     { NGX_ATP_SERVE_API, ngx_atp_completion_routes },
     { NGX_ATP_SERVE_API, ngx_atp_catalog_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_definition_routes },
     { NGX_ATP_SERVE_API, ngx_atp_fork_routes },
     { NGX_ATP_SERVE_API, ngx_atp_discovery_routes },
     { NGX_ATP_SERVE_API, ngx_atp_budget_routes },

@@ -337,7 +337,7 @@ ngx_atp_conf_agent_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return ngx_atp_conf_missing(cf, "model");
     }
 
-    ngx_conf_init_value(agent->max_steps, 30);
+    ngx_conf_init_value(agent->max_steps, NGX_ATP_DEFAULT_MAX_STEPS);
 
     if (agent->prompt.data == NULL) {
         ngx_str_set(&agent->prompt, "");

@@ -62,11 +62,12 @@ ngx_atp_document_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 void
 ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat)
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat,
+    const ngx_atp_id_t *team)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_user_chats, ngx_atp_user_key(user),
-                       NGX_ATP_SCRIPT_COMMAND, "sIIL", "add", workspace, chat,
-                       (int64_t) NGX_ATP_MAX_CHATS);
+                       NGX_ATP_SCRIPT_COMMAND, "sIILI", "add", workspace, chat,
+                       (int64_t) NGX_ATP_MAX_CHATS, team);
 }
 
 

@@ -61,10 +61,11 @@ void ngx_atp_document_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind, const ngx_str_t *id, const ngx_str_t *seen,
     const ngx_str_t *text);
 
-/* these are MISSING if the workspace is */
+/* these are MISSING if the workspace is, or a team that the user defined */
 
 void ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat);
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat,
+    const ngx_atp_id_t *team);
 void ngx_atp_index_drop(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat);
 

@@ -2,6 +2,7 @@
 #include "turn/ngx_atp_admission.h"
 #include "store/ngx_atp_chats.h"
 #include "store/ngx_atp_limits.h"
+#include "turn/ngx_atp_defined.h"
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_slot.h"
@@ -14,6 +15,9 @@ static ngx_int_t ngx_atp_admission_read_grant(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_checked(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_admission_take_failed(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_find_team(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_team_read(ngx_atp_op_t *op);
+static void ngx_atp_admission_take_team(ngx_atp_admission_t *admission,
+    ngx_atp_agent_conf_t *lead, size_t max);
 static void ngx_atp_admission_check_model(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_check_budgets(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_budgets_checked(ngx_atp_op_t *op);
@@ -168,8 +172,14 @@ ngx_atp_admission_take_failed(ngx_atp_admission_t *admission)
 static void
 ngx_atp_admission_find_team(ngx_atp_admission_t *admission)
 {
-    ngx_atp_buf_t          agents;
     ngx_atp_agent_conf_t  *lead;
+
+    if (!ngx_atp_id_derived(&admission->team)) {
+        admission->op->handler = ngx_atp_admission_team_read;
+        ngx_atp_definitions_of_team(admission->op, &admission->user.id,
+                                    &admission->team);
+        return;
+    }
 
     lead = ngx_atp_offer_lead(admission->offer.leads, &admission->team);
 
@@ -178,13 +188,61 @@ ngx_atp_admission_find_team(ngx_atp_admission_t *admission)
         return;
     }
 
-    ngx_atp_buf_init(&agents, admission->pool, NGX_ATP_MAX_TERMS);
+    ngx_atp_admission_take_team(admission, lead, NGX_ATP_MAX_TERMS);
+}
+
+
+static void
+ngx_atp_admission_team_read(ngx_atp_op_t *op)
+{
+    ngx_int_t              rc;
+    ngx_atp_admission_t   *admission;
+    ngx_atp_agent_conf_t   lead;
+
+    admission = op->data;
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_admission_refused_by_store(admission);
+        return;
+    }
+
+    rc = ngx_atp_defined_lead(&admission->offer, op, &lead);
+
+    if (rc == NGX_OK) {
+        ngx_atp_admission_take_team(admission, &lead, NGX_ATP_MAX_DEFINED);
+
+    } else {
+        ngx_atp_admission_end(admission, rc == NGX_DECLINED
+                                         ? NGX_ATP_REFUSED_LEAD
+                                         : NGX_ATP_REFUSED_INTERNAL);
+    }
+}
+
+
+static void
+ngx_atp_admission_take_team(ngx_atp_admission_t *admission,
+    ngx_atp_agent_conf_t *lead, size_t max)
+{
+    ngx_uint_t            flags;
+    ngx_atp_buf_t         agents;
+    ngx_atp_json_error_t  error = { 0 };
+
+    ngx_atp_buf_init(&agents, admission->pool, max);
+
+    /* a user's team may have no more values than a request */
+
+    flags = ngx_atp_id_derived(&admission->team) ? NGX_ATP_JSON_STORED : 0;
 
     if (ngx_atp_team_write(&agents, &admission->offer, lead) == NGX_OK
         && !agents.failed)
     {
         admission->agents = ngx_atp_json_parse(admission->pool, &agents.str,
-                                               NGX_ATP_JSON_STORED, NULL);
+                                               flags, &error);
+    }
+
+    if (agents.failed == NGX_ATP_BUF_TOO_LARGE || error.reason) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_TEAM_SIZE);
+        return;
     }
 
     ngx_atp_admission_check_model(admission);

@@ -21,6 +21,8 @@ typedef enum {
     NGX_ATP_REFUSED_BY_STORE,        /* see the operation's status */
     NGX_ATP_REFUSED_ELSEWHERE,       /* the chat is not served here */
     NGX_ATP_REFUSED_TEAM,
+    NGX_ATP_REFUSED_LEAD,            /* of a team that the user defined */
+    NGX_ATP_REFUSED_TEAM_SIZE,
     NGX_ATP_REFUSED_MODEL,
     NGX_ATP_REFUSED_RETRY,
     NGX_ATP_REFUSED_KEY,

@@ -27,6 +27,8 @@ static const ngx_atp_builtin_t  ngx_atp_plan_tool = {
 
 static const ngx_atp_builtin_t  *ngx_atp_builtins[] = {
     &ngx_atp_plan_tool,
+    &ngx_atp_skill_list_tool,
+    &ngx_atp_skill_read_tool,
     &ngx_atp_delegate_tool,
     &ngx_atp_escalate_tool
 };

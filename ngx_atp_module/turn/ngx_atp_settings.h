@@ -18,6 +18,9 @@
 #include "tool/ngx_atp_source.h"
 
 
+#define NGX_ATP_DEFAULT_MAX_STEPS  30
+
+
 typedef struct ngx_atp_model_conf_s  ngx_atp_model_conf_t;
 
 struct ngx_atp_model_conf_s {
@@ -73,6 +76,8 @@ typedef struct {
     ngx_array_t              *sources;
     ngx_array_t              *client_tools;
     ngx_array_t              *skills;
+
+    ngx_flag_t                own_skills;       /* it has the user's too */
 } ngx_atp_agent_conf_t;
 
 

@@ -209,6 +209,10 @@ ngx_atp_team_write_agent(ngx_atp_buf_t *out, ngx_atp_user_t *user,
         ngx_atp_json_write(out, ",'title_model':%Q", &agent->title_model->name);
     }
 
+    if (agent->own_skills) {
+        ngx_atp_json_write(out, ",'own_skills':true");
+    }
+
     if (agent->result_schema) {
         ngx_atp_json_write(out, ",'result_schema':%J", agent->result_schema);
     }

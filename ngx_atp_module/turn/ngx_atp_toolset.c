@@ -361,6 +361,8 @@ ngx_atp_toolset_find(ngx_atp_call_t *call)
 
     for (i = 0; i < call->agent->tools->nelts; i++) {
         if (ngx_atp_text_equal(&tools[i].title, title)
+            && ngx_atp_text_is(ngx_atp_json_text(call->target, "kind"),
+                               tools[i].class->kind)
             && (tools[i].source
                 ? source && ngx_atp_text_equal(&tools[i].source->name, source)
                 : source == NULL))

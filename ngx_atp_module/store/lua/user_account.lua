@@ -1,5 +1,7 @@
 -- Applies one entry of a chat's outbox to its user, once.
 -- include user
+-- include crons
+-- include forget
 
 local chat, number, workspace, bytes, entry = unpack(ARGV)
 local accounts = user .. ':accounts'
@@ -21,6 +23,7 @@ redis.call('HINCRBY', user, 'stored', bytes - counted)
 if entry.deleted then
     redis.call('HDEL', accounts, chat)
     redis.call('ZREM', chats_of(workspace), chat)
+    forget(chat)
     return {'ok'}
 end
 

@@ -1,7 +1,9 @@
 -- The index of a workspace's chats: adds or drops one, or lists some.
 -- include user
+-- include crons
+-- include forget
 
-local action, workspace, chat, limit = unpack(ARGV)
+local action, workspace, chat, limit, team = unpack(ARGV)
 local chats = chats_of(workspace)
 
 if redis.call('HEXISTS', user .. ':workspaces', workspace) == 0 then
@@ -12,6 +14,16 @@ if action == 'add' then
     if redis.call('ZCARD', chats) >= tonumber(limit) then
         return {'full'}
     end
+    if not configured(team) then
+        if redis.call('HEXISTS', user .. ':teams', team) == 0 then
+            return {'missing'}
+        end
+
+        if redis.call('HSETNX', user .. ':chat_teams', chat, team) == 1 then
+            redis.call('HINCRBY', user .. ':chat_teams', team, 1)
+        end
+    end
+
     redis.call('ZADD', chats, 0, chat)
     redis.call('HSETNX', user .. ':accounts', chat, '0 0')
     return {'ok'}
@@ -24,6 +36,7 @@ if action == 'drop' then
         redis.call('HDEL', user .. ':accounts', chat)
     end
     redis.call('ZREM', chats, chat)
+    forget(chat)
     return {'ok'}
 end
 

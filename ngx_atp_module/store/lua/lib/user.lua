@@ -6,3 +6,8 @@ local user = KEYS[1]
 local function chats_of(workspace)
     return user .. ':chats:' .. workspace
 end
+
+-- The id of a configured team or agent derives from its name.
+local function configured(id)
+    return id:find('^%l+_00') ~= nil
+end
