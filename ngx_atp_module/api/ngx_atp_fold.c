@@ -1,4 +1,7 @@
 
+/* fold() in console/atp.js goes on from this state: change the two together */
+
+
 #include "api/ngx_atp_fold.h"
 #include "turn/ngx_atp_meter.h"
 
@@ -22,6 +25,7 @@ typedef struct {
     ngx_atp_folded_t    start;
     ngx_atp_json_t     *end;
     ngx_atp_buf_t       progress;     /* escaped */
+    int64_t             text_offset;
 } ngx_atp_fold_call_t;
 
 
@@ -30,10 +34,12 @@ typedef struct {
     ngx_atp_buf_t       text;         /* these two are escaped */
     ngx_atp_buf_t       thinking;
     ngx_atp_buf_t       reasoning;    /* the items of an array */
+    int64_t             text_units;   /* the text's length in UTF-16 */
     ngx_array_t         calls;
     ngx_atp_usage_t     usage;
     ngx_atp_json_t     *context;
     ngx_atp_json_t     *plan;
+    ngx_atp_json_t     *retry;        /* until the agent's next event */
     ngx_atp_json_t     *failure;
     ngx_atp_json_t     *done;
 } ngx_atp_fold_agent_t;
@@ -47,7 +53,7 @@ struct ngx_atp_fold_s {
     ngx_atp_folded_t    accepted;
     ngx_atp_folded_t    ended;
     ngx_atp_json_t     *started;
-    ngx_atp_json_t     *delegated;    /* the latest; its child starts next */
+    ngx_atp_folded_t    delegated;    /* until its child starts */
 
     ngx_array_t         agents;
     ngx_array_t         requests;     /* these three are of ngx_atp_folded_t */
@@ -56,6 +62,7 @@ struct ngx_atp_fold_s {
 };
 
 
+static int64_t ngx_atp_fold_count_units(const ngx_str_t *escaped);
 static ngx_int_t ngx_atp_fold_turn_event(ngx_atp_fold_t *fold,
     ngx_atp_folded_t *event);
 static ngx_int_t ngx_atp_fold_add_agent(ngx_atp_fold_t *fold,
@@ -120,10 +127,19 @@ ngx_atp_fold_add(ngx_atp_fold_t *fold, int64_t seq,
     agent = (ngx_uint_t) entry->agent < fold->agents.nelts
             ? (ngx_atp_fold_agent_t *) fold->agents.elts + entry->agent : NULL;
 
-    if (agent && entry->type.len == 1) {
-        ngx_atp_buf_add(ngx_atp_text_is(&entry->type, NGX_ATP_TEXT_DELTA)
-                        ? &agent->text : &agent->thinking, &entry->data);
-        return NGX_OK;
+    if (agent) {
+        agent->retry = NULL;
+
+        if (ngx_atp_text_is(&entry->type, NGX_ATP_TEXT_DELTA)) {
+            ngx_atp_buf_add(&agent->text, &entry->data);
+            agent->text_units += ngx_atp_fold_count_units(&entry->data);
+            return NGX_OK;
+        }
+
+        if (entry->type.len == 1) {
+            ngx_atp_buf_add(&agent->thinking, &entry->data);
+            return NGX_OK;
+        }
     }
 
     ngx_memcpy(fold->turn, entry->turn, NGX_ATP_ULID_LEN);
@@ -153,6 +169,31 @@ ngx_atp_fold_add(ngx_atp_fold_t *fold, int64_t seq,
 
     return agent ? ngx_atp_fold_agent_event(fold, agent, &event)
                  : ngx_atp_fold_turn_event(fold, &event);
+}
+
+
+/* offsets count as the strings of a page do */
+
+static int64_t
+ngx_atp_fold_count_units(const ngx_str_t *escaped)
+{
+    size_t   i;
+    u_char   c;
+    int64_t  units;
+
+    units = 0;
+
+    for (i = 0; i < escaped->len; i++) {
+        c = escaped->data[i];
+
+        if (c == '\\' && i + 1 < escaped->len) {
+            i += escaped->data[i + 1] == 'u' ? 5 : 1;
+        }
+
+        units += c >= 0xf0 ? 2 : (c & 0xc0) != 0x80;
+    }
+
+    return units;
 }
 
 
@@ -213,10 +254,15 @@ ngx_atp_fold_add_agent(ngx_atp_fold_t *fold, const ngx_atp_entry_t *entry,
     agent->head.str.len--;
 
     ngx_atp_json_write(&agent->head, ",'model':%Q,'mode':%Q,'title':%Q,"
-                       "'task':%Q", ngx_atp_json_text(event->data, "model"),
-                       ngx_atp_json_string(fold->delegated, "mode"),
-                       ngx_atp_json_string(fold->delegated, "title"),
-                       ngx_atp_json_string(fold->delegated, "task"));
+                       "'task':%Q,'call_id':%Q",
+                       ngx_atp_json_text(event->data, "model"),
+                       ngx_atp_json_string(fold->delegated.data, "mode"),
+                       ngx_atp_json_string(fold->delegated.data, "title"),
+                       ngx_atp_json_string(fold->delegated.data, "task"),
+                       ngx_atp_json_string(fold->delegated.ext, "call_id"));
+
+    fold->delegated.data = NULL;
+    fold->delegated.ext = NULL;
 
     return ngx_array_init(&agent->calls, fold->pool, 1,
                           sizeof(ngx_atp_fold_call_t));
@@ -237,6 +283,9 @@ ngx_atp_fold_agent_event(ngx_atp_fold_t *fold, ngx_atp_fold_agent_t *agent,
         ngx_atp_buf_reset(&agent->text);
         ngx_atp_json_write(&agent->text, "%E", ngx_atp_json_text(data, "text"));
 
+        agent->text_units = ngx_atp_fold_count_units(&agent->text.str);
+        agent->retry = data;
+
     } else if (ngx_atp_event_is(event, "agent.reasoning.done")) {
         ngx_atp_buf_reset(&agent->thinking);
         ngx_atp_json_write(&agent->reasoning, "%,%Q",
@@ -254,7 +303,7 @@ ngx_atp_fold_agent_event(ngx_atp_fold_t *fold, ngx_atp_fold_agent_t *agent,
         agent->usage.unpriced += cost < 0;
 
     } else if (ngx_atp_event_is(event, "agent.delegated")) {
-        fold->delegated = data;
+        fold->delegated = *event;
 
     } else if (ngx_atp_event_is(event, "agent.plan")) {
         agent->plan = ngx_atp_json_get(data, "plan");
@@ -292,6 +341,7 @@ ngx_atp_fold_tool_event(ngx_atp_fold_t *fold, ngx_atp_fold_agent_t *agent,
 
         call->start = *event;
         call->end = NULL;
+        call->text_offset = agent->text_units;
 
         ngx_atp_buf_init(&call->progress, fold->pool, NGX_ATP_MAX_FOLDED);
 
@@ -409,6 +459,15 @@ ngx_atp_fold_write(ngx_atp_fold_t *fold, ngx_atp_buf_t *out)
                        "'cost_usd':%$}", usage.input_tokens,
                        usage.output_tokens, ngx_atp_usage_cost(&usage));
 
+    ngx_atp_json_write(out, ",'delegation':");
+
+    if (fold->delegated.data) {
+        ngx_atp_fold_write_event(fold, &fold->delegated, out);
+
+    } else {
+        ngx_atp_json_write(out, "null");
+    }
+
     ngx_atp_fold_write_list(fold, "requests", &fold->requests, out);
     ngx_atp_fold_write_list(fold, "artifacts", &fold->artifacts, out);
     ngx_atp_fold_write_list(fold, "notices", &fold->notices, out);
@@ -430,7 +489,7 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
     ngx_atp_json_write(out, "%,%V,'status':%q,'text':'%V','reasoning':[%V],"
                        "'thinking':'%V','plan':%J,'failure':%J,'usage':{"
                        "'input_tokens':%L,'output_tokens':%L,'cost_usd':%$},"
-                       "'context_tokens':%J,'window_tokens':%J,'tool_calls':[",
+                       "'context_tokens':%J,'window_tokens':%J,",
                        &agent->head.str,
                        agent->done
                        ? (char *) ngx_atp_json_text(agent->done, "status")->data
@@ -442,6 +501,15 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
                        ngx_atp_json_get(agent->context, "context_tokens"),
                        ngx_atp_json_get(agent->context, "window_tokens"));
 
+    ngx_atp_json_write(out, agent->retry
+                            ? "'retry':{'attempt':%J,'max_attempts':%J,"
+                              "'delay_ms':%J,'code':%J},'tool_calls':["
+                            : "'retry':null,'tool_calls':[",
+                       ngx_atp_json_get(agent->retry, "attempt"),
+                       ngx_atp_json_get(agent->retry, "max_attempts"),
+                       ngx_atp_json_get(agent->retry, "delay_ms"),
+                       ngx_atp_json_get(agent->retry, "code"));
+
     for (i = 0; i < agent->calls.nelts; i++) {
         call = (ngx_atp_fold_call_t *) agent->calls.elts + i;
         result = ngx_atp_json_get(call->end, "result");
@@ -450,7 +518,7 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
 
         ngx_atp_json_write(out, "%,{'call_id':%J,'tool_name':%J,'kind':%J,"
                            "'args':%J,'source':%Q,'progress':'%V','status':%q,"
-                           "'result':%J}",
+                           "'result':%J,'text_offset':%L}",
                            ngx_atp_json_get(call->start.data, "call_id"),
                            ngx_atp_json_get(call->start.data, "tool_name"),
                            ngx_atp_json_get(call->start.data, "kind"),
@@ -461,7 +529,8 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
                            : ngx_atp_json_flag(call->end, "is_error", 0)
                            ? "failed" : "completed",
                            result ? result
-                                  : ngx_atp_json_get(call->end, "output"));
+                                  : ngx_atp_json_get(call->end, "output"),
+                           call->text_offset);
     }
 
     ngx_atp_json_write(out, "]}");
