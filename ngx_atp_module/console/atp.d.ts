@@ -1,0 +1,406 @@
+/** A key is no secret, and `crypto.randomUUID` is missing over plain HTTP and in Node.js 18. */
+export function newKey(): string;
+/** @returns {State} */
+export function emptyState(): State;
+/**
+ * Applies an event to a state, in place. Pings and events that it already holds are ignored.
+ * @param {State} state
+ * @param {AtpEvent} event
+ * @returns {Turn | undefined} The turn that has changed.
+ */
+export function fold(state: State, event: AtpEvent): Turn | undefined;
+export class AtpError extends Error {
+    /**
+     * @param {number} status The HTTP status, or 0 if no whole answer came.
+     * @param {{message: string, type?: string, code?: string, details?: object}} error
+     * @param {ErrorOptions & {retryAfter?: number}} [options]
+     */
+    constructor(status: number, error: {
+        message: string;
+        type?: string;
+        code?: string;
+        details?: object;
+    }, options?: ErrorOptions & {
+        retryAfter?: number;
+    });
+    status: number;
+    type: string | null;
+    code: string | null;
+    details: object | null;
+    /** In seconds, or 0. */
+    retryAfter: number;
+    /** Whether the same request may work later. */
+    get transient(): boolean;
+}
+export class Client {
+    /** @param {ClientOptions} options */
+    constructor(options: ClientOptions);
+    chatsPath: string;
+    silenceMs: number;
+    /**
+     * Sends one request, once. Throws an AtpError unless the status is 2xx.
+     * @param {string} method
+     * @param {string} path
+     * @param {RequestOptions} [options]
+     * @returns {Promise<Response>}
+     */
+    fetch(method: string, path: string, { body, headers, signal }?: RequestOptions): Promise<Response>;
+    /**
+     * Calls any route, and returns its JSON. One that is repeatable gets three tries.
+     * @param {string} method
+     * @param {string} path
+     * @param {RequestOptions} [options]
+     * @returns {Promise<any>}
+     */
+    request(method: string, path: string, options?: RequestOptions): Promise<any>;
+    /** @returns {Promise<Team[]>} */
+    teams(): Promise<Team[]>;
+    /** @returns {Promise<{name: string, text: string}[]>} */
+    scenarios(): Promise<{
+        name: string;
+        text: string;
+    }[]>;
+    /** @returns {Promise<Settings[]>} */
+    settings(): Promise<Settings[]>;
+    /**
+     * @param {string} source
+     * @param {Record<string, unknown>} values
+     */
+    saveSettings(source: string, values: Record<string, unknown>): Promise<void>;
+    /** @param {string} source */
+    forgetSettings(source: string): Promise<void>;
+    /** @returns {Promise<ChatInfo[]>} */
+    chats(): Promise<ChatInfo[]>;
+    /** @param {string} [team] A name or an id. Default: the first that the user may use. */
+    createChat(team?: string): Promise<Chat>;
+    /** @param {string} id */
+    chat(id: string): Chat;
+    #private;
+}
+export class Chat {
+    /**
+     * @param {Client} client
+     * @param {string} id
+     */
+    constructor(client: Client, id: string);
+    id: string;
+    /**
+     * Starts a turn. It is sent again if the answer is lost, and starts only once.
+     * @param {string} message
+     * @param {MessageOptions} [options]
+     * @returns {Promise<string>} The turn's id.
+     */
+    send(message: string, { idempotencyKey, ...fields }?: MessageOptions): Promise<string>;
+    /**
+     * Sends a message, and waits for its turn to end in any way.
+     * @param {string} message
+     * @param {MessageOptions & FollowOptions & {onChange?: (turn: Turn) => void}} [options]
+     * @returns {Promise<Turn>}
+     */
+    ask(message: string, { signal, onStatus, onChange, ...options }?: MessageOptions & FollowOptions & {
+        onChange?: (turn: Turn) => void;
+    }): Promise<Turn>;
+    /**
+     * @param {string} turnId The latest turn, which has failed.
+     * @returns {Promise<string>} The new turn's id.
+     */
+    retry(turnId: string): Promise<string>;
+    cancel(): Promise<void>;
+    /**
+     * @param {string} text
+     * @param {string} [agentId] Default: the lead.
+     */
+    steer(text: string, agentId?: string): Promise<void>;
+    /**
+     * @param {string} approvalId
+     * @param {boolean} approve
+     * @param {string} [reason]
+     */
+    approve(approvalId: string, approve: boolean, reason?: string): Promise<void>;
+    /**
+     * Answers an `input.request`.
+     * @param {string} requestId
+     * @param {'accept' | 'decline'} action
+     * @param {Record<string, unknown>} [values]
+     */
+    answer(requestId: string, action: "accept" | "decline", values?: Record<string, unknown>): Promise<void>;
+    /**
+     * Answers an `agent.tool.request`.
+     * @param {string} callId
+     * @param {string} output
+     * @param {boolean} [isError]
+     */
+    toolOutput(callId: string, output: string, isError?: boolean): Promise<void>;
+    /**
+     * @param {Blob} file
+     * @param {string} name
+     * @returns {Promise<string>} An id for a message's `attachment_ids`.
+     */
+    upload(file: Blob, name: string): Promise<string>;
+    /** @param {string} id */
+    deleteAttachment(id: string): Promise<void>;
+    /** @param {string} id */
+    attachment(id: string): Promise<Blob>;
+    /** @param {string} id */
+    artifact(id: string): Promise<Blob>;
+    /** @param {string | null} title */
+    rename(title: string | null): Promise<void>;
+    delete(): Promise<void>;
+    /**
+     * @param {{cursor?: string, signal?: AbortSignal}} [options]
+     * @returns {Promise<State>}
+     */
+    snapshot({ cursor, signal }?: {
+        cursor?: string;
+        signal?: AbortSignal;
+    }): Promise<State>;
+    /**
+     * Puts one more page of earlier turns at the start of a state.
+     * @param {State} state
+     */
+    loadEarlier(state: State): Promise<void>;
+    /**
+     * The chat's state: first from its snapshot, and then after each event.
+     * It is one object, changed in place, unless the chat has to be loaded again.
+     * @param {FollowOptions} [options]
+     * @returns {AsyncGenerator<{state: State, event?: AtpEvent, turn?: Turn}, void>}
+     */
+    watch({ signal, onStatus }?: FollowOptions): AsyncGenerator<{
+        state: State;
+        event?: AtpEvent;
+        turn?: Turn;
+    }, void>;
+    /**
+     * Each event after a seq, once and in order, over as many connections as it takes.
+     * @param {FollowOptions & {after?: number}} [options]
+     * @returns {AsyncGenerator<AtpEvent, void>}
+     */
+    events({ after, signal, onStatus }?: FollowOptions & {
+        after?: number;
+    }): AsyncGenerator<AtpEvent, void>;
+    #private;
+}
+export type AtpEvent = {
+    /**
+     * Dense within a chat; 0 for a ping.
+     */
+    seq: number;
+    id: string;
+    ts: string;
+    type: string;
+    chat_id: string;
+    turn_id: string | null;
+    agent: AgentName | null;
+    data: Record<string, any>;
+    ext?: Record<string, any> | undefined;
+};
+export type AgentName = {
+    instance_id: string;
+    name: string;
+    role: "orchestrator" | "member";
+    parent_id: string | null;
+};
+/**
+ * A chat as it stands, in the form of its snapshot.
+ */
+export type State = {
+    /**
+     * The last event that it holds.
+     */
+    seq: number;
+    /**
+     * Oldest first.
+     */
+    turns: Turn[];
+    /**
+     * The cursor of earlier turns, if there are any.
+     */
+    next: string | null;
+};
+export type Turn = {
+    turn_id: string;
+    input: string;
+    /**
+     * When it was accepted; 0 if a slot was free.
+     */
+    queue_position: number;
+    seq: number;
+    ts: string;
+    retry_of: string | null;
+    status: "queued" | "running" | "completed" | "failed" | "cancelled";
+    /**
+     * The terminal event.
+     */
+    outcome: Kept | null;
+    attachments: Record<string, any>[];
+    /**
+     * The lead first, and each parent before its members.
+     */
+    agents: Agent[];
+    /**
+     * An `agent.delegated` whose member is yet to start.
+     */
+    delegation: Kept | null;
+    usage: Usage;
+    /**
+     * The approvals, forms and client tool calls that are open.
+     */
+    requests: Kept[];
+    artifacts: Kept[];
+    /**
+     * Every other event, such as a steer or a new title.
+     */
+    notices: Kept[];
+};
+export type AgentWork = {
+    model: string;
+    /**
+     * This and the next three are null for the lead.
+     */
+    mode: string | null;
+    title: string | null;
+    task: string | null;
+    /**
+     * The parent's call that started it.
+     */
+    call_id: string | null;
+    /**
+     * `running`, or that of its `agent.done`.
+     */
+    status: string;
+    /**
+     * All of its text that stands.
+     */
+    text: string;
+    /**
+     * The finished passages.
+     */
+    reasoning: string[];
+    /**
+     * The passage that is being written.
+     */
+    thinking: string;
+    plan: string | null;
+    /**
+     *   Set from an `agent.retry` until the agent's next event.
+     */
+    retry: {
+        attempt: number;
+        max_attempts: number;
+        delay_ms: number;
+        code: string;
+    } | null;
+    failure: {
+        code: string;
+        message: string;
+    } | null;
+    usage: Usage;
+    context_tokens: number | null;
+    window_tokens: number | null;
+    tool_calls: ToolCall[];
+};
+export type Agent = AgentName & AgentWork;
+export type ToolCall = {
+    call_id: string;
+    tool_name: string;
+    kind: string;
+    args: Record<string, any>;
+    source: string | null;
+    progress: string;
+    status: "running" | "completed" | "failed";
+    result: unknown;
+    /**
+     * The length of the agent's text when it made the call.
+     */
+    text_offset: number;
+};
+/**
+ * An event that is part of the state.
+ */
+export type Kept = {
+    seq: number;
+    ts: string;
+    type: string;
+    agent_id: string | null;
+    data: Record<string, any>;
+    ext: Record<string, any>;
+};
+export type Usage = {
+    input_tokens: number;
+    output_tokens: number;
+    cost_usd: number | null;
+};
+export type ChatInfo = {
+    id: string;
+    team_id: string;
+    title: string | null;
+    updated_at: string;
+};
+export type Team = {
+    id: string;
+    name: string;
+    description: string | null;
+    members: {
+        name: string;
+    }[];
+};
+export type Settings = {
+    source: string;
+    settings: {
+        name: string;
+        label: string;
+        stored: boolean;
+    }[];
+};
+export type ClientOptions = {
+    /**
+     * The location's prefix, such as `/api/v1`.
+     */
+    url: string;
+    /**
+     * A bearer key. Without one, cookies are sent.
+     */
+    key?: string | undefined;
+    /**
+     * Default: `default`.
+     */
+    workspace?: string | undefined;
+    /**
+     * Sent with every request.
+     */
+    headers?: Record<string, string> | undefined;
+    /**
+     * How long a connection may say nothing. Default: 45000.
+     */
+    silenceMs?: number | undefined;
+};
+export type RequestOptions = {
+    /**
+     * `FormData`, or else a value to send as JSON.
+     */
+    body?: unknown;
+    headers?: Record<string, string> | undefined;
+    signal?: AbortSignal | undefined;
+    /**
+     * Whether it may be sent again. Default: only a GET.
+     */
+    repeatable?: boolean | undefined;
+};
+export type MessageOptions = {
+    attachment_ids?: string[] | undefined;
+    scenarios?: string[] | undefined;
+    model?: string | undefined;
+    stream?: boolean | undefined;
+    interactive?: boolean | undefined;
+    /**
+     * Default: a new one.
+     */
+    idempotencyKey?: string | undefined;
+};
+export type FollowOptions = {
+    /**
+     * Ends it quietly.
+     */
+    signal?: AbortSignal | undefined;
+    onStatus?: ((status: "live" | "reconnecting", error?: AtpError) => void) | undefined;
+};
