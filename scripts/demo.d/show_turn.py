@@ -11,7 +11,22 @@ from typing import Any
 def describe(event: dict[str, Any]) -> str:
     data = event["data"]
 
+    # members write side by side, so each one's text is shown once it is whole
+    member = event["agent"]["name"] if event["agent"] and event["agent"]["parent_id"] else ""
+
     match event["type"]:
+        case "agent.text.done" if member:
+            return f"{member}> {data['text']}\n"
+        case "agent.started" | "agent.text.delta" | "agent.retry" | "agent.done" if member:
+            return ""
+        case "agent.tool.start" if data["tool_name"] in ("plan", "delegate_task"):
+            return ""
+        case "agent.tool.complete" if not event.get("ext", {}).get("source"):
+            return ""
+        case "agent.plan":
+            return f"my plan:\n{data['plan']}\n"
+        case "agent.delegated":
+            return f"[to {data['child_name']}: {data['title']}]\n"
         case "turn.accepted":
             return f"you> {data['input']}\n"
         case "agent.started":

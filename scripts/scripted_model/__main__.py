@@ -16,7 +16,7 @@ latest user message, in any letter case; "tool" is on offer; "after" is the
 tool whose result has just come. A rule without "after" never answers a result.
 
 Steps: text, {"think": TEXT}, {"call": NAME, "args": {...}},
-{"pause": SECONDS} and {"status": CODE}.
+{"pause": SECONDS}, {"usage": [INPUT, OUTPUT]} and {"status": CODE}.
 """
 
 import argparse
@@ -28,7 +28,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .request import Json, Request
-from .script import Call, Pause, Status, Step, Think
+from .script import Call, Pause, Status, Step, Think, Usage
 from .server import Model
 
 ECHO: list[Json] = [{"reply": ["You said: {prompt}"]}]
@@ -61,6 +61,8 @@ def play(rules: list[Json], request: Request, delay: float) -> Iterator[Step]:
                 yield Call(name, step.get("args", {}))
             case {"pause": int(seconds) | float(seconds)}:
                 yield Pause(seconds)
+            case {"usage": [int(read), int(written)]}:
+                yield Usage(read, written)
             case {"status": int(code)}:
                 yield Status(code)
             case _:

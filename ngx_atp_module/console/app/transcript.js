@@ -1,0 +1,106 @@
+// The open chat's turns, drawn from the state that atp.js keeps.
+
+import { attempt } from './controls.js';
+import { byId, followEnd, oncePerFrame, setChildren, setText, viewOf } from './dom.js';
+import { drawMeter } from './meter.js';
+import { requestTitle } from './request.js';
+import { TurnView } from './turn.js';
+
+/** @typedef {import('../atp.js').Chat} Chat */
+/** @typedef {import('../atp.js').Turn} Turn */
+
+const scroller = byId('scroller');
+const connection = byId('connection');
+const earlier = byId('earlier');
+const latest = byId('latest');
+
+export const showLatest = followEnd(scroller, byId('page'), (following) => {
+  latest.hidden = following;
+});
+latest.onclick = showLatest;
+
+/**
+ * Draws a chat until the signal ends it. Throws if the chat cannot be read.
+ * @param {Chat} chat
+ * @param {object} options
+ * @param {AbortSignal} options.signal
+ * @param {(turn: Turn | undefined) => void} options.onDraw Gets the latest turn.
+ * @param {(event: import('../atp.js').AtpEvent) => void} options.onEvent
+ */
+export async function showTranscript(chat, { signal, onDraw, onEvent }) {
+  /** @type {Map<Turn, TurnView>} */
+  const views = new Map();
+  /** @type {Set<Turn | undefined>} */
+  const changed = new Set();
+  /** @type {import('../atp.js').State} */
+  let state;
+
+  const draw = () => {
+    if (signal.aborted) return;
+    const { turns } = state;
+    const nodes = turns.map((turn) => {
+      const stale = changed.has(turn) || !views.has(turn);
+      const view = viewOf(views, turn, () => new TurnView(chat, turn));
+      if (stale) view.update(turn === turns.at(-1));
+      return view.node;
+    });
+
+    changed.clear();
+    setChildren(byId('turns'), nodes);
+    earlier.hidden = !state.next;
+    drawMeter(turns);
+    onDraw(turns.at(-1));
+  };
+  const drawSoon = oncePerFrame(draw);
+
+  earlier.onclick = () =>
+    attempt(byId('problem'), async () => {
+      await chat.loadEarlier(state);
+      const fromEnd = scroller.scrollHeight - scroller.scrollTop;
+      draw();
+      scroller.scrollTop = scroller.scrollHeight - fromEnd;
+    });
+
+  /** @param {string} status */
+  const onStatus = (status) => setText(connection, status === 'live' ? '' : 'Reconnecting…');
+
+  for await (const update of chat.watch({ signal, onStatus })) {
+    state = update.state;
+    changed.add(update.turn);
+
+    if (update.event) {
+      // the turn before loses its Retry button
+      if (update.event.type === 'turn.accepted') changed.add(state.turns.at(-2));
+      announce(update.event, update.turn);
+      onEvent(update.event);
+    }
+    drawSoon();
+  }
+}
+
+export function clearTranscript() {
+  byId('turns').replaceChildren();
+  earlier.hidden = true;
+  setText(connection, '');
+  drawMeter([]);
+  showLatest();
+}
+
+/**
+ * A screen reader hears an answer once it is whole, not word by word.
+ * @param {import('../atp.js').AtpEvent} event
+ * @param {Turn} [turn]
+ */
+function announce({ type, seq, data, ext }, turn) {
+  const request = turn?.requests.find((one) => one.seq === seq);
+  const text = request
+    ? requestTitle(request)
+    : {
+        'turn.started': 'Working.',
+        'turn.completed': `Finished. ${ext?.answer?.slice(0, 2000) ?? ''}`,
+        'turn.cancelled': 'Stopped.',
+        'turn.failed': data.message,
+      }[type];
+
+  if (text) byId('announcer').textContent = text;
+}
