@@ -10,6 +10,8 @@
 #include "turn/ngx_atp_team.h"
 
 
+static void ngx_atp_chat_load(ngx_atp_request_t *rq, ngx_atp_handler_pt loaded,
+    ngx_uint_t expected, ngx_atp_handler_pt next);
 static void ngx_atp_chat_loaded(ngx_atp_request_t *rq);
 static void ngx_atp_chat_post(ngx_atp_request_t *rq);
 static void ngx_atp_chat_choose_team(ngx_atp_request_t *rq);
@@ -27,6 +29,9 @@ static void ngx_atp_chat_list_end(ngx_atp_request_t *rq);
 static void ngx_atp_chat_put(ngx_atp_request_t *rq);
 static void ngx_atp_chat_set_title(ngx_atp_request_t *rq);
 static void ngx_atp_chat_remove(ngx_atp_request_t *rq);
+static void ngx_atp_chat_remove_loaded(ngx_atp_request_t *rq);
+static void ngx_atp_chat_remove_listed(ngx_atp_request_t *rq);
+static void ngx_atp_chat_unlist(ngx_atp_request_t *rq);
 static void ngx_atp_chat_remove_opened(ngx_atp_request_t *rq);
 static void ngx_atp_chat_removed(ngx_atp_request_t *rq);
 static void ngx_atp_chat_erased(ngx_atp_request_t *rq);
@@ -71,13 +76,21 @@ static const ngx_atp_field_t  ngx_atp_rename_fields[] = {
 void
 ngx_atp_chat_open(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
 {
+    ngx_atp_chat_load(rq, ngx_atp_chat_loaded, 0, next);
+}
+
+
+static void
+ngx_atp_chat_load(ngx_atp_request_t *rq, ngx_atp_handler_pt loaded,
+    ngx_uint_t expected, ngx_atp_handler_pt next)
+{
     if (ngx_atp_workspace_param(rq) == NGX_OK
         && ngx_atp_param_id(rq, 1, "cht_", &rq->chat_id) == NGX_OK)
     {
         rq->next = next;
 
-        ngx_atp_chat_read(ngx_atp_then(rq, ngx_atp_chat_loaded, 0),
-                          &rq->user.id, &rq->chat_id);
+        ngx_atp_chat_read(ngx_atp_then(rq, loaded, expected), &rq->user.id,
+                          &rq->chat_id);
     }
 }
 
@@ -300,7 +313,38 @@ ngx_atp_chat_set_title(ngx_atp_request_t *rq)
 static void
 ngx_atp_chat_remove(ngx_atp_request_t *rq)
 {
-    ngx_atp_chat_open(rq, ngx_atp_chat_remove_opened);
+    ngx_atp_chat_load(rq, ngx_atp_chat_remove_loaded, ngx_atp_expect(DAMAGED),
+                      ngx_atp_chat_remove_opened);
+}
+
+
+/* of a chat that has lost its hash, only the index says whose it is */
+
+static void
+ngx_atp_chat_remove_loaded(ngx_atp_request_t *rq)
+{
+    if (rq->op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_chat_loaded(rq);
+        return;
+    }
+
+    ngx_atp_index_find(ngx_atp_then(rq, ngx_atp_chat_remove_listed, 0),
+                       &rq->user.id, &rq->workspace_id, &rq->chat_id);
+}
+
+
+static void
+ngx_atp_chat_remove_listed(ngx_atp_request_t *rq)
+{
+    ngx_atp_chat_erase(rq, NGX_ATP_DELETE_LISTED, ngx_atp_chat_unlist);
+}
+
+
+static void
+ngx_atp_chat_unlist(ngx_atp_request_t *rq)
+{
+    ngx_atp_index_drop(ngx_atp_then(rq, ngx_atp_chat_removed, 0), &rq->user.id,
+                       &rq->workspace_id, &rq->chat_id);
 }
 
 

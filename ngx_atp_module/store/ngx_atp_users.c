@@ -72,6 +72,15 @@ ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 
 void
+ngx_atp_index_find(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_chats, ngx_atp_user_key(user), 0,
+                       "sII", "find", workspace, chat);
+}
+
+
+void
 ngx_atp_index_drop(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat)
 {

@@ -66,6 +66,8 @@ void ngx_atp_document_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat,
     const ngx_atp_id_t *team);
+void ngx_atp_index_find(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat);
 void ngx_atp_index_drop(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat);
 

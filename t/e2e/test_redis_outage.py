@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from harness import ANY, wait_until
+from harness import ANY, TIMEOUT, wait_until
 from harness.contract import VERSION
-from scripted_model import Gate
+from scripted_model import Gate, Silence
 
 OTHER_SITE = "location /site { return 200 fine; }"
 
@@ -131,3 +131,21 @@ def test_a_redis_that_would_forget_chats_needs_consent(nginx, redis, volatile):
     reply = api.post("/workspaces/default/chats", {}, status=201 if volatile else 503)
 
     assert volatile or "volatile" in reply.error["message"]
+
+
+def test_outages_do_not_count_as_crashes_of_a_turn(nginx, redis, model):
+    """Three workers lost in one step would fail it, and so would a third broken answer."""
+    chat = nginx(http="atp_lease_time 1s;", workers=2).chat()
+    model.reply("Half an ans", Silence(), times=3)
+    model.reply("A whole answer")
+    turn_id = chat.send()
+
+    for attempt in (1, 2, 3):
+        request = model.wait(attempt)
+        redis.stop()
+        assert request.hung_up.wait(TIMEOUT), "without a lease the model's answer is given up"
+        redis.start()
+
+    wait_recovered(chat.api)
+    turn = chat.wait(turn_id)
+    assert (turn.outcome, turn.text) == ("completed", "A whole answer")

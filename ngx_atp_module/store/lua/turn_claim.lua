@@ -13,6 +13,11 @@ if refusal == 'newer' then
     return {refusal}
 end
 
+-- Readers who wait for the turn's end look again, and are told.
+if refusal == 'damaged' then
+    redis.call('SPUBLISH', chat, refusal)
+end
+
 if not meta or not meta.turn then
     redis.call('ZREM', due, work)
     return {refusal or 'idle'}

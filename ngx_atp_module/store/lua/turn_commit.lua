@@ -2,6 +2,7 @@
 -- do with one of the arguments after it; store/ngx_atp_batch.h names them.
 -- include clock
 -- include chat
+-- include open
 -- include log
 -- include outbox
 -- include lease
@@ -22,6 +23,11 @@ if meta[2] == commit then
     return unread({'ok', seq}, read, inbox)
 end
 
+-- Until the turn's end, a loss only shows in counts that no longer match.
+if letters:sub(-1) == 'z' and not whole(fields()) then
+    return {'damaged'}
+end
+
 local entries = {}
 
 local function append(entry)
@@ -32,8 +38,8 @@ local function append(entry)
 end
 
 local function push(list, value)
-    redis.call('HSET', chat, list,
-               redis.call('RPUSH', chat .. ':' .. list, value))
+    redis.call('RPUSH', chat .. ':' .. list, value)
+    redis.call('HINCRBY', chat, list, 1)
 end
 
 local function release(delay)
@@ -63,6 +69,7 @@ for i = 1, #letters do
 
     elseif letter == 'q' then
         redis.call('HSET', chat .. ':requests', value:match('^(.-)\n(.*)$'))
+        redis.call('HSET', chat, 'asked', 1)
 
     elseif letter == 'c' then
         redis.call('HSETNX', chat .. ':requests', value .. ':end', 'expired')
@@ -114,7 +121,7 @@ for i = 1, #letters do
         redis.call('UNLINK', chat .. ':journal', chat .. ':inbox',
                    chat .. ':requests')
         redis.call('HDEL', chat, 'turn', 'lease', 'expires', 'journal', 'inbox',
-                   'orphaned', 'orphan', 'declined', 'ran')
+                   'orphaned', 'orphan', 'declined', 'ran', 'asked')
         redis.call('ZREM', due, 't:' .. chat_id)
         idle_from_now(redis.call('HGET', chat, 'ttl'))
     end

@@ -1,4 +1,4 @@
--- The index of a workspace's chats: adds or drops one, or lists some.
+-- The index of a workspace's chats: adds, finds or drops one, or lists some.
 -- include user
 -- include crons
 -- include forget
@@ -27,6 +27,10 @@ if action == 'add' then
     redis.call('ZADD', chats, 0, chat)
     redis.call('HSETNX', user .. ':accounts', chat, '0 0')
     return {'ok'}
+end
+
+if action == 'find' then
+    return {redis.call('ZSCORE', chats, chat) and 'ok' or 'missing'}
 end
 
 if action == 'drop' then

@@ -14,8 +14,9 @@ end
 local function owned(user)
     local meta = fields()
     if not meta.user then
-        return nil, redis.call('EXISTS', chat .. ':log') == 1 and 'damaged'
-                    or 'missing'
+        return nil, redis.call('EXISTS', chat .. ':log', chat .. ':turns',
+                               chat .. ':history') > 0
+                    and 'damaged' or 'missing'
     end
     if meta.deleted or (user ~= '' and meta.user ~= user) then
         return nil, 'missing'
@@ -35,6 +36,8 @@ local function whole(meta)
     end
     return redis.call('XLEN', chat .. ':log') == tonumber(meta.seq)
            and (not meta.turn or redis.call('EXISTS', chat .. ':terms') == 1)
+           and (not meta.asked
+                or redis.call('EXISTS', chat .. ':requests') == 1)
            and (not meta.turns or redis.call('EXISTS', chat .. ':index') == 1)
 end
 

@@ -1,0 +1,89 @@
+"""A chat that has lost some of its keys is reported as damaged, and can only be deleted."""
+
+import pytest
+
+from harness import wait_until
+from harness.mcp import mcp_config, will_call
+from scripted_model import Gate
+
+IDLE_KEYS = ["", ":log", ":turns", ":index", ":history"]
+RUNNING_KEYS = [*IDLE_KEYS, ":terms", ":journal", ":inbox"]
+
+
+def lose(redis, chat, key):
+    (name,) = redis.keys(f"*}}:{chat.id}{key}")
+    redis.call("DEL", name)
+
+
+def check_damaged(redis, chat):
+    for reply in (
+        chat.post("messages", {"message": "Anyone?"}, status=500),
+        chat.post("cancel", status=500),
+        chat.get("events", status=500),
+        chat.get("snapshot", status=500),
+    ):
+        assert reply.code == "chat_damaged"
+    assert chat.api.chat().ask().outcome == "completed"
+
+    chat.api.delete(chat.path)
+
+    chat.api.get(chat.path, status=404)
+    wait_until(lambda: not redis.keys(f"*{chat.id}*"), "its keys to go")
+    for index in redis.keys("*}:chats:*"):
+        assert chat.id not in redis.call("ZRANGE", index, 0, -1)
+
+
+@pytest.mark.parametrize("keys", [*([key] for key in IDLE_KEYS), ["", ":log"]], ids=str)
+def test_an_idle_chat(redis, chat, keys):
+    chat.ask()
+
+    for key in keys:
+        lose(redis, chat, key)
+
+    check_damaged(redis, chat)
+
+
+@pytest.mark.parametrize("key", RUNNING_KEYS, ids=repr)
+def test_a_running_turn_does_not_write_over_the_loss(nginx, redis, model, key):
+    chat = nginx(http="atp_lease_time 1s;").chat()
+    chat.ask()
+    gate = Gate()
+    model.reply("Before", gate, " and after")
+    stream = chat.stream()
+    turn_id = chat.send()
+    stream.wait_text("Before")
+    chat.post("steer", {"text": "Go on"})
+    stream.wait("turn.steered")
+
+    lose(redis, chat, key)
+    gate.release()
+
+    assert stream.wait_end() == "clean"
+    assert not stream.events.of("turn.completed", turn_id=turn_id)
+    check_damaged(redis, chat)
+
+
+@pytest.mark.parametrize("key", [":journal", ":requests"])
+def test_a_waiting_turn_is_not_woken_on_what_is_left(nginx, redis, model, mcp, key):
+    chat = nginx(**mcp_config(mcp.url, "approve echo;")).chat()
+    will_call(model, "echo")
+    chat.send()
+    request = chat.stream().wait("approval.request")
+
+    lose(redis, chat, key)
+
+    body = {"approval_id": request.data["approval_id"], "approve": True}
+    assert chat.post("approval", body, status=500).code == "chat_damaged"
+    check_damaged(redis, chat)
+    assert mcp.calls == []
+
+
+def test_another_user_cannot_delete_a_chat_that_has_lost_its_owner(node, redis, chat):
+    chat.ask()
+    lose(redis, chat, "")
+    bob = node.api("bob")
+    bob.chat()
+
+    bob.delete(f"/workspaces/default/chats/{chat.id}", status=404)
+
+    assert redis.keys(f"*{chat.id}:log")
