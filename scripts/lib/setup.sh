@@ -98,6 +98,59 @@ need_module() {
     make -j"$JOBS" > /dev/null
 }
 
+# Builds that Debian suite's nginx, and the module for it. NGX_DEBUG_PALLOC gives
+# each allocation from a pool a malloc() of its own, whose bounds ASan can see.
+need_sanitized_nginx() {
+    local source build=$PWD/build/sanitize/$1
+    local flags='-O1 -g -fno-omit-frame-pointer -DNGX_DEBUG_PALLOC=1'
+    local sanitizers=-fsanitize=address,undefined
+
+    source=$(scripts/nginx-source "$1")
+
+    # nginx's own code passes NULL to memcpy() and reads unaligned words
+    if [[ ! -x $build/server/nginx ]]; then
+        say "Building the nginx of $1 with sanitisers"
+        mkdir -p "$build"
+        (
+            cd "$source" || exit
+            ./configure --builddir="$build/server" --with-cc=clang --with-compat \
+                --with-http_{ssl,v2,auth_request,realip,stub_status,sub}_module \
+                --with-cc-opt="$flags $sanitizers -fno-sanitize=nonnull-attribute,pointer-overflow,alignment" \
+                --with-ld-opt=$sanitizers
+            make -j"$JOBS" -f "$build/server/Makefile" binary
+        ) > "$build/server.log"
+    fi
+
+    say "Building the module for it"
+    make -j"$JOBS" BUILD="$build" NGINX_SRC="$source" CC=clang CFLAGS="$flags $sanitizers" \
+        > /dev/null
+
+    export ATP_NGINX=$build/server/nginx ATP_MODULE=$build/ngx_http_atp_module.so
+    export LSAN_OPTIONS=suppressions=$PWD/t/e2e/leaks.supp:print_suppressions=0
+    export UBSAN_OPTIONS=print_stacktrace=1
+
+    # nginx and each module define ngx_module_names
+    export ASAN_OPTIONS=detect_leaks=1:detect_odr_violation=0
+}
+
+# Debian has it from version 13 on, and conda-forge for any system.
+need_valkey() {
+    local directory=$PWD/build/valkey
+
+    PATH=$PATH:$directory/bin
+    export ATP_REDIS_SERVER=valkey-server
+    ! command -v valkey-server > /dev/null || return 0
+
+    if command -v micromamba > /dev/null; then
+        say "Installing Valkey into build/valkey"
+        micromamba create --quiet --yes --prefix "$directory" --channel conda-forge valkey-server
+    else
+        need_packages valkey-tools
+        mkdir -p "$directory/bin"
+        ln -sf /usr/bin/valkey-check-rdb "$directory/bin/valkey-server"
+    fi
+}
+
 # need_venv DIRECTORY REQUIREMENTS; a directory outside build/ is used as it is
 need_venv() {
     [[ $1 == "$PWD"/build/* ]] && ! cmp -s "$2" "$1/requirements.txt" || return 0

@@ -1,0 +1,1 @@
+"""Team turns under random faults, and a checker of what they leave. See docs/guarantees.md."""

@@ -1,0 +1,256 @@
+"""Judges a run by its evidence alone: what clients, the model and the tools saw, and Redis."""
+
+import re
+from collections import Counter, defaultdict
+
+from harness import Event
+from harness.ordering import TERMINAL, check_order
+
+NANO = 10**9
+
+# Three workers that die under one step fail its turn, within about this many seconds of it.
+CRASHES = 3
+CRASH_MARGIN = 3
+DEADLY = {"kill_worker", "kill_node", "kill_redis_and_node", "freeze_worker"}
+
+CHAT_KEY = re.compile(r"\{c\d+\}:(cht_\w+)(?::(\w+))?")
+FLEET_KEY = re.compile(r"\{secrets\}|\{slots\}:arrivals|\{budgets\}:\d{4}-\d\d(:applied)?")
+USER_KEY = re.compile(r"\{prj_\w+\}(:workspaces|:usage)?")
+USER_INDEX = re.compile(r"\{prj_\w+\}:(accounts|chats:\w+)")
+IDLE_CHAT_KEYS = {None, "log", "turns", "index", "history", "sessions", "terms"}
+BUSY_CHAT_FIELDS = {"turn", "lease", "expires", "held", "journal", "inbox", "orphan", "deleted"}
+
+
+class Checker:
+    def __init__(self, evidence):
+        self.violations = []  # of (rule, detail)
+        self.totals = Counter()
+        self._evidence = evidence
+        self._arrivals = Counter(evidence.arrivals)
+        self._justified = set()
+        self._spent = Counter()
+
+        for surprise in evidence.surprises:
+            self._require(False, "surprise", surprise)
+        for chat in evidence.chats:
+            self._check_chat(chat)
+        self._check_arrivals()
+        self._check_counters()
+        self._check_leaks()
+
+    def _require(self, holds, rule, detail):
+        if not holds:
+            self.violations.append((rule, detail))
+        return holds
+
+    def _check_chat(self, chat):
+        log = [Event(data) for data in chat.replay]
+        self.totals["events"] += len(log)
+        self._check_readers(chat, log)
+
+        try:
+            check_order(log)
+        except AssertionError as error:
+            self._require(False, "order", f"{chat.id}: {error}")
+
+        turns = defaultdict(list)
+        for event in log:
+            turns[event.turn_id].append(event)
+
+        acknowledged = [message.turn_id for message in chat.messages]
+        self._require(list(turns) == acknowledged, "turns", f"{chat.id}: {list(turns)}")
+
+        history = []
+        for message in chat.messages:
+            events = turns[message.turn_id]
+            if self._check_ending(chat, message, events):
+                self._check_text(message, events, history)
+                self._check_calls(events)
+                self._check_usage(chat, events)
+        self._check_commands(chat, turns, log)
+
+    def _check_readers(self, chat, log):
+        seqs = [event.seq for event in log]
+        self._require(seqs == list(range(1, len(log) + 1)), "log", f"{chat.id} is not dense")
+
+        frames = [(event.seq, hash(event.raw)) for event in log]
+        for seen in chat.readers:
+            detail = f"{chat.id}: a reader's {len(seen)} events are not the log's {len(log)}"
+            self._require(seen == frames, "log", detail)
+
+    def _check_ending(self, chat, message, events):
+        where = f"{chat.id} {message.turn_id} ({message.task})"
+        ends = [event for event in events if event.type in TERMINAL]
+        if not self._require(ends and ends == events[-1:], "ending", f"{where}: {events[-3:]}"):
+            return False
+
+        (end,) = ends
+        self.totals[end.type] += 1
+        self.totals["takeovers in mid-answer"] += sum(
+            event.type == "agent.retry" and event.data["code"] == "worker_lost" for event in events
+        )
+        self._require(message.ended, "ending", f"{where}: its sender never saw the end")
+
+        if end.type == "turn.cancelled":
+            asked = any(
+                command.route == "cancel"
+                and (command.turn_id == end.turn_id or command.status in (None, 503))
+                for command in chat.commands
+            )
+            self._require(asked, "ending", f"{where}: nobody cancelled it")
+
+        if end.type == "turn.failed":
+            crashes = sum(
+                fault.name in DEADLY
+                and message.sent - CRASH_MARGIN < fault.ended
+                and fault.began < (message.ended or 0)
+                for fault in self._evidence.faults
+            )
+            excused = end.data["code"] == "turn_crashed" and crashes >= CRASHES
+            self._require(excused, "ending", f"{where}: {end.data['code']}, {crashes} crashes")
+        return True
+
+    def _check_text(self, message, events, history):
+        """An agent's text is whole answers, each given to a request that held those before."""
+        completed = events[-1].type == "turn.completed"
+
+        for event in events:
+            self._require(event.type != "agent.failed", "ending", f"{event.turn_id}: {event!r}")
+            if event.type != "agent.text.done":
+                continue
+
+            is_root = event.agent["parent_id"] is None
+            task = message.task if is_root else f"{message.task}/{event.agent['name']}"
+            context = history if is_root else []
+            pieces = event.data["text"].split("\n\n") if event.data["text"] else []
+            detail = f"{event.turn_id}: {event.data['text']!r}"
+            self._require(pieces or not completed, "text", detail)
+
+            for piece in pieces:
+                reply = self._reply(piece)
+                if not self._require(reply and reply.task == task, "text", detail):
+                    continue
+                whole = piece == reply.text and not reply.cut
+                stopped = not completed and piece == pieces[-1] and reply.text.startswith(piece)
+                self._require(whole or stopped, "text", detail)
+                self._require(reply.context == context, "history", f"{detail}: {reply.context}")
+                context.append(piece)
+
+    def _reply(self, text):
+        serial = re.match(r"<?(\d+)\.", text)
+        return serial and self._evidence.replies.get(int(serial[1]))
+
+    def _check_calls(self, events):
+        standing = "".join(e.data["text"] for e in events if e.type == "agent.text.done")
+        approved = {
+            e.data["approval_id"]
+            for e in events
+            if e.type == "approval.response" and e.data["approve"]
+        }
+        cleared = {
+            e.ext["call_id"]
+            for e in events
+            if e.type == "approval.request" and e.data["approval_id"] in approved
+        }
+        calls = {}
+
+        for event in events:
+            data = event.data
+            if event.type in ("agent.tool.start", "agent.tool.request") and "key" in data["args"]:
+                tool, key = calls[data["call_id"]] = data["tool_name"], data["args"]["key"]
+                reply = self._reply(key)
+                stands = reply and not reply.cut and reply.text in standing
+                self._require(stands, "calls", f"{event.turn_id}: {key} is of a broken answer")
+                if tool != "refund" or data["call_id"] in cleared:
+                    self._justified.add((tool, key))
+
+            elif event.type in ("agent.tool.complete", "agent.tool.result"):
+                if call := calls.get(data["call_id"]):
+                    self._check_result(event, *call)
+
+    def _check_result(self, event, tool, key):
+        text = event.data.get("result", event.data.get("output"))
+        arrived = tool == "locate" or self._arrivals[tool, key] > 0
+        detail = f"{event.turn_id}: {tool} {key} gave {text!r}"
+        self.totals["tool calls"] += 1
+
+        if not event.data["is_error"]:
+            self._require(arrived and text == f"did {key}", "calls", detail)
+        elif "unknown" in text:
+            self.totals["calls of unknown outcome"] += 1
+            self._require(tool != "lookup" or "stopped" in text, "calls", detail)
+        else:
+            unsent = "not run" in text or "before this call ran" in text
+            self._require(unsent and not self._arrivals[tool, key], "calls", detail)
+
+    def _check_arrivals(self):
+        for (tool, key), count in self._arrivals.items():
+            self._require(count == 1 or tool == "lookup", "calls", f"{tool} {key} came {count}×")
+            self._require(
+                (tool, key) in self._justified, "calls", f"{tool} {key} came, but no log allows it"
+            )
+
+    def _check_commands(self, chat, turns, log):
+        steers = Counter((e.data["text"], e.turn_id) for e in log if e.type == "turn.steered")
+        self._require(set(steers.values()) <= {1}, "commands", f"{chat.id}: a steer is repeated")
+
+        for command in chat.commands:
+            if command.status is None or command.status >= 300:
+                continue
+            self.totals[f"{command.route} commands"] += 1
+
+            if command.route == "cancel":
+                obeyed = any(e.type == "turn.cancelled" for e in turns[command.turn_id])
+            elif command.route == "steer":
+                obeyed = (command.body["text"], command.turn_id) in steers
+            else:
+                obeyed = _answer_taken(command.body, turns, log)
+            self._require(obeyed, "commands", f"{chat.id}: {command} had no effect")
+
+    def _check_usage(self, chat, events):
+        steps = [event.data for event in events if event.type == "agent.usage"]
+        tokens = sum(step["input_tokens"] + step["output_tokens"] for step in steps)
+        cost = sum(round(step["cost_usd"] * NANO) for step in steps)
+
+        said = events[-1].data["usage"]
+        total = said["input_tokens"] + said["output_tokens"], round(said["cost_usd"] * NANO)
+        self._require(total == (tokens, cost), "usage", f"{events[-1].turn_id}: {said}")
+
+        for budget in (f"own {chat.user}", "shared all"):
+            self._spent.update({f"tokens {budget}": tokens, f"cost {budget}": cost})
+        self._spent["turns"] += 1
+
+    def _check_counters(self):
+        counted = Counter()
+        for key, fields in self._evidence.at_rest.items():
+            for name, value in fields.items():
+                if re.fullmatch(r"\{budgets\}:[\d-]+", key):
+                    counted[name] += int(value)
+                elif key.endswith("}:usage") and name.endswith(" turns"):
+                    counted["turns"] += int(value)
+
+        for name in sorted(counted | self._spent):
+            detail = f"{name}: Redis has {counted[name]}, the logs {self._spent[name]}"
+            self._require(counted[name] == self._spent[name], "usage", detail)
+
+    def _check_leaks(self):
+        for key, fields in self._evidence.at_rest.items():
+            if match := CHAT_KEY.fullmatch(key):
+                idle = match[2] in IDLE_CHAT_KEYS and not BUSY_CHAT_FIELDS & set(fields)
+            else:
+                idle = any(kind.fullmatch(key) for kind in (FLEET_KEY, USER_KEY, USER_INDEX))
+            self._require(idle, "leaks", f"at rest: {key} {fields}")
+
+        for key, fields in self._evidence.emptied.items():
+            kept = FLEET_KEY.fullmatch(key) or USER_KEY.fullmatch(key)
+            self._require(kept, "leaks", f"without chats: {key} {fields}")
+
+
+def _answer_taken(body, turns, log):
+    """An answer may come to nothing only in a turn that is being stopped."""
+    name = "call_id" if "output" in body else "approval_id"
+    about = [event for event in log if event.data.get(name) == body[name]]
+    return about and (
+        body.items() <= about[-1].data.items()
+        or turns[about[-1].turn_id][-1].type != "turn.completed"
+    )

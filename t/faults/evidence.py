@@ -1,0 +1,59 @@
+"""What a run writes down for the checker. Nothing here judges."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Reply:
+    """One answer of the model. Its text and the keys of its calls hold its serial number."""
+
+    task: str
+    text: str
+    context: list  # the model's own earlier messages, as the request gave them
+    cut: bool
+
+
+@dataclass
+class Message:
+    task: str
+    turn_id: str | None  # None if no node acknowledged it
+    sent: float
+    ended: float | None = None  # when its sender saw the terminal event
+
+
+@dataclass
+class Command:
+    route: str
+    body: dict
+    status: int | None  # None if no answer came
+    turn_id: str | None
+
+
+@dataclass
+class Chat:
+    id: str
+    user: str
+    messages: list = field(default_factory=list)
+    commands: list = field(default_factory=list)
+    readers: list = field(default_factory=list)  # for each, the (id, hash) of its frames
+    replay: list = field(default_factory=list)  # the frames' data, read after the run
+
+
+@dataclass
+class Fault:
+    name: str
+    began: float
+    ended: float
+
+
+@dataclass
+class Evidence:
+    chats: list = field(default_factory=list)
+    replies: dict = field(default_factory=dict)  # by serial number
+    arrivals: list = field(default_factory=list)  # the (tool, key) of each call to the MCP server
+    faults: list = field(default_factory=list)
+    mishaps: Counter = field(default_factory=Counter)  # of the model's streams and the readers
+    surprises: list = field(default_factory=list)  # statuses and log lines that must never come
+    at_rest: dict = field(default_factory=dict)  # Redis's keys, with the fields of each hash
+    emptied: dict = field(default_factory=dict)  # the same, once every workspace is deleted

@@ -1,0 +1,130 @@
+"""One run: the fleet, its users, and faults at even steps between their turns."""
+
+import queue
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import wait_until
+
+from .clients import Client, Conversation, converse
+from .evidence import Evidence, Fault
+from .nodes import Daemon
+from .stores import STORES
+from .team import LEASE, USERS, Team
+
+NODES = 3
+SENDERS = 30
+NODE_FAULTS = ["reload", "upgrade", "kill_worker", "kill_node", "freeze_worker"]
+
+# A slot or a budget's hold that nobody renews is kept this long, and found within a second.
+LAPSE = LEASE + 3 + 1
+
+
+class Run:
+    def __init__(self, lab, redis, seed, patience):
+        self.evidence = Evidence()
+        self._seed = seed
+        self._store = STORES[redis](lab)
+
+        team = Team(lab, seed, self.evidence)
+        config = {"redis": f"{self._store.directives} timeout 2s;", **team.config}
+        self.nodes = [Daemon(lab, team.model.url, **config).start() for _ in range(NODES)]
+
+        ports = [node.port for node in self.nodes]
+        self._clients = {user: Client(ports, user, self.evidence, patience) for user in USERS}
+        self._locks = {target: threading.Lock() for target in (self._store, *self.nodes)}
+
+    def play(self, turns, faults):
+        tasks, dice = queue.Queue(), random.Random(self._seed)
+        names = (f"t{n}" for n in range(turns))
+
+        with ThreadPoolExecutor(SENDERS + len(self._locks)) as pool:
+            jobs = [
+                pool.submit(converse, self._client(n), self._seed, iter(tasks.get, None))
+                for n in range(SENDERS)
+            ]
+            try:
+                for n in range(faults):
+                    name, targets, fault = self._choose(dice)
+                    for target in targets:
+                        self._locks[target].acquire()
+
+                    # The fault strikes while its share of the turns is under way.
+                    for _ in range(turns * (n + 1) // faults - turns * n // faults):
+                        tasks.put(next(names))
+                    self._wait_taken(tasks, jobs)
+                    time.sleep(dice.uniform(0, 0.15))
+                    own_dice = random.Random(dice.random())
+                    jobs.append(pool.submit(self._inject, name, targets, fault, own_dice))
+
+                for name in names:
+                    tasks.put(name)
+            finally:
+                for _ in range(SENDERS):
+                    tasks.put(None)
+        for job in jobs:
+            job.result()
+
+    def gather(self):
+        """Reads what is left once all is quiet, then deletes the workspaces and reads again."""
+        time.sleep(LAPSE)
+
+        # A lapsed hold is removed by the next turn that needs a budget.
+        last = Conversation(self._client(0), self._seed)
+        last.take_turn("last")
+        last.close()
+        last.onlooker.join()
+
+        for chat in self.evidence.chats:
+            wait_until(lambda c=chat: self._clients[c.user].replay(c), f"a replay of {chat.id}")
+        self.evidence.at_rest = self._store.contents()
+
+        for client in self._clients.values():
+            client.insist("DELETE", "/workspaces/default", refusals=[404])
+        time.sleep(1)
+        self.evidence.emptied = self._store.contents()
+
+        for node in self.nodes:
+            node.quit()
+            self.evidence.surprises += node.problems()
+
+    def _client(self, number):
+        return self._clients[USERS[number % len(USERS)]]
+
+    def _choose(self, dice):
+        """Returns a fault's name, what it needs to itself, and its function."""
+        node, store = dice.choice(self.nodes), self._store
+        kind = dice.choices(["node", "redis", "both"], [15, 4, 1])[0]
+
+        if kind == "node":
+            name = dice.choice(NODE_FAULTS)
+            return name, [node], getattr(node, name)
+        if kind == "redis":
+            fault = dice.choice(store.faults)
+            return fault.__name__, [store], fault
+
+        # The node dies with whatever it has not been able to commit.
+        def kill_both(dice):
+            store.kill_redis(dice, meanwhile=node.kill)
+            node.start()
+
+        return "kill_redis_and_node", [store, node], kill_both
+
+    def _inject(self, name, targets, fault, dice):
+        began = time.monotonic()
+        try:
+            fault(dice)
+            self.evidence.faults.append(Fault(name, began, time.monotonic()))
+        finally:
+            for target in targets:
+                self._locks[target].release()
+
+    @staticmethod
+    def _wait_taken(tasks, jobs):
+        while not tasks.empty():
+            time.sleep(0.01)
+            for job in jobs:
+                if job.done():
+                    job.result()
