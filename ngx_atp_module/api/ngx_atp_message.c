@@ -13,8 +13,7 @@
 #include "turn/ngx_atp_admission.h"
 
 
-#define NGX_ATP_MAX_IDEMPOTENCY_KEY  255
-#define NGX_ATP_TRACEPARENT_LEN      55
+#define NGX_ATP_TRACEPARENT_LEN  55
 
 
 static void ngx_atp_message_send(ngx_atp_request_t *rq);
@@ -84,7 +83,7 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
 {
     ngx_str_t          *input;
     ngx_atp_buf_t       request;
-    ngx_atp_json_t     *name;
+    ngx_atp_json_t     *name, *attachments;
     ngx_atp_passage_t  *scenario;
 
     input = ngx_atp_json_text(rq->body, "message");
@@ -123,7 +122,16 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
                                                 NULL);
     }
 
-    if (admission->request == NULL) {
+    attachments = ngx_atp_json_get(rq->body, "attachment_ids");
+
+    if (ngx_atp_json_first(attachments)) {
+        admission->attachment_ids = ngx_atp_json_format(rq->pool, "%J",
+                                                        attachments);
+    }
+
+    if (admission->request == NULL
+        || (ngx_atp_json_first(attachments) && !admission->attachment_ids))
+    {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return NGX_ERROR;
     }
@@ -155,32 +163,24 @@ ngx_atp_message_scenario(ngx_atp_request_t *rq, const ngx_str_t *name)
 static ngx_int_t
 ngx_atp_message_read_key(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
 {
-    size_t          i;
     ngx_str_t      *key, *input;
     ngx_atp_id_t    digest;
     ngx_atp_json_t *scenarios, *attachments;
 
-    key = ngx_atp_request_header(rq, "Idempotency-Key");
+    attachments = ngx_atp_json_get(rq->body, "attachment_ids");
+
+    if (ngx_atp_idempotency_key(rq, ngx_atp_json_first(attachments) != NULL,
+                                &key)
+        != NGX_OK)
+    {
+        return NGX_DECLINED;
+    }
 
     if (key == NULL) {
         return NGX_OK;
     }
 
-    for (i = 0; i < key->len && key->data[i] > ' ' && key->data[i] < 0x7f; i++)
-    {
-        /* void */
-    }
-
-    if (i == 0 || i < key->len || i > NGX_ATP_MAX_IDEMPOTENCY_KEY
-        || ngx_atp_request_repeats(rq, "Idempotency-Key"))
-    {
-        ngx_atp_refuse(rq, NGX_ATP_E_INVALID_REQUEST, "Send one "
-                       "Idempotency-Key of 1 to 255 visible ASCII characters.");
-        return NGX_DECLINED;
-    }
-
     scenarios = ngx_atp_json_get(rq->body, "scenarios");
-    attachments = ngx_atp_json_get(rq->body, "attachment_ids");
 
     /* an absent field and its default are the same request */
 
@@ -347,6 +347,19 @@ ngx_atp_message_decided(ngx_atp_admission_t *admission)
     case NGX_ATP_REFUSED_MODEL:
         ngx_atp_refuse_field(rq, "unknown_model", "model", "The field "
                              "\"model\" names none of those in GET /models.");
+        break;
+
+    case NGX_ATP_REFUSED_ATTACHMENT:
+        ngx_atp_refuse_field(rq, "unknown_attachment", "attachment_ids",
+                             "The field \"attachment_ids\" names a file that "
+                             "this chat does not have.");
+        break;
+
+    case NGX_ATP_REFUSED_LOAD:
+        ngx_atp_refuse_field(rq, "attachments_too_large", "attachment_ids",
+                             "No model reads this much. A message takes at "
+                             "most 4 MiB of text files, and 20 MiB of images "
+                             "and PDF.");
         break;
 
     case NGX_ATP_REFUSED_RETRY:

@@ -56,6 +56,7 @@ ngx_atp_reply_as(ngx_atp_request_t *rq, ngx_uint_t status,
     r->expect_tested = 1;
 
     if (ngx_http_discard_request_body(r) != NGX_OK
+        || r->reading_body
         || status == NGX_HTTP_REQUEST_ENTITY_TOO_LARGE)
     {
         r->keepalive = 0;

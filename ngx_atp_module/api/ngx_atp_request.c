@@ -2,6 +2,9 @@
 #include "api/ngx_atp_routes.h"
 
 
+#define NGX_ATP_MAX_IDEMPOTENCY_KEY  255
+
+
 static void ngx_atp_request_cleanup(void *data);
 static void ngx_atp_request_finished(ngx_event_t *ev);
 static ngx_str_t *ngx_atp_request_nth_header(ngx_atp_request_t *rq,
@@ -99,6 +102,38 @@ ngx_flag_t
 ngx_atp_request_repeats(ngx_atp_request_t *rq, const char *header)
 {
     return ngx_atp_request_nth_header(rq, header, 1) != NULL;
+}
+
+
+ngx_int_t
+ngx_atp_idempotency_key(ngx_atp_request_t *rq, ngx_flag_t required,
+    ngx_str_t **key)
+{
+    size_t      i;
+    ngx_str_t  *text;
+
+    text = ngx_atp_request_header(rq, "Idempotency-Key");
+    *key = text;
+
+    if (text == NULL && !required) {
+        return NGX_OK;
+    }
+
+    for (i = 0; text && i < text->len; i++) {
+        if (text->data[i] <= ' ' || text->data[i] >= 0x7f) {
+            break;
+        }
+    }
+
+    if (i == 0 || i < text->len || i > NGX_ATP_MAX_IDEMPOTENCY_KEY
+        || ngx_atp_request_repeats(rq, "Idempotency-Key"))
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_INVALID_REQUEST, "Send one "
+                       "Idempotency-Key of 1 to 255 visible ASCII characters.");
+        return NGX_DECLINED;
+    }
+
+    return NGX_OK;
 }
 
 

@@ -190,6 +190,10 @@ ngx_str_t *ngx_atp_request_next_arg(ngx_atp_request_t *rq, const char *name,
 
 ngx_flag_t ngx_atp_request_repeats(ngx_atp_request_t *rq, const char *header);
 
+/* sets "key", to NULL if absent; after anything but NGX_OK it has refused */
+ngx_int_t ngx_atp_idempotency_key(ngx_atp_request_t *rq, ngx_flag_t required,
+    ngx_str_t **key);
+
 /* made and routed on first use; NULL if memory ran out */
 ngx_atp_request_t *ngx_atp_request_get(ngx_http_request_t *r);
 

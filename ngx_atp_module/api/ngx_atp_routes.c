@@ -15,6 +15,9 @@ static ngx_flag_t ngx_atp_routes_fit(const char *pattern, ngx_str_t *path,
 
 extern const ngx_atp_route_t  ngx_atp_workspace_routes[];
 extern const ngx_atp_route_t  ngx_atp_chat_routes[];
+extern const ngx_atp_route_t  ngx_atp_attachment_routes[];
+extern const ngx_atp_route_t  ngx_atp_artifact_routes[];
+extern const ngx_atp_route_t  ngx_atp_file_routes[];
 extern const ngx_atp_route_t  ngx_atp_completion_routes[];
 extern const ngx_atp_route_t  ngx_atp_catalog_routes[];
 extern const ngx_atp_route_t  ngx_atp_definition_routes[];
@@ -41,6 +44,9 @@ static const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_chat_routes },
     { NGX_ATP_SERVE_API, ngx_atp_personal_routes },
     { NGX_ATP_SERVE_API, ngx_atp_workspace_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_attachment_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_artifact_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_file_routes },
     { NGX_ATP_SERVE_API, ngx_atp_completion_routes },
     { NGX_ATP_SERVE_API, ngx_atp_catalog_routes },
     { NGX_ATP_SERVE_API, ngx_atp_definition_routes },

@@ -168,6 +168,10 @@ ngx_atp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
         return NGX_CONF_OK;
     }
 
+    if (conf->location.chat_ttl) {
+        ngx_atp_conf_settings(cf)->chats_expire = 1;
+    }
+
     /* the site's error pages are HTML, which an API's client cannot read */
 
     if (conf->error_pages == prev->error_pages) {

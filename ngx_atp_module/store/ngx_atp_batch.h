@@ -20,6 +20,7 @@ typedef enum {
     NGX_ATP_WRITE_SESSION = 's',          /* source, LF, session */
     NGX_ATP_WRITE_REQUEST = 'q',          /* id, LF, what it asks */
     NGX_ATP_WRITE_REQUEST_CLOSED = 'c',
+    NGX_ATP_WRITE_KEPT = 'a',             /* the id of a file's draft */
     NGX_ATP_WRITE_TITLE = 't',            /* title, LF, its entry */
 
     /* what follows is dropped if the inbox has unread entries */

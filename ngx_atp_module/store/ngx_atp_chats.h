@@ -83,7 +83,10 @@ void ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,
  */
 void ngx_atp_chat_delete(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, const char *why);
-void ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat);
+
+/* "spare" only puts off an expiry that no other node has carried out */
+void ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
+    ngx_flag_t spare);
 
 /* some of the entries after "after", and up to "last" unless that is 0 */
 void ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,

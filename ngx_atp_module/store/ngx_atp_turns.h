@@ -92,6 +92,7 @@ enum {
 #define NGX_ATP_DUE_TURN      't'
 #define NGX_ATP_DUE_OUTBOX    'o'
 #define NGX_ATP_DUE_EXPIRY    'x'
+#define NGX_ATP_DUE_DRAFTS    'f'
 
 #define NGX_ATP_NOTICE_INBOX  'i'
 #define NGX_ATP_NOTICE_CLAIM  'c'

@@ -2,6 +2,7 @@
 #include "turn/ngx_atp_admission.h"
 #include "store/ngx_atp_chats.h"
 #include "store/ngx_atp_limits.h"
+#include "turn/ngx_atp_attached.h"
 #include "turn/ngx_atp_defined.h"
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_meter.h"
@@ -14,6 +15,7 @@
 static ngx_int_t ngx_atp_admission_read_grant(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_checked(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_admission_take_failed(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_attached(ngx_atp_op_t *op);
 static void ngx_atp_admission_find_team(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_team_read(ngx_atp_op_t *op);
 static void ngx_atp_admission_take_team(ngx_atp_admission_t *admission,
@@ -133,8 +135,28 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
     {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_STORAGE);
 
+    } else if (admission->attachment_ids) {
+        op->handler = ngx_atp_admission_attached;
+        ngx_atp_attached_find(admission);
+
     } else {
         ngx_atp_admission_find_team(admission);
+    }
+}
+
+
+static void
+ngx_atp_admission_attached(ngx_atp_op_t *op)
+{
+    ngx_atp_verdict_e  verdict;
+
+    verdict = ngx_atp_attached_take(op->data);
+
+    if (verdict == NGX_ATP_ADMITTED) {
+        ngx_atp_admission_find_team(op->data);
+
+    } else {
+        ngx_atp_admission_end(op->data, verdict);
     }
 }
 
@@ -162,6 +184,7 @@ ngx_atp_admission_take_failed(ngx_atp_admission_t *admission)
 
     admission->request = terms;
     admission->message = ngx_atp_json_get(terms, "message");
+    admission->attachments = ngx_atp_json_get(terms, "attachments");
     admission->resumes = ngx_atp_json_flag(ended, "in_history", 0)
                          || ngx_atp_json_flag(terms, "resumes", 0);
 
@@ -429,6 +452,10 @@ ngx_atp_admission_write_terms(ngx_atp_admission_t *admission)
         ngx_atp_json_write(&terms, ",'wakeup':%J", admission->wakeup);
     }
 
+    if (admission->attachments) {
+        ngx_atp_json_write(&terms, ",'attachments':%J", admission->attachments);
+    }
+
     if (admission->message) {
         ngx_atp_json_write(&terms, ",'message':%J}", admission->message);
 
@@ -456,6 +483,7 @@ ngx_atp_admission_accepted(ngx_atp_op_t *op)
                                 ngx_atp_op_number(op, 1));
         }
 
+        ngx_atp_attached_mark(admission);
         ngx_atp_lease_wake(&admission->turn.chat);
 
     } else if (op->status != NGX_ATP_STORE_REPEATED) {

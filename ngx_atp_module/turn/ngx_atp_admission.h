@@ -24,6 +24,8 @@ typedef enum {
     NGX_ATP_REFUSED_LEAD,            /* of a team that the user defined */
     NGX_ATP_REFUSED_TEAM_SIZE,
     NGX_ATP_REFUSED_MODEL,
+    NGX_ATP_REFUSED_ATTACHMENT,      /* the chat has no such one */
+    NGX_ATP_REFUSED_LOAD,            /* they are too large together */
     NGX_ATP_REFUSED_RETRY,
     NGX_ATP_REFUSED_KEY,
     NGX_ATP_REFUSED_STORAGE,
@@ -53,6 +55,7 @@ struct ngx_atp_admission_s {
      */
     ngx_atp_json_t         *request;
     ngx_atp_json_t         *wakeup;      /* the data of chat.cron.wakeup */
+    ngx_str_t              *attachment_ids;   /* a JSON array, or NULL */
     ngx_str_t               traceparent;
 
     /* the caller sets "chat", and perhaps "key", "fingerprint", "retry_of" */
@@ -71,6 +74,7 @@ struct ngx_atp_admission_s {
     ngx_atp_id_t            team;
     ngx_atp_json_t         *agents;
     ngx_atp_json_t         *message;
+    ngx_atp_json_t         *attachments;
     ngx_flag_t              resumes;
     ngx_flag_t              queued;
 };

@@ -29,6 +29,10 @@ static const ngx_atp_builtin_t  *ngx_atp_builtins[] = {
     &ngx_atp_plan_tool,
     &ngx_atp_skill_list_tool,
     &ngx_atp_skill_read_tool,
+    &ngx_atp_list_tool,
+    &ngx_atp_read_tool,
+    &ngx_atp_search_tool,
+    &ngx_atp_write_tool,
     &ngx_atp_delegate_tool,
     &ngx_atp_escalate_tool
 };

@@ -42,6 +42,10 @@ ngx_flag_t ngx_atp_builtin_enabled(ngx_atp_agent_t *agent,
 
 extern const ngx_atp_builtin_t  ngx_atp_skill_list_tool;
 extern const ngx_atp_builtin_t  ngx_atp_skill_read_tool;
+extern const ngx_atp_builtin_t  ngx_atp_list_tool;
+extern const ngx_atp_builtin_t  ngx_atp_read_tool;
+extern const ngx_atp_builtin_t  ngx_atp_search_tool;
+extern const ngx_atp_builtin_t  ngx_atp_write_tool;
 extern const ngx_atp_builtin_t  ngx_atp_delegate_tool;
 extern const ngx_atp_builtin_t  ngx_atp_escalate_tool;
 

@@ -1,6 +1,7 @@
 
 #include "turn/ngx_atp_call.h"
 #include "store/ngx_atp_limits.h"
+#include "turn/ngx_atp_artifacts.h"
 #include "turn/ngx_atp_compaction.h"
 #include "turn/ngx_atp_context.h"
 #include "turn/ngx_atp_escalate.h"
@@ -19,6 +20,8 @@
 #define NGX_ATP_OUTCOME_UNKNOWN                                               \
     "The call was sent but no answer was recorded, so its outcome is "        \
     "unknown. It may have taken effect: check before you repeat it."
+
+#define ngx_atp_call_listens(call)  (!(call)->run_over && !(call)->artifacts)
 
 
 static void ngx_atp_call_advance(ngx_atp_call_t *call);
@@ -88,7 +91,7 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
     if (call->run) {
         ngx_atp_turn_work(turn);
 
-        if (call->answer_unseen) {
+        if (call->answer_unseen && ngx_atp_call_listens(call)) {
             call->answer_unseen = 0;
             call->run->tool->class->answered(call->run);
         }
@@ -296,7 +299,7 @@ ngx_atp_call_end_run(ngx_atp_call_t *call)
     run = call->run;
 
     if (run) {
-        cut_short = !call->run_over;
+        cut_short = ngx_atp_call_listens(call);
         call->run_over = 1;
 
         if (cut_short && run->tool->class->cancel) {
@@ -313,6 +316,7 @@ ngx_atp_call_end_run(ngx_atp_call_t *call)
     }
 
     call->run = NULL;
+    call->artifacts = NULL;
     call->commit = 0;
     call->run_over = 0;
     call->permitted = 0;
@@ -358,8 +362,10 @@ ngx_atp_call_stop(ngx_atp_call_t *call)
         return;
     }
 
-    if (call->run && !call->run->tool->idempotent && call->question == NULL
-        && !call->answer_unseen && turn->cancels < 2)
+    if (call->run && turn->cancels < 2
+        && (call->artifacts
+            || (!call->run->tool->idempotent && call->question == NULL
+                && !call->answer_unseen)))
     {
         ngx_atp_turn_work(turn);
         return;
@@ -476,8 +482,9 @@ ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
 static void
 ngx_atp_call_record_result(ngx_atp_call_t *call, ngx_atp_result_t *result)
 {
-    size_t     share;
-    ngx_str_t  text;
+    size_t          share;
+    ngx_str_t       text;
+    ngx_atp_buf_t  *record;
 
     /* the results of one step may take a third of the window between them */
 
@@ -490,14 +497,25 @@ ngx_atp_call_record_result(ngx_atp_call_t *call, ngx_atp_result_t *result)
 
     ngx_atp_write(call->agent->turn, NGX_ATP_WRITE_PROGRESS, "");
 
-    ngx_atp_record(call->agent, "result",
-                   ",'call':%i,'message':{'role':'tool','id':%Q,'name':%Q,"
-                   "'text':'%E%s','error':%b}", call->position,
-                   ngx_atp_json_text(call->request, "id"),
-                   ngx_atp_json_text(call->request, "name"), &text,
-                   result->cut || text.len < result->text.len
-                   ? "\\n[The result is cut here: it was too long.]" : "",
-                   result->error);
+    record = ngx_atp_record_begin(call->agent, "result");
+
+    ngx_atp_json_write(record, ",'call':%i,'message':{'role':'tool','id':%Q,"
+                       "'name':%Q,'error':%b,'text':'%E%s", call->position,
+                       ngx_atp_json_text(call->request, "id"),
+                       ngx_atp_json_text(call->request, "name"), result->error,
+                       &text, result->cut || text.len < result->text.len
+                       ? "\\n[The result is cut here: it was too long.]" : "");
+
+    if (call->artifacts) {
+        ngx_atp_json_write(record, "%E','files':[%V]}",
+                           &call->artifacts->notes.str,
+                           &call->artifacts->images.str);
+
+    } else {
+        ngx_atp_json_write(record, "'}");
+    }
+
+    ngx_atp_record_end(call->agent->turn);
 }
 
 
@@ -510,7 +528,7 @@ ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text)
 
     call = ngx_atp_run_call(run);
 
-    if (call->run_over
+    if (!ngx_atp_call_listens(call)
         || call->progress_events++ >= NGX_ATP_MAX_PROGRESS_EVENTS)
     {
         return;
@@ -530,7 +548,7 @@ ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text)
 static void
 ngx_atp_host_ask(ngx_atp_run_t *run, ngx_atp_question_t *question)
 {
-    if (!ngx_atp_run_call(run)->run_over) {
+    if (ngx_atp_call_listens(ngx_atp_run_call(run))) {
         ngx_atp_question_input(ngx_atp_run_call(run), question);
     }
 }
@@ -539,7 +557,17 @@ ngx_atp_host_ask(ngx_atp_run_t *run, ngx_atp_question_t *question)
 static void
 ngx_atp_host_finish(ngx_atp_run_t *run, ngx_atp_result_t *result)
 {
-    if (!ngx_atp_run_call(run)->run_over) {
-        ngx_atp_call_finish(ngx_atp_run_call(run), result);
+    ngx_atp_call_t  *call = ngx_atp_run_call(run);
+
+    if (!ngx_atp_call_listens(call)) {
+        return;
+    }
+
+    if (result->files) {
+        ngx_atp_question_withdraw(call);
+        ngx_atp_artifacts_save(call, result);
+
+    } else {
+        ngx_atp_call_finish(call, result);
     }
 }

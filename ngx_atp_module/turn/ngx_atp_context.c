@@ -132,6 +132,27 @@ ngx_atp_context_strip(ngx_array_t *context, const char *key)
 }
 
 
+void
+ngx_atp_context_withhold(ngx_array_t *context, const ngx_atp_json_t *ids)
+{
+    ngx_uint_t        i;
+    ngx_atp_json_t  **messages, *file, *chat;
+
+    messages = context->elts;
+
+    for (i = 0; i < context->nelts; i++) {
+        ngx_atp_json_each(file, ngx_atp_json_get(messages[i], "files")) {
+            chat = ngx_atp_json_get(file, "chat");
+
+            if (chat && ngx_atp_json_lists(ids, ngx_atp_json_text(file, "id")))
+            {
+                ngx_str_set(&chat->key, "refused");
+            }
+        }
+    }
+}
+
+
 ngx_uint_t
 ngx_atp_context_split(const ngx_array_t *context, int64_t window,
     ngx_flag_t desperate)

@@ -31,6 +31,9 @@ int64_t ngx_atp_context_tokens(const ngx_atp_prompt_t *prompt);
 /* removes a member from every message; returns how many had it */
 ngx_uint_t ngx_atp_context_strip(ngx_array_t *context, const char *key);
 
+/* marks the files of these ids as refused; see turn/ngx_atp_media.h */
+void ngx_atp_context_withhold(ngx_array_t *context, const ngx_atp_json_t *ids);
+
 /*
  * How many of the oldest messages the next summary should stand for; 0 if
  * none.  It parts no call from its result.  The latest step goes only if

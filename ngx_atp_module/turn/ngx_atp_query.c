@@ -3,6 +3,7 @@
 #include "turn/ngx_atp_agent.h"
 #include "turn/ngx_atp_context.h"
 #include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_media.h"
 #include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_retry.h"
 
@@ -169,7 +170,7 @@ ngx_atp_query_reserve(ngx_atp_query_t *query)
 {
     ngx_atp_turn_t  *turn = query->agent->turn;
 
-    if (turn->broken) {
+    if (turn->broken || ngx_atp_media_load(query) != NGX_OK) {
         return;
     }
 
@@ -509,6 +510,12 @@ static ngx_flag_t
 ngx_atp_query_mend(ngx_atp_query_t *query)
 {
     ngx_uint_t  i;
+
+    if (query->failure == NGX_ATP_FAILURE_MEDIA_REFUSED
+        || query->failure == NGX_ATP_FAILURE_REJECTED)
+    {
+        return ngx_atp_media_withhold(query);
+    }
 
     if (query->failure != NGX_ATP_FAILURE_ECHO_REFUSED) {
         return 0;

@@ -35,6 +35,8 @@ static ngx_int_t ngx_atp_apply_fallback(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_stripped(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_withheld(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_step(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_fragment(ngx_atp_agent_t *agent,
@@ -73,6 +75,7 @@ static const ngx_atp_record_kind_t  ngx_atp_record_kinds[] = {
     { "retracted", ngx_atp_apply_retracted, NULL },
     { "fallback", ngx_atp_apply_fallback, NULL },
     { "stripped", ngx_atp_apply_stripped, NULL },
+    { "withheld", ngx_atp_apply_withheld, NULL },
     { "fragment", ngx_atp_apply_fragment, NULL },
     { "compacted", ngx_atp_apply_compacted, NULL },
     { "failure", ngx_atp_apply_failure, NULL },
@@ -378,6 +381,17 @@ ngx_atp_apply_stripped(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
     ngx_atp_context_strip(&agent->context,
                           (char *) ngx_atp_json_text(record, "member")->data);
+    agent->rewritten = 1;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_withheld(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    ngx_atp_context_withhold(&agent->context,
+                             ngx_atp_json_get(record, "files"));
     agent->rewritten = 1;
 
     return NGX_OK;

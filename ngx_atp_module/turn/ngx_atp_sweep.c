@@ -1,6 +1,7 @@
 
 #include "turn/ngx_atp_sweep.h"
 #include "store/ngx_atp_chats.h"
+#include "store/ngx_atp_files.h"
 #include "store/ngx_atp_outbox.h"
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_slot.h"
@@ -21,7 +22,7 @@ typedef struct {
 
 static void ngx_atp_sweep(ngx_event_t *ev);
 static void ngx_atp_sweep_found(ngx_atp_op_t *op);
-static void ngx_atp_sweep_expire(const ngx_atp_id_t *chat);
+static void ngx_atp_sweep_expire(const ngx_atp_id_t *chat, u_char what);
 static void ngx_atp_sweep_expired(ngx_atp_op_t *op);
 static void ngx_atp_sweep_notice(ngx_atp_redis_subscription_t *sub,
     ngx_str_t *message);
@@ -129,7 +130,8 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
             break;
 
         case NGX_ATP_DUE_EXPIRY:
-            ngx_atp_sweep_expire(&chat);
+        case NGX_ATP_DUE_DRAFTS:
+            ngx_atp_sweep_expire(&chat, work.data[0]);
             break;
 
         default:
@@ -140,15 +142,23 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
 
 
 static void
-ngx_atp_sweep_expire(const ngx_atp_id_t *chat)
+ngx_atp_sweep_expire(const ngx_atp_id_t *chat, u_char what)
 {
     ngx_atp_op_t  *op;
 
     op = ngx_atp_op_detached(ngx_atp_sweep_expired, sizeof(ngx_atp_id_t));
 
-    if (op) {
-        *(ngx_atp_id_t *) op->data = *chat;
-        ngx_atp_chat_expire(op, chat);
+    if (op == NULL) {
+        return;
+    }
+
+    *(ngx_atp_id_t *) op->data = *chat;
+
+    if (what == NGX_ATP_DUE_DRAFTS) {
+        ngx_atp_file_tidy(op, chat);
+
+    } else {
+        ngx_atp_chat_expire(op, chat, !ngx_atp_settings->chats_expire);
     }
 }
 

@@ -31,6 +31,8 @@ typedef struct ngx_atp_agent_s  ngx_atp_agent_t;
 typedef struct ngx_atp_call_s   ngx_atp_call_t;
 typedef struct ngx_atp_query_s  ngx_atp_query_t;
 
+typedef struct ngx_atp_artifacts_s  ngx_atp_artifacts_t;
+
 
 typedef struct {
     int64_t                input_tokens;
@@ -71,6 +73,7 @@ struct ngx_atp_call_s {
 
     ngx_uint_t             commit;        /* that says "sent", if ours does */
     ngx_atp_run_t         *run;
+    ngx_atp_artifacts_t   *artifacts;     /* once the tool has finished */
     ngx_uint_t             progress_events;
     ngx_atp_op_t          *permit;
     int64_t                not_before;    /* for asking Redis again */

@@ -4,6 +4,8 @@
 -- include open
 -- include outbox
 
+local SPARE_AFTER, SPARE_FOR = 3000, 3600000
+
 local user, why = unpack(ARGV)
 local expiry = 'x:' .. chat_id
 
@@ -11,14 +13,22 @@ local meta, refusal = owned(user)
 
 -- Without its hash, only its workspace can vouch for a damaged chat.
 if not meta and (refusal ~= 'damaged' or why == 'asked') then
-    if why == 'expired' and refusal == 'missing' then
+    if refusal == 'missing' and (why == 'expired' or why == 'spared') then
         redis.call('ZREM', due, expiry)
     end
     return {refusal}
 end
 
-if why == 'expired' then
-    if tonumber(redis.call('ZSCORE', due, expiry) or math.huge) > now() then
+if why == 'expired' or why == 'spared' then
+    local late = now() - (redis.call('ZSCORE', due, expiry) or math.huge)
+    if late < 0 then
+        return {'busy'}
+    end
+    -- A node without atp_chat_ttl gives those that have it time to act.
+    if why == 'spared' then
+        if late > SPARE_AFTER then
+            redis.call('ZADD', due, now() + SPARE_FOR, expiry)
+        end
         return {'busy'}
     end
     if meta and (meta.turn or meta.schedules) then
@@ -32,13 +42,14 @@ elseif why ~= 'erased' and meta and meta.schedules then
 end
 
 for _, name in ipairs({'log', 'turns', 'index', 'history', 'terms', 'journal',
-                       'inbox', 'requests', 'sessions', 'files', 'pieces'})
+                       'inbox', 'requests', 'sessions', 'files', 'names',
+                       'pieces', 'drafts'})
 do
     redis.call('UNLINK', chat .. ':' .. name)
 end
 
 redis.call('UNLINK', chat)
-redis.call('ZREM', due, 't:' .. chat_id, expiry)
+redis.call('ZREM', due, 't:' .. chat_id, 'f:' .. chat_id, expiry)
 redis.call('SPUBLISH', chat, 'deleted')
 
 if meta then

@@ -25,6 +25,9 @@ elseif kind == 'workspaces' and redis.call('EXISTS', chats_of(id)) == 1 then
     return {'busy'}
 else
     redis.call('HDEL', documents, id)
+    if kind == 'workspaces' then
+        drop_shelf(id)
+    end
 end
 
 redis.call('HINCRBY', user, 'stored', #text - #old)

@@ -74,6 +74,9 @@ for i = 1, #letters do
     elseif letter == 'c' then
         redis.call('HSETNX', chat .. ':requests', value .. ':end', 'expired')
 
+    elseif letter == 'a' then
+        redis.call('HDEL', chat .. ':drafts', value)
+
     elseif letter == 't' then
         if redis.call('HEXISTS', chat, 'named') == 0 then
             local title, entry = value:match('^(.-)\n(.*)$')

@@ -11,3 +11,15 @@ end
 local function configured(id)
     return id:find('^%l+_00') ~= nil
 end
+
+local function shelf_of(workspace)
+    return user .. ':shelf:' .. workspace
+end
+
+-- Removes a workspace's files, and gives their storage back.
+local function drop_shelf(workspace)
+    local key = shelf_of(workspace)
+    redis.call('HINCRBY', user, 'stored',
+               0 - (redis.call('HGET', key .. ':pieces', 'bytes') or 0))
+    redis.call('UNLINK', key .. ':files', key .. ':names', key .. ':pieces')
+end

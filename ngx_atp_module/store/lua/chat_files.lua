@@ -1,0 +1,116 @@
+-- One action on the attachments and artifacts of a chat.  A file is a draft
+-- until its last piece is in, or, for an artifact, until the commit that
+-- announces it.  A draft that its writer has left is dropped.
+-- include clock
+-- include chat
+-- include open
+-- include outbox
+-- include idle
+-- include shelf
+
+local DRAFT_TIME = 600000
+
+local user, action = unpack(ARGV)
+local tidying, charged = 'f:' .. chat_id, false
+
+local meta, refusal = owned(user)
+if not meta then
+    if action == 'tidy' and refusal ~= 'newer' then
+        redis.call('ZREM', due, tidying)
+    end
+    return {refusal}
+end
+
+shelf.key, shelf.used = chat, 0
+
+function shelf.charge(bytes)
+    redis.call('HINCRBY', chat, 'bytes', bytes)
+    charged = true
+end
+
+local function draft_of(id)
+    local draft = on('HGET', 'drafts', id)
+    return draft and cjson.decode(draft)
+end
+
+local write = actions.write
+
+function actions.write(id, name, mode, record, offset, bytes, room)
+    local draft, file = draft_of(id), find(name)
+    if (draft and draft.size or 0) < tonumber(offset)
+       and not (file and file.id == id)
+    then
+        return {'expired'}
+    end
+
+    local reply = write(id, name, mode, record, offset, bytes, room)
+    if reply[1] ~= 'ok' then
+        return reply
+    end
+
+    if name == '' or mode == 'draft' then
+        on('HSET', 'drafts', id,
+           cjson.encode({size = offset + #bytes, name = name, time = now()}))
+        redis.call('ZADD', due, 'NX', now() + DRAFT_TIME, tidying)
+    else
+        on('HDEL', 'drafts', id)
+    end
+    idle_from_now(meta.ttl)
+    return reply
+end
+
+function actions.abandon(id)
+    local draft = draft_of(id)
+    if draft and find(draft.name) then
+        drop(draft.name)
+    elseif draft then
+        drop_pieces(id)
+    end
+    on('HDEL', 'drafts', id)
+    return {'ok'}
+end
+
+-- A running turn may yet announce an artifact, however long Redis was away.
+function actions.tidy()
+    for _, id in ipairs(on('HKEYS', 'drafts')) do
+        local draft = draft_of(id)
+        if draft.time + DRAFT_TIME <= now()
+           and (draft.name == '' or not meta.turn)
+        then
+            actions.abandon(id)
+        end
+    end
+    if on('EXISTS', 'drafts') == 1 then
+        redis.call('ZADD', due, now() + DRAFT_TIME, tidying)
+    else
+        redis.call('ZREM', due, tidying)
+    end
+    return {'ok'}
+end
+
+function actions.describe(names)
+    local reply = {'ok'}
+    for i, name in ipairs(cjson.decode(names)) do
+        reply[i + 1] = on('HGET', 'files', name) or ''
+    end
+    return reply
+end
+
+function actions.attach(names)
+    for _, name in ipairs(cjson.decode(names)) do
+        local file, record = find(name)
+        if file and not file.attached then
+            on('HSET', 'files', name,
+               '{"attached":' .. now() .. ',' .. record:sub(2))
+        end
+    end
+    return {'ok'}
+end
+
+local reply = actions[action](unpack(ARGV, 3))
+
+if charged then
+    post('{}')
+end
+
+return reply
