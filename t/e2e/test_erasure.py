@@ -1,0 +1,146 @@
+"""Deletion, expiry and the limit on a user's storage."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import wait_until
+from harness.files import PDF, ask_with, attach, attachments, save, stored, upload
+from harness.mcp import use
+from scripted_model import Call, Gate
+
+WRITER = "tools write;"
+LARGE = PDF + bytes(300_000)
+
+
+def fill(chat, model):
+    ask_with(chat, attach(chat, LARGE, "a.pdf"))
+    use(chat, model, Call("write", {"path": "/a.md", "content": "private"}))
+
+
+def lasting_keys(redis):
+    """A user's daily usage outlives the chats that caused it."""
+    return {key for key in redis.keys() if not key.endswith(":usage")}
+
+
+def wait_erased(redis, keys, size):
+    wait_until(lambda: lasting_keys(redis) == keys and stored(redis) == size)
+    assert "private" not in str(redis.dump())
+
+
+@pytest.mark.parametrize("how", ["delete", "expire"])
+def test_a_chat_goes_with_all_its_keys_and_streams(nginx, redis, model, how):
+    api = nginx(agent=WRITER, http="atp_chat_ttl 2s;" * (how == "expire")).api()
+    api.get("/workspaces/default")
+    before = lasting_keys(redis), stored(redis)
+
+    chat = api.chat()
+    fill(chat, model)
+    api.delete("/workspaces/default/files", params={"path": "/a.md"})
+    stream = chat.stream()
+    wait_until(lambda: stored(redis) > len(LARGE))
+
+    if how == "delete":
+        api.delete(chat.path)
+
+    assert stream.wait_end() == "clean"
+    api.get(chat.path, status=404)
+    wait_erased(redis, *before)
+
+
+def test_a_workspace_goes_with_its_chats_and_files(nginx, redis, model):
+    api = nginx(agent=WRITER).api()
+    save(api, "/kept.md")
+    before = lasting_keys(redis), stored(redis)
+
+    workspace = api.post("/workspaces", {"name": "Gone"}).data["id"]
+    chats = [api.chat(workspace) for _ in range(2)]
+    for chat in chats:
+        fill(chat, model)
+    streams = [chat.stream() for chat in chats]
+
+    api.delete(f"/workspaces/{workspace}")
+
+    assert [stream.wait_end() for stream in streams] == ["clean"] * 2
+    wait_erased(redis, *before)
+
+
+def test_a_running_turn_keeps_its_chat(nginx, model):
+    model.reply(gate := Gate(), "Late")
+    api = nginx(http="atp_chat_ttl 1s;").api()
+    busy, idle = api.chat(), api.chat()
+    turn_id = busy.send()
+
+    idle.stream().wait_end()
+    time.sleep(1)
+    gate.release()
+
+    assert busy.wait(turn_id).text == "Late"
+
+
+def test_no_chat_expires_once_the_directive_is_off(nginx, redis):
+    node = nginx(http="atp_chat_ttl 1h;")
+    chat = node.chat()
+    node.restart(http="atp_chat_ttl off;")
+
+    # The hour passes.
+    (due,) = redis.keys("*:due")
+    assert redis.call("ZADD", due, "XX", "CH", 1, f"x:{chat.id}") == 1
+
+    wait_until(lambda: float(redis.call("ZSCORE", due, f"x:{chat.id}")) > time.time() * 1000)
+    assert chat.via(node).ask().outcome == "completed"
+    assert redis.call("ZSCORE", due, f"x:{chat.id}") is None
+
+
+def test_logs_and_history_count_against_the_storage(nginx, redis, model):
+    chat = nginx(http="atp_user_storage 100k;").chat()
+    model.reply("Fine.")
+
+    # The text is in two events and in the history: no two of them would fill it.
+    chat.ask("x" * 40_000)
+    wait_until(lambda: stored(redis) > 120_000)
+
+    for reply in [
+        chat.post("messages", {"message": "More"}, status=413),
+        chat.api.post("/workspaces/default/chats", {}, status=413),
+        upload(chat, b"text", status=413),
+        save(chat.api, "/a.md", status=413),
+    ]:
+        assert reply.code == "storage_full"
+
+    assert chat.events().one("turn.completed")
+
+    chat.api.delete(chat.path)
+    wait_until(lambda: stored(redis) < 1000)
+    assert chat.api.chat().ask().outcome == "completed"
+
+
+def test_files_count_against_the_storage(nginx, redis, model):
+    chat = nginx(agent=WRITER, http="atp_user_storage 500k;").chat()
+    id = attach(chat, LARGE, key="k")
+    wait_until(lambda: stored(redis) > len(LARGE))
+    save(chat.api, "/a.md", "a" * 150_000)
+
+    upload(chat, LARGE, status=413)
+    save(chat.api, "/b.md", "b" * 100_000, status=413)
+    save(chat.api, "/a.md", "c" * 160_000, method="PUT")
+    assert attach(chat, LARGE, key="k") == id
+    assert "full" in use(chat, model, Call("write", {"path": "/c", "content": "c" * 60_000}))[0]
+
+    chat.api.delete(f"{chat.path}/attachments/{id}")
+    wait_until(lambda: stored(redis) < 400_000)
+    save(chat.api, "/b.md", "b" * 100_000)
+    attach(chat.api.node.chat("bob"), LARGE)
+
+
+def test_parallel_uploads_do_not_all_slip_through(nginx, redis):
+    chat = nginx(http="atp_user_storage 2m;").chat()
+    content = PDF + bytes(1_000_000)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: upload(chat, content, status=[202, 413]), range(8)))
+
+    kept = len(attachments(chat))
+    assert kept <= 3
+    wait_until(lambda: stored(redis) // len(content) == kept and not redis.keys("*:drafts"))
