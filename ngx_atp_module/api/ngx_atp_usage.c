@@ -129,7 +129,8 @@ ngx_atp_usage_write_sums(ngx_atp_request_t *rq, ngx_uint_t first,
 
     ngx_atp_json_write(&rq->out, ",'completion_count':%L,'invocation_count':%L,"
                        "'unknown_invocations':%L,"
-                       "'not_submitted_invocations':0,", turns, requests, unpriced);
+                       "'not_submitted_invocations':0,", turns, requests,
+                       unpriced);
 
     ngx_atp_json_write(&rq->out, unpriced < requests
                        ? "'totals':[{'currency':'USD','amount':'%$'}]}"
