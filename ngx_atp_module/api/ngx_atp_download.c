@@ -100,12 +100,14 @@ ngx_atp_download_begin(ngx_atp_request_t *rq)
 static ngx_int_t
 ngx_atp_download_name(ngx_atp_request_t *rq, const ngx_str_t *name)
 {
-    size_t     i;
+    size_t     i, size;
     u_char    *p, ch;
     ngx_str_t  value;
 
-    value.data = ngx_pnalloc(rq->pool, 4 * name->len
-                       + sizeof("attachment; filename=\"\"; filename*=UTF-8''"));
+    size = sizeof("attachment; filename=\"\"; filename*=UTF-8''")
+           + 4 * name->len;
+
+    value.data = ngx_pnalloc(rq->pool, size);
     if (value.data == NULL) {
         return NGX_ERROR;
     }

@@ -194,8 +194,9 @@ ngx_atp_intake_name(ngx_atp_intake_t *intake)
     *name = ngx_atp_path_name(&intake->upload.file.filename);
 
     if (name->len == 0 || ngx_atp_text_length(name) > NGX_ATP_MAX_FILE_NAME) {
-        ngx_atp_refuse_field(intake->upload.rq, NULL, "file", "Send a part "
-                             "\"file\" with a filename of 1 to 255 characters.");
+        ngx_atp_refuse_field(intake->upload.rq, NULL, "file",
+                             "Send a part \"file\" with a filename of 1 to "
+                             "255 characters.");
         return NGX_DECLINED;
     }
 

@@ -230,8 +230,8 @@ ngx_atp_artifacts_keep(ngx_atp_artifacts_t *artifacts, ngx_atp_op_t *op)
     artifact->draft = artifacts->draft;
     artifact->record = record;
 
-    ngx_atp_json_write(&artifacts->notes,
-                       "\n[The user has been given the file %Q (%V, %L bytes).]",
+    ngx_atp_json_write(&artifacts->notes, "\n[The user has been given the file "
+                       "%Q (%V, %L bytes).]",
                        ngx_atp_json_text(record, "name"),
                        ngx_atp_json_text(record, "media_type"),
                        ngx_atp_json_integer(record, "size", 0));

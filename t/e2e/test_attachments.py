@@ -32,6 +32,7 @@ from harness.files import (
     upload,
 )
 from harness.relay import Relay
+from scripted_model import Status
 
 TABLE = "name;price\r\nCrème brûlée;5 €\r\n"
 HEAD = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.pdf"\r\n\r\n'
@@ -333,3 +334,25 @@ def test_a_model_that_refuses_an_earlier_image_is_asked_without_it(chat, model):
 
     assert chat.ask().outcome == "completed"
     assert [encoded(PNG) in json.dumps(r.body) for r in model.requests] == [True, True, False]
+
+
+def test_a_fork_reads_the_files_of_its_source_while_that_lasts(chat, model):
+    model.reply("Seen.")
+    ask_with(chat, attach(chat, PNG, "a.png"))
+    fork = chat.api.chat()
+    chat.post("fork", {"destination_chat_id": fork.id})
+
+    assert fork.ask().outcome == "completed" and encoded(PNG) in sent(model)
+
+    chat.api.delete(chat.path)
+
+    assert fork.ask().outcome == "completed"
+    assert "a.png" in sent(model) and encoded(PNG) not in sent(model)
+
+
+def test_a_text_beyond_the_window_fails_its_turn_and_no_other(chat, model):
+    overflow = Status(400, {"error": {"code": "context_length_exceeded", "message": "Too long."}})
+    model.respond(lambda request: [overflow] if len(request.raw) > 100_000 else ["Fine."])
+
+    assert ask_with(chat, attach(chat, b"word " * 50_000)).outcome == "failed"
+    assert chat.ask().text == "Fine."

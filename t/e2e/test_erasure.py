@@ -8,6 +8,7 @@ import pytest
 from harness import wait_until
 from harness.files import PDF, ask_with, attach, attachments, save, stored, upload
 from harness.mcp import use
+from harness.redis_setups import Cluster
 from scripted_model import Call, Gate
 
 WRITER = "tools write;"
@@ -64,6 +65,17 @@ def test_a_workspace_goes_with_its_chats_and_files(nginx, redis, model):
 
     assert [stream.wait_end() for stream in streams] == ["clean"] * 2
     wait_erased(redis, *before)
+
+
+def test_files_are_kept_and_erased_in_a_cluster(lab, model):
+    cluster = Cluster(lab, replicas=0)
+    chat = lab.nginx("", model.url, redis=cluster.directives, agent=WRITER).chat()
+
+    fill(chat, model)
+    assert len(cluster.keys("*:pieces")) == 2
+
+    chat.api.delete("/workspaces/default")
+    wait_until(lambda: not cluster.keys("*cht_*") and not cluster.keys("*wsp_*"))
 
 
 def test_a_running_turn_keeps_its_chat(nginx, model):

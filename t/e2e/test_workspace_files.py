@@ -19,18 +19,18 @@ def look(api, path, **options):
 
 def test_the_sdk_works_with_files(node):
     with envai.EnvaiClient(KEYS["alice"], base_url=node.origin) as sdk:
-        files, workspace = sdk.workspace_files, sdk.workspaces.create(body={"name": "Docs"}).id
+        files, workspace = sdk.files, sdk.workspaces.create(body={"name": "Docs"}).id
         path = '/Café/"my" plan+1.md'
 
-        made = files.create_workspace_file(workspace, body={"path": path, "content": "one"})
-        files.update_workspace_file(workspace, body={"path": path, "content": "twö"})
+        made = files.create(workspace, body={"path": path, "content": "one"})
+        files.update(workspace, body={"path": path, "content": "twö"})
 
         assert (made.path, made.name, made.mime_type) == (path[1:], path[6:], "text/markdown")
-        assert files.index_workspace_files(workspace, path=path).content == "twö"
-        assert files.download_workspace_file(workspace, path=path) == "twö".encode()
+        assert files.get(workspace, path=path).content == "twö"
+        assert files.download(workspace, path=path) == "twö".encode()
 
-        files.delete_workspace_file(workspace, path="/Café", recursive=True)
-        assert files.index_workspace_files(workspace, path="/").entries == []
+        files.delete(workspace, path="/Café", recursive=True)
+        assert files.get(workspace, path="/").entries == []
 
 
 def test_directories_exist_while_they_have_files(api):
