@@ -15,7 +15,7 @@ MAX_LINES = 900
 
 # A layer includes only itself and those after it. model/ does no I/O, so it
 # stands after store/ and net/, which have no use for it either.
-LAYERS = ["conf", "api", "turn", "tool", "store", "net", "model", "codec"]
+LAYERS = ["conf", "api", "turn", "tool", "store", "net", "model", "codec", "stats"]
 
 LITERAL_OR_COMMENT = re.compile(
     r""""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|/\*.*?\*/|//[^\n]*""", re.DOTALL

@@ -34,6 +34,8 @@ extern const ngx_atp_route_t  ngx_atp_event_log_routes[];
 extern const ngx_atp_route_t  ngx_atp_admin_budget_routes[];
 extern const ngx_atp_route_t  ngx_atp_admin_user_routes[];
 extern const ngx_atp_route_t  ngx_atp_jwks_routes[];
+extern const ngx_atp_route_t  ngx_atp_metrics_routes[];
+extern const ngx_atp_route_t  ngx_atp_status_routes[];
 
 
 static const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
@@ -58,6 +60,8 @@ static const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_budget_routes },
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_user_routes },
     { NGX_ATP_SERVE_JWKS, ngx_atp_jwks_routes },
+    { NGX_ATP_SERVE_METRICS, ngx_atp_metrics_routes },
+    { NGX_ATP_SERVE_STATUS, ngx_atp_status_routes },
     { NGX_ATP_SERVE_NOTHING, NULL }
 };
 

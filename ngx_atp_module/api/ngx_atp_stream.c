@@ -168,6 +168,8 @@ ngx_atp_stream_open(ngx_atp_request_t *rq, int64_t after, ngx_flag_t one_turn)
 
     ngx_queue_init(&stream->queue);
 
+    ngx_atp_gauges->streams++;
+
     cln->handler = ngx_atp_stream_cleanup;
     rq->data = stream;
 
@@ -569,6 +571,7 @@ ngx_atp_stream_detach(ngx_atp_stream_t *stream)
     }
 
     stream->closed = 1;
+    ngx_atp_gauges->streams--;
 
     ngx_atp_feed_unfollow(&stream->follower);
     ngx_atp_op_cancel(stream->rq->op);

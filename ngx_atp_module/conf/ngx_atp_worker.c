@@ -24,6 +24,7 @@ static ngx_connection_t  *ngx_atp_watcher;
 ngx_int_t
 ngx_atp_worker_init(ngx_cycle_t *cycle)
 {
+    ngx_atp_stats_init_worker(ngx_atp_settings->stats);
     ngx_atp_lease_init_worker(cycle);
     ngx_atp_speech_init_worker(cycle);
     ngx_atp_stream_init_worker();

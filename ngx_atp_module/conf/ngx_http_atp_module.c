@@ -346,6 +346,10 @@ ngx_atp_init_main_conf(ngx_conf_t *cf, void *conf)
 static ngx_int_t
 ngx_atp_postconfiguration(ngx_conf_t *cf)
 {
+    if (ngx_atp_conf_stats(cf, &ngx_atp_conf_main(cf)->settings) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     /* unused, the module puts nothing in a request's way */
 
     return ngx_atp_conf_main(cf)->serving ? ngx_atp_dispatch_init(cf) : NGX_OK;

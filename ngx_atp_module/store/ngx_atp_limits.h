@@ -20,7 +20,8 @@ typedef struct {
 
     /*
      * "join" at admission, which may be FULL; "start" or "resume" to take the
-     * slot or go on waiting; "renew"; "leave"; or "tick" for housekeeping
+     * slot or go on waiting; "renew"; "leave"; "tick" for housekeeping; or
+     * "count", which gives how many turns wait and how many run
      */
     const char     *action;
 

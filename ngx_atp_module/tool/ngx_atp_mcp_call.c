@@ -479,7 +479,8 @@ ngx_atp_mcp_call_done(ngx_atp_mcp_request_t *request)
     }
 
     ngx_log_error(NGX_LOG_WARN, run->log, 0,
-                  "atp: call of \"%V\" at \"%V\" has failed: %*s",
+                  "atp: call of \"%V\" at \"%V\" has failed (%*s); the "
+                  "model is told, and the turn goes on",
                   &run->tool->function.name, &run->link->source->name,
                   request->reason_len, request->reason);
 
@@ -643,8 +644,10 @@ ngx_atp_mcp_call_timeout(ngx_event_t *ev)
     run = call->run;
 
     ngx_log_error(NGX_LOG_WARN, run->log, 0,
-                  "atp: call of \"%V\" at \"%V\" has timed out",
-                  &run->tool->function.name, &run->link->source->name);
+                  "atp: call of \"%V\" at \"%V\" has timed out after %M ms; "
+                  "the model is told, and the turn goes on",
+                  &run->tool->function.name, &run->link->source->name,
+                  run->link->source->timeout);
 
     ngx_atp_mcp_call_fail(call, ngx_atp_mcp_request_cancel(&call->request)
                           ? "The tool timed out and was told to stop. The "

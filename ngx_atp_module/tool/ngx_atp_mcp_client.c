@@ -530,6 +530,10 @@ ngx_atp_mcp_request_explain(ngx_atp_mcp_request_t *request,
                                                         : "no MCP answer");
     }
 
+    if (text && ex->http.peer.len) {
+        text = ngx_atp_json_format(ex->pool, "%V: %V", &ex->http.peer, text);
+    }
+
     if (text) {
         request->reason_len = ngx_atp_text_fit(text, sizeof(request->reason));
         ngx_memcpy(request->reason, text->data, request->reason_len);

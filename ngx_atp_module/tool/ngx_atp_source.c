@@ -202,6 +202,8 @@ ngx_atp_source_conclude(ngx_atp_source_t *source, const ngx_str_t *failure)
                       "atp: source \"%V\" is back", &source->name);
     }
 
+    ngx_atp_stats_tally(source->stats->checks, failure);
+
     delay = failure ? ngx_min(state->backoff, source->check_interval)
                     : source->check_interval;
 

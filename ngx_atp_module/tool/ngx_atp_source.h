@@ -10,6 +10,7 @@
 
 
 #include "net/ngx_atp_http.h"
+#include "stats/ngx_atp_stats.h"
 
 
 typedef struct ngx_atp_source_state_s  ngx_atp_source_state_t;
@@ -42,6 +43,7 @@ typedef struct {
     ngx_int_t                max_calls;  /* 0: no limit */
 
     ngx_atp_source_state_t  *state;      /* what this worker has learnt */
+    ngx_atp_source_stats_t  *stats;
 } ngx_atp_source_t;
 
 

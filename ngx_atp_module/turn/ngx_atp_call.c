@@ -9,6 +9,7 @@
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_question.h"
+#include "turn/ngx_atp_report.h"
 #include "turn/ngx_atp_toolset.h"
 
 
@@ -141,6 +142,12 @@ ngx_atp_call_cleared(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
     const char  *fault;
 
     if (call->sent && call->commit == 0 && !(tool && tool->idempotent)) {
+        ngx_log_error(NGX_LOG_WARN, &call->agent->turn->log, 0,
+                      "atp: call of \"%V\" at \"%V\" was cut off with its "
+                      "worker; the model is told that its outcome is unknown",
+                      ngx_atp_json_text(call->target, "title"),
+                      ngx_atp_json_text(call->target, "source"));
+
         ngx_atp_call_fail(call, NGX_ATP_OUTCOME_UNKNOWN);
         return 0;
     }
@@ -476,6 +483,7 @@ ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
     ngx_atp_call_write_ext(data, call, result->cut);
 
     ngx_atp_call_record_result(call, result);
+    ngx_atp_report_call(call, result->error);
 }
 
 

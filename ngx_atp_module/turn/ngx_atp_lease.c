@@ -4,6 +4,7 @@
 #include "store/ngx_atp_outbox.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_query.h"
+#include "turn/ngx_atp_report.h"
 #include "turn/ngx_atp_slot.h"
 
 
@@ -213,6 +214,7 @@ ngx_atp_lease_claimed(ngx_atp_op_t *op)
     }
 
     op->handler = ngx_atp_lease_renewed;
+    ngx_atp_gauges->turns++;
 
     turn->claim_again = 0;
 
@@ -418,6 +420,13 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
         turn->changed = 1;
     }
 
+    /* after the end, there is no inbox that could have had something new */
+
+    if (op->nvalues == 1 && memchr(kinds->data, NGX_ATP_WRITE_END, kinds->len))
+    {
+        ngx_atp_report_turn(turn);
+    }
+
     ngx_atp_batch_reset(&turn->flying);
     turn->committed++;
 
@@ -470,6 +479,7 @@ ngx_atp_lease_drop(ngx_atp_turn_t *turn)
     ngx_atp_id_t  chat;
 
     turn->dropped = 1;
+    ngx_atp_gauges->turns -= turn->renewal->handler == ngx_atp_lease_renewed;
 
     ngx_atp_turn_interrupt(turn, 1);
 

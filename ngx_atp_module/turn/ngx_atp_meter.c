@@ -3,6 +3,7 @@
 #include "store/ngx_atp_limits.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_lease.h"
+#include "turn/ngx_atp_report.h"
 
 
 /* what is held for the answer of a model without "max_output_tokens" */
@@ -180,6 +181,8 @@ ngx_atp_meter_close(ngx_atp_agent_t *agent, ngx_uint_t number,
 
     turn = agent->turn;
     cost = ngx_atp_meter_cost(model, tokens);
+
+    ngx_atp_report_usage(model, tokens, cost);
 
     ngx_atp_record(agent, "usage",
                    ",'number':%i,'input':%L,'output':%L,'cost':%L", number,

@@ -5,6 +5,7 @@
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_media.h"
 #include "turn/ngx_atp_meter.h"
+#include "turn/ngx_atp_report.h"
 #include "turn/ngx_atp_retry.h"
 
 
@@ -24,6 +25,8 @@ static void ngx_atp_query_reserved(ngx_atp_op_t *op);
 static void ngx_atp_query_send(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_query_prepare(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_query_on_head(ngx_atp_http_t *http);
+static ngx_int_t ngx_atp_query_on_early_data(ngx_atp_http_t *http,
+    u_char *bytes, size_t len);
 static ngx_int_t ngx_atp_query_on_data(ngx_atp_http_t *http, u_char *bytes,
     size_t len);
 static ngx_int_t ngx_atp_query_on_text(ngx_atp_answer_t *answer,
@@ -206,8 +209,8 @@ ngx_atp_query_reserved(ngx_atp_op_t *op)
 
     case NGX_ATP_STORE_FULL:
         ngx_log_error(NGX_LOG_INFO, &query->agent->turn->log, 0,
-                      "atp: budget \"%V\" is spent; the model is not asked",
-                      ngx_atp_op_value(op, 0));
+                      "atp: budget \"%V\" is spent; model \"%V\" is not "
+                      "asked", ngx_atp_op_value(op, 0), &query->model->name);
 
         query->failure = NGX_ATP_FAILURE_BUDGET_SPENT;
         query->handler(query);
@@ -227,8 +230,9 @@ ngx_atp_query_send(ngx_atp_query_t *query)
         || ngx_atp_http_start(&query->attempt->http) != NGX_OK)
     {
         ngx_log_error(NGX_LOG_ERR, &query->agent->turn->log, 0,
-                      "atp: the request to model \"%V\" could not be made; "
-                      "giving up", &query->model->name);
+                      "atp: the request to model \"%V\" could not be made, for "
+                      "its size, a header or lack of memory; not asking "
+                      "again", &query->model->name);
 
         ngx_atp_query_end_attempt(query);
 
@@ -239,6 +243,7 @@ ngx_atp_query_send(ngx_atp_query_t *query)
 
     query->requests++;
     query->attempt->open = 1;
+    query->attempt->sent = ngx_current_msec;
 
     ngx_atp_meter_open(query->agent, query->number, query->model,
                        query->estimate, query->step);
@@ -300,7 +305,7 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     http->body = request.body;
     http->avoid_peers = &query->failed_peers;
     http->on_head = ngx_atp_query_on_head;
-    http->on_data = ngx_atp_query_on_data;
+    http->on_data = ngx_atp_query_on_early_data;
     http->on_done = ngx_atp_query_on_done;
     http->data = query;
 
@@ -315,6 +320,30 @@ ngx_atp_query_on_head(ngx_atp_http_t *http)
 
     return ngx_atp_answer_begin(&query->attempt->answer, http->status,
                                 ngx_atp_http_header(http, "content-type"));
+}
+
+
+/* steps aside at the first output, so that timing it costs no later delta */
+
+static ngx_int_t
+ngx_atp_query_on_early_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
+{
+    ngx_int_t         rc;
+    ngx_atp_query_t  *query;
+
+    query = http->data;
+
+    rc = ngx_atp_query_on_data(http, bytes, len);
+
+    if (query->attempt->answer.output_bytes) {
+        ngx_atp_stats_observe(&query->model->stats->first_token,
+                              (ngx_msec_int_t) (ngx_current_msec
+                                                - query->attempt->sent));
+
+        http->on_data = ngx_atp_query_on_data;
+    }
+
+    return rc;
 }
 
 
@@ -377,6 +406,8 @@ ngx_atp_query_on_done(ngx_atp_http_t *http)
     }
 
     query->failure = ngx_atp_retry_classify(http->result, answer->outcome);
+
+    ngx_atp_report_request(query->model, query->failure);
 
     if (query->failure) {
         ngx_atp_query_count(query);
@@ -579,6 +610,8 @@ ngx_atp_query_end_attempt(ngx_atp_query_t *query)
     }
 
     ngx_atp_speech_stop(&query->attempt->speech);
+
+    ngx_atp_stats_add(query->model->stats->stopped, query->attempt->open);
 
     if (query->attempt->open && !query->agent->turn->dropped) {
         query->failure = NGX_ATP_FAILURE_INTERRUPTED;

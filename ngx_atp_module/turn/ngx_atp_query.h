@@ -23,6 +23,7 @@ typedef struct {
     ngx_atp_http_t             http;
     ngx_atp_answer_t           answer;
     ngx_atp_speech_t           speech;
+    ngx_msec_t                 sent;
     ngx_flag_t                 open;      /* it is not counted yet */
 } ngx_atp_attempt_t;
 

@@ -42,6 +42,8 @@ ngx_atp_turn_resume(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
     if (ngx_atp_op_number(claim, NGX_ATP_CLAIM_TAKEOVER)) {
         ngx_log_error(NGX_LOG_WARN, &turn->log, 0,
                       "atp: the turn's worker is gone; this one takes over");
+
+        ngx_atp_stats_add(ngx_atp_stats->takeovers, 1);
     }
 
     /* if even ending the turn has failed, the journal itself is the cause */

@@ -38,6 +38,8 @@ struct ngx_atp_model_conf_s {
     ngx_int_t                 retry_tries;
     ngx_array_t              *retry_delays;     /* of ngx_msec_t; never empty */
     ngx_atp_model_conf_t     *fallback;
+
+    ngx_atp_model_stats_t    *stats;
 };
 
 
@@ -110,6 +112,7 @@ typedef struct {
 
     ngx_atp_keyring_t        *keyring;          /* or NULL */
     ngx_open_file_t          *turn_log;         /* or NULL */
+    ngx_shm_zone_t           *stats;
 } ngx_atp_settings_t;
 
 

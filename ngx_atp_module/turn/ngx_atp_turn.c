@@ -107,6 +107,9 @@ ngx_atp_turn_begin(ngx_atp_turn_t *turn)
         return;
     }
 
+    ngx_atp_stats_observe(&ngx_atp_stats->queue_wait, ngx_atp_now()
+                          - ngx_atp_json_integer(turn->record, "started", 0));
+
     ngx_atp_emit_turn(turn, "turn.scheduled", "{'turn_id':%Q}",
                       ngx_atp_id_str(&turn->id));
 

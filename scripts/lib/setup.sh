@@ -83,6 +83,21 @@ need_redis() {
     PATH=$UNPACKED/bin:$PATH
 }
 
+need_promtool() {
+    PATH=$PATH:$UNPACKED/usr/bin
+    ! command -v promtool > /dev/null || return 0
+
+    say "Unpacking Debian's promtool into build/debian"
+    update_apt
+    mkdir -p "$UNPACKED"
+    (
+        cd "$UNPACKED" || exit
+        apt-get -qq -o APT::Sandbox::User="$(id -un)" download prometheus
+        dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool
+        rm prometheus_*.deb
+    )
+}
+
 need_compiler() {
     need_packages gcc libc6-dev make libpcre2-dev zlib1g-dev libssl-dev \
         libcurl4-openssl-dev libyajl-dev libhiredis-dev

@@ -58,7 +58,11 @@ local function wake(id)
     end
 end
 
-if action == 'leave' then
+if action == 'count' then
+    return {'ok', redis.call('ZCARD', waiting),
+            redis.call('ZCOUNT', running, time, '+inf')}
+
+elseif action == 'leave' then
     if holder == '' or holder == redis.call('HGET', holders, turn) then
         leave(turn)
     end

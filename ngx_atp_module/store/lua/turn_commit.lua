@@ -11,7 +11,12 @@
 local token, read, letters = ARGV[1], ARGV[3], ARGV[5]
 local commit = token .. ARGV[2]
 local meta = redis.call('HMGET', chat, 'lease', 'commit', 'seq', 'inbox',
-                        'bytes', 'held')
+                        'bytes', 'held', 'ended')
+
+-- The lease went with the turn's end, but its worker has yet to hear of that.
+if meta[7] == commit then
+    return {'ok', tonumber(meta[3])}
+end
 
 if meta[1] ~= token then
     return lost(token)
@@ -120,6 +125,7 @@ for i = 1, #letters do
 
     elseif letter == 'z' then
         inbox = nil
+        redis.call('HSET', chat, 'ended', commit)
         redis.call('LSET', chat .. ':turns', -1, value)
         redis.call('UNLINK', chat .. ':journal', chat .. ':inbox',
                    chat .. ':requests')

@@ -243,7 +243,7 @@ class Nginx:
 
         return "\n".join(
             [
-                f"load_module {MODULE};",
+                f"load_module {MODULE};" if MODULE else "",
                 "user root;" * (os.geteuid() == 0),
                 f"daemon off; pid nginx.pid; error_log stderr {LOG_LEVEL};",
                 f"worker_processes {c.workers};",

@@ -1,0 +1,87 @@
+# Alert rules for atp_metrics. Name this file in Prometheus's rule_files.
+groups:
+  - name: atp
+    rules:
+      - alert: AtpRedisDown
+        expr: atp_redis_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach Redis, so its chats get 503"
+
+      - alert: AtpRedisShortOfReplicas
+        expr: atp_redis_short_of_replicas == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Redis has fewer replicas than atp_redis asks for, so commands get 503
+
+      # Drop this rule if atp_redis says "volatile".
+      - alert: AtpRedisForgetful
+        expr: atp_redis_forgetful == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Redis has neither an append-only file nor a replica
+
+      - alert: AtpRedisEvicting
+        expr: atp_redis_evicting == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Redis would evict keys and damage chats; set maxmemory-policy noeviction
+
+      - alert: AtpTurnsFailing
+        expr: |
+          sum by (job) (rate(atp_turns_total{outcome="failed"}[10m]))
+            / sum by (job) (rate(atp_turns_total[10m])) > 0.1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of turns fail"
+
+      - alert: AtpModelFailing
+        expr: |
+          sum by (job, model) (rate(atp_model_attempts_total{result!~"ok|stopped"}[10m]))
+            / sum by (job, model) (rate(atp_model_attempts_total[10m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the requests to {{ $labels.model }} fail"
+
+      - alert: AtpModelRefusesUs
+        expr: |
+          sum by (job, model, result) (increase(atp_model_attempts_total{
+            result=~"model_access_denied|model_quota_spent|model_not_found"}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.model }} answers {{ $labels.result }}, which no retry mends"
+
+      - alert: AtpModelSlow
+        expr: |
+          histogram_quantile(0.95, sum by (job, model, le) (
+            rate(atp_model_first_token_seconds_bucket[10m]))) > 30
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} takes over 30 s to begin one answer in twenty"
+
+      - alert: AtpQueueStuck
+        expr: max by (job) (atp_queue_depth) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Turns have waited for slots for 15 minutes without a break
+
+      - alert: AtpSourceDown
+        expr: min by (job, source) (atp_source_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }} fails its checks, so new turns lack its tools"
+
+      - alert: AtpWorkersDying
+        expr: sum by (job) (increase(atp_takeovers_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Turns were taken over from workers that died or stalled
