@@ -3,6 +3,7 @@
 #include "store/ngx_atp_chats.h"
 #include "store/ngx_atp_outbox.h"
 #include "turn/ngx_atp_inbox.h"
+#include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_query.h"
 #include "turn/ngx_atp_report.h"
 #include "turn/ngx_atp_slot.h"
@@ -308,7 +309,20 @@ ngx_atp_lease_renewed(ngx_atp_op_t *op)
 
     turn->renewed = turn->renewing;
 
-    ngx_atp_inbox_take(turn, op, 0, op->nvalues, turn->renewal_read);
+    /*
+     * A failover could take back entries that the replicas lack, and others
+     * would get their numbers.  A commit's reply brings them once they are
+     * safe.
+     */
+
+    if (op->nvalues && ngx_atp_settings->redis->replicas) {
+        ngx_atp_write(turn, NGX_ATP_WRITE_RUNNING_TIME, "%L",
+                      (int64_t) turn->running_time);
+
+    } else {
+        ngx_atp_inbox_take(turn, op, 0, op->nvalues, turn->renewal_read);
+    }
+
     ngx_atp_turn_changed(turn);
 
     if (turn->inbox_stale) {

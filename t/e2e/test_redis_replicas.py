@@ -69,3 +69,15 @@ def test_a_repeated_message_waits_for_what_its_first_try_wrote(nginx, model, rep
     turn = chat.wait(send_when_served(other, "Once"))
     assert turn.text == "You said: Once"
     assert chat.events() == turn
+
+
+def test_a_turn_obeys_no_command_that_a_failover_could_take_back(nginx, model, redis, replica):
+    chat = nginx(redis="replicas 1; timeout 600ms;").chat()
+    held = HeldTurn(chat, model)
+
+    replica.freeze()
+    chat.post("cancel", status=503)
+    assert not model.wait().hung_up.is_set()
+
+    replica.thaw()
+    assert held.stream.turn().outcome == "cancelled"
