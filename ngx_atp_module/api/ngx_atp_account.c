@@ -1,5 +1,6 @@
 
 #include "api/ngx_atp_account.h"
+#include "api/ngx_atp_grant.h"
 #include "store/ngx_atp_users.h"
 #include "turn/ngx_atp_team.h"
 
@@ -51,6 +52,11 @@ ngx_atp_account_entered(ngx_atp_request_t *rq)
         ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE,
                        "Redis has too few replicas to keep this safely. Try "
                        "again shortly.");
+
+    } else if (ngx_atp_op_number(rq->op, NGX_ATP_USER_HAS_SCHEDULES)
+               && rq->location->serve == NGX_ATP_SERVE_API)
+    {
+        ngx_atp_grant_renew(rq, rq->route->handler);
 
     } else {
         rq->route->handler(rq);

@@ -68,17 +68,6 @@ const ngx_atp_route_t  ngx_atp_definition_routes[] = {
 };
 
 
-static const ngx_atp_field_t  ngx_atp_definition_fixed_fields[] = {
-    { "id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "created_at", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "updated_at", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "created_by_user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "project_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { NULL, 0, 0, 0, 0 }
-};
-
-
 static void
 ngx_atp_definition_serve(ngx_atp_request_t *rq)
 {
@@ -178,7 +167,7 @@ ngx_atp_definition_read_body(ngx_atp_definition_t *definition)
         }
     }
 
-    if (ngx_atp_check_fields(rq, ngx_atp_definition_fixed_fields) != NGX_OK
+    if (ngx_atp_check_fields(rq, ngx_atp_fixed_fields) != NGX_OK
         || ngx_atp_check_fields(rq, fields) != NGX_OK)
     {
         return NGX_DECLINED;

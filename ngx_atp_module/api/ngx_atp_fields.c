@@ -22,6 +22,17 @@ static int ngx_libc_cdecl ngx_atp_field_compare(const void *one,
 static ngx_int_t ngx_atp_field_flaw(ngx_atp_flaw_t *flaw, const char *format);
 
 
+const ngx_atp_field_t  ngx_atp_fixed_fields[] = {
+    { "id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
+    { "created_at", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
+    { "updated_at", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
+    { "created_by_user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
+    { "user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
+    { "project_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
+    { NULL, 0, 0, 0, 0 }
+};
+
+
 static const char *const  ngx_atp_field_string_range[] = {
     "\"%s\" must have a length of at least %L.",
     "\"%s\" must have at most %L characters."

@@ -1,9 +1,12 @@
 
 #include "api/ngx_atp_grant.h"
+#include "api/ngx_atp_account.h"
+#include "codec/ngx_atp_time.h"
+#include "store/ngx_atp_crons.h"
+#include "turn/ngx_atp_admission.h"
 #include "store/ngx_atp_limits.h"
 
 
-#define NGX_ATP_MAX_GRANT       (8 * 1024 * 1024)
 #define NGX_ATP_MAX_BUDGET_KEY  1024
 
 
@@ -40,12 +43,12 @@ ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant)
 
     ngx_atp_json_write(&out, "{'user':{'id':%Q,'key':%Q,'realm':%Q,'name':%Q,"
                        "'groups':%Q},'wait_time':%L,'chat_ttl':%L,'storage':%L,"
-                       "'leads':[", ngx_atp_id_str(&rq->user.id),
+                       "'granted':%L,'leads':[", ngx_atp_id_str(&rq->user.id),
                        ngx_atp_id_str(&rq->user.key_id), &rq->user.realm,
                        &rq->user.name, &rq->user.groups,
                        (int64_t) location->wait_time,
                        (int64_t) location->chat_ttl,
-                       (int64_t) location->user_storage);
+                       (int64_t) location->user_storage, ngx_atp_now());
 
     for (i = 0; i < location->leads->nelts; i++) {
         lead = ngx_atp_item(location->leads, i);
@@ -105,6 +108,52 @@ ngx_atp_grant_require(ngx_atp_request_t *rq)
     }
 
     return NULL;
+}
+
+
+ngx_str_t *
+ngx_atp_grant_for_schedules(ngx_atp_request_t *rq)
+{
+    ngx_int_t        rc;
+    ngx_atp_json_t  *grant;
+
+    rc = ngx_atp_user_in(&rq->user, rq->location->allow_send)
+         ? ngx_atp_grant_make(rq, &grant) : NGX_DECLINED;
+
+    if (rc == NGX_DECLINED) {
+        return ngx_atp_json_format(rq->pool, "{'granted':%L}", ngx_atp_now());
+    }
+
+    return rc == NGX_OK ? ngx_atp_json_format(rq->pool, "%J", grant) : NULL;
+}
+
+
+void
+ngx_atp_grant_renew(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
+{
+    ngx_str_t             *grant;
+    ngx_uint_t             i;
+    ngx_atp_buf_t          teams;
+    ngx_atp_agent_conf_t  *lead;
+
+    ngx_atp_buf_init(&teams, rq->pool, NGX_ATP_MAX_GRANT);
+
+    for (i = 0; i < rq->location->leads->nelts; i++) {
+        lead = ngx_atp_item(rq->location->leads, i);
+        ngx_atp_json_write(&teams, "%,%V", ngx_atp_id_str(&lead->team_id));
+    }
+
+    grant = ngx_atp_grant_for_schedules(rq);
+
+    if (grant == NULL || teams.failed) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    /* a Redis that is too full to take this must still serve a deletion */
+
+    ngx_atp_crons_grant(ngx_atp_then(rq, next, ngx_atp_expect(UNAVAILABLE)),
+                        &rq->user.id, grant, &teams.str);
 }
 
 

@@ -21,6 +21,12 @@ void ngx_atp_grant_offer(ngx_atp_request_t *rq, ngx_atp_offer_t *offer);
  */
 ngx_int_t ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant);
 
+/* as text, with only "granted" if the user may not send; NULL on failure */
+ngx_str_t *ngx_atp_grant_for_schedules(ngx_atp_request_t *rq);
+
+/* has the user's schedules run under this request's grant from now on */
+void ngx_atp_grant_renew(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
+
 /* the same, but a request for which there is no grant is refused: NULL */
 ngx_atp_json_t *ngx_atp_grant_require(ngx_atp_request_t *rq);
 

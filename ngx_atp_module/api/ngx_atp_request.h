@@ -176,6 +176,9 @@ void ngx_atp_refuse_as(ngx_atp_request_t *rq, const ngx_atp_error_t *error,
 void ngx_atp_refuse_field(ngx_atp_request_t *rq, const char *code,
     const char *field, const char *fmt, ...);
 
+/* forbids a resource's id, owner and timestamps */
+extern const ngx_atp_field_t  ngx_atp_fixed_fields[];
+
 /* checks the body; after anything but NGX_OK the request has been refused */
 ngx_int_t ngx_atp_check_fields(ngx_atp_request_t *rq,
     const ngx_atp_field_t *fields);

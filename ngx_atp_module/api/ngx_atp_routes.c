@@ -20,6 +20,7 @@ extern const ngx_atp_route_t  ngx_atp_artifact_routes[];
 extern const ngx_atp_route_t  ngx_atp_file_routes[];
 extern const ngx_atp_route_t  ngx_atp_completion_routes[];
 extern const ngx_atp_route_t  ngx_atp_catalog_routes[];
+extern const ngx_atp_route_t  ngx_atp_cron_routes[];
 extern const ngx_atp_route_t  ngx_atp_definition_routes[];
 extern const ngx_atp_route_t  ngx_atp_fork_routes[];
 extern const ngx_atp_route_t  ngx_atp_message_routes[];
@@ -51,6 +52,7 @@ static const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_file_routes },
     { NGX_ATP_SERVE_API, ngx_atp_completion_routes },
     { NGX_ATP_SERVE_API, ngx_atp_catalog_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_cron_routes },
     { NGX_ATP_SERVE_API, ngx_atp_definition_routes },
     { NGX_ATP_SERVE_API, ngx_atp_fork_routes },
     { NGX_ATP_SERVE_API, ngx_atp_discovery_routes },

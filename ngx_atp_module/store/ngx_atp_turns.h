@@ -93,6 +93,7 @@ enum {
 #define NGX_ATP_DUE_OUTBOX    'o'
 #define NGX_ATP_DUE_EXPIRY    'x'
 #define NGX_ATP_DUE_DRAFTS    'f'
+#define NGX_ATP_DUE_SCHEDULE  's'     /* and after it ":" and the schedule's */
 
 #define NGX_ATP_NOTICE_INBOX  'i'
 #define NGX_ATP_NOTICE_CLAIM  'c'

@@ -23,7 +23,8 @@
 /* the values of ngx_atp_user_enter() */
 enum {
     NGX_ATP_USER_SUSPENDED = 0,
-    NGX_ATP_USER_STORED
+    NGX_ATP_USER_STORED,
+    NGX_ATP_USER_HAS_SCHEDULES
 };
 
 

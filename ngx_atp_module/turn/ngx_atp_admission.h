@@ -16,6 +16,9 @@
 #include "turn/ngx_atp_team.h"
 
 
+#define NGX_ATP_MAX_GRANT  (8 * 1024 * 1024)
+
+
 typedef enum {
     NGX_ATP_ADMITTED = 0,
     NGX_ATP_REFUSED_BY_STORE,        /* see the operation's status */
@@ -44,7 +47,7 @@ struct ngx_atp_admission_s {
      * What the user's request was entitled to:
      * {"user":{"id","key","realm","name","groups"}, "leads":[NAME], "rules",
      *  "budgets":[{"name","key","tokens","cost"}], "wait_time", "chat_ttl",
-     *  "storage"}
+     *  "storage", "granted": when}
      */
     ngx_atp_json_t         *grant;
     off_t                   stored;

@@ -27,6 +27,7 @@ static const ngx_atp_builtin_t  ngx_atp_plan_tool = {
 
 static const ngx_atp_builtin_t  *ngx_atp_builtins[] = {
     &ngx_atp_plan_tool,
+    &ngx_atp_cron_tool,
     &ngx_atp_skill_list_tool,
     &ngx_atp_skill_read_tool,
     &ngx_atp_list_tool,

@@ -40,6 +40,7 @@ ngx_flag_t ngx_atp_builtin_enabled(ngx_atp_agent_t *agent,
     const ngx_atp_tool_t *tool);
 
 
+extern const ngx_atp_builtin_t  ngx_atp_cron_tool;
 extern const ngx_atp_builtin_t  ngx_atp_skill_list_tool;
 extern const ngx_atp_builtin_t  ngx_atp_skill_read_tool;
 extern const ngx_atp_builtin_t  ngx_atp_list_tool;

@@ -4,6 +4,7 @@
 #include "store/ngx_atp_files.h"
 #include "store/ngx_atp_outbox.h"
 #include "turn/ngx_atp_lease.h"
+#include "turn/ngx_atp_occurrence.h"
 #include "turn/ngx_atp_slot.h"
 
 
@@ -114,6 +115,11 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
 
     for (n = 0; n < op->nvalues; n++) {
         work = ngx_atp_op_text(op, n);
+
+        if (work.data[0] == NGX_ATP_DUE_SCHEDULE) {
+            ngx_atp_occurrence_fire(&work);
+            continue;
+        }
 
         if (ngx_atp_sweep_chat(&chat, work, sizeof("t:") - 1) != NGX_OK) {
             continue;

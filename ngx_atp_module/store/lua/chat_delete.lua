@@ -41,6 +41,12 @@ elseif why ~= 'erased' and meta and meta.schedules then
     return {'conflict'}
 end
 
+for _, cron in ipairs(redis.call('SMEMBERS', chat .. ':schedules')) do
+    redis.call('ZREM', due, 's:' .. chat_id .. ':' .. cron)
+end
+
+redis.call('UNLINK', chat .. ':schedules')
+
 for _, name in ipairs({'log', 'turns', 'index', 'history', 'terms', 'journal',
                        'inbox', 'requests', 'sessions', 'files', 'names',
                        'pieces', 'drafts'})

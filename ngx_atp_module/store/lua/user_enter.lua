@@ -6,4 +6,5 @@ if tonumber(meta[1] or 1) > 1 then
     return {'newer'}
 end
 
-return {'ok', meta[2] and 1 or 0, meta[3] or 0}
+return {'ok', meta[2] and 1 or 0, meta[3] or 0,
+        redis.call('EXISTS', user .. ':grants')}

@@ -12,6 +12,7 @@ class Relay:
         self._sockets = []
         self._silent = set()
         self._marker = None
+        self._last = None
         self._lost = threading.Event()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
@@ -21,6 +22,10 @@ class Relay:
     def go_silent(self):
         """The connections that are open now stay so, but carry nothing any more."""
         self._silent.update(self._sockets)
+
+    def silence_after(self, marker):
+        """The next request with these bytes arrives, and no reply comes back any more."""
+        self._last = marker
 
     def lose_reply(self, marker):
         """The next request with these bytes arrives, and its reply cuts the connection.
@@ -57,6 +62,8 @@ class Relay:
             _shut(sink)
 
     def _request(self, data, doomed):
+        if self._last and self._last in data:
+            self._silent.update(self._sockets[1::2])
         if self._marker and self._marker in data:
             self._marker = None
             doomed.set()

@@ -1,0 +1,309 @@
+"""Schedules. The shortest interval is a minute, so tests move the stored times instead."""
+
+import json
+import time
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from harness import Chat, wait_until
+from harness.mcp import use
+from harness.relay import Relay
+from scripted_model import Call, Gate, Usage
+
+CRONS = "/workspaces/default/crons"
+HOURLY = {"prompt": 'Check "ü" 100%s', "interval_minutes": 60, "repeat_count": 5}
+CONFIG = {"http": "atp_lease_time 1s;", "agent": "tools cron;"}
+ULID = "01arz3ndektsv4rrffq69g5fav"
+
+
+@pytest.fixture
+def node(nginx):
+    return nginx(**CONFIG)
+
+
+def from_now(**delta):
+    return (datetime.now(UTC) + timedelta(**delta)).isoformat()
+
+
+def create(chat, expected=201, **fields):
+    reply = chat.api.post(CRONS, {"origin_chat_id": chat.id, **HOURLY, **fields}, status=expected)
+    return reply.data if expected == 201 else reply.error
+
+
+def key(redis, end):
+    (found,) = [name for name in redis.keys() if name.endswith(end)]
+    return found
+
+
+def stored(redis, cron):
+    return json.loads(redis.call("HGET", key(redis, ":crons"), cron["id"]))
+
+
+def ring(redis, cron, **changes):
+    """Makes it an hour late, or leaves it as a crash would have, with its alarm due."""
+    text = stored(redis, cron) | (changes or {"next_due_at": from_now(hours=-1)})
+    redis.call("HSET", key(redis, ":crons"), cron["id"], json.dumps(text, separators=(",", ":")))
+    chat_id = cron["origin_chat_id"]
+    due = key(redis, chat_id).replace(chat_id, "due")
+    redis.call("ZADD", due, "1", f"s:{chat_id}:{cron['id']}")
+
+
+def settled(redis, cron, count=1):
+    """Waits without a request, which would renew the owner's grant."""
+
+    def check():
+        now = stored(redis, cron)
+        return now if now["scheduled_count"] == count and "pending" not in now else None
+
+    return wait_until(check)
+
+
+def chats(api):
+    return [Chat(api, data) for data in api.get("/workspaces/default/chats").data]
+
+
+def test_an_occurrence_starts_one_turn_in_the_fleet(nginx, node, api, chat, model, redis):
+    nginx(**CONFIG, workers=3)
+    cron = create(chat, start_at=from_now(seconds=0.5), repeat_count=1)
+    api.delete(chat.path, status=409)
+    api.delete("/workspaces/default", status=409)
+
+    turn = chat.stream().turn()
+
+    wakeup = turn.one("chat.cron.wakeup").data
+    assert (wakeup["cron_id"], wakeup["scheduled_at"]) == (cron["id"], cron["next_due_at"])
+    assert (wakeup["target_mode"], wakeup["dispatch_mode"]) == ("same_chat", "turn_started")
+    assert turn.one("turn.started").data["input"] == wakeup["prompt"] == HOURLY["prompt"]
+    assert model.wait().prompt.endswith(HOURLY["prompt"])
+
+    done = settled(redis, cron)
+    assert (done["status"], done["delivery_count"], done["next_due_at"]) == ("completed", 1, None)
+    assert api.patch(f"{CRONS}/{cron['id']}", {"prompt": "x"}, status=409).code == "cron_not_active"
+    assert len(model.requests) == 1
+
+    wait_until(lambda: api.delete(chat.path, status=(200, 409)).status == 200)
+    wait_until(
+        lambda: not [k for k in redis.keys() if chat.id in k or "crons" in k or "grant" in k]
+    )
+
+
+def test_an_occurrence_joins_the_running_turn_once(chat, model, redis):
+    model.reply("Working", gate := Gate())
+    cron = create(chat)
+    turn_id = chat.send()
+    gate.wait()
+
+    ring(redis, cron)
+    wakeup = chat.stream().wait("chat.cron.wakeup").data
+    settled(redis, cron)
+    pending = {"id": wakeup["occurrence_id"], "chat": chat.id, "due": from_now(), "prompt": "x"}
+    ring(redis, cron, pending=pending, delivery_count=0)
+    assert settled(redis, cron)["delivery_count"] == 1
+    gate.release()
+
+    assert chat.wait(turn_id).one("chat.cron.wakeup").data["dispatch_mode"] == "turn_injected"
+    assert model.wait(2).prompt.endswith(HOURLY["prompt"])
+
+
+def test_a_new_chat_is_made_once_wherever_a_crash_falls(api, chat, model, redis):
+    cron = create(chat, target_mode="new_chat")
+    ring(redis, cron)
+    settled(redis, cron)
+    made, _ = chats(api)
+    wakeup = made.stream().turn().one("chat.cron.wakeup").data
+    assert (wakeup["target_mode"], chat.events()) == ("new_chat", [])
+
+    delivered = {"id": wakeup["occurrence_id"], "chat": made.id, "due": from_now(), "prompt": "x"}
+    ring(redis, cron, pending=delivered, delivery_count=0)
+    assert settled(redis, cron)["delivery_count"] == 1
+    assert (len(chats(api)), len(model.requests)) == (2, 1)
+
+    unused = api.chat()
+    ring(redis, cron, pending=delivered | {"id": f"occ_{ULID}", "chat": unused.id})
+    assert unused.stream().turn().outcome == "completed"
+    assert (settled(redis, cron)["delivery_count"], len(chats(api))) == (2, 3)
+
+
+def test_an_occurrence_whose_acceptance_is_not_heard_of_fires_once(nginx, lab, redis, model):
+    relay = Relay(lab, redis.port)
+    chat = nginx(**CONFIG, redis=f"server {relay.address};").chat()
+    chat.ask()
+    cron = create(chat)
+
+    lost = relay.lose_reply(b"turn_started")
+    ring(redis, cron)
+    wait_until(lost.is_set)
+
+    assert settled(redis, cron)["delivery_count"] == 1
+    chat.stream().wait("turn.completed", count=2)
+    assert len(chat.events().of("chat.cron.wakeup")) == 1
+
+
+def test_after_downtime_one_late_occurrence_fires(node, chat, model, redis):
+    cron = create(chat, interval_minutes=1, repeat_count=1000)
+    node.stop()
+    ring(redis, cron, start_at=from_now(hours=-5), next_due_at=from_now(hours=-5))
+    node.start()
+
+    assert chat.via(node).stream().turn().outcome == "completed"
+    due = datetime.fromisoformat(settled(redis, cron)["next_due_at"])
+    assert 30 < due.timestamp() - time.time() <= 60
+    assert len(model.requests) == 1
+
+
+def test_it_runs_with_the_rights_of_its_owners_latest_request(nginx, model, redis):
+    node = nginx(
+        http="atp_rules staff.txt groups=staff; atp_allow send staff guests;"
+        'atp_agent other { model main; prompt "Other."; }',
+        server="location /other/ { atp other; atp_key_file atp.keys; }",
+        files={"staff.txt": "For staff."},
+    )
+
+    def ann(groups, **options):
+        return node.api("backend", headers={"X-ATP-User": "ann", "X-ATP-Groups": groups}, **options)
+
+    cron = create(ann("guests").chat(), target_mode="new_chat")
+    ann("staff").get("/workspaces")
+    assert ann("guests", prefix="/other").get(CRONS).data == []
+    ring(redis, cron)
+    assert "For staff." in model.wait().system
+    settled(redis, cron)
+
+    ann("none").get("/workspaces")
+    ring(redis, cron)
+    assert settled(redis, cron, 2)["delivery_count"] == 1
+
+
+def test_it_does_not_fire_past_a_budget_or_for_a_suspended_user(nginx, model, redis):
+    node = nginx(
+        location="atp_budget each key=$atp_user tokens=5000;",
+        server="location /admin/ { atp_admin admins; atp_key_file atp.keys; }",
+    )
+    chat, admin = node.chat(), node.api("carol", prefix="/admin")
+    cron = create(chat, target_mode="new_chat")
+
+    admin.put("/users/alice", {"suspended": True})
+    ring(redis, cron)
+    assert settled(redis, cron)["delivery_count"] == 0
+    admin.put("/users/alice", {"suspended": False})
+
+    model.reply("Costly", Usage(6000, 1))
+    chat.ask()
+    wait_until(lambda: chat.api.get("/budgets").text.count("6001"))
+    ring(redis, cron)
+    assert settled(redis, cron, 2)["delivery_count"] == 0
+    node.wait_log("a budget is spent")
+    assert (len(chats(chat.api)), len(model.requests)) == (1, 1)
+
+    admin.delete("/users/alice")
+    wait_until(lambda: not [k for k in redis.keys() if "prj_" in k or "{c" in k])
+
+
+def test_it_lapses_30_days_after_its_owners_latest_request(chat, model, redis):
+    cron = create(chat)
+    grants = key(redis, ":grants")
+    grant = json.loads(redis.call("HGET", grants, cron["team_id"]))
+    grant["granted"] -= 30 * 86_400_000 + 1
+    redis.call("HSET", grants, cron["team_id"], json.dumps(grant))
+
+    ring(redis, cron)
+
+    wait_until(lambda: stored(redis, cron)["status"] == "completed")
+    assert model.requests == []
+
+
+def test_the_routes(node, api, chat):
+    daily = {"interval_minutes": None, "daily_at": "09:30", "timezone": "Australia/Sydney"}
+    first, second = create(chat), create(other := api.chat(), **daily)
+    path = f"{CRONS}/{first['id']}"
+
+    due = datetime.fromisoformat(second["next_due_at"]).astimezone(ZoneInfo(daily["timezone"]))
+    assert due.strftime("%H:%M") == "09:30"
+    assert len(first) == 19
+    assert api.get(CRONS).data == api.get(f"{CRONS}?status=active").data == [first, second]
+    assert api.get(f"{CRONS}?origin_chat_id={other.id}").data == [second]
+    assert api.get(f"{CRONS}?status=completed").data == []
+
+    for field, value in [
+        ("prompt", " "),
+        ("interval_minutes", 0),
+        ("daily_at", "24:00"),
+        ("until", "soon"),
+        ("target_mode", "any"),
+        ("status", "active"),
+    ]:
+        assert list(create(chat, 422, **{field: value})["details"]) == [field]
+        assert list(api.patch(path, {field: value}, status=422).error["details"]) == [field]
+
+    for change in [
+        {"repeat_count": None},
+        {"daily_at": "09:30"},
+        daily | {"timezone": "Mars/Base"},
+        {"until": from_now(hours=-1)},
+    ]:
+        create(chat, 422, **change)
+        assert api.patch(path, change, status=409).code == "cron_schedule_invalid"
+
+    assert api.patch(path, {"prompt": "New"}).data["next_due_at"] == first["next_due_at"]
+    assert api.patch(path, daily).data["next_due_at"] == second["next_due_at"]
+
+    bob = node.api("bob")
+    create(chat.via(bob), 404)
+    for method in ("GET", "PATCH", "DELETE"):
+        bob.request(method, path, {} if method == "PATCH" else None, status=404)
+
+    api.delete(path, status=204)
+    assert api.get(CRONS).data == [second]
+    api.delete(chat.path)
+
+
+def test_a_user_has_at_most_100_and_completed_ones_make_room(api, chat, redis):
+    crons = [create(chat) for _ in range(100)]
+    create(chat, 409)
+
+    ring(redis, crons[50], status="completed", next_due_at=None)
+    create(chat)
+
+    assert crons[50]["id"] not in [cron["id"] for cron in api.get(CRONS).data]
+
+
+def test_the_tool_creates_lists_and_cancels(api, chat, model, redis):
+    def call(action, **args):
+        return use(chat, model, Call("cron", {"action": action, **args}))[0]
+
+    assert "repeat_count" in call("create", prompt="x", interval_minutes=5)
+    made = json.loads(call("create", **HOURLY))
+    assert abs(datetime.fromisoformat(made["now"]).timestamp() - time.time()) < 10
+    assert made["crons"] == json.loads(call("list"))["crons"] == api.get(CRONS).data
+    (cron,) = made["crons"]
+
+    elsewhere = api.chat(api.post("/workspaces", {"name": "w"}).data["id"])
+    cancel = Call("cron", {"action": "cancel", "cron_id": cron["id"]})
+    assert "no such schedule" in use(elsewhere, model, cancel)[0]
+
+    assert json.loads(use(chat, model, cancel)[0])["cancelled"] == cron["id"]
+    assert api.get(CRONS).data == []
+
+
+def test_the_tool_makes_one_schedule_across_a_takeover(nginx, lab, redis, model):
+    relay = Relay(lab, redis.port)
+    first = nginx(**CONFIG, redis=f"server {relay.address};")
+    chat = first.chat()
+    call = Call("cron", {"action": "create", **HOURLY})
+    use(chat, model, call)
+
+    relay.silence_after(b'"status":"active"')
+    model.reply(call)
+    turn_id = chat.send()
+    wait_until(lambda: redis.call("HLEN", key(redis, ":crons")) == 2)
+    first.kill()
+
+    chat = chat.via(second := nginx(**CONFIG))
+    assert not chat.wait(turn_id).one("agent.tool.complete").data["is_error"]
+    assert "takes over" in second.log
+    assert redis.call("HLEN", key(redis, ":crons")) == 2
+
+    ring(redis, chat.api.get(CRONS).data[0])
+    chat.stream().wait("chat.cron.wakeup")
