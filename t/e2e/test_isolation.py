@@ -1,0 +1,149 @@
+"""Every route, walked as a second user and as nobody, gives nothing away."""
+
+import re
+
+from harness import ANY
+from harness.files import attach, save
+from harness.mcp import McpServer, mcp_config
+from harness.routes import served_routes
+from scripted_model import Call
+
+SECRET = "alices-secret"
+TOOL = {"name": "private", "description": SECRET, "parameters": {"type": "object"}}
+AGENT = {"name": "private", "system_prompt": SECRET, "mode": "primary"}
+SKILL = {"name": "private", "content": SECRET}
+CRON = {"prompt": SECRET, "interval_minutes": 600, "repeat_count": 1}
+QUERY = {"path": "/private.md", "kind": "original"}
+
+# These name nothing of a user's, whatever is in the path.
+IMPERSONAL = {"/chats/{id}/{action}", "/settings/{source}"}
+
+
+def own_everything(api, model):
+    """Returns the user's ids by the path segment before them, and a body for each write."""
+    workspace = api.post("/workspaces", {"name": SECRET}).data
+    place, project = workspace["id"], workspace["project_id"]
+    api.post("/tools", TOOL)
+    tools = [{"name": name} for name in ("write", "crm", "vault")]
+    agent = api.post(
+        "/agents", AGENT | {"tools_enabled": tools, "external_tools_enabled": [{"name": "private"}]}
+    ).data["id"]
+    team = api.post("/teams", {"name": SECRET, "orchestrator_id": agent}).data["id"]
+    chat = api.chat(place, team_id=team)
+    save(api, QUERY["path"], SECRET, place)
+
+    stream = chat.stream()
+    write = Call("write", {"path": "/made.md", "content": SECRET})
+    model.reply(write, Call("private"), Call("echo"), Call("peek"))
+    ids = {
+        "workspaces": place,
+        "projects": project,
+        "chats": chat.id,
+        "agents": agent,
+        "teams": team,
+        "tools": "private",
+        "users": project,
+        "settings": "vault",
+        "attachments": attach(chat, SECRET),
+        "skills": api.post(f"/projects/{project}/skills", SKILL).data["id"],
+        "crons": api.post(f"/workspaces/{place}/crons", CRON | {"chat_id": chat.id}).data["id"],
+        "completions": chat.send(SECRET),
+        "artifacts": stream.wait("agent.artifact").data["artifact_id"],
+    }
+    approval = stream.wait("approval.request").data["approval_id"]
+    request = stream.wait("input.request").data["request_id"]
+    bodies = {
+        "workspaces": {"name": "Taken"},
+        "chats": {"title": "Taken"},
+        "agents": AGENT | {"name": "taken"},
+        "teams": {"name": "taken", "orchestrator_id": agent},
+        "tools": {"description": "Taken"},
+        "skills": SKILL | {"name": "taken"},
+        "crons": CRON | {"chat_id": chat.id},
+        "files": {"path": QUERY["path"], "content": "Taken"},
+        "settings": {"values": {"token": "taken"}},
+        "users": {"suspended": False},
+        "budgets": {"name": "b", "key": "k"},
+        "messages": {"message": "Taken"},
+        "steer": {"text": "Taken"},
+        "retry": {"turn_id": ids["completions"]},
+        "fork": {"destination_chat_id": api.chat(place).id},
+        "restore": {"orchestrator_context": [{"kind": "compacted", "content": "Taken"}]},
+        "tool-output": {"call_id": stream.wait("agent.tool.request").data["call_id"], "output": "x"},
+        "approval": {"approval_id": approval, "approve": False},
+        "input": {"request_id": request, "action": "decline"},
+    }
+    return ids, bodies | dict.fromkeys(["cancel", "attachments", "convert-to-pdf"])
+
+
+def fill(pattern, ids):
+    """A resource that this test does not know is a KeyError: add it above."""
+    return re.sub(r"([\w-]+)/\{\w+\}", lambda m: f"{m[1]}/{ids[m[1]]}", pattern).replace(
+        "{action}", "messages"
+    )
+
+
+def call(node, user, route, path, bodies):
+    api = node.api(user, prefix="/admin") if "admin" in route.table else node.api(user)
+    resource = re.sub(r"(/\{\w+\})+$", "", route.pattern).rpartition("/")[2]
+    options = {"status": ANY, "params": QUERY, "headers": {"Idempotency-Key": "k"}}
+    if route.pattern.endswith("/events") and user == "alice":
+        options["params"] = {"after": 10**6}
+    if route.method == "POST" and resource == "attachments":
+        options["files"] = {"file": ("a.txt", b"text", "text/plain")}
+    body = bodies[resource] if route.method in ("POST", "PUT", "PATCH") else None
+    return api.request(route.method, path, body, **options)
+
+
+def test_no_route_gives_a_second_user_or_nobody_anything(lab, nginx, model):
+    vault = McpServer(lab)
+    vault.definitions.clear()
+    vault.tool("peek", lambda _: "Nothing")
+    http = f"atp_mcp vault {{ url {vault.url}; user_setting token header=X-Token; }}"
+    node = nginx(
+        **mcp_config(McpServer(lab).url, "approve echo;", http)
+        | {"agent": "mcp crm vault; tools write cron;"},
+        server="location /admin/ { atp_admin admins; atp_key_file atp.keys; }",
+    )
+    alice, bob = node.api("alice"), node.api("bob")
+    ids, bodies = own_everything(alice, model)
+    own = bob.chat()
+    bobs = {"workspaces": own.workspace, "chats": own.id}
+    bobs["projects"] = bob.get(own.path).data["project_id"]
+    routes = [route for route in served_routes() if not route.public]
+    reads = [r for r in routes if r.method == "GET" and not r.pattern.endswith("/events")]
+
+    def alices_view():
+        return [call(node, "alice", r, fill(r.pattern, ids), bodies).content for r in reads]
+
+    before = alices_view()
+
+    for route in routes:
+        path = fill(route.pattern, ids)
+        for stranger in (None, "not-a-key"):
+            assert call(node, stranger, route, path, bodies).status == 401, route
+
+        # Alice's resource, also as if it lay in a workspace, chat or project of Bob's.
+        last = re.findall(r"([\w-]+)/\{\w+\}", route.pattern)[-1:]
+        for attempt in {path, fill(route.pattern, ids | bobs | {key: ids[key] for key in last})}:
+            reply = call(node, "bob", route, attempt, bodies)
+            if "admin" in route.table:
+                assert reply.status == 403, route
+            elif last and route.pattern not in IMPERSONAL:
+                assert reply.status == 404, (route, attempt, reply.text)
+            private = [SECRET, *(value for value in ids.values() if "_" in value)]
+            assert not [word for word in private if word in reply.text], route
+
+    assert alices_view() == before and len(model.requests) == 1
+
+    # The same requests do find something for their owner, so those 404s meant something.
+    for route in sorted(routes, key=lambda r: (r.method == "DELETE", "cancel" in r.pattern)):
+        if "admin" not in route.table and route.method != "DELETE":
+            reply = call(node, "alice", route, fill(route.pattern, ids), bodies)
+            assert reply.status not in (401, 403, 404), (route, reply.text)
+
+
+def test_only_routes_that_hold_nothing_of_a_users_are_public():
+    public = {route.pattern or route.table for route in served_routes() if route.public}
+
+    assert public == {"/up", "jwks", "metrics", "status"}
