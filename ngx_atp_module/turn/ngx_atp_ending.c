@@ -11,6 +11,9 @@
 #include "turn/ngx_atp_meter.h"
 
 
+#define NGX_ATP_MAX_ECHOED_HISTORY  (16 * 1024 * 1024)
+
+
 static void ngx_atp_ending_history(ngx_atp_turn_t *turn);
 static void ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration);
 static void ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration);
@@ -28,6 +31,12 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
 
     if (root->notes.nelts) {
         ngx_atp_record(root, "notes_read", "");
+    }
+
+    /* providers do not count old reasoning, so no compaction would bound it */
+
+    if (turn->history_size > NGX_ATP_MAX_ECHOED_HISTORY) {
+        ngx_atp_record(root, "stripped", ",'member':'echo'");
     }
 
     duration = ngx_atp_now() - ngx_atp_json_integer(turn->record, "started", 0);

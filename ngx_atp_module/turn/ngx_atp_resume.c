@@ -143,6 +143,8 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
     end = n + 1 + ngx_atp_op_number(claim, n);
 
     for (n++; n < end; n++) {
+        turn->history_size += ngx_atp_op_text(claim, n).len;
+
         if (ngx_atp_state_push(context, ngx_atp_op_json(claim, n, turn->pool))
             != NGX_OK)
         {

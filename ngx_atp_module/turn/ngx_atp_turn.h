@@ -158,6 +158,7 @@ struct ngx_atp_turn_s {
     ngx_atp_json_t        *record;
     ngx_atp_json_t        *chat_usage;    /* before this turn */
     ngx_uint_t             history;       /* messages that Redis has */
+    size_t                 history_size;
 
     ngx_array_t            agents;        /* of pointers, by number */
     ngx_atp_agent_t       *root;

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness import PROTOCOLS
-from scripted_model import Call, Eof, Raw, Reset, Status, Usage
+from scripted_model import Call, Eof, Raw, Reset, Status, Think, Usage
 
 WINDOW = 2000
 TOO_LONG = Status(400, {"error": {"code": "context_length_exceeded", "message": "Too long."}})
@@ -138,3 +138,16 @@ def test_a_failed_summary_loses_nothing(nginx, model):
     enforce_window(model, chatter)
     assert chat.ask("Well?").outcome == "completed"
     assert is_summary(model.requests[count]) and "Fact 0" in model.requests[count].prompt
+
+
+def test_reasoning_that_no_provider_counts_cannot_grow_the_history_for_ever(nginx, model):
+    chat = nginx(model="protocol anthropic;").chat()
+    model.respond(lambda _: [Think("t" * 700_000), "Hi"] * 4)
+
+    for _ in range(8):
+        with chat.post_stream("messages", {"message": "Think"}) as stream:
+            assert stream.turn().outcome == "completed"
+
+    before, last = model.requests[-2:]
+    assert len(before.raw) > 16 * 1024 * 1024 and len(last.raw) < 10_000
+    assert len(last.history) == 15
