@@ -55,22 +55,27 @@ need_command() {
     command -v "$1" > /dev/null || need_packages "${@:2}"
 }
 
+unpack_packages() {
+    local archive
+
+    say "Unpacking Debian's $* into build/debian"
+    update_apt
+    mkdir -p "$UNPACKED"
+    (
+        cd "$UNPACKED" || exit
+        apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@"
+        for archive in ./*.deb; do
+            dpkg-deb -x "$archive" .
+            rm "$archive"
+        done
+    )
+}
+
 # The binary and its headers have to be of one version.
 need_nginx() {
     [[ ! -d ${NGINX_SRC:-/usr/share/nginx/src} ]] || return 0
 
-    if [[ ! -d $UNPACKED/usr/share/nginx/src ]]; then
-        say "Unpacking Debian's nginx into build/debian"
-        update_apt
-        mkdir -p "$UNPACKED"
-        (
-            cd "$UNPACKED" || exit
-            apt-get -qq -o APT::Sandbox::User="$(id -un)" download nginx nginx-dev
-            dpkg-deb -x nginx_*.deb .
-            dpkg-deb -x nginx-dev_*.deb .
-            rm ./*.deb
-        )
-    fi
+    [[ -d $UNPACKED/usr/share/nginx/src ]] || unpack_packages nginx nginx-dev
     PATH=$UNPACKED/usr/sbin:$PATH
 }
 

@@ -1,0 +1,345 @@
+"""Each scenario makes one run on new servers, and adds its figures to a table."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from .client import Client, request
+from .report import Table, percentile
+from .servers import Failure
+from .systems import AiSdk, Chat, Module, Nchan, ProxyPass, System
+from .upstream import Answer, prose
+from .work import CPU, Load, cpu_of, first_token, open_idle_streams, stream_turns
+
+UNMERGED = "module, atp_flush_interval 0"
+FIRST_TOKEN = "Added time to first token, ms"
+KB = 1024
+
+
+def unmerged() -> Module:
+    return Module(UNMERGED, http="atp_flush_interval 0;")
+
+
+async def compare(table: Table, load: Load, *systems: Callable[[], System]) -> None:
+    """The same work on each; ratios are to the first."""
+    names = []
+    for make in systems:
+        async with make() as system:
+            await stream_turns(system, Load(load.turns, 10, load.rate))  # to warm it up
+            table.add(system.name, await stream_turns(system, load))
+            names.append(system.name)
+    table.compare(CPU, names[0], *names)
+
+
+async def module(table: Table, load: Load) -> None:
+    """Turns that stream at once, on the module and proxy_pass."""
+    await compare(table, load, ProxyPass, Module, unmerged)
+
+
+async def deltas(table: Table, load: Load) -> None:
+    """Turns that stream at once."""
+    await compare(table, load, ProxyPass, Module, unmerged, Nchan, AiSdk)
+
+
+async def latency(table: Table, load: Load) -> None:
+    """One turn at a time, less the time that the model takes when asked directly."""
+    async with System() as direct:
+        base = await first_token(direct)
+    for make in (ProxyPass, Module, Nchan, AiSdk):
+        async with make() as system:
+            table.add(system.name, {FIRST_TOKEN: await first_token(system) - base})
+
+
+async def tls(table: Table, load: Load) -> None:
+    """The model is behind TLS. Its connections are all new, and their handshakes count."""
+    async with System() as direct:
+        base = await first_token(direct)
+    for system in (ProxyPass(tls=True), Module(tls=True)):
+        async with system:
+            added = await first_token(system) - base
+            figures = {FIRST_TOKEN: added, "Connections for 100 turns": system.upstream.connections}
+            table.add(system.name, await stream_turns(system, load) | figures)
+    table.compare(CPU, "proxy_pass", "proxy_pass", "module")
+
+
+async def replicas(table: Table, load: Load) -> None:
+    """Redis has a replica, which the module waits for or does not."""
+    for count in (0, 1):
+        async with Module(f"replicas {count}", replicas=count) as system:
+            figures = {"Time to first token, ms": await first_token(system)}
+            table.add(system.name, await stream_turns(system, load) | figures)
+
+
+async def memory(table: Table, load: Load) -> None:
+    """The server's growth with 500 turns at their 20th delta, or with 2,000 idle streams."""
+    for make in (ProxyPass, Module, AiSdk):
+        async with make() as system:
+            table.add(system.name, {"KB per running turn": await memory_per_turn(system, 500)})
+
+    async with Module() as atp:
+        before = atp.server.memory()
+        await open_idle_streams(atp, 2000)
+        table.add(atp.name, {"KB per idle stream": (atp.server.memory() - before) / 2000 / KB})
+
+    async with Nchan() as nchan:
+        before = nchan.server.memory()
+        for _ in range(500):
+            await nchan.chat()
+        table.add(nchan.name, {"KB per idle stream": (nchan.server.memory() - before) / 500 / KB})
+
+
+async def memory_per_turn(system: System, turns: int) -> float:
+    before = system.server.memory()
+    chats = [await system.chat() for _ in range(turns)]
+    answers = [Answer(deltas=40, rate=10) for _ in chats]
+    running = asyncio.gather(*map(system.ask, chats, answers))
+
+    while not running.done() and min(len(answer.sent) for answer in answers) < 20:
+        await asyncio.sleep(0.05)
+    grown = system.server.memory() - before
+
+    await running
+    for chat, answer in zip(chats, answers, strict=True):
+        system.arrivals(chat.client, answer)
+    return grown / turns / KB
+
+
+async def storage(table: Table, load: Load) -> None:
+    """Redis's growth: by a chat, by a turn of one delta, and by each further delta event."""
+    async with unmerged() as atp:
+
+        async def grow(deltas: int) -> tuple[int, int]:
+            before = atp.redis.info("used_memory")
+            await asyncio.gather(*(atp.ask(chat, Answer(deltas, load.rate)) for chat in chats))
+            await asyncio.sleep(3)  # until Redis has shrunk the connections' buffers
+            events = sum(chat.client.raw().count(b'"agent.text.delta"') for chat in chats)
+            return atp.redis.info("used_memory") - before, events
+
+        before = atp.redis.info("used_memory")
+        chats = [await atp.chat() for _ in range(load.turns)]
+        await grow(1)
+        first = atp.redis.info("used_memory") - before
+        short, few = await grow(1)
+        long, many = await grow(load.deltas)
+
+    table.add(
+        "module",
+        {
+            "Bytes per chat with one turn": first / load.turns,
+            "per further turn": short / load.turns,
+            "per delta event": (long - short) / (many - few),
+        },
+    )
+
+
+async def crowd(table: Table, load: Load) -> None:
+    """10,000 idle streams, with 2,000 turns of 100 deltas at 5 a second; no delta is merged."""
+    async with unmerged() as atp:
+        table.add(UNMERGED, await stream_turns(atp, load))
+
+    async with Module("crowd") as atp:
+        idle = await open_idle_streams(atp, 10_000)
+        figures = await stream_turns(atp, Load(2000, 100, 5))
+        if any(client.transport.is_closing() for client in idle):
+            raise Failure("an idle stream was closed")
+        table.add("crowd", figures | {"Worker, MB": atp.server.memory() / KB / KB})
+    table.compare(CPU, UNMERGED, "crowd")
+
+
+async def readers(table: Table, load: Load) -> None:
+    """One turn of 50 deltas at 20 a second, and the readers of its chat."""
+    for count in (1, 1000):
+        async with Module() as atp:
+            chat, answer = await atp.chat(), Answer(50, 20)
+            clients = [await atp.follow(chat) for _ in range(count - 1)]
+
+            before = atp.redis.info("total_commands_processed")
+            cpu = await cpu_of(atp, atp.ask(chat, answer))
+            commands = atp.redis.info("total_commands_processed") - before
+
+            for client in (chat.client, *clients):
+                await client.until_text(b'"turn.completed"')
+                atp.arrivals(client, answer)
+
+        table.add(
+            f"{count:,} reading",
+            {"Redis commands": commands, **{f"{name}, ms": 1000 * s for name, s in cpu.items()}},
+        )
+
+
+async def long_log(atp: Module) -> Chat:
+    """A chat of a little over 100,000 events."""
+    chat = await atp.chat()
+    for _ in range(10):
+        await atp.ask(chat, Answer(3334, rate=0, thinks=True))
+    return chat
+
+
+async def replay(table: Table, load: Load) -> None:
+    """A new stream reads a log of 100,000 events."""
+    async with Module() as atp:
+        chat = await long_log(atp)
+        reading = asyncio.ensure_future(atp.follow(chat))
+        cpu = await cpu_of(atp, reading)
+
+    client = reading.result()
+    numbers = [event["seq"] for _, event in client.events() if event["seq"]]
+    if len(numbers) < 100_000 or numbers != list(range(1, len(numbers) + 1)):
+        raise Failure(f"the replay gave {len(numbers)} events, or not in order")
+
+    table.add(
+        "module",
+        {
+            "CPU, ms": 1000 * sum(cpu.values()),
+            **{f"of it {name}": 1000 * seconds for name, seconds in cpu.items()},
+            "Time, ms": 1000 * (client.pieces[-1][0] - client.asked),
+        },
+    )
+
+
+async def long_history(atp: Module, size: int) -> Chat:
+    """A chat whose turns are a message and an answer of 1,000 bytes each."""
+    chat = await atp.chat()
+    for _ in range(size // 2000):
+        await atp.ask(chat, Answer(200, rate=0), prose(1000))
+    if atp.upstream.request_size < size:
+        raise Failure("the model was not sent the whole history")
+    return chat
+
+
+async def neighbour(table: Table, load: Load) -> None:
+    """A static file is asked for every millisecond, while the same worker is kept busy."""
+    async with Module() as atp:
+        log, history = await long_log(atp), await long_history(atp, 1_000_000)
+        uploads = [upload_request(log, key) for key in range(3)]
+
+        async def read_log() -> None:
+            (await atp.follow(log)).transport.close()
+
+        async def upload() -> None:
+            await log.client.upload(uploads.pop())
+
+        chores: dict[str, tuple[Callable[[], Awaitable[None]], int]] = {
+            "nothing else": (lambda: asyncio.sleep(1), 1),
+            "a replay of 100,000 events": (read_log, 3),
+            "an upload of 16 MiB": (upload, 3),
+            "a turn with 1 MB of history": (lambda: atp.ask(history, Answer()), 30),
+        }
+        for name, (chore, repeats) in chores.items():
+            times = await static_times(await atp.connect(), chore, repeats)
+            table.add(name, {"p99, ms": percentile(times, 0.99), "Slowest, ms": max(times)})
+
+
+def upload_request(chat: Chat, key: int) -> memoryview:
+    headers = f"{chat.headers}Idempotency-Key: {key}\r\n"
+    headers += "Content-Type: multipart/form-data; boundary=edge\r\n"
+    form = (
+        b'--edge\r\nContent-Disposition: form-data; name="file"; filename="notes.txt"\r\n'
+        b"Content-Type: text/plain\r\n\r\n%s\r\n--edge--\r\n" % prose(16 * KB * KB).encode()
+    )
+    return memoryview(request("POST", f"{chat.resource}/attachments", form, headers))
+
+
+async def static_times(
+    client: Client, chore: Callable[[], Awaitable[None]], repeats: int
+) -> list[float]:
+    """No request waits for the one before it, or a long stall would count only once."""
+    asked = []
+
+    async def probe() -> None:
+        while True:
+            asked.append(time.monotonic())
+            client.transport.write(request("GET", "/static.txt"))
+            await asyncio.sleep(0.001)
+
+    probing = asyncio.create_task(probe())
+    for _ in range(repeats):
+        await chore()
+    probing.cancel()
+
+    await client.until(lambda _: client.raw().count(b"static file") == len(asked))
+    answered = [at for at, data in client.pieces for _ in range(data.count(b"static file"))]
+    return [1000 * (end - start) for start, end in zip(asked, answered, strict=True)]
+
+
+async def growth(table: Table, load: Load) -> None:
+    """The CPU of one turn in nginx and Redis, and of a turn with ten times as much."""
+    for name, size, measure in (
+        ("100 KB of history", 100_000, history_cost),
+        ("A team of 5", 5, team_cost),
+        ("100 KB of tool output", 100_000, tool_cost),
+    ):
+        small, large = await measure(size), await measure(10 * size)
+        table.add(name, {"CPU, ms": small, "Ten times that": large, "Ratio": large / small})
+
+
+async def turn_cost(atp: Module, turns: list[tuple[Chat, Answer]]) -> float:
+    async def run() -> None:
+        for chat, answer in turns:
+            await atp.ask(chat, answer)
+
+    return 1000 * sum((await cpu_of(atp, run())).values()) / len(turns)
+
+
+async def history_cost(size: int) -> float:
+    async with Module() as atp:
+        chat = await long_history(atp, size)
+        return await turn_cost(atp, [(chat, Answer()) for _ in range(20)])
+
+
+async def team_cost(size: int) -> float:
+    """The lead gives each member a task."""
+    names = [f"member{n}" for n in range(size)]
+    blocks = "".join(f"atp_agent {n} {{ model main; prompt Help.; description {n}; }}" for n in names)
+
+    async with Module(http=blocks, agent=f"delegate {' '.join(names)};") as atp:
+
+        def task(name: str) -> tuple[str, dict[str, str]]:
+            prompt = atp.upstream.expect(Answer(20, rate=0))
+            return "delegate_task", {"agent": name, "description": "A task", "prompt": prompt}
+
+        turns = [(await atp.chat(), Answer(calls=list(map(task, names)))) for _ in range(20)]
+        cost = await turn_cost(atp, turns)
+        if atp.upstream.answers:
+            raise Failure("not every member was given its task")
+        return cost
+
+
+async def tool_cost(size: int) -> float:
+    source = "atp_mcp web { url http://@UPSTREAM@/mcp; }"
+    async with Module(http=source, agent="mcp web;") as atp:
+        calls = [("fetch", {"bytes": size})]
+        cost = await turn_cost(atp, [(await atp.chat(), Answer(calls=calls)) for _ in range(20)])
+        if atp.upstream.request_size < size:
+            raise Failure(f"the model was sent {atp.upstream.request_size} of {size} bytes")
+        return cost
+
+
+async def endurance(table: Table, load: Load) -> None:
+    """50,000 turns of one delta, 20 at a time and 5 to a chat."""
+    async with Module() as atp:
+
+        async def converse(client: Client) -> None:
+            for _ in range(100):
+                chat = await atp.chat(client)
+                for answer in [Answer() for _ in range(5)]:
+                    await atp.ask(chat, answer)
+                    atp.arrivals(client, answer)
+
+        clients = [await atp.connect() for _ in range(20)]
+        for done in range(10_000, 50_001, 10_000):
+            cpu = await cpu_of(atp, asyncio.gather(*map(converse, clients)))
+            figures = {f"{name} per turn, µs": 100 * seconds for name, seconds in cpu.items()}
+            table.add(f"{done:,} turns", {"Worker, KB": atp.server.memory() / KB, **figures})
+
+
+async def idle(table: Table, load: Load) -> None:
+    """A worker with nothing to do, which looks for due work about once a second."""
+    async with Module() as atp:
+        cpu = await cpu_of(atp, asyncio.sleep(4.5))
+    table.add("module", {f"{name}, µs a second": 1e6 * s / 4.5 for name, s in cpu.items()})
+
+
+DEFAULT = [deltas, latency, tls, replicas, memory, storage, crowd, readers, replay, neighbour]
+DEFAULT += [growth, idle, endurance]
+SCENARIOS = {scenario.__name__: scenario for scenario in (*DEFAULT, module)}

@@ -1,0 +1,139 @@
+"""Private servers on loopback, and what they cost."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+NGINX_CONF = """
+{modules}
+daemon off;
+pid nginx.pid;
+error_log stderr warn;
+events {{ worker_connections 18000; }}
+http {{
+    access_log off;
+    keepalive_requests 1000000;
+    client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
+    scgi_temp_path temp; uwsgi_temp_path temp;
+    {http}
+    server {{
+        listen 127.0.0.1:{port} backlog=4096;
+        location = /static.txt {{ root .; }}
+        {locations}
+    }}
+}}
+"""
+
+
+class Failure(Exception):
+    """The work was not done right, so no figure of it counts."""
+
+
+def wait_for(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise Failure(f"waited a minute for {what}")
+        time.sleep(0.01)
+
+
+def stat(pid: int | str) -> list[str]:
+    """The fields of /proc/PID/stat, from the state on."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+class Server:
+    """A process that does the work: for nginx, the worker."""
+
+    def __init__(self, pid: int, port: int) -> None:
+        self.pid = pid
+        self.port = port
+
+    def cpu(self) -> float:
+        """Seconds, with every thread and with the children that have ended."""
+        process_clock = ~self.pid << 3 | 2  # what clock_getcpuclockid() gives on Linux
+        children = sum(map(int, stat(self.pid)[13:15])) / os.sysconf("SC_CLK_TCK")
+        return time.clock_gettime(process_clock) + children
+
+    def memory(self) -> int:
+        """Resident bytes, less the pages of program files."""
+        fields = Path(f"/proc/{self.pid}/smaps_rollup").read_text().split()
+        return int(fields[fields.index("Anonymous:") + 1]) * 1024
+
+
+class Redis(Server):
+    def info(self, field: str) -> int:
+        argv = ["redis-cli", "-p", str(self.port), "INFO"]
+        lines = subprocess.check_output(argv, text=True).split()
+        return next(int(line.split(":")[1]) for line in lines if line.startswith(field + ":"))
+
+
+class Site(contextlib.ExitStack):
+    """A directory and the servers started in it, which all go on exit."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.dir = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="atp-bench-")))
+        self.dir.chmod(0o755)
+        (self.dir / "static.txt").write_text("static file\n")
+
+    def port(self) -> int:
+        """Bound until exit, which keeps others off it but lets a server listen there."""
+        holder = self.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return int(holder.getsockname()[1])
+
+    def spawn(self, argv: list[str], port: int) -> int:
+        """Returns once the server listens. What it says on stderr is shown."""
+        process = subprocess.Popen(
+            argv, cwd=self.dir, stdout=subprocess.DEVNULL, start_new_session=True
+        )
+        self.callback(process.wait)
+        self.callback(os.killpg, process.pid, signal.SIGKILL)
+
+        def listens() -> bool:
+            if os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                raise Failure(f"{argv[0]} did not start")
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        wait_for(listens, argv[0])
+        return process.pid
+
+    def redis(self, primary: Redis | None = None) -> Redis:
+        port = self.port()
+        directory = tempfile.mkdtemp(dir=self.dir)
+        argv = [os.environ.get("ATP_REDIS_SERVER", "redis-server"), "--bind", "127.0.0.1"]
+        argv += ["--port", str(port), "--dir", directory, "--save", "", "--appendonly", "yes"]
+        argv += ["--repl-diskless-sync-delay", "0"]
+        if primary:
+            argv += ["--replicaof", "127.0.0.1", str(primary.port)]
+        return Redis(self.spawn(argv, port), port)
+
+    def nginx(self, http: str, locations: str, module: Path | None = None) -> Server:
+        port = self.port()
+        modules = f"load_module {module};" if module else ""
+        text = NGINX_CONF.format(modules=modules, http=http, locations=locations, port=port)
+        (self.dir / "nginx.conf").write_text(text)
+
+        binary = os.environ.get("ATP_NGINX", "nginx")
+        master = self.spawn([binary, "-p", f"{self.dir}/", "-c", "nginx.conf"], port)
+        wait_for(lambda: child_of(master), "nginx's worker")
+        return Server(child_of(master), port)
+
+
+def child_of(parent: int) -> int:
+    for entry in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            if int(stat(entry)[1]) == parent:
+                return int(entry)
+    return 0
