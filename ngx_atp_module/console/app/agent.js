@@ -12,6 +12,7 @@ import { StatusMark, ToolView } from './tool.js';
 
 export class AgentView {
   #agent;
+  #expanded;
   #reasoningLabel = h('span');
   #reasoningText = new MarkdownView();
   #reasoning = disclosure('reasoning', [this.#reasoningLabel], this.#reasoningText.node, () =>
@@ -30,9 +31,13 @@ export class AgentView {
   #members = new Map();
   node = h('div', 'agent');
 
-  /** @param {Agent} agent */
-  constructor(agent) {
+  /**
+   * @param {Agent} agent
+   * @param {boolean} expanded Whether its members start out open.
+   */
+  constructor(agent, expanded) {
     this.#agent = agent;
+    this.#expanded = expanded;
   }
 
   /** @param {Members} members */
@@ -94,7 +99,7 @@ export class AgentView {
       const member = members.get(call.call_id);
 
       if (member) {
-        const view = viewOf(this.#members, member, () => new MemberView(member));
+        const view = viewOf(this.#members, member, () => new MemberView(member, this.#expanded));
         view.update(members);
         if (!row) {
           row = viewOf(this.#rows, index, () => h('div', 'team'));
@@ -123,10 +128,13 @@ class MemberView {
   /** @type {Members} */
   #members = new Map();
 
-  /** @param {Agent} agent */
-  constructor(agent) {
+  /**
+   * @param {Agent} agent
+   * @param {boolean} expanded
+   */
+  constructor(agent, expanded) {
     this.#agent = agent;
-    this.#work = new AgentView(agent);
+    this.#work = new AgentView(agent, expanded);
 
     const summary = [
       this.#mark.node,
@@ -139,8 +147,8 @@ class MemberView {
     const body = h('div', 'member-body', content);
 
     this.node = disclosure('member', summary, body, () => this.#drawBody());
-    this.node.open = agent.status === 'running';
-    if (this.node.open) followEnd(body, content);
+    this.node.open = expanded;
+    if (agent.status === 'running') followEnd(body, content);
   }
 
   /** @param {Members} members */

@@ -108,9 +108,13 @@ export function followEnd(scroller, content, onChange) {
     top = scroller.scrollTop;
     onChange?.(following);
   };
-  const observer = new ResizeObserver(() => following && follow());
+  const observer = new ResizeObserver(() => (following ? follow() : check()));
 
   scroller.addEventListener('scroll', check);
+  scroller.addEventListener('click', ({ target }) => {
+    // what the reader opens must not be scrolled out of sight
+    if (target instanceof Element && target.closest('summary')) following = false;
+  });
   observer.observe(content);
   observer.observe(scroller);
   return follow;

@@ -2,7 +2,7 @@
 
 import { attempt, disclosure } from './controls.js';
 import { byId, followEnd, h, oncePerFrame, setChildren, setText, viewOf } from './dom.js';
-import { pretty } from './format.js';
+import { dotted, pretty } from './format.js';
 
 /** @typedef {import('../atp.js').AtpEvent} AtpEvent */
 
@@ -91,7 +91,7 @@ function row(event) {
   const summary = [
     h('span', 'seq', String(event.seq)),
     h('code', {}, event.type),
-    h('span', 'hint', event.agent?.name),
+    h('span', 'hint', dotted(event.agent?.name, event.data.delta?.slice(0, 80))),
   ];
   const details = disclosure('', summary, json, () => setText(json, pretty(event)));
   return h('li', {}, details);

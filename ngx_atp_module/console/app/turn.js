@@ -52,7 +52,7 @@ export class TurnView {
     const chat = this.#chat;
 
     if (agents.length) {
-      this.#lead ??= new AgentView(agents[0]);
+      this.#lead ??= new AgentView(agents[0], latest);
       this.#lead.update(new Map(agents.map((agent) => [agent.call_id, agent])));
     }
     setChildren(

@@ -1,0 +1,55 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from harness import KEYS, TIMEOUT
+from harness.browser import CONSOLE
+
+REPORT_VIOLATIONS = """addEventListener('securitypolicyviolation',
+    (event) => reportError(new Error(`CSP: ${event.violatedDirective} ${event.blockedURI}`)))"""
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    name = os.environ.get("ATP_CHROMIUM", "chromium")
+    path = shutil.which(name)
+    assert path, f"{name} is not installed; scripts/test browser installs it"
+
+    expect.set_options(timeout=TIMEOUT * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def browser(chromium, lab):
+    """A new profile. A script error or a breach of the CSP in any tab fails the test."""
+    context = chromium.new_context(reduced_motion="reduce")
+    context.set_default_timeout(TIMEOUT * 1000)
+    context.add_init_script(REPORT_VIOLATIONS)
+    errors = []
+    context.on("weberror", lambda event: errors.append(event.error.stack or event.error.message))
+    yield context
+    context.close()
+    assert errors == []
+
+
+@pytest.fixture
+def site(nginx):
+    """As `nginx`, with the console."""
+    return lambda server="", **config: nginx(server=CONSOLE + server, **config)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a tab, as alice or the user given, on a new chat or the one given."""
+
+    def visit(node, chat=None, user="alice"):
+        page = browser.new_page()
+        if user:
+            page.add_init_script(f"sessionStorage.setItem('atp.key', '{KEYS[user]}')")
+        page.goto(f"{node.origin}/console/" + (f"#{chat.id}" if chat else ""))
+        return page
+
+    return visit

@@ -1,0 +1,42 @@
+"""Serving the console as the example configuration does, and working it in Chromium."""
+
+from playwright.sync_api import expect
+
+from .process import NODE_MODULES, ROOT
+
+CONSOLE = f"""location /console/ {{
+    alias {ROOT}/ngx_atp_module/console/;
+    include {ROOT}/examples/console.conf;
+}}"""
+
+# a cookie "user=NAME" stands for a session
+SIGN_ON = """location = /auth {
+    internal;
+    if ($cookie_user = "") { return 401; }
+    add_header X-User $cookie_user;
+    return 204;
+}"""
+BY_COOKIE = """atp_key_file off; auth_request /auth;
+    auth_request_set $user $sent_http_x_user; atp_user $user;"""
+
+
+def say(page, text):
+    box = page.get_by_role("textbox", name="Message")
+    box.fill(text)
+    box.press("Enter")
+    expect(box).to_have_value("")
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def expect_turns(page, count):
+    """Waits until that many turns have ended."""
+    expect(page.locator(".turn footer")).to_have_count(count)
+
+
+def check_accessibility(page):
+    page.evaluate((NODE_MODULES / "axe-core/axe.min.js").read_text())
+    found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]
+    assert [(rule["id"], [node["html"] for node in rule["nodes"]]) for rule in found] == []

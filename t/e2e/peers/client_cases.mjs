@@ -1,0 +1,72 @@
+// Cases for console/atp.js that test_js_client.py runs under Node.js.
+// Usage: node client_cases.mjs CASE < JSON. It prints what the case returns.
+
+import assert from 'node:assert/strict';
+import { json } from 'node:stream/consumers';
+
+import { AtpError, Client, emptyState, fold } from '../../../ngx_atp_module/console/atp.js';
+
+const given = await json(process.stdin);
+const client = new Client(given.client);
+const chat = client.chat(given.chat);
+
+function foldAll(state, events) {
+  for (const event of events) fold(state, event);
+  return state;
+}
+
+const cases = {
+  folds({ events, snapshots }) {
+    const whole = foldAll(emptyState(), events);
+
+    for (const snapshot of snapshots) {
+      assert.deepEqual(foldAll(emptyState(), events.slice(0, snapshot.seq)), snapshot);
+      // with the events that it already holds, which must change nothing
+      assert.deepEqual(foldAll(snapshot, events), whole);
+    }
+    assert.throws(() => fold(emptyState(), events[1]), RangeError);
+    return whole;
+  },
+
+  async ask({ message, options }) {
+    const statuses = [];
+    const onStatus = (status) => statuses.push(status);
+    return { turn: await chat.ask(message, { ...options, onStatus }), statuses };
+  },
+
+  async follow({ until }) {
+    const seqs = [];
+    const statuses = [];
+
+    for await (const event of chat.events({ onStatus: (status) => statuses.push(status) })) {
+      seqs.push(event.seq);
+      if (event.ext?.answer === until) return { seqs, statuses };
+    }
+  },
+
+  async earlier() {
+    const state = await chat.snapshot();
+    const first = state.turns.length;
+    await Promise.all([chat.loadEarlier(state), chat.loadEarlier(state)]);
+    return { first, inputs: state.turns.map((turn) => turn.input), next: state.next };
+  },
+
+  async abort() {
+    const controller = new AbortController();
+    const onStatus = () => controller.abort();
+    const seen = [];
+    for await (const { state } of chat.watch({ signal: controller.signal, onStatus })) {
+      seen.push(state.seq);
+    }
+    return seen;
+  },
+
+  async refused({ after }) {
+    const error = await chat.events({ after }).next().catch((thrown) => thrown);
+    assert.ok(error instanceof AtpError);
+    return { ...error, message: error.message };
+  },
+};
+
+// nothing ends the process but its having no timer or connection left
+console.log(JSON.stringify(await cases[process.argv[2]](given)));
