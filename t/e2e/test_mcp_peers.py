@@ -53,6 +53,8 @@ def test_server_everything(lab, nginx, model):
     assert [event.data["delta"] for event in turn.of("agent.tool.delta")] == ["1/2\n", "2/2\n"]
     assert len(turn.of("agent.tool.complete", is_error=True)) == 1
     assert "left out" not in node.log
+    image = turn.one("agent.artifact", name="image-1.png").data
+    assert chat.get(f"artifacts/{image['artifact_id']}").content.startswith(b"\x89PNG")
 
     form = accept(chat, model, Call("trigger-elicitation-request", {}), {"name": "Zoë"})
     assert form["kind"] == "form" and "Zoë" in results(model)[0]

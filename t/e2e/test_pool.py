@@ -46,6 +46,9 @@ def test_the_example_package_draws_a_chart(nginx, model, packages):
 
     assert turn.one("agent.tool.start").data["kind"] == "code"
     assert "Total 6, mean 3." in results(model)[0]
+    artifact = turn.one("agent.artifact").data
+    assert (artifact["name"], artifact["media_type"]) == ("chart.svg", "image/svg+xml")
+    assert ">Köln<" in chat.get(f"artifacts/{artifact['artifact_id']}").content.decode()
 
 
 def test_a_setting_reaches_only_the_skills_that_it_names(nginx, model, packages):
