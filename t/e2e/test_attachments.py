@@ -251,6 +251,24 @@ def test_a_download_waits_for_its_reader(nginx, redis):
     assert sock.makefile("rb").read().endswith(content)
 
 
+def test_a_download_ends_when_its_reader_or_its_file_goes(nginx):
+    node = nginx(http=LARGE_BODIES + "send_timeout 1s;", listen="sndbuf=64k")
+    chat = node.chat()
+    path = f"/attachments/{attach(chat, PDF + bytes(8 * MIB))}"
+    gone, stalled, cut = (
+        raw_request(chat, "GET", f"{path}/download?kind=original", {}) for _ in "abc"
+    )
+
+    assert all(sock.recv(12) == b"HTTP/1.1 200" for sock in (gone, stalled, cut))
+    gone.close()
+    chat.api.delete(chat.path + path)
+    assert len(cut.makefile("rb").read()) < 8 * MIB
+
+    time.sleep(1.3)
+    assert len(stalled.makefile("rb").read()) < 8 * MIB
+    assert node.log.count("during its download") == 1
+
+
 def test_chunked_and_spooled_bodies_and_slowed_downloads(nginx):
     content = PDF + os.urandom(600_000)
     mirror = "location = /copy { return 204; }"
