@@ -84,12 +84,12 @@ class Client(Connection):
         self._check_status()
         await self.until(lambda recent: recent.endswith(b"\r\n0\r\n\r\n"))
 
-    async def call(self, data: bytes) -> Any:
+    async def call(self, data: bytes) -> dict[str, Any]:
         """Sends a request, and returns the JSON of its response."""
         self.send(data)
         return await self._reply()
 
-    async def upload(self, data: memoryview) -> Any:
+    async def upload(self, data: memoryview) -> dict[str, Any]:
         """As call(), in pieces: asyncio would move the unsent megabytes after each write."""
         self.send(b"")
         for start in range(0, len(data), 65536):
@@ -99,12 +99,12 @@ class Client(Connection):
                 await asyncio.sleep(0.001)
         return await self._reply()
 
-    async def _reply(self) -> Any:
+    async def _reply(self) -> dict[str, Any]:
         await self.until_text(b"\r\n\r\n")
         head = self.raw().partition(b"\r\n\r\n")[0]
         await self.until(lambda _: len(self.raw()) >= len(head) + 4 + content_length(head))
         self._check_status()
-        return json.loads(self.raw()[len(head) + 4 :] or "null")
+        return dict(json.loads(self.raw()[len(head) + 4 :] or "null"))
 
     def _check_status(self) -> None:
         if not self.pieces[0][1].startswith(b"HTTP/1.1 2"):

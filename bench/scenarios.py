@@ -290,7 +290,9 @@ async def history_cost(size: int) -> float:
 async def team_cost(size: int) -> float:
     """The lead gives each member a task."""
     names = [f"member{n}" for n in range(size)]
-    blocks = "".join(f"atp_agent {n} {{ model main; prompt Help.; description {n}; }}" for n in names)
+    blocks = "".join(
+        f"atp_agent {n} {{ model main; prompt Help.; description {n}; }}" for n in names
+    )
 
     async with Module(http=blocks, agent=f"delegate {' '.join(names)};") as atp:
 

@@ -73,7 +73,7 @@ class System:
         body = json.dumps({"stream": True, "messages": [message]}, separators=(",", ":"))
         await chat.client.stream(request("POST", chat.path, body.encode(), JSON))
 
-    def delta(self, event: Any) -> str:
+    def delta(self, event: dict[str, Any]) -> str:
         return str(event["choices"][0]["delta"].get("content", ""))
 
     def arrivals(self, client: Client, answer: Answer) -> list[float]:
@@ -168,7 +168,7 @@ class AiSdk(System):
         self.server = Server(self.site.spawn(argv, port), port)
         self.processes = {"server": self.server, "Redis": self.redis}
 
-    def delta(self, event: Any) -> str:
+    def delta(self, event: dict[str, Any]) -> str:
         return str(event["delta"]) if event["type"] == "text-delta" else ""
 
 
@@ -221,7 +221,10 @@ class Module(System):
         chats = "/api/v1/workspaces/default/chats"
         created = await client.call(request("POST", chats, b"{}", headers + JSON))
         return Chat(
-            client, f"/api/v1/atp/v3/chats/{created['chat_id']}", headers, f"{chats}/{created['chat_id']}"
+            client,
+            f"/api/v1/atp/v3/chats/{created['chat_id']}",
+            headers,
+            f"{chats}/{created['chat_id']}",
         )
 
     async def ask(self, chat: Chat, answer: Answer, more: str = "") -> None:
@@ -238,6 +241,6 @@ class Module(System):
         await client.until_text(b'"ping"')
         return client
 
-    def delta(self, event: Any) -> str:
+    def delta(self, event: dict[str, Any]) -> str:
         shown = event["type"] == "agent.text.delta" and not event["agent"]["parent_id"]
         return str(event["data"]["delta"]) if shown else ""

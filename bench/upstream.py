@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import json
-
 import ssl
 import time
 from collections.abc import Callable

@@ -2,7 +2,6 @@
 
 import asyncio
 import statistics
-
 from collections.abc import Awaitable
 from dataclasses import dataclass
 

@@ -114,9 +114,10 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
            != NGX_OK)
     {
         ngx_atp_admission_refused_by_store(admission);
+        return;
+    }
 
-    } else if (!ngx_atp_offer_serves(admission->offer.leads, &admission->team))
-    {
+    if (!ngx_atp_offer_serves(admission->offer.leads, &admission->team)) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_ELSEWHERE);
 
     } else if (op->status == NGX_ATP_STORE_REPEATED) {

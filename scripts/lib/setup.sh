@@ -47,7 +47,8 @@ need_packages() {
     say "Installing ${missing[*]}"
     update_apt
     as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
-        apt-get -qq install --no-install-recommends "${missing[@]}" > /dev/null
+        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends \
+        "${missing[@]}" > /dev/null
 }
 
 # need_command COMMAND PACKAGE...

@@ -7,6 +7,7 @@ from harness import Event
 from harness.ordering import TERMINAL, check_order
 
 NANO = 10**9
+RESULTS = {"agent.tool.complete", "agent.tool.result"}
 
 # Three workers that die under one step fail its turn, within about this many seconds of it.
 CRASHES = 3
@@ -164,9 +165,8 @@ class Checker:
                 if tool != "refund" or data["call_id"] in cleared:
                     self._justified.add((tool, key))
 
-            elif event.type in ("agent.tool.complete", "agent.tool.result"):
-                if call := calls.get(data["call_id"]):
-                    self._check_result(event, *call)
+            elif event.type in RESULTS and data["call_id"] in calls:
+                self._check_result(event, *calls[data["call_id"]])
 
     def _check_result(self, event, tool, key):
         text = event.data.get("result", event.data.get("output"))

@@ -27,7 +27,8 @@ for _, budget in ipairs(budgets) do
     reply[#reply + 1] = budget.name
     reply[#reply + 1] = budget.key
     for _, unit in ipairs(UNITS) do
-        reply[#reply + 1] = redis.call('HGET', month, counter(budget, unit)) or 0
+        reply[#reply + 1] = redis.call('HGET', month, counter(budget, unit))
+                            or 0
     end
 end
 

@@ -27,7 +27,8 @@ for _, budget in ipairs(charge.budgets) do
             if left <= 0 then
                 return {'full', budget.name}
             end
-            taken = taken or left <= tonumber(redis.call('HGET', held, name) or 0)
+            taken = taken
+                    or left <= tonumber(redis.call('HGET', held, name) or 0)
         end
     end
 end

@@ -8,7 +8,8 @@ local usage, rows, reply = user .. ':usage', {}, {'ok'}
 for _, field in ipairs(redis.call('HKEYS', usage)) do
     local day, key = field:match('^(%d+) (%S+) turns$')
     day = tonumber(day)
-    if day and day >= from and day <= to and (wanted == '' or wanted == key) then
+    if day and day >= from and day <= to and (wanted == '' or wanted == key)
+    then
         rows[#rows + 1] = {day, key}
     end
 end
