@@ -1,14 +1,22 @@
-"""Capabilities list exactly the events that one chat can be made to show."""
+"""Capabilities list exactly the events and features that a chat can be made to show."""
 
 import base64
 import json
+from datetime import UTC, datetime, timedelta
 
 from harness.contract import SDK_EVENT_TYPES
-from harness.files import PNG
+from harness.files import PNG, ask_with, attach, download, sent
 from harness.mcp import McpServer, answer, mcp_config
+from harness.stream import Events
 from scripted_model import Call, Gate, Reset, Status, Think, Usage
 
 ASK = {"name": "ask", "parameters": {"type": "object"}}
+FEATURE_EVENTS = {
+    "steer": "turn.steered",
+    "approval": "approval.response",
+    "client_tools": "agent.tool.result",
+    "chat_title": "chat.title.updated",
+}
 
 
 def draw(request):
@@ -25,8 +33,11 @@ def test_every_type_in_the_catalogue_is_emitted_and_no_other(lab, nginx, model):
     http = f"""
         atp_client_tool ask ask.json;
         atp_package_pool pool {{ url {pool.url}; user_setting token; }}
+        atp_model spare {{ url @MODEL@; model spare; }}
         atp_agent scout {{ model main; prompt Scout; tools escalate; }}"""
-    config = mcp_config(mcp.url, "approve echo;", http, model="context_window 100000;")
+    config = mcp_config(
+        mcp.url, "approve echo;", http, model="context_window 100000; fallback spare;"
+    )
     config["agent"] += "package_pool pool; delegate scout; tools plan ask list;"
     config["files"] = config["files"] | {"ask.json": json.dumps(ASK)}
     chat = nginx(**config).chat()
@@ -46,8 +57,14 @@ def test_every_type_in_the_catalogue_is_emitted_and_no_other(lab, nginx, model):
     answer(chat, stream.wait("input.request"), action="decline")
     gate.wait()
     chat.post("steer", {"text": "And more"})
-    cron = {"chat_id": chat.id, "prompt": "Wake up", "interval_minutes": 1, "repeat_count": 1}
-    chat.api.post("/workspaces/default/crons", cron | {"start_at": stream.events[-1]["ts"]})
+    soon = datetime.now(UTC) + timedelta(seconds=3)
+    cron = {
+        "origin_chat_id": chat.id,
+        "prompt": "Wake up",
+        "interval_minutes": 1,
+        "repeat_count": 1,
+    }
+    chat.api.post("/workspaces/default/crons", cron | {"start_at": soon.isoformat()})
     stream.wait("chat.cron.wakeup")
     model.reply("More.", Usage(90_000, 1))
     gate.release()
@@ -66,8 +83,37 @@ def test_every_type_in_the_catalogue_is_emitted_and_no_other(lab, nginx, model):
 
     capabilities = chat.api.get("/atp/v3/capabilities").json
     assert {"ping", *(event.type for event in events)} == set(capabilities["event_types"])
-    assert {name for name in SDK_EVENT_TYPES if name.split(".")[0] not in ("billing", "task")} <= set(
-        capabilities["event_types"]
-    )
-    kinds = {event.data["kind"] for event in events if event.type.startswith("agent.tool.") and "kind" in event.data}
-    assert kinds == set(capabilities["tool_kinds"])
+    assert set(capabilities["event_types"]) >= SDK_EVENT_TYPES
+    calls = Events(events).of("agent.tool.start", "agent.tool.request")
+    assert {call.data["kind"] for call in calls} == set(capabilities["tool_kinds"])
+
+    shown = {event.type for event in events}
+    features = {feature: kind in shown for feature, kind in FEATURE_EVENTS.items()}
+    features |= try_the_other_features(chat, stream, model)
+    assert features == dict.fromkeys(capabilities["features"], True)
+
+
+def try_the_other_features(chat, stream, model):
+    works = {"ping": bool(stream.pings), "replay": chat.events() == stream.events}
+
+    fork = chat.api.chat()
+    chat.post("fork", {"destination_chat_id": fork.id})
+    fork.ask()
+    works["fork"] = "The gist." in sent(model)
+
+    fork.post("restore", {"orchestrator_context": [{"kind": "compacted", "content": "Of old"}]})
+    attachment = attach(fork, "In a file")
+    ask_with(fork, attachment)
+    works["restore"] = "Of old" in sent(model) and "The gist." not in sent(model)
+    works["chat_attachments"] = "In a file" in sent(model)
+    works["chat_attachment_originals"] = download(fork, attachment).text == "In a file"
+
+    model.reply(Call("delegate_task", {"agent": "scout", "prompt": "Go", "background": True}))
+    works["background_delegation"] = bool(fork.ask().of("agent.delegated", mode="background"))
+
+    outcomes = []
+    for strict in (False, True):
+        model.reply(Status(503), when=lambda request: request.body["model"] == "scripted", times=3)
+        outcomes.append(fork.ask(model="main", strict_model=strict).outcome)
+    works["strict_model"] = outcomes == ["completed", "failed"]
+    return works

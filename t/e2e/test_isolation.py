@@ -2,11 +2,13 @@
 
 import re
 
+import pytest
+
 from harness import ANY
-from harness.files import attach, save
+from harness.files import attach, save, send_with
 from harness.mcp import McpServer, mcp_config
 from harness.routes import served_routes
-from scripted_model import Call
+from scripted_model import Call, Gate
 
 SECRET = "alices-secret"
 TOOL = {"name": "private", "description": SECRET, "parameters": {"type": "object"}}
@@ -24,13 +26,15 @@ def own_everything(api, model):
     workspace = api.post("/workspaces", {"name": SECRET}).data
     place, project = workspace["id"], workspace["project_id"]
     api.post("/tools", TOOL)
-    tools = [{"name": name} for name in ("write", "crm", "vault")]
+    tools = [{"name": name} for name in ("write", "source:crm", "source:vault")]
     agent = api.post(
         "/agents", AGENT | {"tools_enabled": tools, "external_tools_enabled": [{"name": "private"}]}
     ).data["id"]
     team = api.post("/teams", {"name": SECRET, "orchestrator_id": agent}).data["id"]
     chat = api.chat(place, team_id=team)
     save(api, QUERY["path"], SECRET, place)
+    api.put("/settings/vault", {"values": {"token": SECRET}})
+    cron = CRON | {"origin_chat_id": chat.id}
 
     stream = chat.stream()
     write = Call("write", {"path": "/made.md", "content": SECRET})
@@ -46,20 +50,22 @@ def own_everything(api, model):
         "settings": "vault",
         "attachments": attach(chat, SECRET),
         "skills": api.post(f"/projects/{project}/skills", SKILL).data["id"],
-        "crons": api.post(f"/workspaces/{place}/crons", CRON | {"chat_id": chat.id}).data["id"],
+        "crons": api.post(f"/workspaces/{place}/crons", cron).data["id"],
         "completions": chat.send(SECRET),
         "artifacts": stream.wait("agent.artifact").data["artifact_id"],
     }
     approval = stream.wait("approval.request").data["approval_id"]
     request = stream.wait("input.request").data["request_id"]
+    call_id = stream.wait("agent.tool.request").data["call_id"]
+    stream.wait("agent.tool.complete")
     bodies = {
         "workspaces": {"name": "Taken"},
         "chats": {"title": "Taken"},
-        "agents": AGENT | {"name": "taken"},
+        "agents": AGENT | {"name": "taken", "system_prompt": "Taken"},
         "teams": {"name": "taken", "orchestrator_id": agent},
         "tools": {"description": "Taken"},
-        "skills": SKILL | {"name": "taken"},
-        "crons": CRON | {"chat_id": chat.id},
+        "skills": {"name": "taken", "content": "Taken"},
+        "crons": cron,
         "files": {"path": QUERY["path"], "content": "Taken"},
         "settings": {"values": {"token": "taken"}},
         "users": {"suspended": False},
@@ -69,7 +75,7 @@ def own_everything(api, model):
         "retry": {"turn_id": ids["completions"]},
         "fork": {"destination_chat_id": api.chat(place).id},
         "restore": {"orchestrator_context": [{"kind": "compacted", "content": "Taken"}]},
-        "tool-output": {"call_id": stream.wait("agent.tool.request").data["call_id"], "output": "x"},
+        "tool-output": {"call_id": call_id, "output": "x"},
         "approval": {"approval_id": approval, "approve": False},
         "input": {"request_id": request, "action": "decline"},
     }
@@ -87,33 +93,42 @@ def call(node, user, route, path, bodies):
     api = node.api(user, prefix="/admin") if "admin" in route.table else node.api(user)
     resource = re.sub(r"(/\{\w+\})+$", "", route.pattern).rpartition("/")[2]
     options = {"status": ANY, "params": QUERY, "headers": {"Idempotency-Key": "k"}}
-    if route.pattern.endswith("/events") and user == "alice":
+    if route.pattern.endswith("/events"):
+        # A refusal that only a chat which was found can give, in place of an endless stream.
         options["params"] = {"after": 10**6}
     if route.method == "POST" and resource == "attachments":
         options["files"] = {"file": ("a.txt", b"text", "text/plain")}
     body = bodies[resource] if route.method in ("POST", "PUT", "PATCH") else None
+    if (route.method, resource) == ("PATCH", "crons"):
+        body = {"prompt": "Taken"}
+    if (route.method, resource) == ("POST", "tools"):
+        body = TOOL | body | {"name": "taken"}
     return api.request(route.method, path, body, **options)
 
 
-def test_no_route_gives_a_second_user_or_nobody_anything(lab, nginx, model):
+@pytest.fixture
+def node(lab, nginx):
     vault = McpServer(lab)
     vault.definitions.clear()
     vault.tool("peek", lambda _: "Nothing")
-    http = f"atp_mcp vault {{ url {vault.url}; user_setting token header=X-Token; }}"
-    node = nginx(
+    http = f"""atp_mcp vault {{
+        url {vault.url}; user_setting token header=X-Token; user_setting pin header=X-Pin; }}"""
+    return nginx(
         **mcp_config(McpServer(lab).url, "approve echo;", http)
         | {"agent": "mcp crm vault; tools write cron;"},
         server="location /admin/ { atp_admin admins; atp_key_file atp.keys; }",
     )
-    alice, bob = node.api("alice"), node.api("bob")
-    ids, bodies = own_everything(alice, model)
-    own = bob.chat()
-    bobs = {"workspaces": own.workspace, "chats": own.id}
-    bobs["projects"] = bob.get(own.path).data["project_id"]
+
+
+def test_no_route_gives_a_second_user_or_nobody_anything(node, model):
+    ids, bodies = own_everything(node.api("alice"), model)
+    private = [SECRET, *(value for value in ids.values() if "_" in value)]
+    own = node.chat("bob")
+    bobs = {"workspaces": own.workspace, "chats": own.id, "projects": own.data["project_id"]}
     routes = [route for route in served_routes() if not route.public]
-    reads = [r for r in routes if r.method == "GET" and not r.pattern.endswith("/events")]
 
     def alices_view():
+        reads = (route for route in routes if route.method == "GET")
         return [call(node, "alice", r, fill(r.pattern, ids), bodies).content for r in reads]
 
     before = alices_view()
@@ -131,16 +146,49 @@ def test_no_route_gives_a_second_user_or_nobody_anything(lab, nginx, model):
                 assert reply.status == 403, route
             elif last and route.pattern not in IMPERSONAL:
                 assert reply.status == 404, (route, attempt, reply.text)
-            private = [SECRET, *(value for value in ids.values() if "_" in value)]
             assert not [word for word in private if word in reply.text], route
 
     assert alices_view() == before and len(model.requests) == 1
 
     # The same requests do find something for their owner, so those 404s meant something.
-    for route in sorted(routes, key=lambda r: (r.method == "DELETE", "cancel" in r.pattern)):
-        if "admin" not in route.table and route.method != "DELETE":
+    def parts_before_wholes(route):
+        return route.method == "DELETE", "cancel" in route.pattern, -route.pattern.count("/")
+
+    for route in sorted(routes, key=parts_before_wholes):
+        if "admin" not in route.table:
             reply = call(node, "alice", route, fill(route.pattern, ids), bodies)
-            assert reply.status not in (401, 403, 404), (route, reply.text)
+            assert reply.status not in (400, 401, 403, 404, 405), (route, reply.text)
+            assert reply.status < 500, (route, reply.text)
+
+
+def test_a_second_users_own_routes_take_no_id_of_the_first(node, model):
+    ids, bodies = own_everything(node.api("alice"), model)
+    bob = node.api("bob")
+    chat = bob.chat()
+    workspace = f"/workspaces/{chat.workspace}"
+    logs = f"/projects/{chat.data['project_id']}/logs"
+
+    assert not any(setting["stored"] for setting in bob.get("/settings").data[0]["settings"])
+    bob.post(f"{workspace}/chats", {"team_id": ids["teams"]}, status=422)
+    bob.post(f"{workspace}/crons", bodies["crons"], status=404)
+    assert bob.get(f"{workspace}/crons", params={"origin_chat_id": ids["chats"]}).data == []
+    bob.get(f"{workspace}/files", params=QUERY, status=404)
+    bob.post("/agents", AGENT | {"external_tools_enabled": [{"name": "private"}]}, status=422)
+    lead = bob.post("/agents", AGENT).data["id"]
+    members = [{"agent_definition_id": ids["agents"]}]
+    bob.post("/teams", {"name": "t", "orchestrator_id": ids["agents"]}, status=422)
+    bob.post("/teams", {"name": "t", "orchestrator_id": lead, "members": members}, status=422)
+    bob.get(logs, params={"chat_id": ids["chats"]}, status=404)
+    bob.get(logs, params={"workspace_id": ids["workspaces"]}, status=404)
+    assert send_with(chat, ids["attachments"], status=422).code == "unknown_attachment"
+    assert chat.post("fork", bodies["fork"], status=422).code == "invalid_fork_destination"
+    assert chat.post("retry", bodies["retry"], status=409).code == "turn_not_retryable"
+
+    model.reply(gate := Gate())
+    chat.send()
+    gate.wait()
+    for answer in ("tool-output", "approval", "input"):
+        chat.post(answer, bodies[answer], status=404)
 
 
 def test_only_routes_that_hold_nothing_of_a_users_are_public():

@@ -21,6 +21,8 @@ ERROR_TYPES = {
     *("billing_error", "provider_configuration_error", "cron_not_active", "cron_schedule_invalid"),
 }
 
+SDK_EVENT_TYPES = {name for name in EVENTS["$defs"] if name.islower()}
+
 # The SDK lets any unknown type pass, so the module's own are described here.
 OWN_EVENTS = {
     "turn.accepted": {"turn_id", "input", "queue_position"},

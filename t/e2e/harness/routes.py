@@ -19,7 +19,9 @@ def served_routes():
         source = path.read_text()
         for name, text in re.findall(r'^#define (\w+) +("/.*")$', source, re.MULTILINE):
             source = source.replace(name, text)
-        tables = re.findall(r"ngx_atp_route_t +ngx_atp_(\w+)_routes\[\] = (.*?)^};", source, re.S | re.M)
+        tables = re.findall(
+            r"ngx_atp_route_t +ngx_atp_(\w+)_routes\[\] = (.*?)^};", source, re.S | re.M
+        )
         for table, body in tables:
             rows = re.findall(r'\{ (NGX_[\w|]+),\s+((?:"[^"]*"\s*)+),\s+([\w|]+)', body)
             assert len(rows) == body.count("{ NGX_"), f"a row of {table} cannot be read"
