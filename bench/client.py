@@ -104,7 +104,7 @@ class Client(Connection):
         head = self.raw().partition(b"\r\n\r\n")[0]
         await self.until(lambda _: len(self.raw()) >= len(head) + 4 + content_length(head))
         self._check_status()
-        return dict(json.loads(self.raw()[len(head) + 4 :] or "null"))
+        return dict(json.loads(self.raw()[len(head) + 4 :] or "{}"))
 
     def _check_status(self) -> None:
         if not self.pieces[0][1].startswith(b"HTTP/1.1 2"):

@@ -33,6 +33,7 @@ static void ngx_atp_lease_refused(ngx_atp_turn_t *turn, ngx_atp_op_t *op);
 static void ngx_atp_lease_drop(ngx_atp_turn_t *turn);
 static void ngx_atp_lease_each(void (*handler)(ngx_atp_turn_t *turn));
 static void ngx_atp_lease_drain_over(ngx_event_t *ev);
+static void ngx_atp_lease_give_up(ngx_event_t *ev);
 
 
 static ngx_rbtree_t       ngx_atp_turns;
@@ -556,17 +557,19 @@ ngx_atp_lease_drain(ngx_msec_t time)
 static void
 ngx_atp_lease_drain_over(ngx_event_t *ev)
 {
-    /* the second time, Redis has not taken the handovers: leases run out */
-
-    if (ev->data) {
-        ngx_atp_lease_each(ngx_atp_lease_drop);
-        return;
-    }
-
     ngx_atp_lease_each(ngx_atp_turn_hand_over);
 
-    ev->data = ev;
+    ev->handler = ngx_atp_lease_give_up;
     ngx_add_timer(ev, NGX_ATP_HANDOVER_TIME);
+}
+
+
+/* Redis has not taken the handovers, so these leases run out */
+
+static void
+ngx_atp_lease_give_up(ngx_event_t *ev)
+{
+    ngx_atp_lease_each(ngx_atp_lease_drop);
 }
 
 
