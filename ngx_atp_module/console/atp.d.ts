@@ -162,10 +162,13 @@ export class Chat {
     /**
      * The chat's state: first from its snapshot, and then after each event.
      * It is one object, changed in place, unless the chat has to be loaded again.
-     * @param {FollowOptions} [options]
+     * Given the state of an earlier watch, it goes on from there.
+     * @param {FollowOptions & {state?: State}} [options]
      * @returns {AsyncGenerator<{state: State, event?: AtpEvent, turn?: Turn}, void>}
      */
-    watch({ signal, onStatus }?: FollowOptions): AsyncGenerator<{
+    watch({ state, signal, onStatus }?: FollowOptions & {
+        state?: State;
+    }): AsyncGenerator<{
         state: State;
         event?: AtpEvent;
         turn?: Turn;

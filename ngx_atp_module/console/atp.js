@@ -444,13 +444,14 @@ export class Chat {
   /**
    * The chat's state: first from its snapshot, and then after each event.
    * It is one object, changed in place, unless the chat has to be loaded again.
-   * @param {FollowOptions} [options]
+   * Given the state of an earlier watch, it goes on from there.
+   * @param {FollowOptions & {state?: State}} [options]
    * @returns {AsyncGenerator<{state: State, event?: AtpEvent, turn?: Turn}, void>}
    */
-  async *watch({ signal, onStatus } = {}) {
+  async *watch({ state, signal, onStatus } = {}) {
     for (let failures = 1; !signal?.aborted; failures++) {
       try {
-        const state = await this.snapshot({ signal }).catch((error) => {
+        state ??= await this.snapshot({ signal }).catch((error) => {
           // a turn that is too large for a snapshot can still be replayed
           if (error.status === 500) return emptyState();
           throw error;
@@ -465,6 +466,7 @@ export class Chat {
         if (!(error instanceof AtpError && (error.transient || error.code === 'cursor_ahead'))) {
           throw error;
         }
+        state = undefined;
         onStatus?.('reconnecting', error);
         await pause(failures, error, signal);
       }

@@ -8,7 +8,12 @@ import { MarkdownView } from './markdown.js';
 import { StatusMark, ToolView } from './tool.js';
 
 /** @typedef {import('../atp.js').Agent} Agent */
-/** @typedef {Map<string | null, Agent>} Members By the call that started each. */
+
+/**
+ * @typedef {object} Calls What the turn knows of tool calls, by their ids.
+ * @property {Map<string | null, Agent>} members The member that each has started.
+ * @property {Set<string>} waiting Those that wait for the person.
+ */
 
 export class AgentView {
   #agent;
@@ -40,8 +45,11 @@ export class AgentView {
     this.#expanded = expanded;
   }
 
-  /** @param {Members} members */
-  update(members) {
+  /**
+   * @param {Calls} calls
+   * @param {Element[]} [asides] They go before the closing passage.
+   */
+  update(calls, asides = []) {
     const { reasoning, thinking, plan, retry, failure, parent_id } = this.#agent;
     /** @type {Element[]} */
     const parts = [];
@@ -55,11 +63,11 @@ export class AgentView {
       this.#planText.update(plan);
       parts.push(this.#plan);
     }
-    parts.push(...this.#timeline(members));
+    parts.push(...this.#timeline(calls, asides));
 
     // the lead's failure is the turn's, which shows it
     const note = retry
-      ? `The answer broke off. Trying again (${retry.attempt} of ${retry.max_attempts})…`
+      ? `No whole answer came. Trying again (${retry.attempt} of ${retry.max_attempts})…`
       : parent_id && failure?.message;
     if (note) {
       setText(this.#note, note);
@@ -74,8 +82,11 @@ export class AgentView {
     this.#reasoningText.update(text, status !== 'running');
   }
 
-  /** @param {Members} members */
-  #timeline(members) {
+  /**
+   * @param {Calls} calls
+   * @param {Element[]} asides
+   */
+  #timeline(calls, asides) {
     const { text, tool_calls, status } = this.#agent;
     /** @type {Element[]} */
     const parts = [];
@@ -96,11 +107,11 @@ export class AgentView {
 
     for (const [index, call] of tool_calls.entries()) {
       addPassage(call.text_offset, true);
-      const member = members.get(call.call_id);
+      const member = calls.members.get(call.call_id);
 
       if (member) {
         const view = viewOf(this.#members, member, () => new MemberView(member, this.#expanded));
-        view.update(members);
+        view.update(calls);
         if (!row) {
           row = viewOf(this.#rows, index, () => h('div', 'team'));
           parts.push(row);
@@ -108,11 +119,12 @@ export class AgentView {
         viewOf(rows, row, () => /** @type {Element[]} */ ([])).push(view.node);
       } else if (call.tool_name !== 'plan' || call.source || call.status === 'failed') {
         const view = viewOf(this.#tools, call.call_id, () => new ToolView(call));
-        view.update();
+        view.update(calls.waiting.has(call.call_id));
         parts.push(view.node);
         row = null;
       }
     }
+    parts.push(...asides);
     addPassage(text.length, status !== 'running');
 
     for (const [node, cards] of rows) setChildren(node, cards);
@@ -125,8 +137,8 @@ class MemberView {
   #work;
   #mark = new StatusMark();
   #figures = h('p', 'figures');
-  /** @type {Members} */
-  #members = new Map();
+  /** @type {Calls} */
+  #calls = { members: new Map(), waiting: new Set() };
 
   /**
    * @param {Agent} agent
@@ -151,15 +163,15 @@ class MemberView {
     if (agent.status === 'running') followEnd(body, content);
   }
 
-  /** @param {Members} members */
-  update(members) {
-    this.#members = members;
+  /** @param {Calls} calls */
+  update(calls) {
+    this.#calls = calls;
     this.#mark.update(this.#agent.status);
     if (this.node.open) this.#drawBody();
   }
 
   #drawBody() {
-    this.#work.update(this.#members);
+    this.#work.update(this.#calls);
     setText(this.#figures, dotted(this.#agent.model, spending(this.#agent.usage)));
   }
 }

@@ -85,6 +85,24 @@ export function oncePerFrame(draw) {
 }
 
 /**
+ * A signal for each stretch of time that the tab is in view, which ends with that stretch.
+ * @param {AbortSignal} signal Ends them all.
+ */
+export async function* whileVisible(signal) {
+  while (!signal.aborted) {
+    const stretch = new AbortController();
+    const end = () => stretch.abort();
+
+    signal.addEventListener('abort', end, { signal: stretch.signal });
+    document.addEventListener('visibilitychange', end, { signal: stretch.signal });
+
+    if (document.hidden)
+      await new Promise((wake) => stretch.signal.addEventListener('abort', wake));
+    else yield stretch.signal;
+  }
+}
+
+/**
  * Keeps a growing area scrolled to its end, unless the reader has scrolled up.
  * @param {HTMLElement} scroller
  * @param {HTMLElement} content

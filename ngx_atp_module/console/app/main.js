@@ -63,6 +63,15 @@ function show(chat) {
       byId('welcome').hidden = Boolean(latest);
       composer.update(latest);
     },
+    onLoad(turns) {
+      // the chat may have got its title since the list was read; or else it has been renamed
+      const titled = turns
+        .flatMap((turn) => turn.notices)
+        .findLast(({ type }) => type === 'chat.title.updated');
+      if (titled && titled.data.title !== sidebar.current?.title) {
+        sidebar.refresh().catch(showProblem);
+      }
+    },
     onEvent({ type, ts, data }) {
       if (type === 'turn.accepted') changeChat(chat, { updated_at: ts });
       if (type === 'chat.title.updated') changeChat(chat, { title: data.title });

@@ -56,6 +56,8 @@ function render(tokens) {
     block.replaceWith(frame);
     if (block.localName === 'pre') frame.append(copyButton('Copy code', () => block.textContent));
     frame.append(block);
+    // whichever scrolls sideways, so that the arrow keys can
+    (block.localName === 'pre' ? block : frame).setAttribute('tabindex', '0');
   }
   return [...page.children];
 }

@@ -38,7 +38,11 @@ export function requestCard(chat, request, asker) {
 
 /** @param {object} args */
 function argumentsBlock(args) {
-  return Object.keys(args).length > 0 && h('pre', {}, pretty(args));
+  const rows = Object.entries(args).flatMap(([name, value]) => [
+    h('dt', {}, name),
+    h('dd', 'verbatim', pretty(value)),
+  ]);
+  return rows.length > 0 && h('dl', { className: 'arguments', tabIndex: 0 }, ...rows);
 }
 
 /**

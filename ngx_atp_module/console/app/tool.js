@@ -5,7 +5,13 @@ import { h, setText } from './dom.js';
 import { pretty } from './format.js';
 
 /** @type {Record<string, string>} */
-const STATUS = { running: 'Working', completed: 'Done', failed: 'Failed', cancelled: 'Stopped' };
+const STATUS = {
+  waiting: 'Waiting for you',
+  running: 'Working',
+  completed: 'Done',
+  failed: 'Failed',
+  cancelled: 'Stopped',
+};
 
 /** A status as a shape, a colour, and a word for screen readers. */
 export class StatusMark {
@@ -36,8 +42,10 @@ export class ToolView {
     this.node = disclosure('tool', [...summary, this.#hint], this.#body, () => this.#drawBody());
   }
 
-  update() {
-    const { status, progress, args } = this.#call;
+  /** @param {boolean} waiting Whether it is held up by a request to the person. */
+  update(waiting) {
+    const { progress, args } = this.#call;
+    const status = waiting ? 'waiting' : this.#call.status;
     const drawn = `${status} ${progress.length}`;
     if (drawn === this.#drawn) return;
     this.#drawn = drawn;
@@ -61,7 +69,10 @@ export class ToolView {
     this.#body.replaceChildren(
       ...parts
         .filter(([, text]) => text)
-        .flatMap(([label, text]) => [h('dt', {}, label), h('dd', {}, h('pre', {}, text))]),
+        .flatMap(([label, text]) => [
+          h('dt', {}, label),
+          h('dd', {}, h('pre', { tabIndex: 0 }, text)),
+        ]),
     );
   }
 }

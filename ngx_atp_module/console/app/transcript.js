@@ -1,7 +1,15 @@
 // The open chat's turns, drawn from the state that atp.js keeps.
 
 import { attempt } from './controls.js';
-import { byId, followEnd, oncePerFrame, setChildren, setText, viewOf } from './dom.js';
+import {
+  byId,
+  followEnd,
+  oncePerFrame,
+  setChildren,
+  setText,
+  viewOf,
+  whileVisible,
+} from './dom.js';
 import { drawMeter } from './meter.js';
 import { requestTitle } from './request.js';
 import { TurnView } from './turn.js';
@@ -25,19 +33,21 @@ latest.onclick = showLatest;
  * @param {object} options
  * @param {AbortSignal} options.signal
  * @param {(turn: Turn | undefined) => void} options.onDraw Gets the latest turn.
+ * @param {(turns: Turn[]) => void} options.onLoad Gets what came before the next event.
  * @param {(event: import('../atp.js').AtpEvent) => void} options.onEvent
  */
-export async function showTranscript(chat, { signal, onDraw, onEvent }) {
+export async function showTranscript(chat, { signal, onDraw, onLoad, onEvent }) {
   /** @type {Map<Turn, TurnView>} */
   const views = new Map();
   /** @type {Set<Turn | undefined>} */
   const changed = new Set();
-  /** @type {import('../atp.js').State} */
+  /** @type {import('../atp.js').State | undefined} */
   let state;
 
   const draw = () => {
-    if (signal.aborted) return;
+    if (signal.aborted || !state) return;
     const { turns } = state;
+    const answering = document.activeElement?.closest('.request, .failure button');
     const nodes = turns.map((turn) => {
       const stale = changed.has(turn) || !views.has(turn);
       const view = viewOf(views, turn, () => new TurnView(chat, turn));
@@ -50,12 +60,17 @@ export async function showTranscript(chat, { signal, onDraw, onEvent }) {
     earlier.hidden = !state.next;
     drawMeter(turns);
     onDraw(turns.at(-1));
+
+    // the keyboard must not be left on a control that has gone
+    if (answering?.checkVisibility() === false && matchMedia('(hover: hover)').matches) {
+      byId('message').focus();
+    }
   };
   const drawSoon = oncePerFrame(draw);
 
   earlier.onclick = () =>
     attempt(byId('problem'), async () => {
-      await chat.loadEarlier(state);
+      if (state) await chat.loadEarlier(state);
       const fromEnd = scroller.scrollHeight - scroller.scrollTop;
       draw();
       scroller.scrollTop = scroller.scrollHeight - fromEnd;
@@ -64,17 +79,22 @@ export async function showTranscript(chat, { signal, onDraw, onEvent }) {
   /** @param {string} status */
   const onStatus = (status) => setText(connection, status === 'live' ? '' : 'Reconnecting…');
 
-  for await (const update of chat.watch({ signal, onStatus })) {
-    state = update.state;
-    changed.add(update.turn);
+  // over HTTP/1.1 a browser has six connections to a host, which hidden tabs would use up
+  for await (const visible of whileVisible(signal)) {
+    for await (const update of chat.watch({ state, signal: visible, onStatus })) {
+      state = update.state;
+      changed.add(update.turn);
 
-    if (update.event) {
-      // the turn before loses its Retry button
-      if (update.event.type === 'turn.accepted') changed.add(state.turns.at(-2));
-      announce(update.event, update.turn);
-      onEvent(update.event);
+      if (update.event) {
+        // the turn before loses its Retry button
+        if (update.event.type === 'turn.accepted') changed.add(state.turns.at(-2));
+        announce(update.event, update.turn);
+        onEvent(update.event);
+      } else {
+        onLoad(state.turns);
+      }
+      drawSoon();
     }
-    drawSoon();
   }
 }
 

@@ -51,9 +51,16 @@ export class TurnView {
     const { agents, attachments, artifacts, notices, requests, outcome } = this.#turn;
     const chat = this.#chat;
 
+    // notes stay in sight at the end while the team works, and then leave the answer the last word
+    const notes = this.#once(notices, (notice) => this.#notice(notice));
+    const asides = outcome && agents.length ? notes.splice(0) : [];
+
     if (agents.length) {
+      const members = new Map(agents.map((agent) => [agent.call_id, agent]));
+      const waiting = new Set(requests.map(({ data, ext }) => ext.call_id ?? data.call_id));
+
       this.#lead ??= new AgentView(agents[0], latest);
-      this.#lead.update(new Map(agents.map((agent) => [agent.call_id, agent])));
+      this.#lead.update({ members, waiting }, asides);
     }
     setChildren(
       this.#attachments,
@@ -75,7 +82,7 @@ export class TurnView {
       this.#attachments,
       ...(this.#lead ? [this.#lead.node] : []),
       this.#artifacts,
-      ...this.#once(notices, (notice) => this.#notice(notice)),
+      ...notes,
       ...this.#once(requests, (request) =>
         requestCard(chat, request, this.#nameOf(request.data.origin_agent_id ?? request.agent_id)),
       ),

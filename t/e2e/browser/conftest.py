@@ -7,6 +7,16 @@ from playwright.sync_api import expect, sync_playwright
 from harness import KEYS, TIMEOUT
 from harness.browser import CONSOLE
 
+# The browser is to talk to the test's nginx alone, so it can look no name up.
+ARGUMENTS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
 REPORT_VIOLATIONS = """addEventListener('securitypolicyviolation',
     (event) => reportError(new Error(`CSP: ${event.violatedDirective} ${event.blockedURI}`)))"""
 
@@ -19,7 +29,7 @@ def chromium():
 
     expect.set_options(timeout=TIMEOUT * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=path, args=ARGUMENTS)
 
 
 @pytest.fixture

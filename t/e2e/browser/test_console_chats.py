@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness import KEYS
+from harness import KEYS, wait_until
 from harness.browser import BY_COOKIE, SIGN_ON, button, check_accessibility, expect_turns, say
 from scripted_model import Silence
 
@@ -85,6 +85,20 @@ def test_chats_are_made_titled_found_renamed_and_deleted(site, visit, model):
     expect(links).to_have_text(["Older <b>chat</b>"])
     page.goto(gone)
     expect(page.get_by_text("This chat does not exist.")).to_be_visible()
+
+
+def test_a_title_that_came_before_the_snapshot_is_shown(site, visit):
+    node = site()
+    page = visit(node)
+    held = []
+    page.route("**/snapshot", lambda route: held.append(route))
+
+    say(page, "Quick")
+    # Playwright runs the handler above only during a call of its own, such as title()
+    wait_until(lambda: page.title() and held and held[0].fetch().json()["turns"][0]["outcome"])
+    held[0].continue_()
+
+    expect(page.get_by_role("heading", level=1)).to_have_text("Quick")
 
 
 def test_earlier_turns_and_raw_events(site, visit):

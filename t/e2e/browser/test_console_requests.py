@@ -20,18 +20,47 @@ def test_approvals_outlast_a_refresh(site, visit, model, mcp):
     say(page, "Go")
     expect(cards).to_have_count(2)
     page.reload()
+    expect(page.get_by_role("img", name="Waiting for you")).to_have_count(2)
     denied = cards.filter(has_text="second")
     denied.get_by_label("Note").fill("Not that one")
     denied.get_by_label("Note").press("Enter")
     button(cards.filter(has_text="first"), "Approve").click()
     expect(cards).to_have_count(1)
     check_accessibility(page)
-    button(denied, "Deny").click()
+    button(denied, "Deny").press("Enter")
 
     expect_turns(page, 1)
+    expect(page.get_by_role("textbox", name="Message")).to_be_focused()
     expect(cards).to_have_count(0)
     assert [call.args for call in mcp.calls] == [{"to": "first"}]
     assert "Not that one" in results(model)[1]
+
+
+def test_a_hidden_tab_gives_up_its_stream_and_keeps_what_was_typed(site, visit, model, mcp):
+    def set_hidden(hidden):
+        page.evaluate(
+            """(value) => {
+                Object.defineProperty(document, 'hidden', { value, configurable: true });
+                document.dispatchEvent(new Event('visibilitychange'));
+            }""",
+            hidden,
+        )
+
+    node = site(**mcp_config(mcp.url, "approve echo;"))
+    chat = node.chat()
+    will_call(model, "echo")
+    page = visit(node, chat)
+    expect(page.get_by_text("What shall we work on?")).to_be_visible()
+    say(page, "Go")
+    page.get_by_label("Note").fill("Half a thought")
+
+    with page.expect_event("requestfailed", lambda request: "/events" in request.url):
+        set_hidden(True)
+    chat.post("steer", {"text": "Meanwhile"})
+    set_hidden(False)
+
+    expect(page.locator(".bubble .verbatim")).to_have_text(["Go", "Meanwhile"])
+    expect(page.get_by_label("Note")).to_have_value("Half a thought")
 
 
 def test_settings_are_asked_for_replaced_and_forgotten(site, visit, model, mcp):

@@ -73,7 +73,7 @@ def test_the_team_is_a_live_tree_that_can_be_steered(site, visit, model, mcp):
 
     def lookup(request):
         request.progress("Half way")
-        tool.released.wait(20)
+        tool.released.wait(100)
         return text("<b>42</b>")
 
     tool, writing = Gate(), Gate()
@@ -121,7 +121,7 @@ def test_the_team_is_a_live_tree_that_can_be_steered(site, visit, model, mcp):
     expect(scout.locator(".tool pre").last).to_have_text("<b>42</b>")
     expect(writer.locator(".plan")).to_contain_text("Trim it")
     expect(page.locator(".turn > .agent > *")).to_contain_text(
-        ["Ask both", "Let me ask.", "Scouted.", "All done."]
+        ["Ask both", "Let me ask.", "Scouted.", "Shorter", "All done."]
     )
     for _ in "live", "from the snapshot":
         expect(page.get_by_role("meter")).to_have_js_property("value", 0.25)
@@ -140,19 +140,24 @@ def test_queue_position_stop_and_retry(site, visit, model):
     model.reply("Mended.")
     page = visit(node)
 
-    say(page, "A story")
+    say(page, "Never mind")
     expect(page.get_by_text("Queued at position 1")).to_be_visible()
+    button(page, "Stop").click()
+    expect_turns(page, 1)
+
+    say(page, "A story")
+    expect(page.get_by_text("Queued")).to_be_visible()
     blocker.cancel()
     expect(page.locator(".markdown")).to_have_text("Once upon")
     button(page, "Stop").click()
-    expect(page.locator(".turn footer")).to_contain_text("Stopped")
+    expect(page.locator(".turn footer")).to_contain_text(["Stopped", "Stopped"])
 
     say(page, "Another")
     expect(page.locator(".failure")).to_be_visible()
     check_accessibility(page)
     button(page, "Retry").click()
     expect(page.locator(".markdown")).to_have_text(["Once upon", "Mended."])
-    expect(page.locator(".bubble .verbatim")).to_have_text(["A story", "Another"])
+    expect(page.locator(".bubble .verbatim")).to_have_text(["Never mind", "A story", "Another"])
     expect(button(page, "Retry")).to_be_hidden()
 
 

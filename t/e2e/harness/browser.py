@@ -9,15 +9,20 @@ CONSOLE = f"""location /console/ {{
     include {ROOT}/examples/console.conf;
 }}"""
 
-# a cookie "user=NAME" stands for a session
+# a sign-on service, to which the cookie "user=NAME" stands for a session
 SIGN_ON = """location = /auth {
     internal;
+    proxy_pass http://127.0.0.1:@PORT@/session;
+    proxy_pass_request_body off;
+    proxy_set_header Content-Length "";
+}
+location = /session {
     if ($cookie_user = "") { return 401; }
     add_header X-User $cookie_user;
     return 204;
 }"""
 BY_COOKIE = """atp_key_file off; auth_request /auth;
-    auth_request_set $user $sent_http_x_user; atp_user $user;"""
+    auth_request_set $user $upstream_http_x_user; atp_user $user;"""
 
 
 def say(page, text):
@@ -39,4 +44,4 @@ def expect_turns(page, count):
 def check_accessibility(page):
     page.evaluate((NODE_MODULES / "axe-core/axe.min.js").read_text())
     found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")["violations"]
-    assert [(rule["id"], [node["html"] for node in rule["nodes"]]) for rule in found] == []
+    assert not found, [(rule["id"], [node["html"] for node in rule["nodes"]]) for rule in found]
