@@ -130,8 +130,13 @@ export function followEnd(scroller, content, onChange) {
 
   scroller.addEventListener('scroll', check);
   scroller.addEventListener('click', ({ target }) => {
-    // what the reader opens must not be scrolled out of sight
-    if (target instanceof Element && target.closest('summary')) following = false;
+    // what the reader opens must come into sight, and stay there
+    const details = target instanceof Element && target.closest('summary')?.closest('details');
+    if (!details || details.open) return;
+    following = false;
+    details.addEventListener('toggle', () => details.scrollIntoView({ block: 'nearest' }), {
+      once: true,
+    });
   });
   observer.observe(content);
   observer.observe(scroller);

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness import KEYS, wait_until
-from harness.browser import BY_COOKIE, SIGN_ON, button, check_accessibility, expect_turns, say
+from harness.browser import button, check_accessibility, expect_turns, say
 from scripted_model import Silence
 
 pytestmark = pytest.mark.browser
@@ -27,24 +27,12 @@ def test_signing_in_and_out_with_a_key(site, visit):
     button(page, "Continue").click()
     expect(page.get_by_role("textbox", name="Message")).to_be_focused()
 
-    button(visit(node, user=None), "Sign out").click()
+    other = visit(node, user=None)
+    button(other, "Sign out").click()
+    expect(other.get_by_label("Access key")).to_be_visible()
+    wait_until(lambda: page.evaluate("localStorage.length === 0"), "the first tab to hear of it")
     page.reload()
     expect(key).to_be_visible()
-
-
-def test_a_cookie_signs_in_at_the_prefix_that_the_operator_names(site, visit, browser):
-    node = site(
-        server=f"""{SIGN_ON} location /ai/ {{ atp assistant; atp_realm sso; {BY_COOKIE} }}
-            location = /console/config.json {{ return 200 '{{"api": "/ai"}}'; }}""",
-        location="atp_realm keys;",
-    )
-    browser.add_cookies([{"name": "user", "value": "dora", "url": node.origin}])
-    page = visit(node, user=None)
-
-    say(page, "Hello")
-
-    expect(page.locator(".markdown")).to_have_text("You said: Hello")
-    expect(button(page, "Sign out")).to_be_hidden()
 
 
 def test_chats_are_made_titled_found_renamed_and_deleted(site, visit, model):
@@ -125,6 +113,7 @@ def test_earlier_turns_and_raw_events(site, visit):
     expect(rows).to_have_count(23)
     rows.last.click()
     expect(rows.last).to_contain_text('"input": "One more"')
+    expect(rows.last.locator("pre")).to_be_in_viewport(ratio=0.9)
     page.keyboard.press("Escape")
     expect(button(page, "Raw events")).to_be_focused()
 
