@@ -80,6 +80,7 @@ def bench(site, visit):
 @pytest.mark.parametrize("policy", ["with CSP", "without"])
 def test_hostile_text_runs_nothing_and_loads_nothing(site, browser, visit, model, mcp, policy):
     """The sanitiser must hold alone, where an operator has left the policy out."""
+    mcp.tool("fetch", lambda _: hostile)
     node = site(**mcp_config(mcp.url))
     hostile = HOSTILE.replace("@", f"{node.origin}/leak")
     if policy == "without":
@@ -87,7 +88,6 @@ def test_hostile_text_runs_nothing_and_loads_nothing(site, browser, visit, model
             "**/console/",
             lambda route: route.fulfill(body=route.fetch().body(), content_type="text/html"),
         )
-    mcp.tool("fetch", lambda _: hostile)
     model.reply(Think(hostile), *hostile.splitlines(True), Call("fetch", {"q": hostile}))
     model.reply("> " * 20_000 + "deep")
     page = visit(node)
