@@ -41,12 +41,15 @@ typedef struct {
 typedef struct {
     ngx_atp_id_t   chat;
     ngx_atp_id_t   turn;
-    ngx_str_t      entry;
+    ngx_str_t      entry;         /* an object that begins with its "kind" */
     ngx_str_t      request;       /* the one that it answers, or empty */
     ngx_flag_t     expires;       /* that request */
     ngx_str_t      key;           /* as for an acceptance, or empty */
 
-    /* it is FULL if the turn has had this many entries; answers always fit */
+    /*
+     * It is FULL if the turn has had this many of its kind; answers always
+     * fit.  A wake-up is BUSY if the turn has had a cancel.
+     */
     ngx_int_t      limit;
 } ngx_atp_letter_t;
 

@@ -17,7 +17,7 @@
 #include "turn/ngx_atp_turn.h"
 
 
-/* the entries a turn may have had, for a steer and for anything else to fit */
+/* what a turn takes of steers, and of cancels or notices of a slot */
 #define NGX_ATP_MAX_STEERS  200
 #define NGX_ATP_MAX_INBOX   100000
 

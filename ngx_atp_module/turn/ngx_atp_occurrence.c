@@ -13,7 +13,7 @@
 /* of reading the schedule anew, after which the alarm has to ring again */
 #define NGX_ATP_MAX_ROUNDS      8
 
-/* the inbox entries that a running turn may have had, for one to join it */
+/* the occurrences that may join one running turn */
 #define NGX_ATP_MAX_JOINED      1000
 
 
@@ -453,6 +453,10 @@ ngx_atp_occurrence_joined(ngx_atp_op_t *op)
 
     } else if (op->status == NGX_ATP_STORE_FULL) {
         ngx_atp_occurrence_miss(occurrence, "the running turn takes no more");
+
+    } else if (op->status == NGX_ATP_STORE_BUSY) {
+        /* a cancelled turn takes no more steps, so the alarm rings again */
+        ngx_atp_occurrence_end(op);
 
     } else {
         /* the turn has ended, or has this occurrence: admission tells which */

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from harness import Chat, wait_until
-from harness.mcp import use
+from harness.mcp import mcp_config, results, use, will_call
 from harness.relay import Relay
 from scripted_model import Call, Gate, Usage
 
@@ -307,3 +307,30 @@ def test_the_tool_makes_one_schedule_across_a_takeover(nginx, lab, redis, model)
 
     ring(redis, chat.api.get(CRONS).data[0])
     chat.stream().wait("chat.cron.wakeup")
+
+
+def test_an_occurrence_declines_what_needs_an_approval(nginx, model, mcp, redis):
+    chat = nginx(**mcp_config(mcp.url, "approve echo;")).chat()
+    will_call(model, "echo")
+
+    ring(redis, create(chat))
+
+    assert chat.stream().turn().outcome == "completed"
+    assert "refused" in results(model)[0] and mcp.calls == []
+
+
+def test_an_occurrence_is_not_spent_on_a_turn_that_is_being_cancelled(nginx, model, mcp, redis):
+    release = mcp.held("pay")
+    chat = nginx(**mcp_config(mcp.url, http="atp_lease_time 1s;")).chat()
+    cron = create(chat)
+    model.reply(Call("pay", {}))
+    turn_id = chat.send()
+    mcp.wait()
+    chat.cancel()
+
+    ring(redis, cron)
+    wait_until(lambda: stored(redis, cron)["scheduled_count"])
+    release.set()
+
+    assert chat.wait(turn_id).outcome == "cancelled"
+    assert model.wait(2).prompt.endswith(HOURLY["prompt"])

@@ -5,6 +5,11 @@
 
 local turn, id, entry, request, ending, key, limit = unpack(ARGV)
 local requests = chat .. ':requests'
+local kind = entry:match('^{"kind":"(%a+)"')
+
+local function had(what)
+    return tonumber(redis.call('HGET', requests, what .. ':count') or 0)
+end
 
 local meta, refusal = open('')
 if not meta then
@@ -33,8 +38,14 @@ if request ~= '' then
     end
     redis.call('HSET', requests, request .. ':end', ending)
 
-elseif tonumber(meta.inbox or 0) >= tonumber(limit) then
+elseif kind == 'wakeup' and had('cancel') > 0 then
+    return {'busy'}
+
+elseif had(kind) >= tonumber(limit) then
     return {'full'}
+
+else
+    redis.call('HINCRBY', requests, kind .. ':count', 1)
 end
 
 redis.call('HSET', requests, id, '')
