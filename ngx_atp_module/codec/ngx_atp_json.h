@@ -46,6 +46,11 @@
 /* our own records wrap values that were accepted at the limits */
 #define NGX_ATP_JSON_STORED       0x04
 
+/* an array or object that lies too deep becomes the string below */
+#define NGX_ATP_JSON_PRUNE        0x08
+
+#define NGX_ATP_JSON_PRUNED       "[cut: nested too deeply]"
+
 
 typedef struct ngx_atp_json_s  ngx_atp_json_t;
 
@@ -62,6 +67,7 @@ struct ngx_atp_json_s {
 typedef struct {
     const char      *reason;   /* "is repeated"; NULL if memory ran out */
     ngx_str_t        field;    /* "metadata.tags"; empty at the top */
+    ngx_flag_t       too_many; /* values, so the text may well be valid */
 } ngx_atp_json_error_t;
 
 

@@ -12,6 +12,9 @@
 
 #define NGX_ATP_JSON_STORED_DEPTH  (NGX_ATP_JSON_MAX_DEPTH + 16)
 
+/* levels; yajl grows its stack in small steps, which takes quadratic time */
+#define NGX_ATP_JSON_MAX_PRUNED    1024
+
 /* above this many members, sorting finds repeated keys sooner than pairing */
 #define NGX_ATP_JSON_FEW_MEMBERS   16
 
@@ -23,6 +26,10 @@
 
 /* the type of a member that a later one of the same key replaces */
 #define NGX_ATP_JSON_REPLACED      0
+
+#define ngx_atp_json_too_many(parser)                                         \
+    ((parser)->values > NGX_ATP_JSON_MAX_VALUES                               \
+     && !((parser)->flags & NGX_ATP_JSON_STORED))
 
 
 typedef struct {
@@ -43,6 +50,7 @@ typedef struct {
 
     ngx_uint_t             values;
     ngx_uint_t             depth;
+    ngx_uint_t             pruned;      /* open levels that are left out */
     ngx_atp_json_level_t   levels[NGX_ATP_JSON_STORED_DEPTH];
 
     jmp_buf                no_memory;
@@ -82,6 +90,7 @@ static int ngx_atp_json_refuse(ngx_atp_json_parser_t *parser,
 static ngx_atp_json_t *ngx_atp_json_add(ngx_atp_json_parser_t *parser,
     ngx_uint_t type, const ngx_str_t *text);
 static int ngx_atp_json_open(ngx_atp_json_parser_t *parser, ngx_uint_t type);
+static int ngx_atp_json_prune(ngx_atp_json_parser_t *parser);
 static int ngx_atp_json_keep(ngx_atp_json_parser_t *parser, ngx_str_t *text,
     const u_char *bytes, size_t len);
 static ngx_atp_json_t *ngx_atp_json_mark_by_pairs(ngx_atp_json_t *object);
@@ -313,6 +322,7 @@ ngx_atp_json_explain(ngx_atp_json_parser_t *parser, ngx_atp_json_error_t *error)
 
     error->reason = parser->reason;
     error->field = field.str;
+    error->too_many = ngx_atp_json_too_many(parser);
 }
 
 
@@ -453,6 +463,12 @@ ngx_atp_json_on_object_end(void *data)
     ngx_atp_json_parser_t  *parser;
 
     parser = data;
+
+    if (parser->pruned) {
+        parser->pruned--;
+        return 1;
+    }
+
     object = parser->levels[parser->depth - 1].container;
 
     if (object->count <= NGX_ATP_JSON_FEW_MEMBERS) {
@@ -496,7 +512,13 @@ ngx_atp_json_on_array_end(void *data)
     ngx_atp_json_parser_t  *parser;
 
     parser = data;
-    parser->depth--;
+
+    if (parser->pruned) {
+        parser->pruned--;
+
+    } else {
+        parser->depth--;
+    }
 
     return 1;
 }
@@ -518,11 +540,16 @@ ngx_atp_json_add(ngx_atp_json_parser_t *parser, ngx_uint_t type,
     ngx_atp_json_t        *value;
     ngx_atp_json_level_t  *level;
 
-    if (++parser->values > NGX_ATP_JSON_MAX_VALUES
-        && !(parser->flags & NGX_ATP_JSON_STORED))
-    {
+    parser->values++;
+
+    if (ngx_atp_json_too_many(parser)) {
         parser->reason = "has too many values";
         return NULL;
+    }
+
+    if (parser->pruned) {
+        parser->key.data = NULL;
+        return parser->root;
     }
 
     value = ngx_palloc(parser->pool, sizeof(ngx_atp_json_t));
@@ -566,7 +593,7 @@ ngx_atp_json_open(ngx_atp_json_parser_t *parser, ngx_uint_t type)
     max = (parser->flags & NGX_ATP_JSON_STORED) ? NGX_ATP_JSON_STORED_DEPTH
                                                 : NGX_ATP_JSON_MAX_DEPTH;
     if (parser->depth == max) {
-        return ngx_atp_json_refuse(parser, "is nested too deeply");
+        return ngx_atp_json_prune(parser);
     }
 
     container = ngx_atp_json_add(parser, type, &none);
@@ -577,6 +604,27 @@ ngx_atp_json_open(ngx_atp_json_parser_t *parser, ngx_uint_t type)
     parser->levels[parser->depth].container = container;
     parser->levels[parser->depth].tail = &container->first;
     parser->depth++;
+
+    return 1;
+}
+
+
+static int
+ngx_atp_json_prune(ngx_atp_json_parser_t *parser)
+{
+    static const ngx_str_t  mark = ngx_string(NGX_ATP_JSON_PRUNED);
+
+    if (!(parser->flags & NGX_ATP_JSON_PRUNE)
+        || parser->pruned == NGX_ATP_JSON_MAX_PRUNED)
+    {
+        return ngx_atp_json_refuse(parser, "is nested too deeply");
+    }
+
+    if (ngx_atp_json_add(parser, NGX_ATP_JSON_STRING, &mark) == NULL) {
+        return 0;
+    }
+
+    parser->pruned++;
 
     return 1;
 }

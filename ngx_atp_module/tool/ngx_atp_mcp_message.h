@@ -20,8 +20,11 @@
 #define NGX_ATP_MCP_CLIENT_INFO   "{'name':'ngx_atp_module','version':'1'}"
 #define NGX_ATP_MCP_CAPABILITIES  "{'elicitation':{'form':{},'url':{}}}"
 
+#define NGX_ATP_MCP_INVALID_REQUEST     (-32600)
 #define NGX_ATP_MCP_NO_METHOD           (-32601)
 #define NGX_ATP_MCP_INVALID_PARAMS      (-32602)
+#define NGX_ATP_MCP_SERVER_ERROR        (-32000)
+#define NGX_ATP_MCP_NO_SESSION          (-32001)
 #define NGX_ATP_MCP_HEADER_MISMATCH     (-32020)
 #define NGX_ATP_MCP_CAPABILITY_MISSING  (-32021)
 #define NGX_ATP_MCP_VERSION_REFUSED     (-32022)

@@ -59,9 +59,9 @@ ngx_atp_mcp_reader_feed(ngx_atp_mcp_reader_t *reader, u_char *bytes, size_t len)
 
     if (reader->streaming) {
         rc = ngx_atp_sse_feed(&reader->sse, bytes, len);
-        reader->too_large = (rc == NGX_DECLINED);
+        reader->too_large |= (rc == NGX_DECLINED);
 
-        return rc;
+        return reader->too_large ? NGX_DECLINED : rc;
     }
 
     ngx_atp_buf_append(&reader->body, bytes, len);
@@ -119,9 +119,15 @@ static void
 ngx_atp_mcp_reader_parse(ngx_atp_mcp_reader_t *reader, ngx_pool_t *pool,
     ngx_str_t *text)
 {
-    ngx_atp_json_t  *json, *message;
+    ngx_atp_json_t        *json, *message;
+    ngx_atp_json_error_t   error;
 
-    json = ngx_atp_json_parse(pool, text, 0, NULL);
+    json = ngx_atp_json_parse(pool, text, NGX_ATP_JSON_PRUNE, &error);
+
+    if (json == NULL) {
+        reader->too_large |= error.too_many;
+        return;
+    }
 
     if (!ngx_atp_json_is(json, NGX_ATP_JSON_ARRAY)) {
         ngx_atp_mcp_reader_take(reader, pool, json);
@@ -246,7 +252,9 @@ ngx_atp_mcp_reader_stale(ngx_atp_mcp_reader_t *reader,
     body = &reader->body.str;
     code = ngx_atp_mcp_error_code(reader->response);
 
-    if (code == NGX_ATP_MCP_INVALID_PARAMS) {
+    if (code == NGX_ATP_MCP_INVALID_PARAMS
+        || ngx_atp_mcp_reader_handled(reader))
+    {
         return 0;
     }
 
@@ -262,4 +270,21 @@ ngx_atp_mcp_reader_stale(ngx_atp_mcp_reader_t *reader,
            || (body->len >= sizeof(word) - 1
                && ngx_strlcasestrn(body->data, body->data + body->len, word,
                                    sizeof(word) - 2));
+}
+
+
+ngx_flag_t
+ngx_atp_mcp_reader_handled(const ngx_atp_mcp_reader_t *reader)
+{
+    int64_t  code;
+
+    code = ngx_atp_mcp_error_code(reader->response);
+
+    /* with these codes, the SDKs' transports refuse a session or a version */
+
+    return ngx_atp_json_string(reader->response, "id")
+           && code != NGX_ATP_MCP_SERVER_ERROR
+           && code != NGX_ATP_MCP_NO_SESSION
+           && code != NGX_ATP_MCP_INVALID_REQUEST
+           && code != NGX_ATP_MCP_VERSION_REFUSED;
 }

@@ -1,6 +1,7 @@
 
 #include "tool/ngx_atp_mcp_schema.h"
 #include "tool/ngx_atp_mcp_message.h"
+#include "tool/ngx_atp_redact.h"
 
 
 #define NGX_ATP_MCP_MAX_SCHEMA  (128 * 1024)
@@ -46,6 +47,8 @@ typedef struct {
 } ngx_atp_mcp_keyword_t;
 
 
+static ngx_int_t ngx_atp_mcp_intact(ngx_atp_mcp_schema_t *schema,
+    const ngx_atp_json_t *node);
 static ngx_int_t ngx_atp_mcp_walk(ngx_atp_mcp_schema_t *schema,
     ngx_atp_json_t *node, const ngx_atp_mcp_path_t *path);
 static ngx_int_t ngx_atp_mcp_walk_member(ngx_atp_mcp_schema_t *schema,
@@ -104,6 +107,10 @@ ngx_atp_mcp_schema_check(ngx_pool_t *pool, ngx_atp_json_t *input,
         return ngx_atp_mcp_fault(schema, "its schema is not that of an object");
     }
 
+    if (ngx_atp_mcp_intact(schema, input) != NGX_OK) {
+        return NGX_DECLINED;
+    }
+
     ngx_atp_buf_init(&text, pool, NGX_ATP_MCP_MAX_SCHEMA);
     ngx_atp_json_write(&text, "%J", input);
 
@@ -122,6 +129,32 @@ ngx_atp_mcp_schema_check(ngx_pool_t *pool, ngx_atp_json_t *input,
     }
 
     return ngx_atp_mcp_walk(schema, input, &root);
+}
+
+
+/* from a schema that we have had to change, a model would make wrong calls */
+
+static ngx_int_t
+ngx_atp_mcp_intact(ngx_atp_mcp_schema_t *schema, const ngx_atp_json_t *node)
+{
+    ngx_atp_json_t  *item;
+
+    if (ngx_strnstr(node->key.data, NGX_ATP_REDACTED, node->key.len)) {
+        return ngx_atp_mcp_fault(schema, "a name in its schema holds the value "
+                                         "of a setting or of the key");
+    }
+
+    if (ngx_atp_text_is(&node->text, NGX_ATP_JSON_PRUNED)) {
+        return ngx_atp_mcp_fault(schema, "its schema is nested too deeply");
+    }
+
+    ngx_atp_json_each(item, node) {
+        if (ngx_atp_mcp_intact(schema, item) != NGX_OK) {
+            return NGX_DECLINED;
+        }
+    }
+
+    return NGX_OK;
 }
 
 

@@ -2,8 +2,6 @@
 #include "tool/ngx_atp_redact.h"
 
 
-#define NGX_ATP_REDACTED       "[redacted]"
-
 /* the most that one byte of a secret takes in any spelling: \u0061 */
 #define NGX_ATP_REDACT_GROWTH  6
 

@@ -12,6 +12,8 @@
 #include "codec/ngx_atp_json.h"
 
 
+#define NGX_ATP_REDACTED    "[redacted]"
+
 /* a shorter value is found all over innocent text */
 #define NGX_ATP_REDACT_MIN  4
 

@@ -263,3 +263,24 @@ def test_at_max_steps_the_model_must_answer_without_tools(nginx, model, mcp):
 
     assert (turn.outcome, turn.text) == ("completed", "Enough.")
     assert len(mcp.calls) <= 3
+
+
+def test_turns_use_the_list_of_the_latest_check(nginx, model, any_mcp):
+    node = nginx(**mcp_config(any_mcp.url))
+
+    for user in ("alice", "bob"):
+        assert use(node.chat(user), model, "echo") == ["{}"]
+
+    assert len(any_mcp.seen("tools/list")) == 1
+
+
+def test_a_schema_that_is_nested_too_deeply_costs_only_its_tool(nginx, model, mcp):
+    schema = {"type": "string"}
+    for _ in range(32):
+        schema = {"type": "object", "properties": {"inner": schema}}
+    mcp.tool("deep", str, **schema)
+
+    node = nginx(**mcp_config(mcp.url))
+
+    assert offered(node.chat(), model) == ["echo"]
+    node.wait_log('tool "deep" of "crm" is left out: its schema is nested too deeply')

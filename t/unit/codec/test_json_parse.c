@@ -164,6 +164,22 @@ TEST(depth_is_limited_and_stored_records_get_more)
 }
 
 
+TEST(what_lies_too_deep_can_be_pruned)
+{
+    ngx_str_t  *text;
+
+    text = repeat(pool, "[", "{'a':{'b':[1,{'c':2}],'d':3},'e':4}", "]", 63);
+
+    check_has(reread(pool, text, NGX_ATP_JSON_PRUNE),
+              "[{\"a\":\"" NGX_ATP_JSON_PRUNED "\",\"e\":4}]");
+
+    check_has(reread(pool, repeat(pool, "[", "1", "", 100), NGX_ATP_JSON_PRUNE),
+              "is not valid JSON");
+    check_has(reread(pool, repeat(pool, "[", "1", "]", 100000),
+                     NGX_ATP_JSON_PRUNE), "is nested too deeply");
+}
+
+
 TEST(values_are_limited_except_in_stored_records)
 {
     ngx_str_t  *text;

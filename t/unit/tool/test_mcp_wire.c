@@ -210,6 +210,14 @@ TEST(each_answer_says_whether_the_call_may_have_run)
         { &stateful, 400, "{'error':{'code':-32022}}", NGX_ATP_MCP_STALE },
         { &stateful, 400, "{'error':{'code':-32602,'message':'session_date'}}",
           NGX_ATP_MCP_ERROR },
+        { &stateful, 400, "{'id':'r','error':{'code':-32603,'x':'session'}}",
+          NGX_ATP_MCP_ERROR },
+        { &stateful, 400, "{'id':'r','error':{'code':-32600,'x':'session'}}",
+          NGX_ATP_MCP_STALE },
+        { &stateful, 400, "{'id':null,'error':{'code':-32603,'x':'session'}}",
+          NGX_ATP_MCP_STALE },
+        { &stateless, 400, "{'id':'r','error':{'code':-32603}}",
+          NGX_ATP_MCP_ERROR },
         { &stateless, 400, "{'error':{'code':-32020}}", NGX_ATP_MCP_MISMATCH },
         { &stateless, 400, "{'error':{'code':-32000}}", NGX_ATP_MCP_STALE },
         { &stateless, 400, "{'error':{'code':-32021}}", NGX_ATP_MCP_ERROR },
@@ -250,6 +258,31 @@ TEST(reading_stops_at_the_largest_message)
         }
 
         check_int(fed, NGX_ATP_MCP_MAX_MESSAGE);
+        check_int(ngx_atp_mcp_reader_finish(reader, &stateful),
+                  NGX_ATP_MCP_TOO_LARGE);
+    }
+}
+
+
+TEST(a_message_of_too_many_values_is_too_large)
+{
+    ngx_uint_t             i, n;
+    ngx_atp_mcp_reader_t  *reader;
+
+    static const char  *types[] = { JSON, STREAM };
+
+    for (i = 0; i < count(types); i++) {
+        reader = begin(pool, 200, types[i]);
+
+        ngx_atp_mcp_reader_feed(reader, (u_char *) (i ? "data:[" : "     ["),
+                                6);
+
+        for (n = 0; n < NGX_ATP_JSON_MAX_VALUES; n++) {
+            ngx_atp_mcp_reader_feed(reader, (u_char *) "0,", 2);
+        }
+
+        ngx_atp_mcp_reader_feed(reader, (u_char *) "0]\n\n", 4);
+
         check_int(ngx_atp_mcp_reader_finish(reader, &stateful),
                   NGX_ATP_MCP_TOO_LARGE);
     }
