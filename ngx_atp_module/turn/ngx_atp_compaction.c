@@ -14,6 +14,7 @@
 #define NGX_ATP_MAX_OVERFLOWS    12
 
 #define NGX_ATP_MAX_SUMMARY      (128 * 1024)
+#define NGX_ATP_MIN_RESULT       256
 
 
 static void ngx_atp_compaction_ask(ngx_atp_query_t *query, ngx_uint_t count,
@@ -42,10 +43,26 @@ ngx_atp_compaction_window(ngx_atp_agent_t *agent)
 }
 
 
+size_t
+ngx_atp_compaction_share(ngx_atp_agent_t *agent, ngx_uint_t results)
+{
+    size_t  share;
+
+    /* they may take a third of the window between them */
+
+    share = (size_t) ngx_atp_compaction_window(agent) / 3
+            * NGX_ATP_BYTES_PER_TOKEN / results;
+
+    share = ngx_max(share, NGX_ATP_MIN_RESULT);
+
+    return ngx_min(share, NGX_ATP_MAX_RESULT);
+}
+
+
 ngx_int_t
 ngx_atp_compaction_start(ngx_atp_agent_t *agent)
 {
-    int64_t           window, threshold, tokens, answer;
+    int64_t           window, threshold, tokens, estimate, answer, room;
     ngx_uint_t        count;
     ngx_atp_query_t  *query;
 
@@ -53,6 +70,14 @@ ngx_atp_compaction_start(ngx_atp_agent_t *agent)
 
     window = ngx_atp_compaction_window(agent);
     tokens = ngx_atp_context_tokens(&query->prompt);
+
+    /* a server that shortens a long prompt, as Ollama does, counts the rest */
+
+    estimate = ngx_atp_context_estimate(&agent->context);
+
+    if (estimate >= NGX_ATP_LARGEST_WINDOW) {
+        tokens = ngx_max(tokens, estimate);
+    }
 
     /* providers count the longest answer against the window too */
 
@@ -63,7 +88,9 @@ ngx_atp_compaction_start(ngx_atp_agent_t *agent)
         return NGX_DECLINED;
     }
 
-    count = ngx_atp_context_split(&agent->context, window,
+    room = ngx_min(window, threshold * 5 / 4);
+
+    count = ngx_atp_context_split(&agent->context, room,
                                   agent->overflowed || tokens >= window);
     if (count == 0) {
         agent->overflowed = 0;
@@ -77,7 +104,7 @@ ngx_atp_compaction_start(ngx_atp_agent_t *agent)
                  agent->overflowed ? "overflow" : "tokens", tokens, threshold,
                  window);
 
-    ngx_atp_compaction_ask(query, count, ngx_min(window, threshold * 5 / 4));
+    ngx_atp_compaction_ask(query, count, room);
 
     return NGX_OK;
 }
@@ -86,7 +113,7 @@ ngx_atp_compaction_start(ngx_atp_agent_t *agent)
 static void
 ngx_atp_compaction_ask(ngx_atp_query_t *query, ngx_uint_t count, int64_t window)
 {
-    size_t         size;
+    size_t         size, summary, output;
     ngx_atp_buf_t  transcript;
 
     static ngx_str_t  system = ngx_string(
@@ -106,13 +133,19 @@ ngx_atp_compaction_ask(ngx_atp_query_t *query, ngx_uint_t count, int64_t window)
         return;
     }
 
+    summary = ngx_atp_compaction_summary_size(window);
+    output = query->model->dialect.max_output_tokens * NGX_ATP_BYTES_PER_TOKEN;
+
+    if (output) {
+        summary = ngx_min(summary, output);
+    }
+
     ngx_memzero(&query->prompt, sizeof(ngx_atp_prompt_t));
 
     ngx_atp_query_compose(query, &system,
                           "%ESummarise the conversation above in at most %i "
                           "words.", &transcript.str,
-                          ngx_min(ngx_atp_compaction_summary_size(window) / 10,
-                                  2000));
+                          ngx_min(summary / 10, 2000));
 
     query->handler = ngx_atp_compaction_answered;
     query->data = (void *) count;
@@ -140,6 +173,7 @@ ngx_atp_compaction_answered(ngx_atp_query_t *query)
 
     if (failure == NGX_ATP_FAILURE_NONE
         && (query->attempt->answer.filtered
+            || query->attempt->answer.cut
             || ngx_atp_text_blank(&query->attempt->speech.text.buf.str)))
     {
         failure = NGX_ATP_FAILURE_EMPTY;

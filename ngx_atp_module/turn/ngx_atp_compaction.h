@@ -12,8 +12,15 @@
 #include "turn/ngx_atp_turn.h"
 
 
+/* follows a result that is cut; for the inside of a JSON string */
+#define NGX_ATP_RESULT_CUT  "\\n[The result is cut here: it was too long.]"
+
+
 /* the most tokens that the agent's context may be assumed to take */
 int64_t ngx_atp_compaction_window(ngx_atp_agent_t *agent);
+
+/* the bytes for each of so many results that one step reads */
+size_t ngx_atp_compaction_share(ngx_atp_agent_t *agent, ngx_uint_t results);
 
 /*
  * If the prompt of the agent's query is near the window, turns that query

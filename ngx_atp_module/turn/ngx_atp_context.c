@@ -8,8 +8,8 @@
 
 static size_t ngx_atp_json_size(const ngx_atp_json_t *value);
 static int64_t ngx_atp_message_tokens(const ngx_atp_json_t *message);
-static int64_t ngx_atp_range_tokens(ngx_atp_json_t **messages, ngx_uint_t from,
-    ngx_uint_t to);
+static size_t ngx_atp_largest_part(const size_t *sizes, ngx_uint_t count,
+    size_t total);
 static void ngx_atp_message_transcript(ngx_atp_buf_t *out,
     const ngx_atp_json_t *message);
 
@@ -94,13 +94,18 @@ ngx_atp_message_tokens(const ngx_atp_json_t *message)
 }
 
 
-static int64_t
-ngx_atp_range_tokens(ngx_atp_json_t **messages, ngx_uint_t from, ngx_uint_t to)
+int64_t
+ngx_atp_context_estimate(const ngx_array_t *context)
 {
-    int64_t  tokens;
+    int64_t           tokens;
+    ngx_uint_t        i;
+    ngx_atp_json_t  **messages;
 
-    for (tokens = 0; from < to; from++) {
-        tokens += ngx_atp_message_tokens(messages[from]);
+    messages = context->elts;
+    tokens = 0;
+
+    for (i = 0; i < context->nelts; i++) {
+        tokens += ngx_atp_message_tokens(messages[i]);
     }
 
     return tokens;
@@ -173,7 +178,7 @@ ngx_atp_context_split(const ngx_array_t *context, int64_t window,
 
     /* the provider may count more than we do, so most must go in any case */
 
-    kept = ngx_atp_range_tokens(messages, 0, context->nelts) / 3;
+    kept = ngx_atp_context_estimate(context) / 3;
     kept = ngx_min(kept, window / 4);
 
     tail = context->nelts;
@@ -226,15 +231,33 @@ void
 ngx_atp_context_transcript(ngx_atp_buf_t *out, const ngx_array_t *context,
     ngx_uint_t count, size_t size)
 {
-    size_t            start, share;
+    size_t            start, summary, cap, limit, *sizes;
     ngx_str_t         part;
-    ngx_uint_t        i;
-    ngx_flag_t        tight;
+    ngx_uint_t        i, first;
     ngx_atp_json_t  **messages;
 
     messages = context->elts;
+    start = out->str.len;
 
-    tight = ngx_atp_range_tokens(messages, 0, count) > ngx_atp_tokens_in(size);
+    sizes = ngx_palloc(out->pool, count * sizeof(size_t));
+    if (sizes == NULL) {
+        out->failed = NGX_ATP_BUF_NO_MEMORY;
+        return;
+    }
+
+    for (i = 0; i < count; i++) {
+        ngx_atp_message_transcript(out, messages[i]);
+
+        sizes[i] = out->str.len - start;
+        out->str.len = start;
+    }
+
+    /* only a summary that was made for a larger window is over this */
+
+    first = count && ngx_atp_json_flag(messages[0], "summary", 0);
+    summary = first ? ngx_min(sizes[0], size * 3 / 4) : 0;
+
+    cap = ngx_atp_largest_part(sizes + first, count - first, size - summary);
 
     for (i = 0; i < count; i++) {
         start = out->str.len;
@@ -244,19 +267,46 @@ ngx_atp_context_transcript(ngx_atp_buf_t *out, const ngx_array_t *context,
         part.data = out->str.data + start;
         part.len = out->str.len - start;
 
-        share = size / (count - i);
+        limit = i < first ? summary : cap;
 
-        if (tight && part.len > share) {
-            part.len = ngx_atp_text_fit(&part, share);
-            out->str.len = start + part.len;
+        if (part.len > limit) {
+            out->str.len = start + ngx_atp_text_fit(&part, limit);
 
             ngx_atp_json_write(out, " [cut]");
         }
 
-        size -= ngx_min(size, part.len);
-
         ngx_atp_json_write(out, "\n\n");
     }
+}
+
+
+/* the most that each may keep, for all to fit in "total" */
+
+static size_t
+ngx_atp_largest_part(const size_t *sizes, ngx_uint_t count, size_t total)
+{
+    size_t      low, high, cap, sum;
+    ngx_uint_t  i;
+
+    low = 0;
+    high = total;
+
+    while (low < high) {
+        cap = high - (high - low) / 2;
+
+        for (sum = 0, i = 0; i < count; i++) {
+            sum += ngx_min(sizes[i], cap);
+        }
+
+        if (sum <= total) {
+            low = cap;
+
+        } else {
+            high = cap - 1;
+        }
+    }
+
+    return low;
 }
 
 

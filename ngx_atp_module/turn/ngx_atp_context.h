@@ -28,6 +28,9 @@ ngx_flag_t ngx_atp_message_from(const ngx_atp_json_t *message,
 /* the provider's last count, and an estimate of whatever it has not seen */
 int64_t ngx_atp_context_tokens(const ngx_atp_prompt_t *prompt);
 
+/* the tokens of its messages, by their size alone */
+int64_t ngx_atp_context_estimate(const ngx_array_t *context);
+
 /* removes a member from every message; returns how many had it */
 ngx_uint_t ngx_atp_context_strip(ngx_array_t *context, const char *key);
 
@@ -36,13 +39,16 @@ void ngx_atp_context_withhold(ngx_array_t *context, const ngx_atp_json_t *ids);
 
 /*
  * How many of the oldest messages the next summary should stand for; 0 if
- * none.  It parts no call from its result.  The latest step goes only if
- * "desperate", and the user's latest message never.
+ * none.  It parts no call from its result.  The last message stays, unless
+ * it is a result and the caller is "desperate".
  */
 ngx_uint_t ngx_atp_context_split(const ngx_array_t *context, int64_t window,
     ngx_flag_t desperate);
 
-/* the first "count" messages as plain text, each cut to fit in "size" */
+/*
+ * The first "count" messages as plain text, the largest cut so that all fit in
+ * "size".  A summary stays whole, unless it would leave the others no room.
+ */
 void ngx_atp_context_transcript(ngx_atp_buf_t *out, const ngx_array_t *context,
     ngx_uint_t count, size_t size);
 

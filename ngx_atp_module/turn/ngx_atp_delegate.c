@@ -4,6 +4,7 @@
 #include "turn/ngx_atp_agent.h"
 #include "turn/ngx_atp_builtin.h"
 #include "turn/ngx_atp_call.h"
+#include "turn/ngx_atp_compaction.h"
 #include "turn/ngx_atp_journal.h"
 
 
@@ -269,6 +270,7 @@ ngx_atp_delegate_validate(ngx_atp_agent_t *child, ngx_atp_buf_t *out)
 void
 ngx_atp_delegate_report(ngx_atp_agent_t *child)
 {
+    size_t             share;
     ngx_uint_t         i;
     ngx_atp_buf_t      text;
     ngx_atp_agent_t   *parent;
@@ -287,13 +289,20 @@ ngx_atp_delegate_report(ngx_atp_agent_t *child)
     result.text = text.str;
 
     if (child->background) {
-        result.text.len = ngx_atp_text_fit(&text.str, NGX_ATP_MAX_RESULT);
+
+        /* the parent's next step may bring it all the others' results too */
+
+        share = ngx_atp_compaction_share(parent, 1 + parent->working_children
+                                                 + parent->notes.nelts);
+
+        result.text.len = ngx_atp_text_fit(&text.str, share);
 
         ngx_atp_agent_note(parent, "This is not from the user. It is the "
                            "result of the background task \\'%E\\' that you "
-                           "gave to %E:\\n\\n%E", child->title,
+                           "gave to %E:\\n\\n%E%s", child->title,
                            ngx_atp_json_text(child->terms, "name"),
-                           &result.text);
+                           &result.text, result.text.len < text.str.len
+                                         ? NGX_ATP_RESULT_CUT : "");
         return;
     }
 

@@ -1,11 +1,13 @@
 """A long chat stays within its model's window."""
 
 import json
+import re
 
 import pytest
 
 from harness import PROTOCOLS
-from scripted_model import Call, Eof, Raw, Reset, Status, Think, Usage
+from harness.teams import lead, member, task, team_config
+from scripted_model import Call, Eof, Finish, Raw, Reset, Status, Think, Usage
 
 WINDOW = 2000
 TOO_LONG = Status(400, {"error": {"code": "context_length_exceeded", "message": "Too long."}})
@@ -151,3 +153,96 @@ def test_reasoning_that_no_provider_counts_cannot_grow_the_history_for_ever(ngin
     before, last = model.requests[-2:]
     assert len(before.raw) > 16 * 1024 * 1024 and len(last.raw) < 10_000
     assert len(last.history) == 15
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_a_long_result_of_a_member_is_cut_to_fit_its_parents_window(nginx, model, background):
+    scout = 'atp_agent scout { model wide; prompt "You are scout."; }'
+    wide = "atp_model wide { url @MODEL@; model wide; }"
+    settings = team_config(scout, wide, delegate="scout", model=f"context_window {WINDOW};")
+    refused = enforce_window(model, lambda _: ["Noted."])
+    lead(model, task("scout", background=background))
+    model.reply("word " * 4 * WINDOW, when="scout")
+
+    turn = nginx(**settings).chat().ask()
+
+    assert (turn.outcome, len(refused)) == ("completed", 0), turn.end.data
+    assert "cut here" in model.requests[-1].raw.decode()
+
+
+def test_a_summary_reads_all_of_the_one_before_it(nginx, model):
+    gist = "g" * 1000 + " The password is plum."
+    enforce_window(model, chatter, lambda _: [gist], window=4000)
+    chat = nginx(model="context_window 4000; max_output_tokens 1280;").chat()
+
+    for number in range(40):
+        with chat.post_stream("messages", {"message": f"Turn {number} " + "m" * 200}) as stream:
+            assert stream.turn().outcome == "completed"
+
+    _, *later = filter(is_summary, model.requests)
+    assert later
+    assert [gist in request.prompt for request in later] == [True] * len(later)
+
+
+def test_a_summary_is_asked_to_fit_in_max_output_tokens(nginx, model):
+    chat = nginx(model="context_window 32768; max_output_tokens 512;").chat()
+    chat.ask("First")
+    model.reply("Second.", Usage(30_000, 10))
+    chat.ask("Second")
+
+    chat.ask("Third")
+
+    (request,) = filter(is_summary, model.requests)
+    assert int(re.search(r"at most (\d+) words", request.prompt)[1]) < 512
+
+
+def test_a_summary_that_the_output_limit_cuts_short_loses_nothing(nginx, model):
+    enforce_window(model, chatter, lambda _: ["The user", Finish("length")])
+    chat = nginx(model=f"context_window {WINDOW};").chat()
+    fill(chat)
+
+    assert chat.ask("m" * 1200).of("agent.context.compacting")
+
+    assert "Fact 0" in model.requests[-1].raw.decode()
+
+
+def test_a_summary_is_not_asked_for_past_a_budget(nginx, model):
+    settings = {"location": "atp_budget all key=all tokens=3000;", "agent": "tools plan;"}
+    chat = nginx(model=f"context_window {WINDOW};", **settings).chat()
+    model.reply(Call("plan", {"plan": "Look."}), Usage(3500, 10))
+
+    turn = chat.ask()
+
+    assert turn.of("agent.context.compacting")
+    assert (turn.outcome, len(model.requests)) == ("failed", 1)
+
+
+def test_a_childs_context_is_compacted_apart_from_its_parents(nginx, model):
+    steps = iter(range(12))
+
+    def work(request):
+        step = next(steps, None) if "scout" in request.system else None
+        return ["Done."] if step is None else [Call("plan", {"plan": "p" * 900})]
+
+    refused = enforce_window(model, work)
+    lead(model, task("scout"))
+    scout = member("scout", "tools plan;")
+    node = nginx(**team_config(scout, delegate="scout", model=f"context_window {WINDOW};"))
+
+    turn = node.chat().ask("The question")
+
+    assert (turn.outcome, refused) == ("completed", [])
+    assert {event.agent["name"] for event in turn.of("agent.context.compacted")} == {"scout"}
+    assert model.requests[-1].history[0] == ("user", "The question")
+
+
+def test_a_server_that_shortens_prompts_cannot_grow_the_history_for_ever(nginx, model):
+    """Ollama counts only what it kept of a prompt, and never says that it was too long."""
+    chat = nginx().chat()
+    model.respond(lambda _: ["Noted", Usage(4096, 5)])
+
+    for _ in range(14):
+        with chat.post_stream("messages", {"message": "x" * 700_000}) as stream:
+            assert stream.turn().outcome == "completed"
+
+    assert len(model.requests[-1].raw) < 8 * 1024 * 1024

@@ -3,7 +3,7 @@
 import envai
 import pytest
 
-from harness import KEYS, wait_until
+from harness import KEYS, PROTOCOLS, wait_until
 from harness.mcp import use
 from harness.relay import Relay
 from scripted_model import Call, Gate, Status
@@ -110,3 +110,14 @@ def test_a_history_counts_as_storage(nginx, redis, command):
     reply = fork(source, other.id, refused) if command == "fork" else restore(other, large, refused)
 
     assert "storage" in reply.code
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_empty_items_of_a_restored_context_do_not_break_the_chat(nginx, protocol):
+    chat = nginx(model=f"protocol {protocol};").chat()
+    items = [("compacted", ""), ("assistant", ""), ("assistant", " "), ("assistant", "Hi")]
+    context = [{"kind": kind, "content": content} for kind, content in items]
+
+    chat.post("restore", {"orchestrator_context": context})
+
+    assert chat.ask().outcome == "completed"

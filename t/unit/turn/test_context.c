@@ -79,6 +79,32 @@ TEST(a_transcript_is_cut_to_its_size_and_every_message_has_a_share)
 }
 
 
+TEST(a_tight_transcript_cuts_the_largest_and_spares_the_summary)
+{
+    ngx_array_t      *context;
+    ngx_atp_buf_t     out;
+    ngx_atp_json_t  **messages;
+
+    context = context_of(pool, "suat", 2000);
+
+    messages = context->elts;
+    messages[1] = json("{'role':'user','text':'a short one'}");
+
+    ngx_atp_buf_init(&out, pool, 1024 * 1024);
+    ngx_atp_context_transcript(&out, context, 4, 3000);
+
+    check(out.str.len > 3000 && out.str.len < 3030);
+    check_has(&out.str, "xxx\n\nuser: a short one\n\nassistant: xxx");
+    check_has(&out.str, "[cut]\n\ntool: xxx");
+
+    ngx_atp_buf_reset(&out);
+    ngx_atp_context_transcript(&out, context, 4, 1000);
+
+    check(out.str.len < 1030);
+    check_has(&out.str, "[cut]\n\nuser: a short one");
+}
+
+
 TEST(the_providers_count_stands_for_all_that_came_before_it)
 {
     ngx_atp_json_t    *messages[3];
