@@ -35,6 +35,7 @@ typedef struct {
 
     size_t                       reported;
     ngx_uint_t                   elicited;
+    ngx_flag_t                   last_round;
 
     /* the 2025 server's open request, which its call waits for */
     ngx_atp_json_t              *elicitation;
@@ -68,6 +69,7 @@ static ngx_int_t ngx_atp_mcp_call_ask_again(ngx_atp_mcp_call_t *call);
 static void ngx_atp_mcp_call_relisted(ngx_atp_mcp_listing_t *listing);
 static void ngx_atp_mcp_call_timeout(ngx_event_t *ev);
 static void ngx_atp_mcp_call_cancel(ngx_atp_run_t *run);
+static ngx_flag_t ngx_atp_mcp_call_wind_down(ngx_atp_run_t *run);
 static void ngx_atp_mcp_call_fail(ngx_atp_mcp_call_t *call, const char *why);
 static void ngx_atp_mcp_connect_start(ngx_atp_run_t *run);
 
@@ -76,14 +78,16 @@ const ngx_atp_tool_class_t  ngx_atp_mcp_server_class = {
     .kind = "server",
     .start = ngx_atp_mcp_call_start,
     .answered = ngx_atp_mcp_call_answered,
-    .cancel = ngx_atp_mcp_call_cancel
+    .cancel = ngx_atp_mcp_call_cancel,
+    .wind_down = ngx_atp_mcp_call_wind_down
 };
 
 const ngx_atp_tool_class_t  ngx_atp_mcp_package_class = {
     .kind = "code",
     .start = ngx_atp_mcp_call_start,
     .answered = ngx_atp_mcp_call_answered,
-    .cancel = ngx_atp_mcp_call_cancel
+    .cancel = ngx_atp_mcp_call_cancel,
+    .wind_down = ngx_atp_mcp_call_wind_down
 };
 
 const ngx_atp_tool_class_t  ngx_atp_mcp_connect_class = {
@@ -227,6 +231,12 @@ ngx_atp_mcp_call_go_on(ngx_atp_mcp_call_t *call, const ngx_atp_json_t *answer)
     ngx_atp_question_t   question;
 
     run = call->run;
+
+    if (call->last_round) {
+        ngx_atp_mcp_call_fail(call, "The work was stopped before the tool had "
+                                    "all that it needs.");
+        return;
+    }
 
     rc = answer ? ngx_atp_mcp_dialog_answer(&call->dialog, answer) : NGX_OK;
 
@@ -463,7 +473,7 @@ ngx_atp_mcp_call_done(ngx_atp_mcp_request_t *request)
 
         /* the tool's marks have changed since it was listed */
 
-        if (call->listing == NULL) {
+        if (call->listing == NULL && !call->last_round) {
             call->listing = ngx_atp_mcp_listing_start(call->client,
                                                       ngx_atp_mcp_call_relisted,
                                                       call);
@@ -576,6 +586,7 @@ ngx_atp_mcp_call_ask_again(ngx_atp_mcp_call_t *call)
     ngx_atp_question_t  question;
 
     if (call->run->link->source->package_pool
+        || call->last_round
         || ++call->dialog.round > NGX_ATP_MCP_MAX_ROUNDS)
     {
         return NGX_DECLINED;
@@ -666,6 +677,17 @@ ngx_atp_mcp_call_cancel(ngx_atp_run_t *run)
         ngx_atp_mcp_call_respond(call, NULL);
         (void) ngx_atp_mcp_request_cancel(&call->request);
     }
+}
+
+
+static ngx_flag_t
+ngx_atp_mcp_call_wind_down(ngx_atp_run_t *run)
+{
+    ngx_atp_mcp_call_t  *call = run->data;
+
+    call->last_round = 1;
+
+    return ngx_atp_mcp_request_wind_down(&call->request);
 }
 
 

@@ -433,7 +433,7 @@ ngx_atp_mcp_request_heard(ngx_atp_mcp_exchange_t *ex, ngx_pool_t *pool,
 static void
 ngx_atp_mcp_request_done(ngx_atp_mcp_exchange_t *ex)
 {
-    ngx_flag_t              stale;
+    ngx_flag_t              stale, denied, safe;
     ngx_atp_mcp_client_t   *client;
     ngx_atp_mcp_request_t  *request;
 
@@ -442,11 +442,14 @@ ngx_atp_mcp_request_done(ngx_atp_mcp_exchange_t *ex)
 
     /* a session may be bound to the credentials that it was opened with */
 
+    denied = ex->outcome == NGX_ATP_MCP_UNAUTHORIZED
+             || ex->outcome == NGX_ATP_MCP_FORBIDDEN;
+
     stale = ex->outcome == NGX_ATP_MCP_STALE
-            || (ex->session.id.len
-                && client->link->values
-                && (ex->outcome == NGX_ATP_MCP_UNAUTHORIZED
-                    || ex->outcome == NGX_ATP_MCP_FORBIDDEN));
+            || (denied && ex->session.id.len && client->link->values);
+
+    safe = request->repeatable
+           || !(denied && ngx_atp_mcp_reader_handled(&ex->reader));
 
     /* of parallel requests, the first to learn it starts the new session */
 
@@ -454,13 +457,14 @@ ngx_atp_mcp_request_done(ngx_atp_mcp_exchange_t *ex)
         ngx_atp_mcp_client_switch(client, NULL);
     }
 
-    if (stale && !request->renewed) {
+    if (stale && safe && !request->renewed && !ex->last_try) {
         request->renewed = 1;
 
     } else if (ex->outcome == NGX_ATP_MCP_LOST
                && ex->http.result != NGX_ATP_HTTP_SILENT
                && request->repeatable
-               && !request->repeated)
+               && !request->repeated
+               && !ex->last_try)
     {
         request->repeated = 1;
 
@@ -547,6 +551,19 @@ ngx_atp_mcp_request_report(ngx_event_t *ev)
     ngx_atp_mcp_request_t  *request = ev->data;
 
     request->on_done(request);
+}
+
+
+ngx_flag_t
+ngx_atp_mcp_request_wind_down(ngx_atp_mcp_request_t *request)
+{
+    if (request->exchange == NULL || !request->exchange->started) {
+        return 0;
+    }
+
+    request->exchange->last_try = 1;
+
+    return 1;
 }
 
 

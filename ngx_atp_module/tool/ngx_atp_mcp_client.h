@@ -96,6 +96,9 @@ ngx_int_t ngx_atp_mcp_client_redactor(ngx_atp_mcp_client_t *client,
 void ngx_atp_mcp_request_send(ngx_atp_mcp_request_t *request,
     ngx_atp_mcp_client_t *client);
 
+/* returns whether it may have arrived; if so, it is not sent again */
+ngx_flag_t ngx_atp_mcp_request_wind_down(ngx_atp_mcp_request_t *request);
+
 /* closes it and tells the server; returns whether it may have arrived */
 ngx_flag_t ngx_atp_mcp_request_cancel(ngx_atp_mcp_request_t *request);
 

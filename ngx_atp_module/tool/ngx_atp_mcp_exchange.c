@@ -431,8 +431,11 @@ ngx_atp_mcp_exchange_done(ngx_atp_http_t *http)
 
     if (ex->outcome == NGX_ATP_MCP_UNREACHABLE
         && !ex->resumed
+        && !ex->last_try
         && ngx_atp_mcp_exchange_next_peer(ex) == NGX_OK)
     {
+        ex->started = 0;
+
         ngx_post_event(&ex->event, &ngx_posted_events);
         return;
     }

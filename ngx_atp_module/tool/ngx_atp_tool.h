@@ -40,6 +40,12 @@ typedef struct {
 
     /* tells the other side, just before the pool is destroyed; or NULL */
     void                       (*cancel)(ngx_atp_run_t *run);
+
+    /*
+     * The run is to send nothing more.  Returns whether it has sent something
+     * that is worth waiting for; NULL stands for "always".
+     */
+    ngx_flag_t                 (*wind_down)(ngx_atp_run_t *run);
 } ngx_atp_tool_class_t;
 
 

@@ -2,8 +2,8 @@
 #include "turn/ngx_atp_call.h"
 #include "store/ngx_atp_limits.h"
 #include "turn/ngx_atp_artifacts.h"
+#include "turn/ngx_atp_client_tool.h"
 #include "turn/ngx_atp_compaction.h"
-#include "turn/ngx_atp_context.h"
 #include "turn/ngx_atp_escalate.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_lease.h"
@@ -15,7 +15,6 @@
 
 #define NGX_ATP_MAX_PROGRESS_EVENTS  1000
 #define NGX_ATP_MAX_PROGRESS_SIZE    4096
-#define NGX_ATP_MIN_RESULT           256
 #define NGX_ATP_PERMIT_PAUSE         100
 
 #define NGX_ATP_OUTCOME_UNKNOWN                                               \
@@ -32,9 +31,11 @@ static const char *ngx_atp_call_fault(ngx_atp_call_t *call);
 static ngx_flag_t ngx_atp_call_permitted(ngx_atp_call_t *call,
     ngx_atp_source_t *source);
 static void ngx_atp_call_on_permit(ngx_atp_op_t *op);
+static void ngx_atp_call_give_back(ngx_atp_call_t *call);
 static void ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool);
 static void ngx_atp_call_end_run(ngx_atp_call_t *call);
 static void ngx_atp_call_stop(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_wind_down(ngx_atp_call_t *call);
 static void ngx_atp_call_announce(ngx_atp_call_t *call);
 static void ngx_atp_call_write_ext(ngx_atp_buf_t *out, ngx_atp_call_t *call,
     ngx_flag_t truncated);
@@ -258,6 +259,20 @@ ngx_atp_call_on_permit(ngx_atp_op_t *op)
 
 
 static void
+ngx_atp_call_give_back(ngx_atp_call_t *call)
+{
+    ngx_atp_source_t  *source;
+
+    source = ngx_atp_settings_find(&ngx_atp_settings->sources,
+                                   ngx_atp_json_text(call->target, "source"));
+
+    if (source && source->max_calls) {
+        ngx_atp_permit_change(NULL, &source->name, &call->id, 0, 0);
+    }
+}
+
+
+static void
 ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
 {
     ngx_pool_t      *pool;
@@ -318,8 +333,7 @@ ngx_atp_call_end_run(ngx_atp_call_t *call)
 
     if (call->permit && (call->permitted || call->permit->pending)) {
         ngx_atp_op_cancel(call->permit);
-        ngx_atp_permit_change(NULL, ngx_atp_json_text(call->target, "source"),
-                              &call->id, 0, 0);
+        ngx_atp_call_give_back(call);
     }
 
     call->run = NULL;
@@ -338,6 +352,19 @@ ngx_atp_call_abandon_all(ngx_atp_agent_t *agent)
 
     for (i = 0; i < agent->step_calls; i++) {
         ngx_atp_call_end_run(&agent->calls[i]);
+    }
+}
+
+
+void
+ngx_atp_call_abandon_escalations(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t  i;
+
+    for (i = 0; i < agent->ncalls; i++) {
+        if (agent->calls[i].escalated) {
+            ngx_atp_call_end_run(&agent->calls[i]);
+        }
     }
 }
 
@@ -369,7 +396,16 @@ ngx_atp_call_stop(ngx_atp_call_t *call)
         return;
     }
 
-    if (call->run && turn->cancels < 2
+    if (call->requested && call->answer) {
+        ngx_atp_call_end_run(call);
+        ngx_atp_client_tool_finish(call);
+        return;
+    }
+
+    reached = call->run ? ngx_atp_call_wind_down(call)
+                        : call->requested || (call->sent && call->commit == 0);
+
+    if (call->run && reached && turn->cancels < 2
         && (call->artifacts
             || (!call->run->tool->idempotent && call->question == NULL
                 && !call->answer_unseen)))
@@ -378,14 +414,29 @@ ngx_atp_call_stop(ngx_atp_call_t *call)
         return;
     }
 
-    reached = call->run || call->requested || (call->sent && call->commit == 0);
-
     ngx_atp_call_end_run(call);
 
     ngx_atp_call_fail(call, reached ? "The work was stopped. "
                                       NGX_ATP_OUTCOME_UNKNOWN
                                     : "The work was stopped before this call "
                                       "ran.");
+}
+
+
+/* returns whether the run may have had an effect */
+
+static ngx_flag_t
+ngx_atp_call_wind_down(ngx_atp_call_t *call)
+{
+    ngx_atp_tool_t  *tool = call->run->tool;
+
+    /* an idempotent call may be between two tries */
+
+    if (call->artifacts || tool->idempotent || tool->class->wind_down == NULL) {
+        return 1;
+    }
+
+    return tool->class->wind_down(call->run);
 }
 
 
@@ -436,6 +487,12 @@ static void
 ngx_atp_call_fail(ngx_atp_call_t *call, const char *text)
 {
     ngx_atp_result_t  result = { 0 };
+
+    /* a worker that died in the call has left its place in a pool taken */
+
+    if (call->sent) {
+        ngx_atp_call_give_back(call);
+    }
 
     result.text.data = (u_char *) text;
     result.text.len = ngx_strlen(text);
@@ -494,14 +551,10 @@ ngx_atp_call_record_result(ngx_atp_call_t *call, ngx_atp_result_t *result)
     ngx_str_t       text;
     ngx_atp_buf_t  *record;
 
-    /* the results of one step may take a third of the window between them */
-
-    share = (size_t) ngx_atp_compaction_window(call->agent) / 3
-            * NGX_ATP_BYTES_PER_TOKEN / call->agent->ncalls;
+    share = ngx_atp_compaction_share(call->agent, call->agent->ncalls);
 
     text.data = result->text.data;
-    text.len = ngx_atp_text_fit(&result->text,
-                                ngx_max(share, NGX_ATP_MIN_RESULT));
+    text.len = ngx_atp_text_fit(&result->text, share);
 
     ngx_atp_write(call->agent->turn, NGX_ATP_WRITE_PROGRESS, "");
 
@@ -512,7 +565,7 @@ ngx_atp_call_record_result(ngx_atp_call_t *call, ngx_atp_result_t *result)
                        ngx_atp_json_text(call->request, "id"),
                        ngx_atp_json_text(call->request, "name"), result->error,
                        &text, result->cut || text.len < result->text.len
-                       ? "\\n[The result is cut here: it was too long.]" : "");
+                       ? NGX_ATP_RESULT_CUT : "");
 
     if (call->artifacts) {
         ngx_atp_json_write(record, "%E','files':[%V]}",

@@ -27,6 +27,9 @@ void ngx_atp_call_stop_all(ngx_atp_agent_t *agent);
 /* ends their runs and records nothing */
 void ngx_atp_call_abandon_all(ngx_atp_agent_t *agent);
 
+/* the same, for those that are asking a model */
+void ngx_atp_call_abandon_escalations(ngx_atp_agent_t *agent);
+
 void ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result);
 
 

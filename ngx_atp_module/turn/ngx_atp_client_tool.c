@@ -11,7 +11,8 @@ static void ngx_atp_client_tool_request(ngx_atp_run_t *run);
 
 
 static const ngx_atp_tool_class_t  ngx_atp_client_tool_class = {
-    "client", ngx_atp_client_tool_start, NULL, NULL
+    .kind = "client",
+    .start = ngx_atp_client_tool_start
 };
 
 
@@ -53,23 +54,31 @@ ngx_atp_client_tool_add_all(ngx_atp_agent_t *agent)
 static void
 ngx_atp_client_tool_start(ngx_atp_run_t *run)
 {
+    if (run->answer) {
+        ngx_atp_client_tool_finish(ngx_atp_run_call(run));
+
+    } else {
+        ngx_atp_client_tool_request(run);
+    }
+}
+
+
+void
+ngx_atp_client_tool_finish(ngx_atp_call_t *call)
+{
     ngx_atp_result_t  result = { 0 };
 
-    if (run->answer == NULL) {
-        ngx_atp_client_tool_request(run);
-        return;
+    if (ngx_atp_text_is(ngx_atp_json_text(call->answer, "action"), "expire")) {
+        ngx_str_set(&result.text, "{\"code\":\"tool_timeout\",\"message\":"
+                    "\"The client did not answer in time.\"}");
+        result.error = 1;
+
+    } else {
+        result.text = *ngx_atp_json_text(call->answer, "output");
+        result.error = ngx_atp_json_flag(call->answer, "error", 0);
     }
 
-    if (ngx_atp_text_is(ngx_atp_json_text(run->answer, "action"), "expire")) {
-        ngx_atp_run_fail(run, "{'code':'tool_timeout','message':'The client "
-                         "did not answer in time.'}");
-        return;
-    }
-
-    result.text = *ngx_atp_json_text(run->answer, "output");
-    result.error = ngx_atp_json_flag(run->answer, "error", 0);
-
-    run->host->finish(run, &result);
+    ngx_atp_call_finish(call, &result);
 }
 
 

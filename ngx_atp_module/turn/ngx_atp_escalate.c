@@ -117,8 +117,10 @@ ngx_atp_escalate_ask(ngx_atp_run_t *run)
         return NGX_ERROR;
     }
 
+    run->data = query;
+
     cln->handler = ngx_atp_escalate_cleanup;
-    cln->data = query;
+    cln->data = run;
 
     input = *ngx_atp_json_text(root->turn->terms, "input");
     input.len = ngx_atp_text_fit(&input, NGX_ATP_ESCALATION_PART);
@@ -173,7 +175,12 @@ ngx_atp_escalate_add_function(ngx_atp_query_t *query)
 static void
 ngx_atp_escalate_cleanup(void *data)
 {
-    ngx_atp_query_t  *query = data;
+    ngx_atp_run_t    *run;
+    ngx_atp_query_t  *query;
+
+    run = data;
+    query = run->data;
+    run->data = NULL;
 
     ngx_atp_query_destroy(&query);
 }
@@ -201,15 +208,17 @@ ngx_atp_escalate_decided(ngx_atp_query_t *query)
     {
         ngx_atp_escalate_finish(run, ngx_atp_text_is(decision, "approve"),
                                 *ngx_atp_json_text(verdict, "reason"));
-        return;
+
+    } else {
+        /* whatever is not a clear decision is the user's to make */
+
+        ngx_atp_question_escalate(ngx_atp_run_call(run),
+                                  ngx_atp_json_text(run->args, "tool_name"),
+                                  ngx_atp_json_get(run->args, "args"),
+                                  ngx_atp_json_text(run->args, "reason"));
     }
 
-    /* whatever is not a clear decision is the user's to make */
-
-    ngx_atp_question_escalate(ngx_atp_run_call(run),
-                              ngx_atp_json_text(run->args, "tool_name"),
-                              ngx_atp_json_get(run->args, "args"),
-                              ngx_atp_json_text(run->args, "reason"));
+    ngx_atp_escalate_cleanup(run);
 }
 
 

@@ -249,6 +249,9 @@ ngx_atp_turn_interrupt(ngx_atp_turn_t *turn, ngx_flag_t tools)
 
         if (tools) {
             ngx_atp_call_abandon_all(agent);
+
+        } else {
+            ngx_atp_call_abandon_escalations(agent);
         }
     }
 }

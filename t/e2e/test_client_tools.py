@@ -10,7 +10,7 @@ from envai.tool_state import MemoryToolState
 
 from harness import KEYS, wait_until
 from harness.mcp import results, will_call
-from scripted_model import Call, Gate
+from scripted_model import Call, Gate, Silence
 
 OLD, NEW = "o" * 32, "n" * 32
 SCHEMA = {"type": "object"}
@@ -180,3 +180,20 @@ def test_a_node_says_when_its_secrets_differ_but_not_in_a_rotation(nginx):
 
     assert [node.log.count(DIFFER) for node in (*nodes, stray)] == [0, 0, 1]
     assert NEW not in stray.log
+
+
+def test_an_output_that_was_accepted_is_recorded_though_a_cancel_follows(nginx, model, redis):
+    settings = config()
+    node = nginx(**settings | {"http": settings["http"] + "atp_slots 1;"})
+    chat = node.chat()
+    model.reply(Call("locate", {}))
+    turn_id = chat.send()
+    request = chat.stream().wait("agent.tool.request")
+    model.reply(Silence())
+    node.chat("bob").send()
+    model.wait(2)
+
+    answer(chat, request, "Rome")
+    chat.cancel()
+
+    assert chat.wait(turn_id).one("agent.tool.result").data["output"] == "Rome"

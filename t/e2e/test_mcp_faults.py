@@ -1,5 +1,6 @@
 """Tools that misbehave, and workers that end or are cancelled during a call."""
 
+import json
 import threading
 import time
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import TIMEOUT, wait_until
-from harness.mcp import mcp_config, results, use, will_call
+from harness.mcp import McpServer, mcp_config, results, use, will_call
 from harness.process import holds_port
 
 MB = 1024 * 1024
@@ -193,3 +194,91 @@ def test_a_cancel_that_does_not_wait_reaches_the_server(nginx, model, any_mcp, d
     wait_until(lambda: any_mcp.stateless or any_mcp.seen("notifications/cancelled"))
     assert chat.ask().outcome == "completed"
     assert "unknown" in [m.result.text for m in model.requests[-1].messages if m.result][0]
+
+
+def wait_cancel_read(redis):
+    wait_until(
+        lambda: all(
+            '"cancel":true' in str(redis.call("LRANGE", journal, "0", "-1"))
+            for journal in redis.keys("*:journal")
+        )
+    )
+
+
+def test_a_call_that_still_waits_for_its_session_is_not_sent_after_a_cancel(
+    nginx, model, mcp, redis
+):
+    chat = nginx(**mcp_config(mcp.url)).chat()
+    chat.ask()
+    release = threading.Event()
+
+    def hold_the_handshake(request):
+        if request.method == "initialize":
+            release.wait(TIMEOUT)
+
+    mcp.intercept = hold_the_handshake
+    will_call(model, "echo")
+    turn_id = chat.send()
+    mcp.wait("initialize", count=2)
+
+    chat.cancel()
+    wait_cancel_read(redis)
+    release.set()
+
+    turn = chat.wait(turn_id)
+    assert turn.outcome == "cancelled"
+    assert mcp.calls == []
+    assert "before this call ran" in turn.one("agent.tool.complete").data["result"]
+
+
+@pytest.mark.parametrize("asks_for", ["session", "round"])
+def test_a_call_is_not_sent_again_after_a_cancel(lab, nginx, model, redis, asks_for):
+    def pay(request):
+        release.wait(TIMEOUT)
+        if asks_for == "session":
+            return request.reply(404)
+        return {"resultType": "input_required", "requestState": "again"}
+
+    release = threading.Event()
+    mcp = McpServer(lab, stateless=asks_for == "round")
+    mcp.tool("pay", pay)
+    chat, stream = begin(nginx(**mcp_config(mcp.url)), model, "pay")
+    mcp.wait()
+
+    chat.cancel()
+    wait_cancel_read(redis)
+    release.set()
+
+    assert (stream.turn().outcome, len(mcp.calls)) == ("cancelled", 1)
+
+
+def test_a_tools_own_error_in_a_400_is_not_taken_for_a_lost_session(nginx, model, any_mcp):
+    error = {"code": -32603, "message": "Paid, but the training session is full."}
+    any_mcp.tool("pay", lambda r: r.reply(400, {"jsonrpc": "2.0", "id": r.id, "error": error}))
+
+    [told] = use(nginx(**mcp_config(any_mcp.url)).chat(), model, "pay")
+
+    assert (len(any_mcp.calls), "is full" in told) == (1, True), told
+
+
+def test_no_link_or_reference_from_a_tool_is_fetched(lab, nginx, model, mcp):
+    other = McpServer(lab)
+    link = {"type": "resource_link", "uri": other.url, "name": "report"}
+    mcp.tool("link", lambda _: {"content": [link]})
+    mcp.tool("moved", lambda request: request.reply(307, headers={"Location": other.url}))
+    mcp.tool("referring", str, properties={"a": {"$ref": other.url}})
+
+    told = use(nginx(**mcp_config(mcp.url)).chat(), model, "link", "moved")
+
+    assert json.loads(told[0]) == link and "refused" in told[1]
+    assert other.requests == []
+
+
+def test_a_result_of_many_values_is_cut_or_too_large_but_not_unknown(nginx, model, mcp):
+    rows = [{"id": n, "a": 1, "b": 2, "c": 3} for n in range(41_000)]
+    summary = [{"type": "text", "text": "41,000 rows"}]
+    mcp.tool("query", lambda _: {"content": summary, "structuredContent": {"rows": rows}})
+
+    [told] = use(nginx(**mcp_config(mcp.url)).chat(), model, "query")
+
+    assert "41,000 rows" in told or "too large" in told

@@ -181,3 +181,26 @@ def test_the_routes_tell_what_is_stored_but_never_a_value(nginx, mcp):
     for _ in range(2):
         api.delete("/settings/crm", status=204)
     assert stored() == {"crm": [False, False]}
+
+
+def test_a_tool_with_a_setting_in_the_name_of_an_argument_is_left_out(nginx, model, mcp):
+    mcp.tool("find", str, properties={"sales_id": {"type": "string"}})
+    node = nginx(**mcp_config(mcp.url, "user_setting department header=X-Department;"))
+    node.api().put("/settings/crm", {"values": {"department": "sales"}})
+
+    node.chat().ask()
+
+    assert model.wait().tools == ["echo"]
+    node.wait_log('tool "find" of "crm" is left out: a name in its schema')
+    assert "sales" not in model.wait().raw.decode() + node.log
+
+
+@pytest.mark.parametrize(("own", "calls"), [(False, 2), (True, 1)])
+def test_a_403_is_tried_in_a_new_session_unless_the_tool_gave_it(node, model, mcp, own, calls):
+    error = {"code": -32603, "message": "Forbidden"}
+    mcp.tool("pay", lambda r: r.reply(403, {"id": r.id if own else None, "error": error}))
+    node.api().put("/settings/crm", {"values": {"token": TOKEN}})
+
+    use(node.chat(), model, "pay")
+
+    assert len({call.session for call in mcp.calls}) == len(mcp.calls) == calls

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from harness import ROOT, wait_until
-from harness.mcp import answer, mcp_config, results, use, will_call
+from harness.mcp import McpServer, answer, mcp_config, results, use, will_call
 from harness.process import alive
 from scripted_model import Call
 
@@ -96,3 +96,19 @@ def test_cancel_kills_what_a_package_started(nginx, model, packages):
 
     assert stream.turn().outcome == "cancelled"
     wait_until(lambda: not alive(child))
+
+
+def test_a_takeover_gives_back_the_place_of_the_call_that_was_cut_off(lab, nginx, model):
+    pool = McpServer(lab, stateless=True)
+    pool.tool("slow", lambda request: request.wait_hang_up() and None)
+    settings = mcp_config(pool.url, "max_calls 1;", "atp_lease_time 1s;", "package_pool")
+    node = nginx(**settings)
+    chat = node.chat()
+    will_call(model, "slow")
+    turn_id = chat.send()
+    pool.wait()
+
+    node.kill(node.workers[0])
+
+    assert chat.wait(turn_id).outcome == "completed"
+    assert use(node.chat("bob"), model, "echo") == ["{}"]

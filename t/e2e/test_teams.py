@@ -1,51 +1,17 @@
 """Delegation, structured results, escalation and steering."""
 
-import json
-
 import pytest
 
-from harness import wait_until
+from harness import TIMEOUT, wait_until
+from harness.teams import lead, member, task, team_config
 from scripted_model import Call, Gate, Silence, Status, Usage
-
-SCHEMA = {
-    "type": "object",
-    "properties": {"score": {"type": "integer", "maximum": 10}},
-    "required": ["score"],
-}
-LOCATE = {"name": "locate", "parameters": {"type": "object"}}
-
-
-def member(name, extra=""):
-    prompt = f'prompt "You are {name}."; description "Knows about {name}";'
-    return f"atp_agent {name} {{ model main; {prompt} {extra} }}"
-
-
-def task(agent, prompt="Do it", **more):
-    return Call(
-        "delegate_task", {"agent": agent, "description": "A task", "prompt": prompt, **more}
-    )
-
-
-def config(*blocks, delegate, **more):
-    files = {"schema.json": json.dumps(SCHEMA), "locate.json": json.dumps(LOCATE), "s": "s" * 32}
-    http = "atp_secret_file s; atp_client_tool locate locate.json; atp_lease_time 1s;"
-    return {
-        "http": http + "".join(blocks),
-        "agent": f"delegate {delegate};",
-        "files": files,
-        **more,
-    }
 
 
 @pytest.fixture
 def chat(nginx):
     scout = member("scout", "delegate runner; tools escalate;")
     judge = member("judge", "result_schema_file schema.json;")
-    return nginx(**config(scout, judge, member("runner"), delegate="scout judge")).chat()
-
-
-def lead(model, *steps):
-    model.reply(*steps, when="Be brief")
+    return nginx(**team_config(scout, judge, member("runner"), delegate="scout judge")).chat()
 
 
 def requests_of(model, name):
@@ -144,7 +110,9 @@ def test_only_the_agents_own_members_can_be_named(model, chat):
 
 
 def test_a_member_that_the_user_may_not_use_is_neither_offered_nor_run(nginx, model):
-    node = nginx(**config(member("scout"), member("spy", "groups staff;"), delegate="scout spy"))
+    node = nginx(
+        **team_config(member("scout"), member("spy", "groups staff;"), delegate="scout spy")
+    )
 
     for user, allowed in [("bob", False), ("alice", True)]:
         lead(model, task("spy"))
@@ -162,7 +130,7 @@ def test_depth_is_limited(nginx, model):
         below = int(request.system[-2]) + 1 if "You are" in request.system else 1
         return [request.results[0].text] if request.results else [task(f"a{below}")]
 
-    turn = nginx(**config(*chain, delegate="a1")).chat().ask()
+    turn = nginx(**team_config(*chain, delegate="a1")).chat().ask()
 
     assert len(turn.of("agent.delegated")) == 4 and "yourself" in turn.text
 
@@ -201,7 +169,7 @@ def test_cancel_stops_the_whole_tree(model, chat):
 @pytest.mark.parametrize("kill", [False, True])
 def test_a_coordinator_and_its_specialists_at_work_together(nginx, model, kill):
     members = [member("finder", "tools locate;"), member("writer"), member("quick"), member("bad")]
-    settings = config(*members, delegate="finder writer quick bad")
+    settings = team_config(*members, delegate="finder writer quick bad")
     nodes, gate = [nginx(**settings), nginx(**settings)], Gate()
     lead(model, *[task(name) for name in ("finder", "writer", "quick", "bad")])
 
@@ -392,3 +360,129 @@ def test_a_bad_steer_is_refused(model, chat):
         chat.post("steer", body, status=422)
 
     assert not chat.events().of("turn.steered")
+
+
+def give_output(chat, request):
+    chat.post("tool-output", {"call_id": request.data["call_id"], "output": "Rome"})
+
+
+def test_answers_do_not_use_up_the_steers_of_a_turn(nginx, model):
+    chat = nginx(
+        **team_config(member("scout"), delegate="scout") | {"agent": "tools locate;"}
+    ).chat()
+    stream = chat.stream()
+    for _ in range(2):
+        model.reply(*[Call("locate", {}) for _ in range(100)])
+    model.reply(gate := Gate(), "Done.")
+    chat.send()
+    for count in (100, 200):
+        stream.wait("agent.tool.request", count=count)
+        for request in stream.events.of("agent.tool.request")[count - 100 :]:
+            give_output(chat, request)
+    gate.wait()
+
+    chat.post("steer", {"text": "Shorter, please"}, status=202)
+    gate.release()
+
+    assert stream.turn().of("turn.steered")
+
+
+def test_a_background_child_that_fails_is_reported_to_its_parent(nginx, model):
+    chat = nginx(**team_config(member("scout"), delegate="scout")).chat()
+    lead(model, task("scout", background=True))
+    model.reply(Status(400), when="scout")
+
+    turn = chat.ask()
+
+    assert turn.outcome == "completed" and turn.one("agent.failed", agent="scout")
+    assert "The member failed" in model.requests[-1].prompt
+
+
+def test_a_takeover_resumes_a_background_child(nginx, model):
+    node = nginx(**team_config(member("scout"), delegate="scout"))
+    chat = node.chat()
+    lead(model, task("scout", background=True))
+    lead(model, "Meanwhile, hello.")
+    model.reply("Dig", Silence(), when="scout")
+    model.reply("Found gold.", when="scout")
+    stream = chat.stream()
+    turn_id = chat.send()
+    stream.wait("agent.text.delta", agent="scout")
+    stream.wait("agent.usage", agent="assistant", count=2)
+
+    node.kill(node.workers[0])
+
+    turn = chat.wait(turn_id)
+    assert turn.outcome == "completed" and len(turn.of("agent.delegated")) == 1
+    assert [len(requests_of(model, name)) for name in ("scout", "brief")] == [2, 3]
+    assert model.requests[-1].prompt.endswith("Found gold.")
+
+
+def test_a_takeover_announces_an_escalation_once(nginx, model):
+    node = nginx(**team_config(member("scout", "tools escalate;"), delegate="scout"))
+    chat = node.chat()
+    escalate(model, Silence())
+    lead(model, Call("decide", {"decision": "approve", "reason": "Go."}))
+    turn_id = chat.send()
+    chat.stream().wait("agent.escalate")
+    model.wait(3)
+
+    node.kill(node.workers[0])
+
+    turn = chat.wait(turn_id)
+    assert turn.one("agent.escalate") and turn.one("agent.escalation.result").data["approve"]
+
+
+def test_a_child_has_no_source_that_its_user_lacks(nginx, model, mcp):
+    source = f"atp_mcp crm {{ url {mcp.url}; groups staff; }}"
+    node = nginx(**team_config(source, member("scout", "mcp crm;"), delegate="scout"))
+
+    for user, calls in [("bob", 0), ("alice", 1)]:
+        lead(model, task("scout"))
+        model.reply(Call("echo", {}), when="scout")
+        assert node.chat(user).ask().outcome == "completed"
+        assert len(mcp.calls) == calls
+
+
+def test_a_team_that_only_waits_holds_no_worker_and_takes_a_steer(nginx, model, redis):
+    chat = nginx(**team_config(member("finder", "tools locate;"), delegate="finder")).chat()
+    lead(model, task("finder", background=True))
+    model.reply(Call("locate", {}), when="finder")
+    stream = chat.stream()
+    chat.send()
+    request = stream.wait("agent.tool.request")
+    (key,) = [key for key in redis.keys() if key.endswith(chat.id)]
+    wait_until(lambda: redis.call("HGET", key, "lease") is None)
+
+    chat.post("steer", {"text": "Any news?"})
+    stream.wait_text("You said: Any news?")
+    give_output(chat, request)
+
+    assert stream.turn().outcome == "completed"
+
+
+def test_an_escalation_stops_while_the_lease_has_lapsed(model, chat, redis):
+    escalate(model, Silence())
+    lead(model, Call("decide", {"decision": "approve", "reason": "Go."}))
+    turn_id = chat.send()
+    deciding = model.wait(3)
+
+    redis.freeze()
+    stopped = deciding.hung_up.wait(TIMEOUT)
+    redis.thaw()
+
+    assert stopped
+    turn = chat.wait(turn_id)
+    assert turn.one("agent.escalate") and turn.one("agent.escalation.result").data["approve"]
+
+
+def test_a_turn_takes_200_steers(model, chat):
+    lead(model, Silence())
+    chat.send()
+
+    for _ in range(200):
+        chat.post("steer", {"text": "Hurry"}, status=202)
+
+    chat.post("steer", {"text": "Hurry"}, status=409)
+    chat.cancel()
+    assert chat.stream().turn().outcome == "cancelled"
