@@ -86,3 +86,32 @@ def test_cancel_ends_the_wait(nginx, model, mcp, config):
     assert stream.turn().outcome == "cancelled"
     decide(chat, request, True, status=(404, 409))
     assert chat.ask().outcome == "completed" and mcp.calls == []
+
+
+def test_each_call_needs_a_yes_of_its_own(nginx, model, mcp):
+    chat = nginx(**mcp_config(mcp.url, "approve echo;")).chat()
+    stream = chat.stream()
+    will_call(model, Call("echo", {"n": 1}), Call("echo", {"n": 2}))
+    chat.send()
+    stream.wait("approval.request", count=2)
+
+    for request in stream.events.of("approval.request"):
+        approve = request.data["args"] == {"n": 2}
+        chat.post("approval", {"approval_id": request.data["approval_id"], "approve": approve})
+
+    assert stream.turn().outcome == "completed"
+    assert [call.args for call in mcp.calls] == [{"n": 2}]
+
+
+def test_a_renamed_tool_of_a_defined_agent_still_needs_its_approval(nginx, model, mcp):
+    mcp.tool("mail.send", lambda _: "sent")
+    api = nginx(**mcp_config(mcp.url, "approve mail.send;")).api()
+    body = {"name": "lead", "system_prompt": "p", "mode": "primary"}
+    agent = api.post("/agents", body | {"tools_enabled": [{"name": "source:crm"}]}).data
+    api.post("/teams", {"name": "crew", "orchestrator_id": agent["id"]})
+    model.respond(lambda r: ["Done."] if r.results else [Call(r.tools[-1], {})])
+
+    turn = api.chat(team_id="crew").ask(interactive=False)
+
+    assert turn.one("approval.request").data["tool_name"] == "mail.send"
+    assert mcp.calls == []

@@ -305,3 +305,14 @@ def test_a_users_skills_reach_only_the_agents_that_user_defined(nginx, model):
 
     api.chat().ask()
     assert not model.requests[-1].tools
+
+
+def test_a_skills_description_may_be_cut_inside_a_character(nginx, model):
+    api = nginx().api()
+    skills = skills_path(api)
+    api.post(skills, {"name": "tea", "content": "Boil.", "description": "a" + "é" * 600})
+    team(api, agent(api))
+
+    [listed] = use(api.chat(team_id="crew"), model, "skill_list")
+
+    assert json.loads(listed)[0]["description"].startswith("a" + "é" * 511)

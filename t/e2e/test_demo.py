@@ -34,6 +34,8 @@ def test_it_runs_a_turn_prints_working_commands_and_cleans_up(lab):
     assert "scripted stand-in" in demo.log
     assert "[Drew chart.svg. Total 450, mean 150.]" in demo.log
     assert "tokens in" in demo.log
+    assert re.findall(r"\[to (\w+): ", demo.log) == ["analyst", "writer"]
+    assert "my plan:" in demo.log and "analyst> " in demo.log and "writer> " in demo.log
 
     commands = re.findall(r"^  (?:AUTH=|CHAT=|curl .*/(?:messages|snapshot)).*", demo.log, re.M)
     output = subprocess.check_output(["sh", "-c", "\n".join(commands)], text=True, timeout=TIMEOUT)
