@@ -23,6 +23,9 @@ typedef enum {
     NGX_ATP_WRITE_KEPT = 'a',             /* the id of a file's draft */
     NGX_ATP_WRITE_TITLE = 't',            /* title, LF, its entry */
 
+    /* first in a batch that need not follow on from the one before it */
+    NGX_ATP_WRITE_REWOUND = 'w',
+
     /* what follows is dropped if the inbox has unread entries */
     NGX_ATP_WRITE_GUARD = 'g',
 

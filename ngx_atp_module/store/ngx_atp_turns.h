@@ -114,7 +114,10 @@ void ngx_atp_turn_offer(const ngx_atp_id_t *chat);
 void ngx_atp_turn_renew(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     ngx_msec_t running_time);
 
-/* gives the log's seq, then the unread entries; safe to repeat */
+/*
+ * Gives the log's seq, then the unread entries; safe to repeat.  CONFLICT if
+ * Redis has lost the commit before it.
+ */
 void ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     ngx_uint_t number, const ngx_atp_batch_t *batch);
 

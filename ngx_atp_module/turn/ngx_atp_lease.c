@@ -2,6 +2,7 @@
 #include "turn/ngx_atp_lease.h"
 #include "store/ngx_atp_chats.h"
 #include "store/ngx_atp_outbox.h"
+#include "turn/ngx_atp_agent.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_query.h"
@@ -29,6 +30,7 @@ static void ngx_atp_lease_alarm(ngx_event_t *ev);
 static void ngx_atp_lease_run(ngx_event_t *ev);
 static void ngx_atp_lease_commit(ngx_atp_turn_t *turn);
 static void ngx_atp_lease_committed(ngx_atp_op_t *op);
+static void ngx_atp_lease_rewind(ngx_atp_turn_t *turn);
 static void ngx_atp_lease_refused(ngx_atp_turn_t *turn, ngx_atp_op_t *op);
 static void ngx_atp_lease_drop(ngx_atp_turn_t *turn);
 static void ngx_atp_lease_each(void (*handler)(ngx_atp_turn_t *turn));
@@ -414,6 +416,11 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
         return;
     }
 
+    if (op->status == NGX_ATP_STORE_CONFLICT) {
+        ngx_atp_lease_rewind(turn);
+        return;
+    }
+
     if (op->status != NGX_ATP_STORE_OK) {
         ngx_atp_lease_refused(turn, op);
         return;
@@ -466,6 +473,35 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
     if (turn->changed || ngx_atp_batch_count(&turn->pending)) {
         ngx_post_event(&turn->wake, &ngx_posted_events);
     }
+}
+
+
+/* this worker is ahead of Redis, so the turn starts anew from what is there */
+
+static void
+ngx_atp_lease_rewind(ngx_atp_turn_t *turn)
+{
+    ngx_log_error(NGX_LOG_ERR, &turn->log, 0,
+                  "atp: Redis has lost the turn's latest writes; %s",
+                  turn->ncalls ? "it fails, so that no tool call is repeated"
+                               : "it goes on from the earlier ones");
+
+    ngx_atp_turn_interrupt(turn, 1);
+
+    ngx_atp_batch_reset(&turn->flying);
+    ngx_atp_batch_reset(&turn->pending);
+
+    ngx_atp_write(turn, NGX_ATP_WRITE_REWOUND, "");
+
+    if (turn->ncalls) {
+        turn->root->failure = NULL;
+        ngx_atp_agent_fail(turn->root, NGX_ATP_FAILURE_INTERNAL);
+    }
+
+    turn->leaving = NGX_ATP_STAYING;
+    turn->claim_again = 1;
+
+    ngx_atp_turn_hand_over(turn);
 }
 
 

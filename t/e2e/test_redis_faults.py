@@ -1,15 +1,19 @@
 """One Redis that restarts, forgets, refuses, or is behind a bad network."""
 
+import contextlib
 import os
+import shutil
 import threading
 import time
 
 import pytest
 
 from harness import RedisError, wait_until
+from harness.mcp import mcp_config
 from harness.outage import HeldTurn, refused, send_when_served
 from harness.redis_setups import info
 from harness.relay import Relay
+from scripted_model import Call, Gate
 
 
 @pytest.fixture
@@ -219,3 +223,51 @@ def test_an_evicting_redis_is_reported(nginx, redis):
     node = nginx()
     assert node.chat().ask().outcome == "completed"
     assert node.log.count("maxmemory-policy noeviction") == 1
+
+
+@contextlib.contextmanager
+def forgotten(redis, tmp_path):
+    """A crash of Redis's machine takes back what is written within."""
+    on_disk = redis.dir / "appendonlydir"
+    shutil.copytree(on_disk, tmp_path / "synced")
+    yield
+    redis.kill()
+    shutil.rmtree(on_disk)
+    shutil.copytree(tmp_path / "synced", on_disk)
+    redis.start()
+
+
+def test_a_turn_goes_on_from_what_a_crashed_redis_has_kept(nginx, redis, model, tmp_path):
+    chat = nginx().chat()
+    first, second = Gate(), Gate()
+    model.reply("One", first, " two", second, " three", times=2)
+    turn_id = chat.send()
+    with chat.stream() as stream:
+        stream.wait_text("One")
+    (log,) = redis.keys("*:log")
+    size = redis.call("XLEN", log)
+
+    with forgotten(redis, tmp_path):
+        first.release()
+        wait_until(lambda: redis.call("XLEN", log) > size, "the second delta")
+    second.release()
+
+    wait_until(lambda: chat.get("snapshot", status=(200, 503)).status == 200, "Redis")
+    assert chat.wait(turn_id).text == "One two three"
+
+
+def test_a_call_that_a_crashed_redis_forgot_is_not_made_again(nginx, redis, model, mcp, tmp_path):
+    chat = nginx(**mcp_config(mcp.url)).chat()
+    first, second = Gate(), Gate()
+    model.respond(lambda r: [second, "Paid"] if r.results else ["Paying", first, Call("echo")])
+    turn_id = chat.send()
+    with chat.stream() as stream:
+        stream.wait_text("Paying")
+
+    with forgotten(redis, tmp_path):
+        first.release()
+        second.wait()
+    second.release()
+
+    wait_until(lambda: chat.get("snapshot", status=(200, 503)).status == 200, "Redis")
+    assert (chat.wait(turn_id).end.data["code"], len(mcp.calls)) == ("internal_error", 1)

@@ -52,8 +52,11 @@ end
 
 add(redis.call('HGETALL', chat .. ':sessions'))
 
-for _, name in ipairs({'history', 'journal', 'inbox'}) do
-    add(redis.call('LRANGE', chat .. ':' .. name, 0, -1))
+-- Past this count the worker blames the lists, and ends the turn without them.
+if orphaned <= 5 then
+    for _, name in ipairs({'history', 'journal', 'inbox'}) do
+        add(redis.call('LRANGE', chat .. ':' .. name, 0, -1))
+    end
 end
 
 return reply

@@ -28,6 +28,13 @@ if meta[2] == commit then
     return unread({'ok', seq}, read, inbox)
 end
 
+-- A crash or a failover has taken back a commit that was acknowledged.
+if ARGV[2] ~= '1' and meta[2] ~= token .. (ARGV[2] - 1)
+   and letters:sub(1, 1) ~= 'w'
+then
+    return {'conflict'}
+end
+
 -- Until the turn's end, a loss only shows in counts that no longer match.
 if letters:sub(-1) == 'z' and not whole(fields()) then
     return {'damaged'}
