@@ -106,8 +106,11 @@ static const ngx_atp_complaint_rule_t  ngx_atp_complaint_rules[] = {
 
     { NGX_ATP_ANSWER_ECHO_REFUSED, NGX_ATP_ON_REQUEST, "signature" },
 
+    /* each marker has a space, so that no model's name can hold it */
     { NGX_ATP_ANSWER_MEDIA_REFUSED, NGX_ATP_ON_FAULT,
-      "image input|support image|support vision|multimodal|multi-modal" },
+      "image input|support image|support vision|not a multimodal|"
+      "not multimodal|support multimodal|multimodal data|not a multi-modal|"
+      "support multi-modal|multi-modal data" },
 
     /* at Anthropic, only files make a request too large in bytes */
     { NGX_ATP_ANSWER_MEDIA_REFUSED, NGX_ATP_ON_REQUEST,

@@ -186,8 +186,7 @@ ngx_atp_admission_take_failed(ngx_atp_admission_t *admission)
     admission->request = terms;
     admission->message = ngx_atp_json_get(terms, "message");
     admission->attachments = ngx_atp_json_get(terms, "attachments");
-    admission->resumes = ngx_atp_json_flag(ended, "in_history", 0)
-                         || ngx_atp_json_flag(terms, "resumes", 0);
+    admission->resumes = ngx_atp_json_flag(ended, "in_history", 0);
 
     return NGX_OK;
 }

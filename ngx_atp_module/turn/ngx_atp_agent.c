@@ -176,7 +176,9 @@ ngx_atp_agent_fail(ngx_atp_agent_t *agent, ngx_atp_failure_e failure)
 
     ngx_atp_json_write(record, ",'failure':");
     ngx_atp_failure_write(record, failure,
-                          ngx_atp_json_text(turn->terms, "input"),
+                          agent->broke_off
+                          || failure == NGX_ATP_FAILURE_INTERRUPTED
+                          ? ngx_atp_json_text(turn->terms, "input") : NULL,
                           ngx_atp_now());
     ngx_atp_record_end(turn);
 }

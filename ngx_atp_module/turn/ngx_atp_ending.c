@@ -14,15 +14,18 @@
 #define NGX_ATP_MAX_ECHOED_HISTORY  (16 * 1024 * 1024)
 
 
-static void ngx_atp_ending_history(ngx_atp_turn_t *turn);
+static ngx_flag_t ngx_atp_ending_history(ngx_atp_turn_t *turn);
+static ngx_uint_t ngx_atp_ending_accepted(ngx_atp_agent_t *root);
 static void ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration);
-static void ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration);
+static void ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
+    ngx_flag_t in_history);
 
 
 void
 ngx_atp_turn_end(ngx_atp_turn_t *turn)
 {
     int64_t           duration;
+    ngx_flag_t        in_history;
     ngx_atp_agent_t  *root;
 
     root = turn->root;
@@ -44,9 +47,12 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
 
     /* without the journal there is no telling what of the inbox was read */
 
-    if (!turn->foreign) {
+    if (turn->foreign) {
+        in_history = ngx_atp_json_flag(turn->terms, "resumes", 0);
+
+    } else {
         ngx_atp_write(turn, NGX_ATP_WRITE_GUARD, "");
-        ngx_atp_ending_history(turn);
+        in_history = ngx_atp_ending_history(turn);
     }
 
     if (root->started) {
@@ -61,29 +67,80 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
         ngx_atp_write(turn, NGX_ATP_WRITE_TERMS_DROPPED, "");
     }
 
-    ngx_atp_ending_record(turn, duration);
+    ngx_atp_ending_record(turn, duration, in_history);
 
     turn->leaving = turn->foreign ? NGX_ATP_HANDING_OVER : NGX_ATP_ENDING;
 }
 
 
-static void
+/* returns whether the history has the turn's question */
+
+static ngx_flag_t
 ngx_atp_ending_history(ngx_atp_turn_t *turn)
 {
-    ngx_uint_t        i;
+    ngx_uint_t        i, accepted;
+    ngx_flag_t        asked;
     ngx_atp_json_t  **messages;
 
     messages = turn->root->context.elts;
+    accepted = ngx_atp_ending_accepted(turn->root);
+    asked = 1;
     i = turn->history;
 
-    if (turn->root->rewritten) {
+    if (turn->root->rewritten || accepted < turn->history) {
         ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY_CLEARED, "");
         i = 0;
     }
 
     for ( /* void */ ; i < turn->root->context.nelts; i++) {
-        ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY, "%J", messages[i]);
+
+        if (i < accepted) {
+            ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY, "%J", messages[i]);
+
+        } else if (ngx_atp_json_get(messages[i], "id")) {
+            ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY,
+                          "{'role':'tool','id':%Q,'name':%Q,'text':'[The call "
+                          "ended, but content rules refused its result.]'}",
+                          ngx_atp_json_text(messages[i], "id"),
+                          ngx_atp_json_text(messages[i], "name"));
+
+        } else if (turn->root->steps == 0) {
+            asked = 0;
+        }
     }
+
+    return asked;
+}
+
+
+/*
+ * How many messages may stay.  A content filter objects to what the model has
+ * not answered yet, and would do so again in every later turn.
+ */
+
+static ngx_uint_t
+ngx_atp_ending_accepted(ngx_atp_agent_t *root)
+{
+    ngx_uint_t        n;
+    ngx_atp_json_t  **messages;
+
+    messages = root->context.elts;
+    n = root->context.nelts;
+
+    if (!ngx_atp_text_is(ngx_atp_json_text(root->failure, "code"),
+                         ngx_atp_failure_code(NGX_ATP_FAILURE_CONTENT_REFUSED)))
+    {
+        return n;
+    }
+
+    while (n && !ngx_atp_json_flag(messages[n - 1], "summary", 0)
+           && !ngx_atp_text_is(ngx_atp_json_text(messages[n - 1], "role"),
+                               "assistant"))
+    {
+        n--;
+    }
+
+    return n;
 }
 
 
@@ -132,7 +189,8 @@ ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration)
 
 
 static void
-ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration)
+ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
+    ngx_flag_t in_history)
 {
     ngx_uint_t      i;
     ngx_atp_buf_t  *record;
@@ -149,7 +207,7 @@ ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration)
                            turn->record,
                            turn->cancels ? "canceled"
                            : turn->root->failure ? "failed" : "succeeded",
-                           (ngx_flag_t) !turn->foreign);
+                           in_history);
 
     ngx_atp_usage_store(record, &turn->usage, duration);
     ngx_atp_json_write(record, ",'models':[");

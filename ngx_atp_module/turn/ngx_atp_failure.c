@@ -110,6 +110,13 @@ ngx_atp_failure_code(ngx_atp_failure_e failure)
 }
 
 
+ngx_flag_t
+ngx_atp_failure_retryable(ngx_atp_failure_e failure)
+{
+    return ngx_atp_wordings[failure].retryable;
+}
+
+
 void
 ngx_atp_failure_write(ngx_atp_buf_t *out, ngx_atp_failure_e failure,
     const ngx_str_t *question, int64_t now)
@@ -123,7 +130,7 @@ ngx_atp_failure_write(ngx_atp_buf_t *out, ngx_atp_failure_e failure,
     ngx_atp_json_write(out, "{'code':'%s','retryable':%b,'message':'%s",
                        wording->code, wording->retryable, wording->message);
 
-    if (failure == NGX_ATP_FAILURE_INTERRUPTED) {
+    if (question && wording->retryable) {
         ngx_atp_failure_quote(out, question);
     }
 

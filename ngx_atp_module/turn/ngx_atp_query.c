@@ -357,6 +357,12 @@ ngx_atp_query_on_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
 
     rc = ngx_atp_answer_feed(&query->attempt->answer, bytes, len);
 
+    if (query->attempt->answer.provider_acted && query->step
+        && !query->agent->acted)
+    {
+        ngx_atp_record(query->agent, "acted", "");
+    }
+
     if (rc != NGX_DONE) {
         return rc;
     }
@@ -495,7 +501,10 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
 
     ngx_atp_query_log(query, next, pause);
 
+    query->agent->broke_off |= query->step && answer->output_bytes;
+
     if (next == NGX_ATP_RETRY_GIVE_UP) {
+        query->failure = ngx_atp_retry_verdict(query->earlier, query->failure);
         query->handler(query);
         return;
     }
@@ -515,6 +524,7 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
         ngx_atp_record(query->agent, "fallback", ",'from':%Q",
                        &query->model->name);
 
+        query->earlier = ngx_atp_retry_verdict(query->earlier, query->failure);
         query->model = ngx_atp_query_model(query->agent,
                                            &query->model->fallback->name);
         query->requests = 0;

@@ -46,6 +46,7 @@ struct ngx_atp_query_s {
     int64_t                    estimate;
     ngx_uint_t                 number;    /* of the attempt in the turn */
     ngx_uint_t                 requests;  /* to the current model */
+    ngx_atp_failure_e          earlier;   /* of the models before it */
     ngx_array_t                failed_peers;
     struct ngx_atp_loader_s   *loader;    /* of the prompt's files */
     ngx_atp_op_t              *op;

@@ -99,6 +99,21 @@ ngx_atp_retry_decide(const ngx_atp_model_conf_t *model,
 }
 
 
+ngx_atp_failure_e
+ngx_atp_retry_verdict(ngx_atp_failure_e earlier, ngx_atp_failure_e latest)
+{
+    if (ngx_atp_failure_retryable(earlier)
+        && (latest == NGX_ATP_FAILURE_QUOTA_SPENT
+            || latest == NGX_ATP_FAILURE_UNAUTHORIZED
+            || latest == NGX_ATP_FAILURE_NOT_FOUND))
+    {
+        return earlier;
+    }
+
+    return latest;
+}
+
+
 /* within a quarter of the delay either way, so that turns fall out of step */
 
 static ngx_msec_t

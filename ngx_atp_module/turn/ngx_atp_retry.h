@@ -40,5 +40,9 @@ ngx_atp_failure_e ngx_atp_retry_classify(ngx_atp_http_result_e transfer,
 ngx_atp_retry_e ngx_atp_retry_decide(const ngx_atp_model_conf_t *model,
     const ngx_atp_setback_t *setback, ngx_uint_t random, ngx_msec_t *pause);
 
+/* the failure to report: a broken fallback does not hide a passing outage */
+ngx_atp_failure_e ngx_atp_retry_verdict(ngx_atp_failure_e earlier,
+    ngx_atp_failure_e latest);
+
 
 #endif /* _NGX_ATP_RETRY_H_INCLUDED_ */

@@ -29,6 +29,8 @@ static ngx_int_t ngx_atp_apply_attempt(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_usage(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_acted(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_retracted(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_fallback(ngx_atp_agent_t *agent,
@@ -72,6 +74,7 @@ static const ngx_atp_record_kind_t  ngx_atp_record_kinds[] = {
     { "inbox", ngx_atp_apply_inbox, NULL },
     { "note", ngx_atp_apply_note, NULL },
     { "notes_read", ngx_atp_apply_notes_read, NULL },
+    { "acted", ngx_atp_apply_acted, NULL },
     { "retracted", ngx_atp_apply_retracted, NULL },
     { "fallback", ngx_atp_apply_fallback, NULL },
     { "stripped", ngx_atp_apply_stripped, NULL },
@@ -352,6 +355,15 @@ ngx_atp_state_add_usage(ngx_atp_usage_t *usage, ngx_atp_json_t *record)
 
 
 static ngx_int_t
+ngx_atp_apply_acted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    agent->acted = 1;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
 ngx_atp_apply_retracted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
     agent->unfinished = 0;
@@ -412,6 +424,7 @@ ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 
     agent->steps++;
     agent->attempts = 0;
+    agent->acted = 0;
     agent->last_text = ngx_atp_json_text(message, "text");
     agent->finish = ngx_atp_json_string(record, "finish");
 

@@ -44,6 +44,11 @@ ngx_atp_step_start(ngx_atp_agent_t *agent)
 
     ngx_atp_agent_retract(agent, "worker_lost", model->retry_tries, 0);
 
+    if (agent->acted) {
+        ngx_atp_agent_fail(agent, NGX_ATP_FAILURE_INTERRUPTED);
+        return;
+    }
+
     if (agent->notes.nelts) {
         ngx_atp_record(agent, "notes_read", "");
     }
@@ -138,12 +143,13 @@ ngx_atp_step_answered(ngx_atp_query_t *query)
     ngx_atp_agent_t  *agent = query->agent;
 
     if (query->failure == NGX_ATP_FAILURE_NONE) {
+        agent->broke_off = 0;
         agent->overflows = 0;
         agent->summary_failed = 0;
 
         ngx_atp_step_record(query);
 
-    } else if (query->failure == NGX_ATP_FAILURE_OVERFLOW
+    } else if (query->failure == NGX_ATP_FAILURE_OVERFLOW && !agent->acted
                && ngx_atp_compaction_overflowed(agent, query->estimate)
                   == NGX_OK)
     {

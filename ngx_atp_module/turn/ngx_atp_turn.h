@@ -113,11 +113,13 @@ struct ngx_atp_agent_s {
 
     unsigned               background:1;
     unsigned               unfinished:1;  /* may have shown a partial answer */
+    unsigned               acted:1;       /* its provider's own tool has run */
     unsigned               rewritten:1;   /* its context has not just grown */
     unsigned               done:1;
 
     /* the rest is this worker's alone */
 
+    unsigned               broke_off:1;   /* an answer of the current step */
     unsigned               overflowed:1;
     unsigned               summary_failed:1;
 

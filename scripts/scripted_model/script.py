@@ -1,5 +1,6 @@
 """The steps that a reply is made of. A plain string is one text delta."""
 
+import json
 import threading
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -84,6 +85,10 @@ class Raw:
     """Bytes for the body. Followed by Eof(), they are all of it."""
 
     data: bytes
+
+    @classmethod
+    def events(cls, *events: dict[str, Any]) -> "Raw":
+        return cls("".join(f"data: {json.dumps(event)}\n\n" for event in events).encode())
 
 
 @dataclass

@@ -1,12 +1,13 @@
 """The three protocols, judged by an independent mock and by the vendors' own types."""
 
 import json
+import re
 import subprocess
 
 import pytest
 
-from harness import NODE_MODULES, PROTOCOLS
-from scripted_model import Call, Think
+from harness import NODE_MODULES, PROTOCOLS, ROOT
+from scripted_model import Call, Eof, Raw, Think, Usage
 
 ANSWER = "Lift-off 🚀🚀🚀🚀 at ten."
 
@@ -79,3 +80,53 @@ def test_requests_fit_the_types_of_the_vendors_sdks(lab, nginx, model):
 
     assert len(requests) == 12
     assert len(complaints) == 1 and "store" in complaints[0], complaints
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_cached_tokens_have_their_own_price(nginx, model, protocol):
+    model.reply("Hi", Usage(1000, 100, 900))
+    node = nginx(model=f"protocol {protocol}; price input=10 output=20 cached=1;")
+
+    usage = node.chat().ask().one("agent.usage").data
+
+    assert (usage["input_tokens"], usage["output_tokens"]) == (1000, 100)
+    assert usage["cost_usd"] == pytest.approx((100 * 10 + 900 * 1 + 100 * 20) / 1e6)
+
+
+def test_half_an_emoji_in_a_citation_does_not_spoil_the_chat(nginx, model):
+    citation = {"type": "char_location", "cited_text": "cut \ud83d"}
+    model.reply(
+        Raw.events(
+            {"type": "message_start", "message": {}},
+            {
+                "type": "content_block_start",
+                "index": 0,
+                "content_block": {"type": "text", "text": "Cited", "citations": [citation]},
+            },
+            {"type": "message_stop"},
+        ),
+        Eof(),
+    )
+    chat = nginx(model="protocol anthropic;").chat()
+
+    assert [chat.ask().text, chat.ask("More").text] == ["Cited", "You said: More"]
+    assert "cut \ufffd" in json.dumps(model.requests[-1].body, ensure_ascii=False)
+
+
+def test_each_provider_block_of_the_manual_runs_a_turn(nginx, model):
+    manual = (ROOT / "docs/providers.md").read_text()
+    blocks = re.findall(r"^atp_model (\S+) \{\n(.*?)^\}", manual, re.MULTILINE | re.DOTALL)
+    origin = model.url.removesuffix("/v1")
+    http = "".join(
+        f"atp_model {name} {{ {re.sub(r'https?://[^/]+', origin, body)} }}"
+        f"atp_agent {name} {{ model {name}; }}"
+        for name, body in blocks
+    )
+    names = [name for name, _ in blocks]
+    keys = dict.fromkeys(re.findall(r"key_env\s+(\w+);", manual), "secret")
+    api = nginx(http=http, location=f"atp {' '.join(names)};", env=keys).api()
+
+    texts = [api.chat(team_id=name).ask(name).text for name in names]
+
+    assert len(names) >= 10
+    assert texts == [f"You said: {name}" for name in names]

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from scripted_model import Gate, Pause, Silence
+from scripted_model import Gate, Pause, Silence, Status
 
 both_protocols = pytest.mark.parametrize("http2", [False, True], ids=["http1", "http2"])
 
@@ -121,3 +121,16 @@ def test_a_worker_with_nothing_to_do_exits_at_once(node, chat):
     chat.ask()
 
     node.wait_gone(node.reload(), timeout=3)
+
+
+def test_a_reload_during_a_pause_adds_no_request(nginx, model):
+    node = nginx(model="retry_delay 600ms 1ms;")
+    chat = node.chat()
+    model.respond(lambda _: [Status(503)])
+    stream = chat.post_stream("messages", {"message": "Hi"})
+    stream.wait("agent.retry")
+
+    node.reload()
+
+    assert stream.turn().end.data["code"] == "model_unavailable"
+    assert len(model.requests) == 3

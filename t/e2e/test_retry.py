@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from harness import PROTOCOLS
+from harness import PROTOCOLS, wait_until
+from harness.mcp import mcp_config
 from scripted_model import (
     Call,
     Eof,
@@ -48,10 +49,14 @@ def spare(lab):
     return lab.model()
 
 
+def fallback_to(spare, http="", model="", protocol="anthropic"):
+    block = f"atp_model spare {{ url {spare.url}; model b; protocol {protocol}; retry_delay 1ms; }}"
+    return {"model": f"fallback spare; {model}", "agent": "tools plan;", "http": block + http}
+
+
 @pytest.fixture
 def with_fallback(nginx, spare):
-    block = f"atp_model spare {{ url {spare.url}; model b; protocol anthropic; retry_delay 1ms; }}"
-    return nginx(model="fallback spare;", agent="tools plan;", http=block).chat()
+    return nginx(**fallback_to(spare)).chat()
 
 
 @every_protocol
@@ -366,3 +371,185 @@ def test_no_sequence_of_outcomes_repeats_a_tool_or_garbles_the_text(nginx, model
         assert chat.snapshot()["turns"][0]["agents"][0]["text"] == turn.text, seed
         if turn.outcome == "completed":
             assert turn.text == "\n\n".join(texts), seed
+
+
+def test_a_refused_message_can_be_put_in_other_words(model, chat):
+    refusal = Status(400, {"error": {"code": "content_filter", "message": "Filtered."}})
+    model.respond(lambda request: [refusal] if b"forbidden" in request.raw else ["Fine"])
+    chat.ask("Hello")
+    assert "other words" in chat.ask("Something forbidden").end.data["message"]
+
+    assert chat.ask("Something harmless").outcome == "completed"
+    assert model.requests[-1].history[:2] == [("user", "Hello"), ("assistant", "Fine")]
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "requests"), [(503, "is overloaded", 3), (404, "does not exist", 1)]
+)
+def test_a_models_name_in_an_error_is_no_refusal_of_a_file(
+    nginx, model, spare, status, words, requests
+):
+    message = f"The model `microsoft/Phi-4-multimodal-instruct` {words}."
+    model.respond(lambda _: [Status(status, {"error": {"message": message}})])
+
+    turn = nginx(**fallback_to(spare)).chat().ask()
+
+    assert (turn.outcome, turn.end.data.get("code")) == ("completed", None)
+    assert (len(model.requests), len(spare.requests)) == (requests, 1)
+
+
+def test_an_overflow_after_the_providers_own_tool_is_not_asked_again(nginx, model):
+    chat = nginx(model="protocol openai_responses;").chat()
+    for number in range(3):
+        chat.ask(f"Fact {number}. " + "x" * 2000)
+    item = {"type": "mcp_call", "id": "m1", "name": "pay"}
+    model.reply(
+        Raw.events(
+            {"type": "response.output_item.added", "output_index": 0, "item": item},
+            {"type": "error", "error": {"code": "context_length_exceeded", "message": "Big."}},
+        ),
+        Eof(),
+    )
+
+    chat.ask("Pay the bill")
+
+    assert sum(request.prompt.endswith("Pay the bill") for request in model.requests) == 1
+
+
+def test_a_takeover_does_not_repeat_the_providers_own_tool(nginx, model):
+    node = nginx(model="protocol openai_responses;", http="atp_lease_time 1s;")
+    chat = node.chat()
+    item = {"type": "mcp_call", "id": "m1", "name": "pay"}
+    model.reply(
+        Raw.events(
+            {"type": "response.output_item.added", "output_index": 0, "item": item},
+            {"type": "response.output_text.delta", "output_index": 1, "delta": "Paid"},
+        ),
+        Silence(),
+    )
+    turn_id = chat.send("Pay the bill")
+    chat.stream().wait_text("Paid")
+
+    node.kill(node.owner(model.wait()))
+
+    wait_until(lambda: node.workers, "a new worker")
+    chat.wait(turn_id)
+    assert len(model.requests) == 1
+
+
+def test_a_failure_is_retryable_if_the_first_model_was_only_busy(nginx, model, spare):
+    model.reply(Status(503), times=3)
+    spare.reply(Status(401))
+    chat = nginx(**fallback_to(spare)).chat()
+
+    failed = chat.ask()
+    again = chat.wait(chat.post("retry", {"turn_id": failed.id}).json["turn_id"])
+
+    assert (failed.outcome, again.outcome) == ("failed", "completed")
+    assert failed.end.ext["retryable"]
+
+
+@pytest.mark.parametrize("ending", [Silence(), StreamError()], ids=["silence", "error"])
+def test_any_break_in_mid_answer_quotes_the_question(nginx, model, ending):
+    model.reply("Hal", ending, times=3)
+
+    turn = nginx(model="read_timeout 300ms;").chat().ask("Six times seven?")
+
+    assert "Six times seven?" in turn.end.data["message"]
+
+
+@every_protocol
+@pytest.mark.parametrize("fault", [Reset, Eof])
+def test_a_break_after_any_event_runs_each_call_once(nginx, model, protocol, fault):
+    api = nginx(model=f"protocol {protocol}; retry_delay 1ms;", agent="tools plan;").api()
+    answer = [Think("Hm."), "First", PLAN]
+    broken = 0
+
+    for after in range(30):
+        attempts = [[*answer, fault(after=after)], answer]
+        model.respond(lambda request, a=attempts: ["Done"] if request.results else a.pop(0))
+
+        turn = api.chat().ask()
+
+        assert (after, turn.outcome, turn.text) == (after, "completed", "First\n\nDone")
+        assert len(turn.of("agent.plan")) == 1, after
+        broken += len(turn.of("agent.retry"))
+
+    assert 3 < broken < 30
+
+
+def test_a_turn_stays_on_its_fallback_through_a_takeover(nginx, model, spare):
+    node = nginx(**fallback_to(spare, http="atp_lease_time 1s;"))
+    chat = node.chat()
+    model.reply(Status(401))
+    spare.reply("Hal", Silence())
+    spare.reply("From the spare")
+    turn_id = chat.send()
+    chat.stream().wait_text("Hal")
+
+    node.kill(node.owner(spare.wait()))
+
+    wait_until(lambda: node.workers, "a new worker")
+    assert chat.wait(turn_id).text == "From the spare"
+    assert len(model.requests) == 1
+
+
+def test_a_fallback_in_mid_turn_gets_the_calls_and_results_but_no_echo(nginx, model, spare):
+    model.reply(Think("Private"), Call("plan", {"plan": "A"}, "functions.plan:0"))
+    model.reply(Status(401))
+    spare.reply("Done")
+
+    turn = (
+        nginx(**fallback_to(spare, model="protocol anthropic;", protocol="openai_chat"))
+        .chat()
+        .ask()
+    )
+
+    request = spare.wait()
+    assert (turn.text, len(turn.of("agent.plan")), len(request.results)) == ("Done", 1, 1)
+    assert b"Private" not in request.raw and b"functions.plan:0" not in request.raw
+
+
+def test_a_retry_may_be_answered_with_its_turns_events(model, chat):
+    model.reply(Status(400))
+    failed = chat.ask("Question")
+
+    stream = chat.post_stream("retry", {"turn_id": failed.id})
+
+    assert stream.wait_end() == "clean"
+    assert stream.events[0].ext["retry_of"] == failed.id
+    assert stream.turn().text == "You said: Question"
+
+
+def test_without_streaming_a_failed_turn_shows_no_text(model, chat):
+    model.reply(Think("Secret"), "Broken", Reset(), times=3)
+
+    turn = chat.ask(stream=False)
+
+    assert (turn.outcome, turn.text) == ("failed", "")
+    assert not any(b"Broken" in event.raw or b"Secret" in event.raw for event in turn)
+
+
+def test_a_refused_result_is_left_out_and_its_call_stays(nginx, model, mcp):
+    refusal = Status(400, {"error": {"code": "content_filter", "message": "Filtered."}})
+    mcp.tool("fetch", lambda _: "Something forbidden")
+    model.reply(Call("fetch"))
+    model.respond(lambda request: [refusal] if b"forbidden" in request.raw else ["Fine"])
+    chat = nginx(**mcp_config(mcp.url)).chat()
+    failed = chat.ask("Fetch it")
+
+    again = chat.wait(chat.post("retry", {"turn_id": failed.id}).json["turn_id"])
+
+    assert (failed.outcome, again.outcome, len(mcp.calls)) == ("failed", "completed", 1)
+    assert model.requests[-1].raw.count(b"Fetch it") == 1
+
+
+def test_a_retry_of_a_refused_message_asks_it_again_once(model, chat):
+    model.reply(Status(503), times=3)
+    model.reply(Status(400, {"error": {"code": "content_filter", "message": "Filtered."}}))
+
+    turn = chat.ask("Borderline")
+    for _ in range(2):
+        turn = chat.wait(chat.post("retry", {"turn_id": turn.id}).json["turn_id"])
+
+    assert (turn.outcome, model.requests[-1].history) == ("completed", [("user", "Borderline")])

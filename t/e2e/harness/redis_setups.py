@@ -39,7 +39,11 @@ def replica_of(lab, primary, config=""):
     primary.call("CONFIG", "SET", *QUICK_SYNC.split())
     replica = lab.redis(f"{QUICK_SYNC}replicaof 127.0.0.1 {primary.port}\n{config}")
     wait_replicas(primary, known + 1)
-    wait_until(lambda: info(replica, "replication")["master_link_status"] == "up", "the sync")
+
+    # After the sync, writes flow only once the replica has next reported in.
+    primary.call("PUBLISH", "sync", "")
+    offset = int(info(primary, "replication")["master_repl_offset"])
+    wait_until(lambda: int(info(replica, "replication")["slave_repl_offset"]) >= offset, "the sync")
     return replica
 
 
