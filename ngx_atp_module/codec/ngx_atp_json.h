@@ -68,6 +68,9 @@ typedef struct {
     const char      *reason;   /* "is repeated"; NULL if memory ran out */
     ngx_str_t        field;    /* "metadata.tags"; empty at the top */
     ngx_flag_t       too_many; /* values, so the text may well be valid */
+
+    ngx_str_t        cause;    /* of a syntax error; empty for any other */
+    ngx_uint_t       line;     /* of a syntax error */
 } ngx_atp_json_error_t;
 
 

@@ -42,6 +42,8 @@ typedef struct {
     ngx_pool_t            *pool;
     ngx_uint_t             flags;
     const char            *reason;
+    const char            *cause;       /* of a syntax error */
+    size_t                 consumed;
 
     ngx_atp_json_t        *root;
     ngx_str_t              key;         /* awaits its value if data is set */
@@ -69,6 +71,8 @@ static ngx_int_t ngx_atp_json_run(ngx_atp_json_parser_t *parser,
 static ngx_flag_t ngx_atp_json_only_space(const ngx_str_t *text, size_t from);
 static void ngx_atp_json_explain(ngx_atp_json_parser_t *parser,
     ngx_atp_json_error_t *error);
+static void ngx_atp_json_locate(ngx_atp_json_parser_t *parser,
+    const ngx_str_t *text, ngx_atp_json_error_t *error);
 static void ngx_atp_json_name(ngx_atp_buf_t *field, const ngx_str_t *key);
 
 static void *ngx_atp_json_malloc(void *data, size_t size);
@@ -145,6 +149,7 @@ ngx_atp_json_parse(ngx_pool_t *pool, const ngx_str_t *text, ngx_uint_t flags,
 
     if (error) {
         ngx_atp_json_explain(&parser, error);
+        ngx_atp_json_locate(&parser, &source, error);
     }
 
     return NULL;
@@ -259,16 +264,21 @@ ngx_atp_json_run(ngx_atp_json_parser_t *parser, const ngx_str_t *text)
 
     status = yajl_parse(yajl, text->data, text->len);
 
+    parser->consumed = yajl_get_bytes_consumed(yajl);
+
     if (status == yajl_status_ok) {
 
         if (parser->root == NULL || parser->depth) {
             status = yajl_complete_parse(yajl);
 
-        } else if (!ngx_atp_json_only_space(text,
-                                            yajl_get_bytes_consumed(yajl)))
-        {
+        } else if (!ngx_atp_json_only_space(text, parser->consumed)) {
+            parser->cause = "more follows the end of the value";
             status = yajl_status_error;
         }
+    }
+
+    if (status == yajl_status_error && parser->cause == NULL) {
+        parser->cause = (const char *) yajl_get_error(yajl, 0, NULL, 0);
     }
 
     yajl_free(yajl);
@@ -323,6 +333,39 @@ ngx_atp_json_explain(ngx_atp_json_parser_t *parser, ngx_atp_json_error_t *error)
     error->reason = parser->reason;
     error->field = field.str;
     error->too_many = ngx_atp_json_too_many(parser);
+}
+
+
+static void
+ngx_atp_json_locate(ngx_atp_json_parser_t *parser, const ngx_str_t *text,
+    ngx_atp_json_error_t *error)
+{
+    char       *colon;
+    size_t      i;
+    ngx_str_t   cause;
+
+    ngx_str_null(&error->cause);
+    error->line = 1;
+
+    if (parser->cause == NULL) {
+        return;
+    }
+
+    for (i = 0; i < ngx_min(parser->consumed, text->len); i++) {
+        error->line += (text->data[i] == LF);
+    }
+
+    /* yajl writes "lexical error: invalid char in json text.\n" */
+
+    colon = ngx_strstr(parser->cause, "error: ");
+
+    cause.data = (u_char *) (colon ? colon + sizeof("error: ") - 1
+                                   : parser->cause);
+    cause.len = strcspn((char *) cause.data, ".\n");
+
+    if (ngx_atp_text_copy(parser->pool, &error->cause, &cause) != NGX_OK) {
+        ngx_str_null(&error->cause);
+    }
 }
 
 
