@@ -146,7 +146,7 @@ invalid parameter "cache=3" in case.conf:2
         body '{top_p: 1}';
     }
 --- error_log
-"{top_p: 1}" is not valid JSON in case.conf:2
+line 1 of "{top_p: 1}" is not valid JSON (invalid string in json text) in case.conf:2
 
 
 

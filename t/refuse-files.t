@@ -62,7 +62,7 @@ open() "FILES/none" failed (2: No such file or directory) in case.conf:1
 --- user_files eval
 [[r => "H\0i\0"]]
 --- error_log
-line 1 of "FILES/r" is not UTF-8 text, save the file as UTF-8 in case.conf:1
+line 1 of "FILES/r" has a NUL byte, remove it or, if the file is UTF-16, save it as UTF-8 in case.conf:1
 
 
 
@@ -259,3 +259,64 @@ the name "read" is reserved for a built-in tool in case.conf:1
 --- error_log
 unsupported schema "FILES/s"
 unevaluatedProperties
+
+
+
+=== TEST 25: a no-break space in a key file, outside a comment
+--- http_config
+    atp_key_file FILES/k;
+--- user_files eval
+[[k => "k1 bob # a\xc2\xa0note\nk2 alice\xc2\xa0groups=staff\n"]]
+--- error_log
+line 2 of "FILES/k" has a no-break or invisible space (U+00A0), type it again in case.conf:1
+
+
+
+=== TEST 26: a no-break space after a model's key
+--- http_config
+    atp_model x { url http://127.0.0.1/v1; model m; key_file FILES/k; }
+--- user_files eval
+[[k => "\nsk-1\xc2\xa0\n"]]
+--- error_log
+line 2 of "FILES/k" has a no-break or invisible space (U+00A0)
+
+
+
+=== TEST 27: a BOM in the middle of a secret
+--- http_config
+    atp_secret_file FILES/s;
+--- user_files eval
+[[s => "a" x 32 . "\xef\xbb\xbf" . "b" x 32]]
+--- error_log
+line 1 of "FILES/s" has a no-break or invisible space (U+FEFF)
+
+
+
+=== TEST 28: a comma too many in JSON
+--- http_config
+    atp_client_tool pick FILES/t;
+--- user_files eval
+[[t => qq(\n{\n  "description": "Picks",\n}\n)]]
+--- error_log
+line 4 of "FILES/t" is not valid JSON (invalid object key (must be a string)) in case.conf:1
+
+
+
+=== TEST 29: JSON that is cut short
+--- http_config
+    atp_client_tool pick FILES/t;
+--- user_files eval
+[[t => qq({\n  "description": "Picks"\n)]]
+--- error_log
+line 2 of "FILES/t" is not valid JSON (premature EOF)
+
+
+
+=== TEST 30: a key file without a key draws a warning
+--- http_config
+    atp_key_file FILES/k;
+    atp_rules FILES/none;
+--- user_files eval
+[[k => "# nobody yet\n"]]
+--- error_log
+"FILES/k" holds no key, so every bearer key is refused in case.conf:1

@@ -16,14 +16,16 @@ static char *ngx_atp_conf_read(ngx_conf_t *cf, ngx_str_t *name,
 static char *ngx_atp_conf_read_open(ngx_conf_t *cf, ngx_file_t *file,
     ngx_str_t *bytes);
 static void ngx_atp_conf_unify_line_ends(ngx_str_t *text);
+static void ngx_atp_conf_drop_marks(ngx_str_t *text);
 static char *ngx_atp_conf_check_encoding(ngx_conf_t *cf, ngx_str_t *name,
     ngx_atp_lines_t lines);
+static char *ngx_atp_conf_read_whole(ngx_conf_t *cf, ngx_str_t *name,
+    ngx_atp_lines_t *lines, ngx_str_t *text);
 
 
 char *
 ngx_atp_conf_read_lines(ngx_conf_t *cf, ngx_str_t *name, ngx_atp_lines_t *lines)
 {
-    size_t      bom;
     ngx_str_t  *text;
 
     text = &lines->rest;
@@ -41,12 +43,8 @@ ngx_atp_conf_read_lines(ngx_conf_t *cf, ngx_str_t *name, ngx_atp_lines_t *lines)
                                   name);
     }
 
-    bom = ngx_atp_text_bom(text);
-
-    text->data += bom;
-    text->len -= bom;
-
     ngx_atp_conf_unify_line_ends(text);
+    ngx_atp_conf_drop_marks(text);
 
     return ngx_atp_conf_check_encoding(cf, name, *lines);
 }
@@ -146,6 +144,29 @@ ngx_atp_conf_unify_line_ends(ngx_str_t *text)
 }
 
 
+/* a line that is put above another file's content leaves its BOM inside */
+
+static void
+ngx_atp_conf_drop_marks(ngx_str_t *text)
+{
+    size_t     len;
+    u_char    *dst;
+    ngx_str_t  rest;
+
+    dst = text->data;
+
+    for (rest = *text; rest.len; rest.data += len, rest.len -= len) {
+        len = (dst == text->data || dst[-1] == LF) ? ngx_atp_text_bom(&rest)
+                                                   : 0;
+        if (len == 0) {
+            *dst++ = rest.data[len++];
+        }
+    }
+
+    text->len = dst - text->data;
+}
+
+
 static char *
 ngx_atp_conf_check_encoding(ngx_conf_t *cf, ngx_str_t *name,
     ngx_atp_lines_t lines)
@@ -154,14 +175,42 @@ ngx_atp_conf_check_encoding(ngx_conf_t *cf, ngx_str_t *name,
 
     while (ngx_atp_lines_next(&lines, &line)) {
 
-        /* UTF-16 without a BOM would pass, but for its NULs */
+        if (ngx_strlchr(line.data, line.data + line.len, '\0')) {
+            return ngx_atp_conf_error(cf, "line %ui of \"%V\" has a NUL byte, "
+                                      "remove it or, if the file is UTF-16, "
+                                      "save it as UTF-8", lines.number, name);
+        }
 
-        if (!ngx_atp_text_valid(&line)
-            || ngx_strlchr(line.data, line.data + line.len, '\0'))
-        {
+        if (!ngx_atp_text_valid(&line)) {
             return ngx_atp_conf_error(cf, "line %ui of \"%V\" is not UTF-8 "
                                       "text, save the file as UTF-8",
                                       lines.number, name);
+        }
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+ngx_atp_conf_check_spaces(ngx_conf_t *cf, ngx_str_t *name, ngx_uint_t line,
+    const ngx_str_t *text)
+{
+    u_char    *p, *last;
+    uint32_t   code;
+
+    p = text->data;
+    last = p + text->len;
+
+    while (p < last) {
+        code = (*p < 0x80) ? *p++ : ngx_utf8_decode(&p, last - p);
+
+        if (code == 0xa0 || (code >= 0x2000 && code <= 0x200b) || code == 0x202f
+            || code == 0x2060 || code == 0x3000 || code == 0xfeff)
+        {
+            return ngx_atp_conf_error(cf, "line %ui of \"%V\" has a no-break "
+                                      "or invisible space (U+%04XD), type it "
+                                      "again", line, name, code);
         }
     }
 
@@ -174,13 +223,21 @@ ngx_atp_conf_read_text(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *text)
 {
     ngx_atp_lines_t  lines;
 
-    if (ngx_atp_conf_read_lines(cf, name, &lines) != NGX_CONF_OK) {
+    return ngx_atp_conf_read_whole(cf, name, &lines, text);
+}
+
+
+static char *
+ngx_atp_conf_read_whole(ngx_conf_t *cf, ngx_str_t *name, ngx_atp_lines_t *lines,
+    ngx_str_t *text)
+{
+    if (ngx_atp_conf_read_lines(cf, name, lines) != NGX_CONF_OK) {
         return NGX_CONF_ERROR;
     }
 
-    ngx_atp_conf_trim(&lines.rest);
+    *text = lines->rest;
 
-    *text = lines.rest;
+    ngx_atp_conf_trim(text);
 
     if (text->len == 0) {
         return ngx_atp_conf_error(cf, "\"%V\" is empty", name);
@@ -191,6 +248,7 @@ ngx_atp_conf_read_text(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *text)
     }
 
     text->data[text->len] = '\0';
+    lines->rest.len = text->data + text->len - lines->rest.data;
 
     return NGX_CONF_OK;
 }
@@ -199,13 +257,16 @@ ngx_atp_conf_read_text(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *text)
 ngx_atp_json_t *
 ngx_atp_conf_read_json(ngx_conf_t *cf, ngx_str_t *name)
 {
-    ngx_str_t  text;
+    ngx_str_t        text;
+    ngx_atp_lines_t  lines;
 
-    if (ngx_atp_conf_read_text(cf, name, &text) != NGX_CONF_OK) {
+    if (ngx_atp_conf_read_whole(cf, name, &lines, &text) != NGX_CONF_OK) {
         return NULL;
     }
 
-    return ngx_atp_conf_json(cf, &text, name);
+    /* with its leading blank lines, so that an error names the right one */
+
+    return ngx_atp_conf_json(cf, &lines.rest, name);
 }
 
 
@@ -261,7 +322,8 @@ ngx_atp_conf_secret_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_str_t  *secret = ngx_atp_conf_field(conf, cmd);
 
-    ngx_str_t  *name;
+    ngx_str_t        *name, line;
+    ngx_atp_lines_t   lines;
 
     if (secret->len) {
         return "is duplicate";
@@ -269,7 +331,7 @@ ngx_atp_conf_secret_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     name = ngx_atp_conf_arg(cf, 1);
 
-    if (ngx_atp_conf_read_text(cf, name, secret) != NGX_CONF_OK) {
+    if (ngx_atp_conf_read_whole(cf, name, &lines, secret) != NGX_CONF_OK) {
         return NGX_CONF_ERROR;
     }
 
@@ -277,7 +339,9 @@ ngx_atp_conf_secret_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return ngx_atp_conf_error(cf, "\"%V\" has more than one line", name);
     }
 
-    return NGX_CONF_OK;
+    (void) ngx_atp_lines_next(&lines, &line);
+
+    return ngx_atp_conf_check_spaces(cf, name, lines.number, secret);
 }
 
 

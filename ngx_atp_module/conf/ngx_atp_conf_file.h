@@ -32,6 +32,10 @@ ngx_flag_t ngx_atp_lines_next(ngx_atp_lines_t *lines, ngx_str_t *line);
 
 void ngx_atp_conf_trim(ngx_str_t *text);
 
+/* refuses the spaces that pasting leaves in a key, and that no editor shows */
+char *ngx_atp_conf_check_spaces(ngx_conf_t *cf, ngx_str_t *name,
+    ngx_uint_t line, const ngx_str_t *text);
+
 /* the content of a file that holds one key or password */
 char *ngx_atp_conf_secret_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 

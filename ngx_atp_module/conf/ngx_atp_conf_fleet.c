@@ -68,6 +68,12 @@ ngx_atp_conf_secret_file(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
             continue;
         }
 
+        if (ngx_atp_conf_check_spaces(cf, file, lines.number, &line)
+            != NGX_CONF_OK)
+        {
+            return NGX_CONF_ERROR;
+        }
+
         if (line.len < NGX_ATP_MIN_SECRET) {
             return ngx_atp_conf_error(cf, "the secret on line %ui of \"%V\" is "
                                       "shorter than 32 characters, make one "

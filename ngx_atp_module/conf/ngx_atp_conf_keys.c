@@ -50,6 +50,11 @@ ngx_atp_conf_key_file(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return NGX_CONF_ERROR;
     }
 
+    if (keys->sorted.nelts == 0) {
+        ngx_conf_log_error(NGX_LOG_WARN, cf, 0, "\"%V\" holds no key, so every "
+                           "bearer key is refused", &keys->file);
+    }
+
     return ngx_atp_keys_sort(cf, keys);
 }
 
@@ -57,7 +62,7 @@ ngx_atp_conf_key_file(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 static char *
 ngx_atp_keys_read(ngx_conf_t *cf, ngx_atp_keys_t *keys)
 {
-    ngx_str_t         line;
+    ngx_str_t         line, rest, word;
     const char       *flaw;
     ngx_atp_key_t    *key;
     ngx_atp_lines_t   lines;
@@ -70,6 +75,14 @@ ngx_atp_keys_read(ngx_conf_t *cf, ngx_atp_keys_t *keys)
 
         if (line.data[0] == '#') {
             continue;
+        }
+
+        for (rest = line; ngx_atp_keys_next_word(&rest, &word); /* void */) {
+            if (ngx_atp_conf_check_spaces(cf, &keys->file, lines.number, &word)
+                != NGX_CONF_OK)
+            {
+                return NGX_CONF_ERROR;
+            }
         }
 
         key = ngx_array_push(&keys->sorted);

@@ -279,6 +279,10 @@ ngx_atp_conf_json(ngx_conf_t *cf, const ngx_str_t *text,
     if (json) {
         ngx_atp_conf_error(cf, "\"%V\" is not a JSON object", origin);
 
+    } else if (error.cause.len) {
+        ngx_atp_conf_error(cf, "line %ui of \"%V\" is not valid JSON (%V)",
+                           error.line, origin, &error.cause);
+
     } else if (error.reason && error.field.len) {
         ngx_atp_conf_error(cf, "the field \"%V\" of \"%V\" %s", &error.field,
                            origin, error.reason);

@@ -197,3 +197,15 @@ def test_an_output_that_was_accepted_is_recorded_though_a_cancel_follows(nginx, 
     chat.cancel()
 
     assert chat.wait(turn_id).one("agent.tool.result").data["output"] == "Rome"
+
+
+def test_a_secret_from_windows_is_the_same_below_a_new_one(nginx):
+    old = "\ufeff" + "a" * 32 + "\r\n"
+    node = nginx(
+        http="atp_secret_file s;", server="location = /jwks { atp_jwks; }", files={"s": old}
+    )
+    (key,) = node.get("/jwks").json()["keys"]
+
+    node.restart(files={"s": "b" * 32 + "\n" + old})
+
+    assert key in node.get("/jwks").json()["keys"]
