@@ -34,6 +34,7 @@ typedef struct {
 
 static void ngx_atp_charset_cleanup(void *data);
 static ngx_int_t ngx_atp_charset_open(ngx_atp_charset_t *charset);
+static const char *ngx_atp_charset_meant(const char *name);
 static void ngx_atp_charset_take_mark(ngx_atp_charset_t *charset);
 static ngx_int_t ngx_atp_charset_convert_block(ngx_atp_charset_t *charset,
     ngx_atp_buf_t *out);
@@ -52,6 +53,16 @@ static const ngx_atp_charset_mark_t  ngx_atp_charset_marks[] = {
     { ngx_string("\xff\xfe"), ngx_string("UTF-16LE") },
     { ngx_string("\xfe\xff"), ngx_string("UTF-16BE") },
     { ngx_null_string, ngx_null_string }
+};
+
+
+/*
+ * Programs on Windows call its code page 1252 by these names, and browsers
+ * read them so.  The two differ only where Latin-1 has control characters.
+ */
+
+static const char *const  ngx_atp_charset_latin1[] = {
+    "iso-8859-1", "iso_8859-1", "iso8859-1", "iso88591", "latin1", "l1", NULL
 };
 
 
@@ -173,7 +184,7 @@ ngx_atp_charset_open(ngx_atp_charset_t *charset)
     if (charset->name.len <= NGX_ATP_CHARSET_MAX_NAME
         && strspn(name, NGX_ATP_CHARSET_NAME_CHARACTERS) == charset->name.len)
     {
-        charset->converter = iconv_open("UTF-8", name);
+        charset->converter = iconv_open("UTF-8", ngx_atp_charset_meant(name));
 
         if ((intptr_t) charset->converter != -1) {
             charset->opened = 1;
@@ -190,6 +201,21 @@ ngx_atp_charset_open(ngx_atp_charset_t *charset)
 
     return ngx_atp_charset_refuse(charset, "The charset %Q is unknown. "
                                   "Save the file as UTF-8.");
+}
+
+
+static const char *
+ngx_atp_charset_meant(const char *name)
+{
+    const char *const  *label;
+
+    for (label = ngx_atp_charset_latin1; *label; label++) {
+        if (strcasecmp(name, *label) == 0) {
+            return "WINDOWS-1252";
+        }
+    }
+
+    return name;
 }
 
 
