@@ -11,6 +11,9 @@
 
 #define NGX_ATP_MEDIA_PAUSE      200
 
+/* for a model without "context_window" */
+#define NGX_ATP_ASSUMED_WINDOW   1000000
+
 
 /* in the order in which they are blamed for a refusal */
 
@@ -364,6 +367,35 @@ ngx_atp_media_add(ngx_atp_query_t *query, ngx_str_t *piece)
     file->media->text = loader->charset != NULL;
 
     return NGX_OK;
+}
+
+
+/* only the provider knows what a PDF comes to: its text is compressed */
+
+int64_t
+ngx_atp_media_most_tokens(ngx_atp_query_t *query)
+{
+    int64_t                tokens, window;
+    ngx_uint_t             i;
+    ngx_atp_shown_file_t  *file;
+
+    tokens = query->estimate;
+
+    for (i = 0; query->loader && i < query->loader->files.nelts; i++) {
+        file = (ngx_atp_shown_file_t *) query->loader->files.elts + i;
+
+        if (file->media
+            && ngx_atp_text_is(ngx_atp_json_text(file->item, "media_type"),
+                               "application/pdf"))
+        {
+            tokens += ngx_atp_json_integer(file->item, "size", 0);
+        }
+    }
+
+    window = query->model->context_window ? query->model->context_window
+                                          : NGX_ATP_ASSUMED_WINDOW;
+
+    return ngx_max(query->estimate, ngx_min(tokens, window));
 }
 
 

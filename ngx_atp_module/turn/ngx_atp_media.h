@@ -41,6 +41,9 @@ void ngx_atp_media_write(ngx_atp_buf_t *out, const ngx_atp_id_t *chat,
  */
 ngx_int_t ngx_atp_media_load(ngx_atp_query_t *query);
 
+/* once loaded: the estimate with a token for each byte of PDF, for a hold */
+int64_t ngx_atp_media_most_tokens(ngx_atp_query_t *query);
+
 /*
  * After a refusal, withholds the files most likely to be its cause.  Returns
  * whether to ask again without them: never for those just sent by the user.

@@ -192,7 +192,7 @@ ngx_atp_query_reserve(ngx_atp_query_t *query)
     }
 
     ngx_atp_meter_reserve(query->op, turn, query->number, query->model,
-                          query->estimate);
+                          ngx_atp_media_most_tokens(query));
 }
 
 
