@@ -7,7 +7,10 @@
 
 
 /* a queued turn asks again this often, in case the limit has been lifted */
-#define NGX_ATP_QUEUE_POLL  30000
+#define NGX_ATP_QUEUE_POLL   30000
+
+/* a turn joins the queue a moment before its chat knows of it */
+#define NGX_ATP_ACCEPT_TIME  2000
 
 
 static void ngx_atp_slot_send(ngx_atp_op_t *op, const char *action,
@@ -15,6 +18,8 @@ static void ngx_atp_slot_send(ngx_atp_op_t *op, const char *action,
 static void ngx_atp_slot_send_for(ngx_atp_op_t *op, const char *action,
     ngx_atp_turn_t *turn);
 static void ngx_atp_slot_sent(ngx_atp_op_t *op);
+static void ngx_atp_slot_wake(const ngx_str_t *turn, const ngx_str_t *chat);
+static void ngx_atp_slot_woken(ngx_atp_op_t *op);
 static void ngx_atp_slot_answered(ngx_atp_op_t *op);
 static void ngx_atp_slot_wait(ngx_atp_turn_t *turn);
 
@@ -80,23 +85,65 @@ ngx_atp_slot_join(ngx_atp_op_t *op, ngx_atp_acceptance_t *turn)
 int64_t
 ngx_atp_slot_position(ngx_atp_op_t *op)
 {
-    ngx_uint_t        n;
-    ngx_atp_letter_t  letter = { 0 };
-
-    ngx_str_set(&letter.entry, "{\"kind\":\"slot\"}");
+    ngx_uint_t  n;
 
     for (n = 1; n < op->nvalues; n += 2) {
-        if (ngx_atp_id_parse(&letter.turn, "cmpl_", ngx_atp_op_value(op, n))
-            == NGX_OK
-            && ngx_atp_id_parse(&letter.chat, "cht_",
-                                ngx_atp_op_value(op, n + 1))
-               == NGX_OK)
-        {
-            ngx_atp_inbox_send(&letter);
-        }
+        ngx_atp_slot_wake(ngx_atp_op_value(op, n), ngx_atp_op_value(op, n + 1));
     }
 
     return ngx_atp_op_number(op, 0);
+}
+
+
+static void
+ngx_atp_slot_wake(const ngx_str_t *turn, const ngx_str_t *chat)
+{
+    ngx_atp_op_t      *op;
+    ngx_atp_letter_t  *letter;
+
+    op = ngx_atp_op_detached(ngx_atp_slot_woken, sizeof(ngx_atp_letter_t));
+    if (op == NULL) {
+        return;
+    }
+
+    letter = op->data;
+    letter->limit = NGX_ATP_MAX_INBOX;
+    ngx_str_set(&letter->entry, "{\"kind\":\"slot\"}");
+
+    if (ngx_atp_id_parse(&letter->turn, "cmpl_", turn) != NGX_OK
+        || ngx_atp_id_parse(&letter->chat, "cht_", chat) != NGX_OK)
+    {
+        ngx_destroy_pool(op->pool);
+        return;
+    }
+
+    ngx_atp_inbox_push(op, letter);
+}
+
+
+/* a turn that is gone would keep its slot from the next one until it lapsed */
+
+static void
+ngx_atp_slot_woken(ngx_atp_op_t *op)
+{
+    int64_t            age;
+    ngx_atp_letter_t  *letter;
+
+    letter = op->data;
+    age = ngx_atp_now() - ngx_atp_id_time(ngx_atp_id_ulid(&letter->turn));
+
+    if (op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_inbox_pushed(op, &letter->chat);
+
+    } else if (op->status == NGX_ATP_STORE_MISSING
+               || op->status == NGX_ATP_STORE_DAMAGED
+               || (op->status == NGX_ATP_STORE_IDLE
+                   && age > NGX_ATP_ACCEPT_TIME))
+    {
+        ngx_atp_slot_withdraw(&letter->turn);
+    }
+
+    ngx_destroy_pool(op->pool);
 }
 
 

@@ -9,6 +9,7 @@ import pytest
 from harness import wait_until
 from scripted_model import Call, Gate, Silence
 
+ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
 FILES = {"s": "s" * 32, "ask.json": json.dumps({"name": "ask", "parameters": {"type": "object"}})}
 
 
@@ -130,8 +131,7 @@ def test_a_turn_that_waits_for_a_client_frees_its_slot_and_then_goes_first(nginx
 
 
 def test_the_slot_of_a_turn_that_is_gone_returns(nginx, redis, model):
-    server = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
-    node = nginx(http="atp_slots 1; atp_lease_time 1s;", server=server)
+    node = nginx(http="atp_slots 1; atp_lease_time 1s;", server=ADMIN)
     model.reply(Silence())
     node.chat("alice").send()
     model.wait()
@@ -157,3 +157,28 @@ def test_a_worker_short_of_connections_leaves_new_turns_to_others(nginx, model):
     assert chat.via(other).wait(turn_id).text == "Done"
     for guest in guests:
         guest.close()
+
+
+def test_one_users_backlog_does_not_take_the_whole_queue(nginx, model):
+    node = nginx(http="atp_slots 1 per_user=1 queue=4;")
+    model.reply(Silence())
+    for _ in range(6):
+        node.chat("alice").post("messages", {"message": "Hi"}, status=(202, 429))
+
+    node.chat("bob").post("messages", {"message": "Hi"}, status=202)
+
+
+def test_the_queued_turns_of_an_erased_user_hold_up_nobody(nginx, model):
+    node = nginx(http="atp_slots 1;", server=ADMIN)
+    model.reply(gate := Gate(), "Done")
+    node.chat("bob").send()
+    gate.wait()
+    for _ in range(3):
+        node.chat("alice").send()
+    chat = node.chat("carol")
+    turn_id = chat.send()
+
+    node.api("carol", prefix="/admin").delete("/users/alice")
+    gate.release()
+
+    assert chat.wait(turn_id).outcome == "completed"

@@ -113,8 +113,10 @@ local position = redis.call('ZRANK', waiting, turn)
 
 if position then
     reply[2] = position + 1
+    -- Nobody gets more places than were free, so a backlog leaves others room.
+    local free = queue_limit - (redis.call('ZCARD', waiting) - 1)
     if action == 'join' and queue_limit >= 0
-       and redis.call('ZCARD', waiting) > queue_limit
+       and redis.call('ZCARD', queue_of(user)) > free
     then
         leave(turn)
         reply[1] = 'full'
