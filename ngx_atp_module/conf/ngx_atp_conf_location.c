@@ -15,6 +15,17 @@
 static char  ngx_atp_default_realm[] = "default";
 
 
+/* they would alter what users wrote, and "ssi" would carry it out */
+
+static const char *const  ngx_atp_location_filters[] = {
+    "ngx_http_ssi_filter_module",
+    "ngx_http_sub_filter_module",
+    "ngx_http_charset_filter_module",
+    "ngx_http_addition_filter_module",
+    NULL
+};
+
+
 static char *ngx_atp_location_prefix(ngx_http_core_loc_conf_t *clcf,
     ngx_str_t *prefix);
 static char *ngx_atp_location_leads(ngx_conf_t *cf, ngx_command_t *cmd,
@@ -27,6 +38,8 @@ static ngx_int_t ngx_atp_location_add_up(ngx_conf_t *cf, ngx_array_t *outer,
     ngx_array_t **inner);
 static void ngx_atp_location_inherit_service(ngx_atp_loc_conf_t *prev,
     ngx_atp_loc_conf_t *conf);
+static void ngx_atp_location_note_ttl(ngx_atp_settings_t *settings, time_t ttl);
+static char *ngx_atp_location_reset_filter(ngx_conf_t *cf, const char *name);
 static char *ngx_atp_location_check(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf);
 static char *ngx_atp_location_check_realm(ngx_conf_t *cf,
     ngx_atp_loc_conf_t *conf);
@@ -151,7 +164,8 @@ ngx_atp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
     ngx_atp_loc_conf_t  *prev = parent;
     ngx_atp_loc_conf_t  *conf = child;
 
-    ngx_conf_t  there;
+    ngx_conf_t          there;
+    const char *const  *filter;
 
     conf->core = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
     conf->error_pages = conf->core->error_pages;
@@ -168,8 +182,13 @@ ngx_atp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
         return NGX_CONF_OK;
     }
 
-    if (conf->location.chat_ttl) {
-        ngx_atp_conf_settings(cf)->chats_expire = 1;
+    ngx_atp_location_note_ttl(ngx_atp_conf_settings(cf),
+                              conf->location.chat_ttl);
+
+    for (filter = ngx_atp_location_filters; *filter; filter++) {
+        if (ngx_atp_location_reset_filter(cf, *filter) != NGX_CONF_OK) {
+            return NGX_CONF_ERROR;
+        }
     }
 
     /* the site's error pages are HTML, which an API's client cannot read */
@@ -286,6 +305,52 @@ ngx_atp_location_inherit_service(ngx_atp_loc_conf_t *prev,
     if (conf->core->handler == NULL) {
         conf->core->handler = ngx_atp_dispatch;
     }
+}
+
+
+static void
+ngx_atp_location_note_ttl(ngx_atp_settings_t *settings, time_t ttl)
+{
+    if (ttl && (settings->shortest_ttl == 0 || ttl < settings->shortest_ttl)) {
+        settings->shortest_ttl = ttl;
+    }
+}
+
+
+/*
+ * Gives the location that module's defaults, under which it is off: no header
+ * of a reply keeps "ssi_types *" away.  nginx's filters come before us in the
+ * order of modules, so theirs are merged, and nested locations have inherited.
+ */
+
+static char *
+ngx_atp_location_reset_filter(ngx_conf_t *cf, const char *name)
+{
+    void               *outer, *inner;
+    ngx_module_t      **module;
+    ngx_http_module_t  *filter;
+
+    for (module = cf->cycle->modules; *module; module++) {
+
+        if (ngx_strcmp((*module)->name, name) != 0) {
+            continue;
+        }
+
+        filter = (*module)->ctx;
+
+        outer = filter->create_loc_conf(cf);
+        inner = filter->create_loc_conf(cf);
+
+        if (outer == NULL || inner == NULL) {
+            return NGX_CONF_ERROR;
+        }
+
+        ngx_http_conf_get_module_loc_conf(cf, (**module)) = inner;
+
+        return filter->merge_loc_conf(cf, outer, inner);
+    }
+
+    return NGX_CONF_OK;
 }
 
 

@@ -88,10 +88,10 @@ ngx_atp_chat_delete(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 void
 ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
-    ngx_flag_t spare)
+    time_t shortest_ttl)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_chat_delete, ngx_atp_chat_key(chat), 0,
-                       "ss", "", spare ? "spared" : "expired");
+                       "ssL", "", "expired", (int64_t) shortest_ttl);
 }
 
 

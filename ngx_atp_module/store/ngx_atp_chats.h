@@ -84,9 +84,9 @@ void ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void ngx_atp_chat_delete(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, const char *why);
 
-/* "spare" only puts off an expiry that no other node has carried out */
+/* spares a chat that has been idle for less than that, and with 0 any chat */
 void ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
-    ngx_flag_t spare);
+    time_t shortest_ttl);
 
 /* some of the entries after "after", and up to "last" unless that is 0 */
 void ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
@@ -95,6 +95,7 @@ void ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 /*
  * The latest entries, or those before a seq other than 0, latest first: for
  * each its seq, the id of its turn's key, and the entry without its data.
+ * Where entries are large, fewer than "count" are given.
  */
 void ngx_atp_log_heads(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, int64_t before, int64_t count);

@@ -108,7 +108,7 @@ typedef struct {
     ngx_msec_t                lease_time;
     ngx_msec_t                drain_time;
     ngx_msec_t                turn_time;
-    ngx_flag_t                chats_expire;     /* at some location */
+    time_t                    shortest_ttl;     /* of any location, or 0 */
 
     ngx_atp_keyring_t        *keyring;          /* or NULL */
     ngx_open_file_t          *turn_log;         /* or NULL */

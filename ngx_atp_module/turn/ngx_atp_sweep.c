@@ -164,7 +164,7 @@ ngx_atp_sweep_expire(const ngx_atp_id_t *chat, u_char what)
         ngx_atp_file_tidy(op, chat);
 
     } else {
-        ngx_atp_chat_expire(op, chat, !ngx_atp_settings->chats_expire);
+        ngx_atp_chat_expire(op, chat, ngx_atp_settings->shortest_ttl);
     }
 }
 

@@ -26,6 +26,7 @@ from harness.files import (
     attachments,
     download,
     encoded,
+    save,
     send_with,
     sent,
     stored,
@@ -374,3 +375,48 @@ def test_a_text_beyond_the_window_fails_its_turn_and_no_other(chat, model):
 
     assert ask_with(chat, attach(chat, b"word " * 50_000)).outcome == "failed"
     assert chat.ask().text == "Fine."
+
+
+@pytest.mark.parametrize(
+    "site",
+    [
+        "ssi on; ssi_types *;",
+        "sub_filter Hello Bye; sub_filter_types *;",
+        "charset utf-8; source_charset koi8-r; charset_types *;",
+        "add_after_body /private; addition_types *;",
+    ],
+    ids=["ssi", "sub_filter", "charset", "addition"],
+)
+def test_the_sites_filters_alter_no_reply(nginx, site):
+    page = "<p>Hello, é <!--# include virtual='/private' --></p>"
+    node = nginx(
+        http=site + " charset_map koi8-r utf-8 { C3 D186; }",
+        server="location = /private { internal; return 200 'For staff only'; }"
+        f'location = /site {{ return 200 "{page}"; }}',
+        gzip=True,
+    )
+    chat = node.chat("bob")
+    attachment = attach(chat, page.encode(), "page.html", "text/html")
+    save(chat.api, "/page.html", page)
+
+    assert download(chat, attachment).content == page.encode()
+    assert chat.api.get("/workspaces/default/files/download?path=/page.html").text == page
+    reply = chat.api.get("/workspaces/default/files?path=/page.html")
+    assert reply.data["content"] == page and reply.headers["Content-Encoding"] == "gzip"
+    assert chat.ask(page).text == f"You said: {page}"
+    assert node.get("/site").content != page.encode()
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_an_empty_text_that_has_a_byte_order_mark_fails_no_turn(nginx, protocol):
+    chat = nginx(model=f"protocol {protocol};").chat()
+
+    assert ask_with(chat, attach(chat, b"\xef\xbb\xbf")).outcome == "completed"
+
+
+def test_a_windows_text_that_is_declared_as_latin_1_keeps_its_signs(chat, model):
+    content = "5 € “net”"
+
+    ask_with(chat, attach(chat, content.encode("cp1252"), type="text/csv; charset=iso-8859-1"))
+
+    assert content in sent(model)

@@ -6,28 +6,30 @@
 
 local SPARE_AFTER, SPARE_FOR = 3000, 3600000
 
-local user, why = unpack(ARGV)
+local user, why, shortest_ttl = ARGV[1], ARGV[2], tonumber(ARGV[3])
 local expiry = 'x:' .. chat_id
 
 local meta, refusal = owned(user)
 
 -- Without its hash, only its workspace can vouch for a damaged chat.
 if not meta and (refusal ~= 'damaged' or why == 'asked') then
-    if refusal == 'missing' and (why == 'expired' or why == 'spared') then
+    if refusal == 'missing' and why == 'expired' then
         redis.call('ZREM', due, expiry)
     end
     return {refusal}
 end
 
-if why == 'expired' or why == 'spared' then
+if why == 'expired' then
     local late = now() - (redis.call('ZSCORE', due, expiry) or math.huge)
     if late < 0 then
         return {'busy'}
     end
-    -- A node without atp_chat_ttl gives those that have it time to act.
-    if why == 'spared' then
+    -- A node with a longer atp_chat_ttl, or none, gives the others time to act.
+    local early = shortest_ttl == 0 and math.huge
+                  or (meta and meta.idle or 0) + shortest_ttl * 1000 - now()
+    if early > 0 then
         if late > SPARE_AFTER then
-            redis.call('ZADD', due, now() + SPARE_FOR, expiry)
+            redis.call('ZADD', due, now() + math.min(early, SPARE_FOR), expiry)
         end
         return {'busy'}
     end
