@@ -147,27 +147,22 @@ ngx_atp_admin_delete(ngx_atp_request_t *rq)
 static void
 ngx_atp_admin_next_workspace(ngx_atp_request_t *rq)
 {
-    ngx_atp_document_read(ngx_atp_then(rq, ngx_atp_admin_erase_workspace, 0),
-                          &rq->user.id, NGX_ATP_WORKSPACES, NULL);
+    ngx_atp_document_any(ngx_atp_then(rq, ngx_atp_admin_erase_workspace, 0),
+                         &rq->user.id, NGX_ATP_WORKSPACES);
 }
 
 
 static void
 ngx_atp_admin_erase_workspace(ngx_atp_request_t *rq)
 {
-    ngx_atp_json_t  *workspace;
-
-    if (rq->op->nvalues == 0) {
+    if (ngx_atp_op_text(rq->op, 0).len == 0) {
         ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_erased,
                                            ngx_atp_expect(BUSY)),
                               &rq->user.id, "erased");
         return;
     }
 
-    workspace = ngx_atp_op_json(rq->op, 0, rq->pool);
-
-    if (ngx_atp_id_parse(&rq->workspace_id, "wsp_",
-                         ngx_atp_json_text(workspace, "id"))
+    if (ngx_atp_id_parse(&rq->workspace_id, "wsp_", ngx_atp_op_value(rq->op, 0))
         != NGX_OK)
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);

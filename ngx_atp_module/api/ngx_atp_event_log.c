@@ -154,8 +154,8 @@ ngx_atp_event_log_get(ngx_atp_request_t *rq)
         return;
     }
 
-    ngx_atp_document_read(ngx_atp_then(rq, ngx_atp_event_log_workspaces, 0),
-                          &rq->user.id, NGX_ATP_WORKSPACES, NULL);
+    ngx_atp_document_ids(ngx_atp_then(rq, ngx_atp_event_log_workspaces, 0),
+                         &rq->user.id, NGX_ATP_WORKSPACES);
 }
 
 
@@ -221,7 +221,7 @@ ngx_atp_event_log_workspaces(ngx_atp_request_t *rq)
     log = rq->data;
 
     for (n = 0; n < rq->op->nvalues; n++) {
-        name = ngx_atp_json_text(ngx_atp_op_json(rq->op, n, rq->pool), "id");
+        name = ngx_atp_op_value(rq->op, n);
 
         if (!ngx_atp_event_log_admits(&log->wanted_workspaces, name)) {
             continue;

@@ -26,7 +26,8 @@ static void ngx_atp_workspace_save(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_get(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_show(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_list(ngx_atp_request_t *rq);
-static void ngx_atp_workspace_show_all(ngx_atp_request_t *rq);
+static void ngx_atp_workspace_next_page(ngx_atp_request_t *rq);
+static void ngx_atp_workspace_show_page(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_write(ngx_atp_request_t *rq,
     ngx_atp_json_t *workspace);
 static void ngx_atp_workspace_delete(ngx_atp_request_t *rq);
@@ -268,20 +269,26 @@ ngx_atp_workspace_show(ngx_atp_request_t *rq)
 static void
 ngx_atp_workspace_list(ngx_atp_request_t *rq)
 {
-    ngx_atp_document_read(ngx_atp_then(rq, ngx_atp_workspace_show_all, 0),
-                          &rq->user.id, NGX_ATP_WORKSPACES, NULL);
+    ngx_atp_json_write(&rq->out, "{'data':[");
+    ngx_atp_workspace_next_page(rq);
 }
 
 
 static void
-ngx_atp_workspace_show_all(ngx_atp_request_t *rq)
+ngx_atp_workspace_next_page(ngx_atp_request_t *rq)
+{
+    ngx_atp_document_page(ngx_atp_then(rq, ngx_atp_workspace_show_page, 0),
+                          &rq->user.id, NGX_ATP_WORKSPACES, &rq->workspace_id);
+}
+
+
+static void
+ngx_atp_workspace_show_page(ngx_atp_request_t *rq)
 {
     ngx_uint_t       i;
     ngx_atp_json_t  *workspace;
 
-    ngx_atp_json_write(&rq->out, "{'data':[");
-
-    for (i = 0; i < rq->op->nvalues; i++) {
+    for (i = 1; i < rq->op->nvalues; i++) {
         workspace = ngx_atp_op_json(rq->op, i, rq->pool);
 
         if (workspace == NULL) {
@@ -291,6 +298,13 @@ ngx_atp_workspace_show_all(ngx_atp_request_t *rq)
 
         ngx_atp_json_write(&rq->out, "%,");
         ngx_atp_workspace_write(rq, workspace);
+    }
+
+    if (ngx_atp_id_parse(&rq->workspace_id, "wsp_", ngx_atp_op_value(rq->op, 0))
+        == NGX_OK)
+    {
+        ngx_atp_workspace_next_page(rq);
+        return;
     }
 
     ngx_atp_json_write(&rq->out, "]}");

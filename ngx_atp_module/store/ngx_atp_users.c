@@ -8,6 +8,7 @@ ngx_atp_script(user_standing, NGX_ATP_LUA_USER_STANDING);
 ngx_atp_script(user_usage, NGX_ATP_LUA_USER_USAGE);
 ngx_atp_script(user_chats, NGX_ATP_LUA_USER_CHATS);
 ngx_atp_script(document_read, NGX_ATP_LUA_DOCUMENT_READ);
+ngx_atp_script(document_list, NGX_ATP_LUA_DOCUMENT_LIST);
 ngx_atp_script(document_write, NGX_ATP_LUA_DOCUMENT_WRITE);
 
 
@@ -42,7 +43,34 @@ ngx_atp_document_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind, const ngx_str_t *id)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_document_read, ngx_atp_user_key(user),
-                       0, id ? "sV" : "s", kind, id);
+                       0, "sV", kind, id);
+}
+
+
+void
+ngx_atp_document_any(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_document_list, ngx_atp_user_key(user),
+                       0, "ss", kind, "any");
+}
+
+
+void
+ngx_atp_document_ids(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_document_list, ngx_atp_user_key(user),
+                       0, "ss", kind, "ids");
+}
+
+
+void
+ngx_atp_document_page(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind, const ngx_atp_id_t *after)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_document_list, ngx_atp_user_key(user),
+                       0, "ssI", kind, "page", after);
 }
 
 

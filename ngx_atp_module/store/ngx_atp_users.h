@@ -42,7 +42,10 @@ enum {
 
 void ngx_atp_user_enter(ngx_atp_op_t *op, const ngx_atp_id_t *user);
 
-/* "suspend", "reinstate", "erase", or "erased" once no workspace is left */
+/*
+ * "suspend", "reinstate", "erase", which is MISSING if nothing is stored, or
+ * "erased" once no workspace is left
+ */
 void ngx_atp_user_standing(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *change);
 
@@ -50,9 +53,19 @@ void ngx_atp_user_standing(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void ngx_atp_user_usage(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     int64_t from, int64_t to, const ngx_str_t *key);
 
-/* gives its text, empty if there is none; for a NULL id, all in id order */
+/* gives its text, empty if there is none */
 void ngx_atp_document_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind, const ngx_str_t *id);
+
+/* give the id of any one, empty if there is none; and all ids, in order */
+void ngx_atp_document_any(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind);
+void ngx_atp_document_ids(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind);
+
+/* gives the next "after", empty at the end, and then some texts in id order */
+void ngx_atp_document_page(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind, const ngx_atp_id_t *after);
 
 /*
  * A NULL "text" deletes.  Unless "seen" is NULL, the stored text must equal

@@ -1,5 +1,6 @@
 """Deletion, expiry and the limit on a user's storage."""
 
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ from harness.mcp import use
 from harness.redis_setups import Cluster
 from scripted_model import Call, Gate
 
+ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
 WRITER = "tools write;"
 LARGE = PDF + bytes(300_000)
 
@@ -156,3 +158,71 @@ def test_parallel_uploads_do_not_all_slip_through(nginx, redis):
     kept = len(attachments(chat))
     assert kept <= 3
     wait_until(lambda: stored(redis) // len(content) == kept and not redis.keys("*:drafts"))
+
+
+def test_chats_without_a_turn_count_against_the_storage(nginx, redis):
+    api = nginx(http="atp_user_storage 4k;").api()
+
+    for _ in range(100):
+        reply = api.post("/workspaces/default/chats", {}, status=(201, 413))
+
+    assert reply.status == 413, f"100 chats count as {stored(redis)} bytes"
+
+
+def test_a_deleted_chat_is_named_only_where_it_prevents_a_second_charge(nginx, redis):
+    chat = nginx(http="atp_budget b key=k tokens=999;").chat()
+    chat.ask()
+    wait_until(lambda: chat.api.get("/budgets").data[0]["tokens"] == 15)
+
+    chat.api.delete(chat.path)
+
+    wait_until(lambda: not redis.keys(f"*{chat.id}*"))
+    hashes = [key for key in redis.keys() if redis.call("TYPE", key) == "hash"]
+    (kept,) = [key for key in hashes if redis.call("HEXISTS", key, chat.id)]
+    assert kept.endswith(":applied") and 0 < redis.call("TTL", kept) <= 100 * 86400
+
+
+def test_a_longer_ttl_spares_the_chats_that_are_idle_already(nginx, redis):
+    node = nginx(http="atp_chat_ttl 1h;")
+    chat = node.chat()
+    node.restart(http="atp_chat_ttl 30d;")
+
+    # The hour passes.
+    (due,) = redis.keys("*:due")
+    redis.call("ZADD", due, "XX", int(time.time() * 1000) - 5000, f"x:{chat.id}")
+    wait_until(lambda: not redis.call("ZRANGE", due, "-inf", int(time.time() * 1000), "BYSCORE"))
+
+    chat.api.get(chat.path)
+
+    # The month passes.
+    redis.call("HINCRBY", due.replace(":due", f":{chat.id}"), "idle", -30 * 86_400_000)
+    redis.call("ZADD", due, "XX", 1, f"x:{chat.id}")
+    wait_until(lambda: not redis.keys(f"*{chat.id}*"))
+
+
+def test_erasing_a_user_of_whom_nothing_is_stored_is_404(nginx, redis):
+    node = nginx(server=ADMIN)
+    admin = node.api("carol", prefix="/admin")
+    chat = node.chat("alice")
+
+    admin.delete("/users/Alice", status=404)
+    admin.delete("/users/alice?realm=other", status=404)
+
+    assert len(redis.keys("*{prj_*}")) == 1
+    chat.api.get(chat.path)
+    admin.delete("/users/alice")
+    admin.delete("/users/alice", status=404)
+
+
+def test_large_workspaces_are_listed_in_pages_and_erased_unread(nginx, redis):
+    node = nginx(server=ADMIN)
+    api, body = node.api(), {"name": "Large", "metadata": {"text": "x" * 30_000}}
+    made = [api.post("/workspaces", body).data for _ in range(40)]
+
+    assert api.get("/workspaces").data == sorted(made, key=lambda workspace: workspace["id"])
+
+    redis.call("CONFIG", "RESETSTAT")
+    node.api("carol", prefix="/admin").delete("/users/alice")
+
+    sent = re.search(r"total_net_output_bytes:(\d+)", redis.call("INFO", "stats"))
+    assert int(sent[1]) < 40 * 30_000 and not redis.keys("*prj_*")

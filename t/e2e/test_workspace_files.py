@@ -135,3 +135,10 @@ def test_reading_and_searching_are_bounded(chat, model):
     assert start + rest == text
     assert hay.count("hay") == 100 and "stops here" in hay
     assert needle.endswith("€ needle\n") and len(needle) < 200
+
+
+def test_a_full_directory_is_listed_in_a_form_that_the_sdk_takes(api):
+    for number in range(501):
+        save(api, f"/{number}.md")
+
+    assert len(api.get("/workspaces/default/files?path=/").data["entries"]) >= 500

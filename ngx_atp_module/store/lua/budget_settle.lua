@@ -6,6 +6,8 @@ local charge = cjson.decode(text)
 local month = month_of(charge.month)
 local applied = month .. ':applied'
 
+-- A chat's number outlives the chat: another worker's copy of an entry may
+-- still be on its way, and would be charged again.
 if tonumber(number) > tonumber(redis.call('HGET', applied, chat) or 0) then
     redis.call('HSET', applied, chat, number)
     release(charge.attempt)

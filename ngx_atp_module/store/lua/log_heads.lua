@@ -3,7 +3,7 @@
 -- include chat
 -- include open
 
-local user, before, count = ARGV[1], tonumber(ARGV[2]), ARGV[3]
+local user, before, count = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 
 local meta, refusal = open(user)
 if not meta then
@@ -22,13 +22,23 @@ local function key_of(turn)
     return keys[turn]
 end
 
-for _, entry in ipairs(redis.call('XREVRANGE', chat .. ':log', last, '-',
-                                  'COUNT', count))
-do
-    local head, turn = entry[2][2]:match('^(%d+\t(%w+)\t[^\t]*\t[^\t]*)')
-    reply[#reply + 1] = entry[1]:match('^%d+')
-    reply[#reply + 1] = key_of(turn)
-    reply[#reply + 1] = head
+-- Redis copies each entry whole, and one may have a megabyte.
+local budget = 1048576
+
+while count > 0 and budget > 0 do
+    local found = redis.call('XREVRANGE', chat .. ':log', last, '-',
+                             'COUNT', 4)
+    if #found == 0 then
+        break
+    end
+    for _, entry in ipairs(found) do
+        local head, turn = entry[2][2]:match('^(%d+\t(%w+)\t[^\t]*\t[^\t]*)')
+        reply[#reply + 1] = entry[1]:match('^%d+')
+        reply[#reply + 1] = key_of(turn)
+        reply[#reply + 1] = head
+        budget = budget - #entry[2][2]
+    end
+    last, count = last - #found, count - #found
 end
 
 return reply

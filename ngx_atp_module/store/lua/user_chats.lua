@@ -3,6 +3,9 @@
 -- include crons
 -- include forget
 
+-- The bytes that chat_create starts a chat with.
+local EMPTY_CHAT = 256
+
 local action, workspace, chat, limit, team = unpack(ARGV)
 local chats = chats_of(workspace)
 
@@ -25,7 +28,10 @@ if action == 'add' then
     end
 
     redis.call('ZADD', chats, 0, chat)
-    redis.call('HSETNX', user .. ':accounts', chat, '0 0')
+    if redis.call('HSETNX', user .. ':accounts', chat, '0 ' .. EMPTY_CHAT) == 1
+    then
+        redis.call('HINCRBY', user, 'stored', EMPTY_CHAT)
+    end
     return {'ok'}
 end
 

@@ -2,7 +2,14 @@
 -- user is kept out during an erasure, and a suspension outlasts it.
 -- include user
 
-local change = ARGV[1]
+local change, keys = ARGV[1], {user}
+
+for _, name in ipairs({'workspaces', 'settings', 'accounts', 'usage', 'agents',
+                       'teams', 'tools', 'skills', 'outline', 'chat_teams',
+                       'crons', 'grants'})
+do
+    keys[#keys + 1] = user .. ':' .. name
+end
 
 if change == 'suspend' then
     redis.call('HSET', user, 'suspended', 1)
@@ -11,6 +18,9 @@ elseif change == 'reinstate' then
     redis.call('HDEL', user, 'suspended')
 
 elseif change == 'erase' then
+    if redis.call('EXISTS', unpack(keys)) == 0 then
+        return {'missing'}
+    end
     redis.call('HSETNX', user, 'suspended', 'erasing')
 
 elseif redis.call('EXISTS', user .. ':workspaces') == 1 then
@@ -18,13 +28,7 @@ elseif redis.call('EXISTS', user .. ':workspaces') == 1 then
 
 else
     local suspended = redis.call('HGET', user, 'suspended') == '1'
-    for _, name in ipairs({'settings', 'accounts', 'usage', 'agents', 'teams',
-                           'tools', 'skills', 'outline', 'chat_teams', 'crons',
-                           'grants'})
-    do
-        redis.call('UNLINK', user .. ':' .. name)
-    end
-    redis.call('UNLINK', user)
+    redis.call('UNLINK', unpack(keys))
     if suspended then
         redis.call('HSET', user, 'suspended', 1)
     end
