@@ -5,6 +5,7 @@
 #include "turn/ngx_atp_team.h"
 
 
+static void ngx_atp_account_backend_entered(ngx_atp_request_t *rq);
 static void ngx_atp_account_entered(ngx_atp_request_t *rq);
 static void ngx_atp_account_replied(ngx_atp_op_t *op);
 
@@ -16,6 +17,26 @@ ngx_atp_account_enter(ngx_atp_request_t *rq)
 
     if (rq->op == NULL) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    if (rq->acted_for) {
+        ngx_atp_user_enter(ngx_atp_then(rq, ngx_atp_account_backend_entered, 0),
+                           &rq->user.backend);
+        return;
+    }
+
+    ngx_atp_user_enter(ngx_atp_then(rq, ngx_atp_account_entered, 0),
+                       &rq->user.id);
+}
+
+
+static void
+ngx_atp_account_backend_entered(ngx_atp_request_t *rq)
+{
+    if (ngx_atp_op_number(rq->op, NGX_ATP_USER_SUSPENDED)) {
+        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED,
+                       "This back end is suspended. Ask your administrator.");
         return;
     }
 

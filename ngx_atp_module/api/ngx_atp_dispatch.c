@@ -26,6 +26,7 @@ static ngx_int_t ngx_atp_dispatch_version(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_dispatch_route(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_dispatch_allow(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_dispatch_rights(ngx_atp_request_t *rq);
+static ngx_int_t ngx_atp_dispatch_query(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_dispatch_deny(ngx_atp_request_t *rq, const char *why);
 static void ngx_atp_dispatch_enter(ngx_atp_request_t *rq);
 
@@ -37,6 +38,7 @@ static const ngx_atp_check_pt  ngx_atp_dispatch_checks[] = {
     ngx_atp_dispatch_version,
     ngx_atp_dispatch_route,
     ngx_atp_dispatch_rights,
+    ngx_atp_dispatch_query,
     NULL
 };
 
@@ -339,8 +341,11 @@ ngx_atp_dispatch_rights(ngx_atp_request_t *rq)
 
     location = rq->location;
 
+    /* a back end may claim any group for its users */
+
     if (location->serve == NGX_ATP_SERVE_ADMIN
-        && !ngx_atp_user_in(&rq->user, location->admin_groups))
+        && (rq->acted_for
+            || !ngx_atp_user_in(&rq->user, location->admin_groups)))
     {
         return ngx_atp_dispatch_deny(rq, "You are not an administrator.");
     }
@@ -357,6 +362,18 @@ ngx_atp_dispatch_rights(ngx_atp_request_t *rq)
              : (rq->by_key && !rq->acted_for)))
     {
         return ngx_atp_dispatch_deny(rq, "You may not change definitions.");
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_dispatch_query(ngx_atp_request_t *rq)
+{
+    if (ngx_atp_request_read_args(rq) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return NGX_DECLINED;
     }
 
     return NGX_OK;

@@ -42,10 +42,12 @@ ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant)
     ngx_atp_buf_init(&out, rq->pool, NGX_ATP_MAX_GRANT);
 
     ngx_atp_json_write(&out, "{'user':{'id':%Q,'key':%Q,'realm':%Q,'name':%Q,"
-                       "'groups':%Q},'wait_time':%L,'chat_ttl':%L,'storage':%L,"
-                       "'granted':%L,'leads':[", ngx_atp_id_str(&rq->user.id),
+                       "'groups':%Q,'backend':%Q},'wait_time':%L,"
+                       "'chat_ttl':%L,'storage':%L,'granted':%L,'leads':[",
+                       ngx_atp_id_str(&rq->user.id),
                        ngx_atp_id_str(&rq->user.key_id), &rq->user.realm,
                        &rq->user.name, &rq->user.groups,
+                       ngx_atp_id_str(&rq->user.backend),
                        (int64_t) location->wait_time,
                        (int64_t) location->chat_ttl,
                        (int64_t) location->user_storage, ngx_atp_now());

@@ -257,12 +257,14 @@ ngx_atp_identity_act_for(ngx_atp_request_t *rq)
         return &ngx_atp_denial_bad_claim;
     }
 
-    if (ngx_atp_identity_nest(rq->pool, &user->realm, &user->name) != NGX_OK
+    if (ngx_atp_user_derive(user) != NGX_OK
+        || ngx_atp_identity_nest(rq->pool, &user->realm, &user->name) != NGX_OK
         || ngx_atp_identity_nest(rq->pool, &user->name, name) != NGX_OK)
     {
         return &ngx_atp_denial_failed;
     }
 
+    user->backend = user->id;
     rq->acted_for = 1;
 
     return ngx_atp_identity_set_groups(rq, groups ? groups : &none);

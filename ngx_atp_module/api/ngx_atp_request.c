@@ -180,39 +180,58 @@ ngx_str_t *
 ngx_atp_request_next_arg(ngx_atp_request_t *rq, const char *name,
     size_t *offset)
 {
-    u_char     *p, *end, *last, *equals;
-    ngx_str_t  *text;
+    ngx_keyval_t  *arg;
 
-    text = ngx_palloc(rq->pool, sizeof(ngx_str_t));
+    while (*offset < rq->args.nelts) {
+        arg = (ngx_keyval_t *) rq->args.elts + (*offset)++;
 
-    if (text == NULL || rq->http->args.len == 0) {
-        return NULL;
+        if (ngx_atp_text_is(&arg->key, name)) {
+            return &arg->value;
+        }
+    }
+
+    return NULL;
+}
+
+
+ngx_int_t
+ngx_atp_request_read_args(ngx_atp_request_t *rq)
+{
+    u_char        *p, *end, *last, *equals;
+    ngx_keyval_t  *arg;
+
+    if (rq->http->args.len == 0) {
+        return NGX_OK;
+    }
+
+    if (ngx_array_init(&rq->args, rq->pool, 4, sizeof(ngx_keyval_t)) != NGX_OK)
+    {
+        return NGX_ERROR;
     }
 
     last = rq->http->args.data + rq->http->args.len;
 
-    for (p = rq->http->args.data + *offset; p < last; p = end + 1) {
+    for (p = rq->http->args.data; p < last; p = end + 1) {
         end = ngx_strlchr(p, last, '&');
         end = end ? end : last;
 
         equals = ngx_strlchr(p, end, '=');
 
-        if (ngx_atp_request_decode(rq->pool, p, equals ? equals : end, text)
-            != NGX_OK)
+        arg = ngx_array_push(&rq->args);
+
+        if (arg == NULL
+            || ngx_atp_request_decode(rq->pool, p, equals ? equals : end,
+                                      &arg->key)
+               != NGX_OK
+            || ngx_atp_request_decode(rq->pool, equals ? equals + 1 : end, end,
+                                      &arg->value)
+               != NGX_OK)
         {
-            return NULL;
-        }
-
-        if (ngx_atp_text_is(text, name)) {
-            p = equals ? equals + 1 : end;
-            *offset = end - rq->http->args.data;
-
-            return ngx_atp_request_decode(rq->pool, p, end, text) == NGX_OK
-                   ? text : NULL;
+            return NGX_ERROR;
         }
     }
 
-    return NULL;
+    return NGX_OK;
 }
 
 

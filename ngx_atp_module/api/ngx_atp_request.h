@@ -63,6 +63,7 @@ struct ngx_atp_request_s {
     ngx_atp_user_t          user;
 
     ngx_str_t               params[NGX_ATP_MAX_PARAMS];
+    ngx_array_t             args;       /* of ngx_keyval_t, decoded */
     ngx_atp_json_t         *body;
     ngx_atp_buf_t           out;
 
@@ -182,6 +183,9 @@ extern const ngx_atp_field_t  ngx_atp_fixed_fields[];
 /* checks the body; after anything but NGX_OK the request has been refused */
 ngx_int_t ngx_atp_check_fields(ngx_atp_request_t *rq,
     const ngx_atp_field_t *fields);
+
+/* decodes the query ahead, so that no failure passes for a missing argument */
+ngx_int_t ngx_atp_request_read_args(ngx_atp_request_t *rq);
 
 /* NULL if absent; a query argument is matched and returned decoded */
 ngx_str_t *ngx_atp_request_header(ngx_atp_request_t *rq, const char *name);

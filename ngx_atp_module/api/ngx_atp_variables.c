@@ -5,6 +5,8 @@
 
 static ngx_int_t ngx_atp_variable_user(ngx_http_request_t *r,
     ngx_http_variable_value_t *v, uintptr_t data);
+static ngx_int_t ngx_atp_variable_project(ngx_http_request_t *r,
+    ngx_http_variable_value_t *v, uintptr_t data);
 static ngx_int_t ngx_atp_variable_id(ngx_http_request_t *r,
     ngx_http_variable_value_t *v, uintptr_t data);
 static ngx_int_t ngx_atp_variable_set(ngx_http_variable_value_t *v,
@@ -18,6 +20,9 @@ static ngx_http_variable_t  ngx_atp_variables[] = {
 
     { ngx_string("atp_groups"), NULL, ngx_atp_variable_user,
       offsetof(ngx_atp_user_t, groups), NGX_HTTP_VAR_NOCACHEABLE, 0 },
+
+    { ngx_string("atp_project_id"), NULL, ngx_atp_variable_project,
+      0, NGX_HTTP_VAR_NOCACHEABLE, 0 },
 
     { ngx_string("atp_chat_id"), NULL, ngx_atp_variable_id,
       offsetof(ngx_atp_request_t, chat_id), NGX_HTTP_VAR_NOCACHEABLE, 0 },
@@ -75,6 +80,35 @@ ngx_atp_variable_user(ngx_http_request_t *r, ngx_http_variable_value_t *v,
     }
 
     return ngx_atp_variable_set(v, (ngx_str_t *) ((char *) &rq->user + data));
+}
+
+
+static ngx_int_t
+ngx_atp_variable_project(ngx_http_request_t *r, ngx_http_variable_value_t *v,
+    uintptr_t data)
+{
+    ngx_int_t           rc;
+    ngx_atp_user_t     *user;
+    ngx_atp_request_t  *rq;
+
+    rc = ngx_atp_variable_user(r, v, offsetof(ngx_atp_user_t, name));
+
+    if (rc != NGX_OK || v->not_found) {
+        return rc;
+    }
+
+    user = ngx_palloc(r->pool, sizeof(ngx_atp_user_t));
+    if (user == NULL) {
+        return NGX_ERROR;
+    }
+
+    /* an administrator's request holds the id of the user that it is about */
+
+    rq = ngx_http_get_module_ctx(r->main, ngx_http_atp_module);
+    *user = rq->user;
+
+    return ngx_atp_user_derive(user) == NGX_OK
+           ? ngx_atp_variable_set(v, ngx_atp_id_str(&user->id)) : NGX_ERROR;
 }
 
 

@@ -24,6 +24,7 @@
 typedef struct {
     ngx_atp_id_t   id;       /* ATP's project; derives from realm and name */
     ngx_atp_id_t   key_id;   /* of the bearer key, or else of the user */
+    ngx_atp_id_t   backend;  /* of the one who acts for the user, or empty */
     ngx_str_t      realm;
     ngx_str_t      name;
     ngx_str_t      groups;   /* joined by commas, without spaces */

@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import wait_until
+from harness.files import PDF, attach, send_with
 from scripted_model import Call, Gate, Pause, Reset, Silence, Status, Usage
 
 ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
+TOO_LONG = Status(400, {"error": {"code": "context_length_exceeded", "message": "Too long."}})
 PRICE = "price input=2 output=10 cached=0.5; max_output_tokens 100;"
 
 
@@ -270,3 +272,115 @@ def test_the_event_log_lists_every_chat_latest_first_without_content(node, api):
     api.get(f"{path}?view=analytics", status=422)
     api.get(f"{path}?chat_id={foreign.id}", status=404)
     api.get(f"{path}?workspace_ids[]={foreign.workspace}", status=404)
+
+
+def test_namesakes_in_two_realms_do_not_share_a_budget(nginx):
+    node = nginx(
+        http="atp_budget person key=$atp_project_id tokens=15;",
+        server="location /partners/ { atp assistant; atp_realm partners; atp_key_file other; }",
+        files={"other": "partner-key alice"},
+    )
+    partner = node.api("partner-key", prefix="/partners")
+    partner.chat().ask()
+    used(partner, [15])
+
+    assert node.chat("alice").ask().outcome == "completed"
+
+
+def test_parallel_turns_with_a_long_pdf_overshoot_by_one_call_at_most(nginx, model):
+    node = nginx(http="atp_budget company key=all tokens=20000;", model="max_output_tokens 100;")
+    model.respond(lambda _: [Pause(0.5), "Read", Usage(50_000, 10)])
+    chats = [node.chat() for _ in range(5)]
+    files = [attach(chat, PDF + bytes(500_000), "report.pdf") for chat in chats]
+
+    replies = [
+        send_with(chat, file, status=(202, 402)) for chat, file in zip(chats, files, strict=True)
+    ]
+    for chat, reply in zip(chats, replies, strict=True):
+        if reply.status == 202:
+            chat.wait(reply.json["turn_id"])
+
+    assert len(model.requests) == 1
+
+
+def test_the_hold_for_a_pdf_ends_at_the_context_window(nginx, redis, model):
+    node = nginx(
+        http="atp_budget company key=all tokens=999999;",
+        model="context_window 8000; max_output_tokens 100;",
+    )
+    model.reply(Silence())
+    chat = node.chat()
+
+    send_with(chat, attach(chat, PDF + bytes(500_000), "report.pdf"))
+    model.wait()
+
+    assert int(redis.call("HGET", "atp:{budgets}:held", "tokens company all")) == 8100
+
+
+def test_a_summary_is_charged(nginx, model):
+    chat = nginx(http="atp_budget b key=k tokens=99999;").chat()
+    spent = sum(total(chat.ask("m" * 400)) for _ in range(3))
+    model.reply(TOO_LONG)
+    model.reply("They talked.", Usage(700, 30), when="You summarise")
+
+    turn = chat.ask()
+
+    assert turn.of("agent.context.compacted") and total(turn) > 730
+    used(chat.api, [spent + total(turn)])
+
+
+@pytest.mark.parametrize("setback", [TOO_LONG, Status(503)], ids=["summary", "retry"])
+def test_a_budget_that_was_spent_meanwhile_stops_the_next_request(nginx, model, setback):
+    node = nginx(http="atp_budget b key=k tokens=99999;", server=ADMIN)
+    chat = node.chat()
+    for _ in range(3):
+        chat.ask("m" * 400)
+    used(chat.api, [45])
+    model.reply(gate := Gate(), setback)
+    turn_id = chat.send()
+    gate.wait()
+
+    admin(node).put("/budgets", {"name": "b", "key": "k", "tokens": 99999})
+    gate.release()
+
+    assert chat.wait(turn_id).end.data["code"] == "budget_spent"
+    assert len(model.requests) == 4
+
+
+def test_a_budget_that_was_spent_in_the_queue_stops_the_title_too(nginx, model):
+    node = nginx(
+        http="atp_budget person key=$atp_user tokens=99999; atp_slots 1;",
+        agent="title_model main;",
+        server=ADMIN,
+    )
+    model.reply(gate := Gate(), "Done", when="Be brief")
+    node.chat("bob").send("First")
+    gate.wait()
+    chat = node.chat("alice")
+    turn_id = chat.send("Second")
+
+    admin(node).put("/budgets", {"name": "person", "key": "alice", "tokens": 99999})
+    gate.release()
+
+    assert chat.wait(turn_id).end.data["code"] == "budget_spent"
+    assert not any("Second" in request.prompt for request in model.requests)
+
+
+def test_the_event_log_reads_large_events_a_few_at_a_time(api, chat, model, redis):
+    model.respond(lambda _: ["x" * 400_000])
+    events = [event for _ in range(4) for event in chat.ask()]
+    path = f"/projects/{api.get('/workspaces/default').data['project_id']}/logs"
+    redis.call("CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 100_000)
+
+    listed = api.get(f"{path}?per_page=100").data
+
+    assert [entry["id"] for entry in listed] == [event["id"] for event in reversed(events)]
+    # A script is logged after the commands that it ran.
+    commands = [entry[3] for entry in reversed(redis.call("SLOWLOG", "GET", -1))]
+    counts = [0]
+    for command in commands:
+        if command[0] == "XREVRANGE":
+            counts[-1] += int(command[-1])
+        elif command[0].upper().startswith("EVAL"):
+            counts.append(0)
+    assert 0 < max(counts) <= 2 * len(events) / 4

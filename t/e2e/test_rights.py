@@ -7,6 +7,7 @@ from harness.mcp import McpServer, mcp_config, use
 from harness.process import ROOT
 from scripted_model import Call, Silence
 
+ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
 TEXTS = {"all.txt": "Be kind.", "staff.txt": "Staff may ask.", "short.txt": "One line."}
 
 
@@ -129,6 +130,48 @@ def test_scenarios_go_with_the_message_that_picks_them(nginx, model):
         assert f'"{name}"' in reply.error["message"]
 
 
+def test_a_back_end_cannot_make_its_user_an_administrator(nginx):
+    node = nginx(server=ADMIN)
+    chat = node.chat("alice")
+    claim = {"X-ATP-User": "ann", "X-ATP-Groups": "admins"}
+
+    node.api("backend", prefix="/admin", headers=claim).delete("/users/alice", status=403)
+
+    chat.api.get(chat.path)
+
+
+def test_a_suspended_back_end_cannot_act_for_its_users(nginx):
+    node = nginx(server=ADMIN)
+    chat = node.api("backend", headers={"X-ATP-User": "ann"}).chat()
+
+    node.api("carol", prefix="/admin").put("/users/backend", {"suspended": True})
+
+    chat.post("messages", {"message": "Hi"}, status=403)
+    node.api("carol", prefix="/admin").put("/users/backend", {"suspended": False})
+    assert chat.ask().outcome == "completed"
+
+
+def test_a_package_pool_of_another_group_is_neither_offered_nor_called(lab, nginx, model):
+    pool = McpServer(lab)
+    node = nginx(**mcp_config(pool.url, "groups staff;", block="package_pool"))
+
+    assert "no tool" in use(node.chat("bob"), model, "echo")[0]
+    assert model.requests[0].tools == [] and pool.calls == []
+    assert use(node.chat("alice"), model, "echo") == ["{}"]
+
+
+def test_only_those_who_may_send_start_or_feed_a_turn(nginx, model):
+    node = nginx(location="atp_allow send staff;")
+    chat = node.chat("bob")
+
+    for route in ("messages", "retry", "steer", "fork", "restore"):
+        chat.post(route, {"message": "Hi"}, status=403)
+    chat.api.post("/workspaces/default/crons", {}, status=403)
+    chat.api.post(f"{chat.path}/attachments", files={"file": ("a.txt", b"a")}, status=403)
+
+    assert model.requests == [] and chat.events() == []
+
+
 class TestSignOnExample:
     SERVICE = """
         map $cookie_session $groups { ann staff,finance; ben staff; eve guests; root admins; }
@@ -182,9 +225,10 @@ class TestSignOnExample:
         sign_in("ann", "/admin").get("/budgets", status=403)
 
     def test_an_administrator_spends_one_users_budget(self, sign_in):
-        counter = {"name": "person", "key": "ben", "tokens": 1_000_000}
+        admin = sign_in("root", "/admin")
+        ben = admin.get("/users/ben").data["project_id"]
 
-        sign_in("root", "/admin").put("/budgets", counter)
+        admin.put("/budgets", {"name": "person", "key": ben, "tokens": 1_000_000})
 
         sign_in("ben").chat().post("messages", {"message": "Hi"}, status=402)
         assert sign_in("ann").chat().ask().outcome == "completed"
@@ -195,5 +239,6 @@ class TestSignOnExample:
         chat = acting.chat()
 
         assert chat.ask().outcome == "completed"
-        assert names(acting, "/budgets", "key") == ["backend/ann", "all"]
+        user = sign_in("root", "/admin").get("/users/ann?backend=backend").data
+        assert names(acting, "/budgets", "key") == [user["project_id"], "all"]
         chat.via(sign_in("ann")).get("snapshot", status=404)
