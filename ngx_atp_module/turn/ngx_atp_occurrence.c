@@ -39,6 +39,8 @@ static void ngx_atp_occurrence_taken(ngx_atp_op_t *op);
 static void ngx_atp_occurrence_read(ngx_atp_op_t *op);
 static void ngx_atp_occurrence_loaded(ngx_atp_op_t *op);
 static void ngx_atp_occurrence_count(ngx_atp_occurrence_t *occurrence);
+static void ngx_atp_occurrence_check_backend(ngx_atp_occurrence_t *occurrence);
+static void ngx_atp_occurrence_backend_checked(ngx_atp_op_t *op);
 static void ngx_atp_occurrence_deliver(ngx_atp_occurrence_t *occurrence);
 static void ngx_atp_occurrence_indexed(ngx_atp_op_t *op);
 static void ngx_atp_occurrence_admit(ngx_atp_op_t *op);
@@ -195,7 +197,7 @@ ngx_atp_occurrence_loaded(ngx_atp_op_t *op)
         ngx_atp_occurrence_miss(occurrence, "its owner may not send");
 
     } else {
-        ngx_atp_occurrence_deliver(occurrence);
+        ngx_atp_occurrence_check_backend(occurrence);
     }
 }
 
@@ -236,6 +238,41 @@ ngx_atp_occurrence_count(ngx_atp_occurrence_t *occurrence)
     }
 
     ngx_atp_occurrence_save(occurrence);
+}
+
+
+static void
+ngx_atp_occurrence_check_backend(ngx_atp_occurrence_t *occurrence)
+{
+    ngx_atp_id_t     backend;
+    ngx_atp_json_t  *user;
+
+    user = ngx_atp_json_get(occurrence->grant, "user");
+
+    if (ngx_atp_id_parse(&backend, "prj_", ngx_atp_json_text(user, "backend"))
+        != NGX_OK)
+    {
+        ngx_atp_occurrence_deliver(occurrence);
+        return;
+    }
+
+    occurrence->op->handler = ngx_atp_occurrence_backend_checked;
+    ngx_atp_user_enter(occurrence->op, &backend);
+}
+
+
+static void
+ngx_atp_occurrence_backend_checked(ngx_atp_op_t *op)
+{
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_occurrence_end(op);
+
+    } else if (ngx_atp_op_number(op, NGX_ATP_USER_SUSPENDED)) {
+        ngx_atp_occurrence_miss(op->data, "its owner's back end is suspended");
+
+    } else {
+        ngx_atp_occurrence_deliver(op->data);
+    }
 }
 
 

@@ -334,3 +334,17 @@ def test_an_occurrence_is_not_spent_on_a_turn_that_is_being_cancelled(nginx, mod
 
     assert chat.wait(turn_id).outcome == "cancelled"
     assert model.wait(2).prompt.endswith(HOURLY["prompt"])
+
+
+def test_it_does_not_fire_while_its_owners_back_end_is_suspended(nginx, model, redis):
+    node = nginx(server="location /admin/ { atp_admin admins; atp_key_file atp.keys; }")
+    admin = node.api("carol", prefix="/admin")
+    cron = create(node.api("backend", headers={"X-ATP-User": "ann"}).chat())
+
+    admin.put("/users/backend", {"suspended": True})
+    ring(redis, cron)
+    assert settled(redis, cron)["delivery_count"] == 0 and model.requests == []
+
+    admin.put("/users/backend", {"suspended": False})
+    ring(redis, cron)
+    assert settled(redis, cron, 2)["delivery_count"] == 1
