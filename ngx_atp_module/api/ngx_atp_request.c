@@ -46,7 +46,7 @@ ngx_atp_request_get(ngx_http_request_t *r)
     rq->versioned = ngx_atp_request_header(rq, NGX_ATP_VERSION_HEADER) != NULL;
 
     rq->finished.handler = ngx_atp_request_finished;
-    rq->finished.data = r->connection;
+    rq->finished.data = r;
     rq->finished.log = r->connection->log;
 
     ngx_atp_buf_init(&rq->out, r->pool, NGX_ATP_MAX_REPLY);
@@ -73,12 +73,15 @@ void
 ngx_atp_finish(ngx_atp_request_t *rq, ngx_int_t rc)
 {
     /*
-     * nginx ends a failed request by posting it, and a Redis callback has
-     * nobody above it to run posted requests.  Running them right here could
-     * free the request under a phase handler, hence the event.
+     * The request is held until an event, so that it outlives whoever is
+     * still working on it.  That event also runs the posted request by which
+     * nginx ends a failed one, as a Redis callback has nobody above it to.
      */
 
-    ngx_post_event(&rq->finished, &ngx_posted_events);
+    if (!rq->finished.posted) {
+        rq->http->main->count++;
+        ngx_post_event(&rq->finished, &ngx_posted_events);
+    }
 
     ngx_http_finalize_request(rq->http, rc);
 }
@@ -87,7 +90,14 @@ ngx_atp_finish(ngx_atp_request_t *rq, ngx_int_t rc)
 static void
 ngx_atp_request_finished(ngx_event_t *ev)
 {
-    ngx_http_run_posted_requests(ev->data);
+    ngx_connection_t    *c;
+    ngx_http_request_t  *r;
+
+    r = ev->data;
+    c = r->connection;
+
+    ngx_http_finalize_request(r, NGX_DONE);
+    ngx_http_run_posted_requests(c);
 }
 
 

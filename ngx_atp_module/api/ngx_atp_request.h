@@ -4,8 +4,8 @@
  *
  * It lives in the HTTP request's pool.  A handler is called once the caller
  * is known and the body is read.  It ends, at once or from a later callback,
- * in exactly one ngx_atp_reply() or ngx_atp_refuse(), after which the
- * request may be gone.  One that sends its own head ends in ngx_atp_finish().
+ * in exactly one ngx_atp_reply() or ngx_atp_refuse(), and the request lasts
+ * until it returns.  One that sends its own head ends in ngx_atp_finish().
  * nginx may free a request that waits, so whatever would call back is
  * cancelled in a clean-up handler of the pool.
  */
@@ -83,7 +83,7 @@ struct ngx_atp_request_s {
     ngx_atp_handler_pt      next;       /* where a shared step goes on */
     void                   *data;       /* the handler's own */
 
-    ngx_event_t             finished;   /* runs nginx's posted requests */
+    ngx_event_t             finished;   /* lets go of the request */
     ngx_str_t               routed_uri;
     ngx_uint_t              methods;    /* those that the path has routes for */
     off_t                   received;   /* bytes of a JSON body so far */

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import mmap
-import os
 import re
 import subprocess
 import time
@@ -16,9 +15,6 @@ from harness import ANY, PEERS, ROOT, wait_until
 from harness.mcp import mcp_config
 from scripted_model import Call
 
-# 1 fails every allocation of the turn, one after another.
-STRIDE = int(os.environ.get("ATP_ALLOCATION_STRIDE", 7))
-
 
 @pytest.fixture
 def countdown(lab, monkeypatch):
@@ -27,7 +23,8 @@ def countdown(lab, monkeypatch):
     objects = (harness.nginx.MODULE.parent / "obj/link.flags").read_text().split()
     wraps = [f"-Wl,--wrap={name}" for name in re.findall(r"\nSTARVE\((\w+)", source.read_text())]
     module = directory / "module.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", module, source, *objects, *wraps], cwd=ROOT)
+    link = ["cc", "-shared", "-fPIC", "-o", module, source, *objects, *wraps]
+    subprocess.run(link, cwd=ROOT, check=True)
 
     path = directory / "countdown"
     path.write_bytes(bytes(4))
@@ -37,7 +34,7 @@ def countdown(lab, monkeypatch):
         return memoryview(mmap.mmap(file.fileno(), 4)).cast("i")
 
 
-@pytest.mark.timeout(900 / STRIDE + 60)
+@pytest.mark.timeout(300)
 def test_any_allocation_of_a_turn_with_a_tool_call_may_fail(countdown, nginx, redis, model, mcp):
     node = nginx(
         **mcp_config(
@@ -45,7 +42,9 @@ def test_any_allocation_of_a_turn_with_a_tool_call_may_fail(countdown, nginx, re
             http="atp_lease_time 1s; atp_slots 1000; atp_budget all key=all tokens=1000000000;",
         )
     )
-    model.respond(lambda r: "Done." if r.results else ["So.", Call("echo", {"n": r.prompt})])
+    model.respond(
+        lambda r: "Done." if r.messages[-1].result else ["So.", Call("echo", {"n": r.prompt})]
+    )
     workers, chats = node.workers, []
 
     def idle(chat):
@@ -53,7 +52,7 @@ def test_any_allocation_of_a_turn_with_a_tool_call_may_fail(countdown, nginx, re
 
     # The turns that are set back are taken over while the later ones run.
     assert node.chat().ask("warm").outcome == "completed"
-    for n in itertools.count(1, STRIDE):
+    for n in itertools.count(1):
         chat = wait_until(lambda: attempt(node.chat), "a chat")
         chats.append(chat)
         countdown[0] = n
@@ -73,9 +72,9 @@ def test_any_allocation_of_a_turn_with_a_tool_call_may_fail(countdown, nginx, re
 
     sent = [call.args["n"] for call in mcp.calls]
     assert len(sent) == len(set(sent))
-    assert all(chat.ask(f"after {chat.id}").text == "So.\n\nDone." for chat in chats[::10])
+    assert {chat.ask(f"after {chat.id}").text for chat in chats[::3]} == {"So.\n\nDone."}
     assert node.workers == workers
-    print(f"{len(chats)} of {n} allocations failed in turn; {ends.count('failed')} turns failed")
+    print(f"{n} allocations failed in turn; {ends.count('failed')} turns failed")
 
 
 def attempt(request):
