@@ -220,15 +220,11 @@ class Module(System):
         headers = f"Authorization: Bearer key-{next(self.users):032}\r\n"
         chats = "/api/v1/workspaces/default/chats"
         created = await client.call(request("POST", chats, b"{}", headers + JSON))
-        return Chat(
-            client,
-            f"/api/v1/atp/v3/chats/{created['chat_id']}",
-            headers,
-            f"{chats}/{created['chat_id']}",
-        )
+        chat_id = created["data"]["id"]
+        return Chat(client, f"/api/v1/atp/v3/chats/{chat_id}", headers, f"{chats}/{chat_id}")
 
     async def ask(self, chat: Chat, answer: Answer, more: str = "") -> None:
-        body = json.dumps({"input": self.upstream.expect(answer) + more}).encode()
+        body = json.dumps({"message": self.upstream.expect(answer) + more}).encode()
         headers = chat.headers + JSON + EVENTS
         await chat.client.stream(request("POST", f"{chat.path}/messages", body, headers))
         if b'"turn.completed"' not in chat.client.raw():
