@@ -170,7 +170,7 @@ async def readers(table: Table, load: Load) -> None:
 async def long_log(atp: Module) -> Chat:
     """A chat of a little over 100,000 events."""
     chat = await atp.chat()
-    for _ in range(10):
+    for _ in range(15):
         await atp.ask(chat, Answer(3334, rate=0, thinks=True))
     return chat
 
@@ -266,8 +266,8 @@ async def growth(table: Table, load: Load) -> None:
     """The CPU of one turn in nginx and Redis, and of a turn with ten times as much."""
     for name, size, measure in (
         ("100 KB of history", 100_000, history_cost),
-        ("A team of 5", 5, team_cost),
-        ("100 KB of tool output", 100_000, tool_cost),
+        ("A team of 3", 3, team_cost),
+        ("10 KB of tool output", 10_000, tool_cost),
     ):
         small, large = await measure(size), await measure(10 * size)
         table.add(name, {"CPU, ms": small, "Ten times that": large, "Ratio": large / small})

@@ -26,6 +26,7 @@ static ngx_int_t ngx_atp_message_read_key(ngx_atp_request_t *rq,
 static void ngx_atp_message_retry(ngx_atp_request_t *rq);
 static ngx_atp_admission_t *ngx_atp_message_begin(ngx_atp_request_t *rq,
     const ngx_atp_field_t *fields);
+static void ngx_atp_message_release(void *data);
 static ngx_flag_t ngx_atp_message_is_traceparent(const ngx_str_t *value);
 static void ngx_atp_message_decided(ngx_atp_admission_t *admission);
 static void ngx_atp_message_accepted(ngx_atp_request_t *rq,
@@ -94,7 +95,7 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
         return NGX_DECLINED;
     }
 
-    ngx_atp_buf_init(&request, rq->pool, NGX_ATP_MAX_REPLY);
+    ngx_atp_buf_init(&request, admission->pool, NGX_ATP_MAX_REPLY);
 
     ngx_atp_json_write(&request, "{'input':%Q,'model':%Q,'strict_model':%b,"
                        "'stream':%b,'interactive':%b,'text':'%E", input,
@@ -118,8 +119,8 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
     ngx_atp_json_write(&request, "'}");
 
     if (!request.failed) {
-        admission->request = ngx_atp_json_parse(rq->pool, &request.str, 0,
-                                                NULL);
+        admission->request = ngx_atp_json_parse(admission->pool, &request.str,
+                                                0, NULL);
     }
 
     attachments = ngx_atp_json_get(rq->body, "attachment_ids");
@@ -250,6 +251,7 @@ static ngx_atp_admission_t *
 ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
 {
     ngx_str_t            *traceparent;
+    ngx_pool_cleanup_t   *cln;
     ngx_atp_admission_t  *admission;
 
     if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) != NGX_OK
@@ -259,17 +261,25 @@ ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
     }
 
     admission = ngx_pcalloc(rq->pool, sizeof(ngx_atp_admission_t));
-    if (admission == NULL) {
+    cln = ngx_pool_cleanup_add(rq->pool, 0);
+
+    if (admission && cln) {
+        admission->pool = ngx_create_pool(4096, ngx_cycle->log);
+    }
+
+    if (admission == NULL || admission->pool == NULL) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return NULL;
     }
+
+    cln->handler = ngx_atp_message_release;
+    cln->data = admission;
 
     admission->grant = ngx_atp_grant_require(rq);
     if (admission->grant == NULL) {
         return NULL;
     }
 
-    admission->pool = rq->pool;
     admission->stored = rq->stored;
     admission->turn.chat = rq->chat_id;
     admission->handler = ngx_atp_message_decided;
@@ -282,6 +292,20 @@ ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
     }
 
     return admission;
+}
+
+
+/* a stream need not keep the copies of its message and of the turn's terms */
+
+static void
+ngx_atp_message_release(void *data)
+{
+    ngx_atp_admission_t  *admission = data;
+
+    if (admission->pool) {
+        ngx_destroy_pool(admission->pool);
+        admission->pool = NULL;
+    }
 }
 
 
@@ -400,6 +424,8 @@ ngx_atp_message_accepted(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
     ngx_atp_json_t  *attachments;
 
     rq->turn_id = admission->turn.turn;
+
+    ngx_atp_message_release(admission);
 
     accept = ngx_atp_request_header(rq, "Accept");
 

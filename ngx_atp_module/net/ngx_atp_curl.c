@@ -4,6 +4,7 @@
 #include <ngx_event.h>
 
 #include <dlfcn.h>
+#include <poll.h>
 #include <openssl/err.h>
 
 #include "net/ngx_atp_curl.h"
@@ -17,6 +18,9 @@
 
 /* uvicorn, Node.js and llama.cpp close an idle connection after 5 seconds */
 #define NGX_ATP_CURL_IDLE_TIME   4000
+
+/* of a resting socket at a time; one that has more is watched again */
+#define NGX_ATP_CURL_MAX_READS   8
 
 #define NGX_ATP_CURL_STALLS      (LIBCURL_VERSION_NUM < 0x080500)
 #define NGX_ATP_CURL_NUDGE_TIME  100
@@ -51,6 +55,7 @@ static void ngx_atp_curl_retire_shard(ngx_atp_curl_shard_t *shard);
 static void ngx_atp_curl_schedule_reaper(ngx_atp_curl_shard_t *shard);
 static void ngx_atp_curl_reaper_handler(ngx_event_t *ev);
 static void ngx_atp_curl_destroy_shard(ngx_atp_curl_shard_t *shard);
+static ngx_flag_t ngx_atp_curl_readable(ngx_connection_t *c);
 static void ngx_atp_curl_fault(ngx_atp_curl_job_t *job, const char *fault);
 static void ngx_atp_curl_shut_down(void);
 static void ngx_atp_curl_run(ngx_atp_curl_shard_t *shard, curl_socket_t s,
@@ -85,8 +90,17 @@ static ngx_queue_t  ngx_atp_curl_shards = {
     &ngx_atp_curl_shards, &ngx_atp_curl_shards
 };
 
+/* the read events of the sockets that rest, posted and not active */
+static ngx_queue_t  ngx_atp_curl_resting = {
+    &ngx_atp_curl_resting, &ngx_atp_curl_resting
+};
+
 static ngx_flag_t   ngx_atp_curl_closing;
 
+
+#define ngx_atp_curl_rests(ev)                                                \
+    ((ev)->posted && !(ev)->active                                            \
+     && (ev)->handler == ngx_atp_curl_socket_handler)
 
 #define ngx_atp_curl_first_job(jobs)                                          \
     ngx_queue_data(ngx_queue_head(jobs), ngx_atp_curl_job_t, queue)
@@ -237,6 +251,89 @@ ngx_atp_curl_remove(ngx_atp_curl_job_t *job)
     if (--shard->njobs == 0) {
         ngx_atp_curl_schedule_reaper(shard);
     }
+}
+
+
+void
+ngx_atp_curl_rest(ngx_atp_curl_job_t *job)
+{
+    long               version;
+    ngx_connection_t  *c;
+
+    c = job->socket;
+
+    /* libcurl does not always say whose socket it has closed */
+
+    if (c == NULL || c->data != job->shard || !c->read->active
+        || c->read->posted)
+    {
+        return;
+    }
+
+    /* a later version's connection is shared with other jobs */
+
+    if (curl_easy_getinfo(job->easy, CURLINFO_HTTP_VERSION, &version)
+        == CURLE_OK
+        && version <= CURL_HTTP_VERSION_1_1
+        && !ngx_atp_curl_readable(c)
+        && ngx_del_event(c->read, NGX_READ_EVENT, 0) == NGX_OK)
+    {
+        ngx_post_event(c->read, &ngx_atp_curl_resting);
+    }
+}
+
+
+ngx_flag_t
+ngx_atp_curl_read_resting(void)
+{
+    ngx_uint_t         reads;
+    ngx_queue_t        due;
+    ngx_event_t       *ev;
+    ngx_connection_t  *c;
+
+    if (ngx_queue_empty(&ngx_atp_curl_resting)) {
+        return 0;
+    }
+
+    ngx_queue_init(&due);
+    ngx_queue_add(&due, &ngx_atp_curl_resting);
+    ngx_queue_init(&ngx_atp_curl_resting);
+
+    while (!ngx_queue_empty(&due)) {
+        ev = ngx_queue_data(ngx_queue_head(&due), ngx_event_t, queue);
+        c = ev->data;
+
+        ngx_delete_posted_event(ev);
+        ngx_post_event(ev, &ngx_atp_curl_resting);
+
+        /* its rest ends once libcurl wants anything else of it */
+
+        for (reads = 0;
+             reads < NGX_ATP_CURL_MAX_READS && ngx_atp_curl_rests(ev)
+             && ngx_atp_curl_readable(c);
+             reads++)
+        {
+            ev->handler(ev);
+        }
+
+        if (ngx_atp_curl_rests(ev)
+            && (reads == 0 || reads == NGX_ATP_CURL_MAX_READS)
+            && ngx_add_event(ev, NGX_READ_EVENT, NGX_LEVEL_EVENT) == NGX_OK)
+        {
+            ngx_delete_posted_event(ev);
+        }
+    }
+
+    return !ngx_queue_empty(&ngx_atp_curl_resting);
+}
+
+
+static ngx_flag_t
+ngx_atp_curl_readable(ngx_connection_t *c)
+{
+    struct pollfd  socket = { .fd = c->fd, .events = POLLIN };
+
+    return poll(&socket, 1, 0) != 0;
 }
 
 
@@ -544,7 +641,7 @@ ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what, void *data,
 
     if (c && ngx_atp_curl_watch(c, what) == NGX_OK) {
         if (job) {
-            job->watched = 1;
+            job->socket = c;
         }
 
     } else if (job) {
@@ -594,7 +691,7 @@ ngx_atp_curl_on_request(void *data, char *remote, char *local, int remote_port,
 
     /* a request whose answer could not be awaited is better left unsent */
 
-    if (!job->watched && !ngx_atp_curl_slot_available()) {
+    if (job->socket == NULL && !ngx_atp_curl_slot_available()) {
         job->local_fault = ngx_atp_curl_no_slot;
     }
 
@@ -681,6 +778,10 @@ static ngx_int_t
 ngx_atp_curl_watch(ngx_connection_t *c, int what)
 {
     ngx_int_t  reading, writing;
+
+    if (ngx_atp_curl_rests(c->read)) {
+        ngx_delete_posted_event(c->read);
+    }
 
     reading = ngx_atp_curl_set_event(c->read, NGX_READ_EVENT,
                                      what & CURL_POLL_IN);

@@ -35,13 +35,13 @@ struct ngx_atp_curl_job_s {
     const char            *local_fault;
 
     ngx_atp_curl_shard_t  *shard;
+    ngx_connection_t      *socket;      /* its latest, which may be gone */
     ngx_queue_t            queue;
     ngx_event_t            nudge;
 
     unsigned               sent:1;      /* the peer may have the request */
     unsigned               opened:1;    /* it made a connection of its own */
     unsigned               resend:1;    /* libcurl tried to send it again */
-    unsigned               watched:1;   /* it has had a connection slot */
 };
 
 
@@ -57,6 +57,10 @@ ngx_int_t ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination);
 void ngx_atp_curl_distrust(ngx_atp_curl_job_t *job);
 
 void ngx_atp_curl_remove(ngx_atp_curl_job_t *job);
+
+/* see ngx_atp_http_rest() */
+void ngx_atp_curl_rest(ngx_atp_curl_job_t *job);
+ngx_flag_t ngx_atp_curl_read_resting(void);
 
 
 #endif /* _NGX_ATP_CURL_H_INCLUDED_ */

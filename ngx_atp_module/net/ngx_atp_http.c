@@ -132,6 +132,22 @@ ngx_atp_http_start(ngx_atp_http_t *http)
 
 
 void
+ngx_atp_http_rest(ngx_atp_http_t *http)
+{
+    if (http->transfer) {
+        ngx_atp_curl_rest(&http->transfer->job);
+    }
+}
+
+
+ngx_flag_t
+ngx_atp_http_read_resting(void)
+{
+    return ngx_atp_curl_read_resting();
+}
+
+
+void
 ngx_atp_http_abort(ngx_atp_http_t *http)
 {
     ngx_atp_transfer_t  *t;

@@ -116,6 +116,15 @@ void ngx_atp_http_exit_worker(ngx_cycle_t *cycle);
  */
 ngx_int_t ngx_atp_http_start(ngx_atp_http_t *http);
 
+/*
+ * For a reader that would only keep what comes until a later tick: the
+ * transfer no longer wakes the worker.  ngx_atp_http_read_resting() must be
+ * called on each tick, until it returns 0.  It reads all that rest, and ends
+ * the rest of those that have nothing, or very much.
+ */
+void ngx_atp_http_rest(ngx_atp_http_t *http);
+ngx_flag_t ngx_atp_http_read_resting(void);
+
 /* does nothing unless a transfer is running */
 void ngx_atp_http_abort(ngx_atp_http_t *http);
 

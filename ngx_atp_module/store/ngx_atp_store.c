@@ -318,8 +318,8 @@ ngx_atp_op_replied(ngx_atp_redis_call_t *call, redisReply *reply)
 
     op->reply = reply;
     op->status = ngx_atp_op_status(reply);
-    op->nvalues = op->status == NGX_ATP_STORE_UNAVAILABLE ? 0
-                                                          : reply->elements - 1;
+    op->nvalues = op->status != NGX_ATP_STORE_UNAVAILABLE && reply->elements
+                  ? reply->elements - 1 : 0;
     op->handler(op);
 }
 
@@ -351,16 +351,16 @@ ngx_atp_op_status(redisReply *reply)
 {
     ngx_uint_t  status;
 
-    if (reply == NULL
-        || reply->type != REDIS_REPLY_ARRAY
-        || reply->elements == 0
-        || reply->element[0]->type != REDIS_REPLY_STRING)
-    {
+    if (reply && reply->type == REDIS_REPLY_ARRAY && reply->elements) {
+        reply = reply->element[0];
+    }
+
+    if (reply == NULL || reply->type != REDIS_REPLY_STRING) {
         return NGX_ATP_STORE_UNAVAILABLE;
     }
 
     for (status = 0; ngx_atp_statuses[status]; status++) {
-        if (ngx_strcmp(ngx_atp_statuses[status], reply->element[0]->str) == 0) {
+        if (ngx_strcmp(ngx_atp_statuses[status], reply->str) == 0) {
             break;
         }
     }

@@ -4,7 +4,7 @@
 #include "codec/ngx_atp_time.h"
 
 
-#define NGX_ATP_COMMIT_HEAD  5
+#define NGX_ATP_COMMIT_HEAD  6
 
 
 ngx_atp_script(turn_check, NGX_ATP_LUA_TURN_CHECK);
@@ -13,6 +13,7 @@ ngx_atp_script(turn_claim, NGX_ATP_LUA_TURN_CLAIM);
 ngx_atp_script(turn_offer, NGX_ATP_LUA_TURN_OFFER);
 ngx_atp_script(turn_renew, NGX_ATP_LUA_TURN_RENEW);
 ngx_atp_script(turn_commit, NGX_ATP_LUA_TURN_COMMIT);
+ngx_atp_script(turn_append, NGX_ATP_LUA_TURN_APPEND);
 ngx_atp_script(inbox_check, NGX_ATP_LUA_INBOX_CHECK);
 ngx_atp_script(inbox_push, NGX_ATP_LUA_INBOX_PUSH);
 ngx_atp_script(due, NGX_ATP_LUA_DUE);
@@ -77,6 +78,7 @@ ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     ngx_uint_t number, const ngx_atp_batch_t *batch)
 {
     u_char      commit[NGX_INT_T_LEN], read[NGX_INT64_LEN];
+    u_char      uncounted[NGX_SIZE_T_LEN];
     ngx_str_t   few[16], *argv;
     ngx_uint_t  i, argc;
 
@@ -94,6 +96,9 @@ ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
         argv[3].data = (u_char *) (ngx_atp_store_conf->replicas ? "1" : "0");
         argv[3].len = 1;
         argv[4] = batch->kinds.str;
+        argv[5].data = uncounted;
+        argv[5].len = ngx_sprintf(uncounted, "%uz", lease->appended)
+                      - uncounted;
 
         for (i = NGX_ATP_COMMIT_HEAD; i < argc; i++) {
             argv[i] = ngx_atp_batch_value(batch, i - NGX_ATP_COMMIT_HEAD);
@@ -107,6 +112,27 @@ ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     if (argv != few) {
         ngx_free(argv);
     }
+}
+
+
+void
+ngx_atp_turn_append(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
+    ngx_uint_t number, const ngx_str_t *entry)
+{
+    u_char     text[2][sizeof(lease->token.data) + NGX_INT_T_LEN];
+    ngx_str_t  ids[2];
+    ngx_int_t  i;
+
+    for (i = 0; i < 2; i++) {
+        ids[i].data = text[i];
+        ids[i].len = ngx_sprintf(text[i], "%V%ui",
+                                 ngx_atp_id_str(&lease->token), number - 1 + i)
+                     - text[i];
+    }
+
+    ngx_atp_script_run(op, &ngx_atp_lua_turn_append,
+                       ngx_atp_chat_key(&lease->chat), 0, "VVLV", &ids[0],
+                       &ids[1], lease->seq + 1, entry);
 }
 
 

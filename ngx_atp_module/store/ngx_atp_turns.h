@@ -35,6 +35,9 @@ typedef struct {
     ngx_atp_id_t   token;
     ngx_msec_t     time;
     int64_t        inbox_read;
+
+    int64_t        seq;           /* after the latest commit; 0: not known */
+    size_t         appended;      /* bytes that Redis has yet to count */
 } ngx_atp_lease_t;
 
 
@@ -120,6 +123,13 @@ void ngx_atp_turn_renew(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
  */
 void ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     ngx_uint_t number, const ngx_atp_batch_t *batch);
+
+/*
+ * The same for a batch of one small event, if "seq" is known and no replica
+ * has to be waited for.  After anything but OK, commit the batch instead.
+ */
+void ngx_atp_turn_append(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
+    ngx_uint_t number, const ngx_str_t *entry);
 
 /* "request" may be NULL */
 void ngx_atp_inbox_check(ngx_atp_op_t *op, const ngx_atp_id_t *user,

@@ -12,6 +12,8 @@
 
 #define NGX_ATP_COMMIT_PAUSE   200
 
+#define NGX_ATP_MAX_APPEND     16384
+
 /* for the last commits, at the end of the time to drain */
 #define NGX_ATP_HANDOVER_TIME  500
 
@@ -29,6 +31,8 @@ static void ngx_atp_lease_renewed(ngx_atp_op_t *op);
 static void ngx_atp_lease_alarm(ngx_event_t *ev);
 static void ngx_atp_lease_run(ngx_event_t *ev);
 static void ngx_atp_lease_commit(ngx_atp_turn_t *turn);
+static ngx_flag_t ngx_atp_lease_append(ngx_atp_turn_t *turn);
+static void ngx_atp_lease_appended(ngx_atp_op_t *op);
 static void ngx_atp_lease_committed(ngx_atp_op_t *op);
 static void ngx_atp_lease_rewind(ngx_atp_turn_t *turn);
 static void ngx_atp_lease_refused(ngx_atp_turn_t *turn, ngx_atp_op_t *op);
@@ -392,13 +396,60 @@ ngx_atp_lease_commit(ngx_atp_turn_t *turn)
         turn->pending = empty;
 
         turn->flying_read = turn->lease.inbox_read;
+
+        if (ngx_atp_lease_append(turn)) {
+            return;
+        }
     }
+
+    turn->commit->handler = ngx_atp_lease_committed;
 
     lease = turn->lease;
     lease.inbox_read = turn->flying_read;
 
     ngx_atp_turn_commit(turn->commit, &lease, turn->committed + 1,
                         &turn->flying);
+}
+
+
+static ngx_flag_t
+ngx_atp_lease_append(ngx_atp_turn_t *turn)
+{
+    ngx_atp_batch_t  *batch = &turn->flying;
+
+    if (ngx_atp_batch_count(batch) != 1
+        || batch->kinds.str.data[0] != NGX_ATP_WRITE_EVENT
+        || batch->bytes.str.len > NGX_ATP_MAX_APPEND
+        || turn->lease.seq == 0
+        || ngx_atp_settings->redis->replicas)
+    {
+        return 0;
+    }
+
+    turn->commit->handler = ngx_atp_lease_appended;
+
+    ngx_atp_turn_append(turn->commit, &turn->lease, turn->committed + 1,
+                        &batch->bytes.str);
+    return 1;
+}
+
+
+static void
+ngx_atp_lease_appended(ngx_atp_op_t *op)
+{
+    ngx_atp_turn_t  *turn = op->data;
+
+    if (op->status == NGX_ATP_STORE_OK) {
+        turn->lease.seq++;
+        turn->lease.appended += turn->flying.bytes.str.len;
+
+        ngx_atp_batch_reset(&turn->flying);
+        turn->committed++;
+    }
+
+    if (op->status != NGX_ATP_STORE_OK || ngx_atp_batch_count(&turn->pending)) {
+        ngx_post_event(&turn->wake, &ngx_posted_events);
+    }
 }
 
 
@@ -426,8 +477,11 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
         return;
     }
 
+    turn->lease.seq = ngx_atp_op_number(op, 0);
+    turn->lease.appended = 0;
+
     if (ngx_atp_settings->redis->replicas) {
-        ngx_atp_log_confirm(&turn->lease.chat, ngx_atp_op_number(op, 0));
+        ngx_atp_log_confirm(&turn->lease.chat, turn->lease.seq);
     }
 
     kinds = &turn->flying.kinds.str;

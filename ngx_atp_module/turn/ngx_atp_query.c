@@ -275,7 +275,7 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     attempt->pool = pool;
     query->attempt = attempt;
 
-    ngx_atp_speech_init(&attempt->speech, query->agent, pool,
+    ngx_atp_speech_init(&attempt->speech, query->agent, pool, &attempt->http,
                         query->step ? query->agent->text_size : 0,
                         query->step
                         && ngx_atp_json_flag(turn->terms, "stream", 1));

@@ -13,6 +13,7 @@ static void ngx_atp_speech_flush(ngx_atp_speech_t *speech);
 static void ngx_atp_speech_emit(ngx_atp_speech_t *speech,
     ngx_atp_utterance_t *utterance, const char *type, const char *lead);
 static void ngx_atp_speech_close_reasoning(ngx_atp_speech_t *speech);
+static void ngx_atp_speech_on_tick(ngx_event_t *ev);
 static void ngx_atp_speech_flush_all(ngx_event_t *ev);
 
 
@@ -33,6 +34,7 @@ ngx_atp_speech_init_worker(ngx_cycle_t *cycle)
     ngx_atp_speech_now.log = cycle->log;
 
     ngx_atp_speech_tick = ngx_atp_speech_now;
+    ngx_atp_speech_tick.handler = ngx_atp_speech_on_tick;
     ngx_atp_speech_tick.data = &ngx_atp_merged_speech;
     ngx_atp_speech_tick.cancelable = 1;
 }
@@ -40,11 +42,12 @@ ngx_atp_speech_init_worker(ngx_cycle_t *cycle)
 
 void
 ngx_atp_speech_init(ngx_atp_speech_t *speech, ngx_atp_agent_t *agent,
-    ngx_pool_t *pool, size_t spoken, ngx_flag_t live)
+    ngx_pool_t *pool, ngx_atp_http_t *source, size_t spoken, ngx_flag_t live)
 {
     ngx_memzero(speech, sizeof(ngx_atp_speech_t));
 
     speech->agent = agent;
+    speech->source = source;
     speech->live = live;
     speech->heard = ngx_current_msec - ngx_atp_settings->flush_interval;
 
@@ -122,6 +125,7 @@ ngx_atp_speech_add(ngx_atp_speech_t *speech, ngx_atp_utterance_t *utterance,
 
         } else {
             ngx_queue_insert_tail(&ngx_atp_merged_speech, &speech->queue);
+            ngx_atp_http_rest(speech->source);
 
             if (!ngx_atp_speech_tick.timer_set) {
                 ngx_add_timer(&ngx_atp_speech_tick, interval);
@@ -132,6 +136,17 @@ ngx_atp_speech_add(ngx_atp_speech_t *speech, ngx_atp_utterance_t *utterance,
     speech->heard = ngx_current_msec;
 
     return len < delta->len ? NGX_DONE : NGX_OK;
+}
+
+
+static void
+ngx_atp_speech_on_tick(ngx_event_t *ev)
+{
+    if (ngx_atp_http_read_resting() && !ev->timer_set) {
+        ngx_add_timer(ev, ngx_atp_settings->flush_interval);
+    }
+
+    ngx_atp_speech_flush_all(ev);
 }
 
 

@@ -3,8 +3,9 @@
  * The text and the reasoning of one attempt, on their way into deltas.
  *
  * Deltas are merged, and those of all the worker's turns go out on one shared
- * tick.  The first after a pause goes at once.  The buffers belong to the
- * attempt's pool, whose owner calls ngx_atp_speech_stop() first.
+ * tick, which is also when their sources are read.  The first after a pause
+ * goes at once.  The buffers belong to the attempt's pool, whose owner calls
+ * ngx_atp_speech_stop() first.
  */
 
 
@@ -24,6 +25,7 @@ typedef struct {
 
 typedef struct {
     ngx_atp_agent_t      *agent;
+    ngx_atp_http_t       *source;
     ngx_atp_utterance_t   text;
     ngx_atp_utterance_t   reasoning;
 
@@ -40,7 +42,7 @@ void ngx_atp_speech_init_worker(ngx_cycle_t *cycle);
 
 /* "spoken" is how much text, escaped, the agent has before this */
 void ngx_atp_speech_init(ngx_atp_speech_t *speech, ngx_atp_agent_t *agent,
-    ngx_pool_t *pool, size_t spoken, ngx_flag_t live);
+    ngx_pool_t *pool, ngx_atp_http_t *source, size_t spoken, ngx_flag_t live);
 
 /* NGX_DONE: the agent's text has reached its limit */
 ngx_int_t ngx_atp_speech_text(ngx_atp_speech_t *speech, ngx_str_t *delta);

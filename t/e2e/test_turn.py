@@ -104,6 +104,35 @@ def test_the_cost_of_a_model_with_no_price_is_unknown(chat):
     assert (totals["cost"], totals["chat_cost"], totals["usage"]["cost_usd"]) == (None,) * 3
 
 
+@pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
+def test_a_model_that_is_read_on_the_tick_may_pause_burst_and_break(lab, nginx, authority, tls):
+    model = lab.model(tls=authority.server_context() if tls else None)
+    trust = f"ssl_trusted_certificate {authority.cert};" * tls
+    chat = nginx(model=f"url {model.url}; {trust}").chat()
+    quick, burst, gate = [Pause(0.002), "a"] * 40, ["b" * 500] * 1000, Gate()
+    model.reply(*quick, Reset())
+    model.reply(*quick, "!", gate, *quick, *burst, *quick)
+    stream = chat.stream()
+
+    chat.send()
+    stream.wait_text("a!")
+    gate.release()
+
+    turn = stream.turn()
+    assert turn.text == "a" * 40 + "!" + "a" * 40 + "b" * 500_000 + "a" * 40
+    assert turn.one("agent.retry").data["code"] == "model_interrupted"
+
+
+def test_every_delta_counts_against_the_storage(nginx, model, redis):
+    model.reply(*[Pause(0.002), "word "] * 50)
+    nginx(http="atp_flush_interval 0;").chat().ask()
+
+    (log,) = redis.keys("*:log")
+    entries = sum(len(entry) for _, (_, entry) in redis.call("XRANGE", log, "-", "+"))
+    counted, history = redis.call("HMGET", log.removesuffix(":log"), "bytes", "history_bytes")
+    assert 0 < int(counted) - int(history) - entries < 1000
+
+
 def test_deltas_are_merged_but_the_first_goes_at_once(nginx, model):
     chat = nginx(http="atp_flush_interval 1s;").chat()
     gate = Gate()

@@ -35,7 +35,8 @@ if takeover then
     redis.call('HSET', chat, 'orphaned', orphaned, 'orphan', meta.lease)
 end
 
-redis.call('HSET', chat, 'lease', token, 'expires', time + lease_time)
+redis.call('HSET', chat, 'lease', token, 'expires', time + lease_time,
+           'commit', meta.lease == token and meta.commit or token .. '0')
 redis.call('ZADD', due, time + lease_time, work)
 
 local reply = {'ok', redis.call('LINDEX', chat .. ':turns', -1),

@@ -1,5 +1,5 @@
 -- Applies one batch of a turn's writes.  Each letter of ARGV[5] says what to
--- do with one of the arguments after it; store/ngx_atp_batch.h names them.
+-- do with one of the arguments from the 7th; store/ngx_atp_batch.h names them.
 -- include clock
 -- include chat
 -- include open
@@ -29,9 +29,7 @@ if meta[2] == commit then
 end
 
 -- A crash or a failover has taken back a commit that was acknowledged.
-if ARGV[2] ~= '1' and meta[2] ~= token .. (ARGV[2] - 1)
-   and letters:sub(1, 1) ~= 'w'
-then
+if meta[2] ~= token .. (ARGV[2] - 1) and letters:sub(1, 1) ~= 'w' then
     return {'conflict'}
 end
 
@@ -41,6 +39,8 @@ if letters:sub(-1) == 'z' and not whole(fields()) then
 end
 
 local entries = {}
+
+bytes = bytes + ARGV[6]
 
 local function append(entry)
     seq, bytes = seq + 1, bytes + #entry
@@ -60,7 +60,7 @@ local function release(delay)
 end
 
 for i = 1, #letters do
-    local letter, value = letters:sub(i, i), ARGV[5 + i]
+    local letter, value = letters:sub(i, i), ARGV[6 + i]
 
     if letter == 'e' then
         if not append(value) then
