@@ -43,8 +43,12 @@ static ngx_int_t ngx_atp_mcp_exchange_resume(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_post_done(ngx_atp_mcp_exchange_t *ex);
 
 
-static ngx_uint_t  ngx_atp_mcp_posts;
-static size_t      ngx_atp_mcp_unread;
+static ngx_queue_t  ngx_atp_mcp_posted = {
+    &ngx_atp_mcp_posted, &ngx_atp_mcp_posted
+};
+
+static ngx_uint_t   ngx_atp_mcp_posts;
+static size_t       ngx_atp_mcp_unread;
 
 
 ngx_atp_mcp_exchange_t *
@@ -553,6 +557,7 @@ ngx_atp_mcp_post(ngx_atp_link_t *link, const ngx_atp_mcp_session_t *session,
         ex->on_done = ngx_atp_mcp_post_done;
 
         ngx_atp_mcp_posts++;
+    ngx_queue_insert_tail(&ngx_atp_mcp_posted, &ex->queue);
     }
 }
 
@@ -561,8 +566,22 @@ static void
 ngx_atp_mcp_post_done(ngx_atp_mcp_exchange_t *ex)
 {
     ngx_atp_mcp_posts--;
+    ngx_queue_remove(&ex->queue);
 
     ngx_atp_mcp_exchange_close(ex);
+}
+
+
+void
+ngx_atp_mcp_drop_posts(void)
+{
+    ngx_queue_t  *q;
+
+    while (ngx_atp_mcp_posts) {
+        q = ngx_queue_head(&ngx_atp_mcp_posted);
+
+        ngx_atp_mcp_post_done(ngx_queue_data(q, ngx_atp_mcp_exchange_t, queue));
+    }
 }
 
 

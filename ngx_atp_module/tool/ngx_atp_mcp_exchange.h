@@ -55,6 +55,7 @@ struct ngx_atp_mcp_exchange_s {
     ngx_array_t              body;
     ngx_array_t              dead_peers;
     ngx_event_t              event;
+    ngx_queue_t              queue;          /* of posts */
 
     ngx_atp_buf_t            last_event;
     ngx_msec_t               resume_delay;
@@ -83,6 +84,9 @@ void ngx_atp_mcp_post(ngx_atp_link_t *link,
 
 /* whether so many of those are in flight that a server's pings should wait */
 ngx_flag_t ngx_atp_mcp_post_crowded(void);
+
+/* at the worker's exit */
+void ngx_atp_mcp_drop_posts(void);
 
 
 /* takes an event off the timers and the posted queue */

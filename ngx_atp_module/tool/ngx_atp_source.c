@@ -84,6 +84,8 @@ ngx_atp_source_exit_worker(ngx_cycle_t *cycle)
 
         state->catalog = NULL;
     }
+
+    ngx_atp_mcp_drop_posts();
 }
 
 

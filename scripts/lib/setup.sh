@@ -135,22 +135,22 @@ need_sanitized_nginx() {
         (
             cd "$source" || exit
             ./configure --builddir="$build/server" --with-cc=clang --with-compat \
-                --with-http_{ssl,v2,auth_request,realip,stub_status,sub}_module \
+                --with-http_{ssl,v2,addition,auth_request,realip,stub_status,sub}_module \
                 --with-cc-opt="$flags $sanitizers -fno-sanitize=nonnull-attribute,pointer-overflow,alignment" \
                 --with-ld-opt=$sanitizers
             make -j"$JOBS" -f "$build/server/Makefile" binary
         ) > "$build/server.log"
     fi
 
+    # The module and nginx both define ngx_modules, which ASan would take for one.
+    # The module stays loaded at exit, so that leaks have their functions' names.
     say "Building the module for it"
-    make -j"$JOBS" BUILD="$build" NGINX_SRC="$source" CC=clang CFLAGS="$flags $sanitizers" \
-        > /dev/null
+    make -j"$JOBS" BUILD="$build" NGINX_SRC="$source" CC=clang LDFLAGS=-Wl,-z,nodelete \
+        CFLAGS="$flags $sanitizers -mllvm -asan-use-private-alias" > /dev/null
 
     export ATP_NGINX=$build/server/nginx ATP_MODULE=$build/ngx_http_atp_module.so
     export LSAN_OPTIONS=suppressions=$PWD/t/e2e/leaks.supp:print_suppressions=0
     export UBSAN_OPTIONS=print_stacktrace=1
-
-    # nginx and each module define ngx_module_names
     export ASAN_OPTIONS=detect_leaks=1:detect_odr_violation=0
 }
 

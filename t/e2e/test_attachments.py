@@ -8,7 +8,6 @@ import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from urllib.parse import unquote
 
 import envai
@@ -32,6 +31,7 @@ from harness.files import (
     stored,
     upload,
 )
+from harness.nginx import NO_QUARANTINE
 from harness.relay import Relay
 from scripted_model import Status
 
@@ -57,11 +57,6 @@ def begin_upload(chat, redis):
     sock.sendall(HEAD + PDF + bytes(500_000))
     wait_until(lambda: redis.keys("*:drafts") and stored(redis) > 390_000)
     return sock
-
-
-def peak_memory(node):
-    (worker,) = node.workers
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[1]) * 1024
 
 
 def test_the_sdk_uploads_a_file_and_uses_it_in_a_turn(node, chat, model, tmp_path):
@@ -226,14 +221,14 @@ def test_listing_deleting_and_other_peoples_files(node, chat, model):
 
 @pytest.mark.parametrize("config", [{}, {"tls": True, "http2": True}], ids=["plain", "http2"])
 def test_a_large_file_passes_in_bounded_memory(nginx, config):
-    node = nginx(http=LARGE_BODIES, **config)
+    node = nginx(http=LARGE_BODIES, env=NO_QUARANTINE, **config)
     chat = node.chat()
     content = PDF + os.urandom(20 * MIB - len(PDF))
     download(chat, attach(chat, content[:MIB]))
-    before = peak_memory(node)
+    before = node.peak_memory()
 
     assert download(chat, attach(chat, content)).content == content
-    assert peak_memory(node) - before < 8 * MIB
+    assert node.peak_memory() - before < 8 * MIB
 
 
 def test_a_download_waits_for_its_reader(nginx, redis):

@@ -1,13 +1,14 @@
 """What a single Test::Nginx block cannot show: HTTP/2, reloads, and clients that leave."""
 
 import json
+import os
 import socket
 import subprocess
 
 import pytest
 
 from harness import KEYS, wait_until
-from harness.nginx import BINARY
+from harness.nginx import BINARY, NO_LEAK_CHECK
 
 both_protocols = pytest.mark.parametrize("http2", [False, True], ids=["http1", "http2"])
 
@@ -101,7 +102,7 @@ def test_key_env_outlives_a_reload_from_a_shell_without_it(nginx, model):
     old = node.workers
 
     reload = [BINARY, "-p", f"{node.dir}/", "-c", "nginx.conf", "-e", "stderr", "-s", "reload"]
-    subprocess.run(reload, check=True)
+    subprocess.run(reload, check=True, env=os.environ | NO_LEAK_CHECK)
     node.wait_gone(old)
     node.chat().ask()
 

@@ -3,20 +3,15 @@
 import json
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import TIMEOUT, wait_until
 from harness.mcp import McpServer, mcp_config, results, use, will_call
+from harness.nginx import NO_QUARANTINE
 from harness.process import holds_port
 
 MB = 1024 * 1024
-
-
-def peak_memory(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
 
 def begin(node, model, *calls):
@@ -66,14 +61,14 @@ def test_results_of_100_mb_take_bounded_memory(nginx, model, mcp, opening, calls
             request.write(b"x" * MB)
 
     mcp.tool("flood", flood)
-    node = nginx(**mcp_config(mcp.url))
+    node = nginx(**mcp_config(mcp.url), env=NO_QUARANTINE)
     use(node.chat(), model, "echo")
-    before = peak_memory(node.workers[0])
+    before = node.peak_memory()
 
     told = use(node.chat(), model, *["flood"] * calls)
 
     assert len(told) == calls and all("too large" in result for result in told)
-    assert peak_memory(node.workers[0]) - before < bound
+    assert node.peak_memory() - before < bound
 
 
 def test_a_long_result_is_cut_and_marked(nginx, model, mcp):

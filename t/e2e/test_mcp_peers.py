@@ -6,17 +6,12 @@ import os
 import pytest
 
 from harness import NODE_MODULES, PEERS, ROOT
-from harness.mcp import answer, mcp_config, results, use, will_call
+from harness.mcp import answer, mcp_config, results, start_everything, use, will_call
 from harness.process import Process
 from scripted_model import Call
 
 MCP = NODE_MODULES / "@modelcontextprotocol"
 NODE_22 = os.environ.get("ATP_NODE_22", ROOT / "build/node22/bin/node")
-
-
-def start_everything(lab, port):
-    argv = [MCP / "server-everything/dist/index.js", "streamableHttp"]
-    return lab.spawn_node(argv, port, {"PORT": str(port)})
 
 
 def accept(chat, model, call, values=None):

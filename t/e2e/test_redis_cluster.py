@@ -1,5 +1,7 @@
 """Chats spread over a Cluster whose slots move and whose primaries change."""
 
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import wait_until
@@ -59,20 +61,27 @@ def test_resharding_under_load(lab, model):
     chats = [node.chat() for _ in range(8)]
     slots = [slot_of(cluster, chat) for chat in chats]
 
+    moved = threading.Event()
+
     def converse(chat):
+        texts = []
         with chat.stream() as stream:
-            return [stream.turn(send_when_served(chat, f"Turn {n}")).text for n in range(6)]
+            while not moved.is_set() or len(texts) < 6:
+                texts.append(stream.turn(send_when_served(chat, f"Turn {len(texts)}")).text)
+        return texts
 
     with ThreadPoolExecutor(len(chats)) as pool:
         talks = [pool.submit(converse, chat) for chat in chats]
-        moves = 0
-        while not all(talk.done() for talk in talks):
-            with cluster.moving(slots[moves % len(slots)]):
-                moves += 1
+        try:
+            for slot in slots:
+                with cluster.moving(slot):
+                    time.sleep(0.05)
+        finally:
+            moved.set()
 
-    assert moves > 1
-    assert [talk.result() for talk in talks] == [["".join(words)] * 6] * len(chats)
-    assert all(len(chat.events().of("turn.accepted")) == 6 for chat in chats)
+    for chat, talk in zip(chats, talks, strict=True):
+        assert set(talk.result()) == {"".join(words)}
+        assert len(chat.events().of("turn.accepted")) == len(talk.result())
 
 
 def test_a_planned_failover_in_mid_turn(lab, model):

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from scripted_model import Call
 
-from .process import TIMEOUT, wait_until
+from .process import NODE_MODULES, TIMEOUT, wait_until
 
 SECRET_FILE = {"secrets": "0123456789abcdef0123456789abcdef\n"}
 
@@ -41,6 +41,14 @@ def use(chat, model, *calls, **fields):
 def answer(chat, request, values=None, action="accept", **options):
     body = {"request_id": request.data["request_id"], "action": action}
     return chat.post("input", body | ({"values": values} if values else {}), **options)
+
+
+def start_everything(lab, port):
+    argv = [
+        NODE_MODULES / "@modelcontextprotocol/server-everything/dist/index.js",
+        "streamableHttp",
+    ]
+    return lab.spawn_node(argv, port, {"PORT": str(port)})
 
 
 def mcp_config(url, directives="", http="", block="mcp", **config):

@@ -20,6 +20,10 @@ KEYS = {user: f"{user}-key-0123456789abcdef0123456789abcdef" for user in USERS}
 
 TROUBLE = re.compile(r"\[(alert|emerg)\]|script failed|Sanitizer|runtime error:|core dumped")
 
+# For a sanitised nginx: -t and -s exit without freeing, and freed memory is held back.
+NO_LEAK_CHECK = {"LSAN_OPTIONS": "detect_leaks=0"}
+NO_QUARANTINE = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"}
+
 
 @dataclass
 class Config:
@@ -97,7 +101,7 @@ class Nginx:
     def test(self, **changes):
         """Runs nginx -t, and returns its exit status and what it said."""
         self._write(changes)
-        env = {**os.environ, **self.config.env}
+        env = {**os.environ, **self.config.env, **NO_LEAK_CHECK}
         done = subprocess.run([*self._argv(), "-t"], capture_output=True, text=True, env=env)
         return done.returncode, done.stderr
 
@@ -129,6 +133,13 @@ class Nginx:
     def restart(self, **changes):
         self.stop()
         return self.start(**changes)
+
+    def peak_memory(self):
+        """Of the one worker, in bytes. Start the node with `env=NO_QUARANTINE`."""
+        (worker,) = self.workers
+        return (
+            int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[1]) * 1024
+        )
 
     def signal(self, number):
         os.kill(self.process.pid, number)

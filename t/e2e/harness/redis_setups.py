@@ -183,6 +183,8 @@ class Cluster:
     @contextlib.contextmanager
     def moving(self, slot):
         """Moves a slot to another primary. Inside the block, half of its keys have gone."""
+        # A server takes a slot by raising its epoch, which is safe only if it knows the others'.
+        wait_until(self._settled, "the Cluster to agree on its epochs and slots")
         source = self.owner(slot)
         others = [server for server in self.primaries if server is not source]
         target = others[0]
@@ -200,6 +202,14 @@ class Cluster:
             pass
         for server in (target, source, *others[1:]):
             server.call("CLUSTER", "SETSLOT", slot, "NODE", self._ids[target])
+
+    def _settled(self):
+        def view(server):
+            rows = [row.split() for row in server.call("CLUSTER", "NODES").splitlines()]
+            return frozenset((row[0], row[6], *row[8:]) for row in rows if "master" in row[2])
+
+        first, *others = map(view, self.primaries)
+        return {first} == set(others) and len({row[1] for row in first}) == len(first)
 
     def _wait_all(self, condition):
         wait_until(
