@@ -153,9 +153,9 @@ async def readers(table: Table, load: Load) -> None:
             chat, answer = await atp.chat(), Answer(50, 20)
             clients = [await atp.follow(chat) for _ in range(count - 1)]
 
-            before = atp.redis.info("total_commands_processed")
+            before = atp.redis.chat_commands()
             cpu = await cpu_of(atp, atp.ask(chat, answer))
-            commands = atp.redis.info("total_commands_processed") - before
+            commands = atp.redis.chat_commands() - before
 
             for client in (chat.client, *clients):
                 await client.until_text(b'"turn.completed"')

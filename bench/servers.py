@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -71,9 +72,18 @@ class Server:
 
 class Redis(Server):
     def info(self, field: str) -> int:
-        argv = ["redis-cli", "-p", str(self.port), "INFO"]
-        lines = subprocess.check_output(argv, text=True).split()
-        return next(int(line.split(":")[1]) for line in lines if line.startswith(field + ":"))
+        return self._figures()[field]
+
+    def chat_commands(self) -> int:
+        """Without the search for due work, which goes by the clock: EVALSHA, TIME and ZRANGE."""
+        figures = self._figures()
+        return figures["total_commands_processed"] - 3 * figures["cmdstat_zrange"]
+
+    def _figures(self) -> dict[str, int]:
+        text = subprocess.check_output(
+            ["redis-cli", "-p", str(self.port), "INFO", "all"], text=True
+        )
+        return {name: int(n) for name, n in re.findall(r"(?m)^(\w+):(?:calls=)?(\d+)", text)}
 
 
 class Site(contextlib.ExitStack):

@@ -119,6 +119,7 @@ void ngx_atp_redis_cancel(ngx_atp_redis_call_t *call);
 
 /* to a shard channel, which scripts write to with SPUBLISH */
 ngx_int_t ngx_atp_redis_subscribe(ngx_atp_redis_subscription_t *sub);
+ngx_flag_t ngx_atp_redis_subscribed(ngx_atp_redis_subscription_t *sub);
 void ngx_atp_redis_unsubscribe(ngx_atp_redis_subscription_t *sub);
 
 void ngx_atp_redis_health(ngx_atp_redis_health_t *health);

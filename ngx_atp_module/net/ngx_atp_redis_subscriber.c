@@ -172,6 +172,17 @@ ngx_atp_redis_unsubscribe(ngx_atp_redis_subscription_t *sub)
 }
 
 
+ngx_flag_t
+ngx_atp_redis_subscribed(ngx_atp_redis_subscription_t *sub)
+{
+    ngx_atp_redis_channel_t  *channel;
+
+    channel = ngx_atp_redis_channel_find(sub->channel.data, sub->channel.len);
+
+    return channel && channel->active;
+}
+
+
 static ngx_atp_redis_channel_t *
 ngx_atp_redis_channel_find(u_char *name, size_t len)
 {

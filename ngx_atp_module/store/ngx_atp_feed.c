@@ -6,6 +6,9 @@
 
 #define NGX_ATP_MAX_FRAMES  (8 * 1024 * 1024)
 
+#define ngx_atp_feed_hash(chat)                                               \
+    ngx_murmur_hash2((u_char *) (chat)->data, (chat)->len)
+
 
 struct ngx_atp_feed_s {
     ngx_str_node_t                 node;
@@ -17,11 +20,13 @@ struct ngx_atp_feed_s {
 };
 
 
-static ngx_atp_feed_t *ngx_atp_feed_create(const ngx_atp_id_t *chat,
-    uint32_t hash);
+static ngx_atp_feed_t *ngx_atp_feed_find(const ngx_atp_id_t *chat);
+static ngx_atp_feed_t *ngx_atp_feed_create(const ngx_atp_id_t *chat);
 static void ngx_atp_feed_close_unused(ngx_atp_feed_t *feed);
 static void ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub,
     ngx_str_t *message);
+static void ngx_atp_feed_deliver(ngx_atp_feed_t *feed, int64_t seq,
+    const ngx_str_t *entries);
 static int64_t ngx_atp_feed_count(const ngx_str_t *entries);
 static ngx_atp_frames_t *ngx_atp_frames_take(const ngx_atp_frames_t *facts);
 
@@ -46,15 +51,12 @@ ngx_atp_feed_init_worker(ngx_cycle_t *cycle)
 ngx_int_t
 ngx_atp_feed_follow(ngx_atp_follower_t *follower, const ngx_atp_id_t *chat)
 {
-    uint32_t         hash;
     ngx_atp_feed_t  *feed;
 
-    hash = ngx_crc32_short((u_char *) chat->data, chat->len);
+    feed = ngx_atp_feed_find(chat);
 
-    feed = (ngx_atp_feed_t *) ngx_str_rbtree_lookup(&ngx_atp_feeds,
-                                                    ngx_atp_id_str(chat), hash);
     if (feed == NULL) {
-        feed = ngx_atp_feed_create(chat, hash);
+        feed = ngx_atp_feed_create(chat);
         if (feed == NULL) {
             return NGX_ERROR;
         }
@@ -67,8 +69,41 @@ ngx_atp_feed_follow(ngx_atp_follower_t *follower, const ngx_atp_id_t *chat)
 }
 
 
+ngx_flag_t
+ngx_atp_feed_subscribed(const ngx_atp_id_t *chat)
+{
+    ngx_atp_feed_t  *feed;
+
+    feed = ngx_atp_feed_find(chat);
+
+    return feed && ngx_atp_redis_subscribed(&feed->subscription);
+}
+
+
+void
+ngx_atp_feed_tell(const ngx_atp_id_t *chat, int64_t seq, const ngx_str_t *entry)
+{
+    ngx_atp_feed_t  *feed;
+
+    feed = ngx_atp_feed_find(chat);
+
+    if (feed) {
+        ngx_atp_feed_deliver(feed, seq, entry);
+    }
+}
+
+
 static ngx_atp_feed_t *
-ngx_atp_feed_create(const ngx_atp_id_t *chat, uint32_t hash)
+ngx_atp_feed_find(const ngx_atp_id_t *chat)
+{
+    return (ngx_atp_feed_t *)
+               ngx_str_rbtree_lookup(&ngx_atp_feeds, ngx_atp_id_str(chat),
+                                     ngx_atp_feed_hash(chat));
+}
+
+
+static ngx_atp_feed_t *
+ngx_atp_feed_create(const ngx_atp_id_t *chat)
 {
     ngx_str_t       *key;
     ngx_atp_feed_t  *feed;
@@ -94,7 +129,7 @@ ngx_atp_feed_create(const ngx_atp_id_t *chat, uint32_t hash)
 
     feed->chat = *chat;
     feed->node.str = *ngx_atp_id_str(&feed->chat);
-    feed->node.node.key = hash;
+    feed->node.node.key = ngx_atp_feed_hash(chat);
 
     ngx_queue_init(&feed->followers);
     ngx_rbtree_insert(&ngx_atp_feeds, &feed->node.node);
@@ -132,16 +167,9 @@ ngx_atp_feed_close_unused(ngx_atp_feed_t *feed)
 static void
 ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub, ngx_str_t *message)
 {
-    off_t                seq;
-    u_char              *end;
-    ngx_str_t            entries;
-    ngx_queue_t          waiting, *q;
-    ngx_atp_feed_t      *feed;
-    ngx_atp_frames_t    *frames;
-    ngx_atp_follower_t  *follower;
-
-    feed = sub->data;
-    frames = NULL;
+    off_t       seq;
+    u_char     *end;
+    ngx_str_t   entries = ngx_null_string;
 
     end = message ? memchr(message->data, LF, message->len) : NULL;
     seq = end ? ngx_atoof(message->data, end - message->data) : 0;
@@ -149,12 +177,26 @@ ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub, ngx_str_t *message)
     if (seq > 0) {
         entries.data = end + 1;
         entries.len = message->data + message->len - entries.data;
+    }
 
-        if (entries.len) {
-            frames = ngx_atp_frames_render(&feed->chat,
-                                           seq - ngx_atp_feed_count(&entries)
-                                           + 1, entries);
-        }
+    ngx_atp_feed_deliver(sub->data, ngx_max(seq, 0), &entries);
+}
+
+
+static void
+ngx_atp_feed_deliver(ngx_atp_feed_t *feed, int64_t seq,
+    const ngx_str_t *entries)
+{
+    ngx_queue_t          waiting, *q;
+    ngx_atp_frames_t    *frames;
+    ngx_atp_follower_t  *follower;
+
+    frames = NULL;
+
+    if (entries->len) {
+        frames = ngx_atp_frames_render(&feed->chat,
+                                       seq - ngx_atp_feed_count(entries) + 1,
+                                       *entries);
     }
 
     /* one HTTP/2 connection can take several followers down with it */
@@ -172,7 +214,7 @@ ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub, ngx_str_t *message)
         ngx_queue_insert_tail(&feed->followers, q);
 
         follower = ngx_queue_data(q, ngx_atp_follower_t, queue);
-        follower->handler(follower, ngx_max(seq, 0), frames);
+        follower->handler(follower, seq, frames);
     }
 
     feed->delivering = 0;

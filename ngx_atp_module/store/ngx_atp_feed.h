@@ -55,6 +55,11 @@ ngx_int_t ngx_atp_feed_follow(ngx_atp_follower_t *follower,
     const ngx_atp_id_t *chat);
 void ngx_atp_feed_unfollow(ngx_atp_follower_t *follower);
 
+/* a writer whose worker is the only subscriber tells the feed itself */
+ngx_flag_t ngx_atp_feed_subscribed(const ngx_atp_id_t *chat);
+void ngx_atp_feed_tell(const ngx_atp_id_t *chat, int64_t seq,
+    const ngx_str_t *entry);
+
 /* both return one reference, or NULL; "seq" is that of the first entry */
 ngx_atp_frames_t *ngx_atp_frames_render(const ngx_atp_id_t *chat, int64_t seq,
     ngx_str_t entries);

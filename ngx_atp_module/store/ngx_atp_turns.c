@@ -1,5 +1,6 @@
 
 #include "store/ngx_atp_turns.h"
+#include "store/ngx_atp_feed.h"
 #include "store/ngx_atp_script.h"
 #include "codec/ngx_atp_time.h"
 
@@ -131,8 +132,9 @@ ngx_atp_turn_append(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     }
 
     ngx_atp_script_run(op, &ngx_atp_lua_turn_append,
-                       ngx_atp_chat_key(&lease->chat), 0, "VVLV", &ids[0],
-                       &ids[1], lease->seq + 1, entry);
+                       ngx_atp_chat_key(&lease->chat), 0, "VVLVs", &ids[0],
+                       &ids[1], lease->seq + 1, entry,
+                       ngx_atp_feed_subscribed(&lease->chat) ? "1" : "");
 }
 
 

@@ -126,7 +126,8 @@ void ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
 
 /*
  * The same for a batch of one small event, if "seq" is known and no replica
- * has to be waited for.  After anything but OK, commit the batch instead.
+ * has to be waited for.  IDLE is OK with nothing published, as only this
+ * worker listens.  After any other status, commit the batch instead.
  */
 void ngx_atp_turn_append(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     ngx_uint_t number, const ngx_str_t *entry);

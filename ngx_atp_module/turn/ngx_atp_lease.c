@@ -1,6 +1,7 @@
 
 #include "turn/ngx_atp_lease.h"
 #include "store/ngx_atp_chats.h"
+#include "store/ngx_atp_feed.h"
 #include "store/ngx_atp_outbox.h"
 #include "turn/ngx_atp_agent.h"
 #include "turn/ngx_atp_inbox.h"
@@ -438,6 +439,13 @@ static void
 ngx_atp_lease_appended(ngx_atp_op_t *op)
 {
     ngx_atp_turn_t  *turn = op->data;
+
+    if (op->status == NGX_ATP_STORE_IDLE) {
+        ngx_atp_feed_tell(&turn->lease.chat, turn->lease.seq + 1,
+                          &turn->flying.bytes.str);
+
+        op->status = NGX_ATP_STORE_OK;
+    }
 
     if (op->status == NGX_ATP_STORE_OK) {
         turn->lease.seq++;

@@ -13,6 +13,11 @@ then
 end
 
 call('HSET', chat, 'seq', seq, 'commit', commit)
+
+if ARGV[5] == '1' and call('PUBSUB', 'SHARDNUMSUB', chat)[2] == 1 then
+    return 'idle'
+end
+
 call('SPUBLISH', chat, seq .. '\n' .. entry)
 
 return 'ok'
