@@ -181,7 +181,9 @@ ngx_atp_stream_open(ngx_atp_request_t *rq, int64_t after, ngx_flag_t one_turn)
     /* the turn is accepted, so whatever Redis does now, the answer is 200 */
 
     if (one_turn) {
-        stream->stale = 1;
+
+        /* a new subscription has the log read once it is in effect */
+        stream->stale = ngx_atp_feed_subscribed(&rq->chat_id);
 
         if (ngx_atp_stream_send_head(stream) == NGX_OK) {
             ngx_atp_stream_proceed(stream);

@@ -21,6 +21,7 @@
 
 /* of a resting socket at a time; one that has more is watched again */
 #define NGX_ATP_CURL_MAX_READS   8
+#define NGX_ATP_CURL_POLL_SIZE   64
 
 #define NGX_ATP_CURL_STALLS      (LIBCURL_VERSION_NUM < 0x080500)
 #define NGX_ATP_CURL_NUDGE_TIME  100
@@ -55,7 +56,7 @@ static void ngx_atp_curl_retire_shard(ngx_atp_curl_shard_t *shard);
 static void ngx_atp_curl_schedule_reaper(ngx_atp_curl_shard_t *shard);
 static void ngx_atp_curl_reaper_handler(ngx_event_t *ev);
 static void ngx_atp_curl_destroy_shard(ngx_atp_curl_shard_t *shard);
-static ngx_flag_t ngx_atp_curl_readable(ngx_connection_t *c);
+static void ngx_atp_curl_read_all(ngx_event_t **events, ngx_uint_t n);
 static void ngx_atp_curl_fault(ngx_atp_curl_job_t *job, const char *fault);
 static void ngx_atp_curl_shut_down(void);
 static void ngx_atp_curl_run(ngx_atp_curl_shard_t *shard, curl_socket_t s,
@@ -258,6 +259,7 @@ void
 ngx_atp_curl_rest(ngx_atp_curl_job_t *job)
 {
     long               version;
+    struct pollfd      unread;
     ngx_connection_t  *c;
 
     c = job->socket;
@@ -270,12 +272,15 @@ ngx_atp_curl_rest(ngx_atp_curl_job_t *job)
         return;
     }
 
+    unread.fd = c->fd;
+    unread.events = POLLIN;
+
     /* a later version's connection is shared with other jobs */
 
     if (curl_easy_getinfo(job->easy, CURLINFO_HTTP_VERSION, &version)
         == CURLE_OK
         && version <= CURL_HTTP_VERSION_1_1
-        && !ngx_atp_curl_readable(c)
+        && poll(&unread, 1, 0) == 0
         && ngx_del_event(c->read, NGX_READ_EVENT, 0) == NGX_OK)
     {
         ngx_post_event(c->read, &ngx_atp_curl_resting);
@@ -286,10 +291,9 @@ ngx_atp_curl_rest(ngx_atp_curl_job_t *job)
 ngx_flag_t
 ngx_atp_curl_read_resting(void)
 {
-    ngx_uint_t         reads;
-    ngx_queue_t        due;
-    ngx_event_t       *ev;
-    ngx_connection_t  *c;
+    ngx_uint_t    n;
+    ngx_queue_t   due;
+    ngx_event_t  *events[NGX_ATP_CURL_POLL_SIZE];
 
     if (ngx_queue_empty(&ngx_atp_curl_resting)) {
         return 0;
@@ -300,40 +304,60 @@ ngx_atp_curl_read_resting(void)
     ngx_queue_init(&ngx_atp_curl_resting);
 
     while (!ngx_queue_empty(&due)) {
-        ev = ngx_queue_data(ngx_queue_head(&due), ngx_event_t, queue);
-        c = ev->data;
 
-        ngx_delete_posted_event(ev);
-        ngx_post_event(ev, &ngx_atp_curl_resting);
+        for (n = 0; n < NGX_ATP_CURL_POLL_SIZE && !ngx_queue_empty(&due); n++) {
+            events[n] = ngx_queue_data(ngx_queue_head(&due), ngx_event_t,
+                                       queue);
 
-        /* its rest ends once libcurl wants anything else of it */
-
-        for (reads = 0;
-             reads < NGX_ATP_CURL_MAX_READS && ngx_atp_curl_rests(ev)
-             && ngx_atp_curl_readable(c);
-             reads++)
-        {
-            ev->handler(ev);
+            ngx_queue_remove(&events[n]->queue);
+            ngx_queue_insert_tail(&ngx_atp_curl_resting, &events[n]->queue);
         }
 
-        if (ngx_atp_curl_rests(ev)
-            && (reads == 0 || reads == NGX_ATP_CURL_MAX_READS)
-            && ngx_add_event(ev, NGX_READ_EVENT, NGX_LEVEL_EVENT) == NGX_OK)
-        {
-            ngx_delete_posted_event(ev);
-        }
+        ngx_atp_curl_read_all(events, n);
     }
 
     return !ngx_queue_empty(&ngx_atp_curl_resting);
 }
 
 
-static ngx_flag_t
-ngx_atp_curl_readable(ngx_connection_t *c)
+static void
+ngx_atp_curl_read_all(ngx_event_t **events, ngx_uint_t n)
 {
-    struct pollfd  socket = { .fd = c->fd, .events = POLLIN };
+    ngx_uint_t      i, reads, kept;
+    ngx_event_t    *ev;
+    struct pollfd   sockets[NGX_ATP_CURL_POLL_SIZE];
 
-    return poll(&socket, 1, 0) != 0;
+    for (reads = 0; n; reads++, n = kept) {
+
+        for (i = 0; i < n; i++) {
+            sockets[i].fd = ((ngx_connection_t *) events[i]->data)->fd;
+            sockets[i].events = POLLIN;
+            sockets[i].revents = 0;
+        }
+
+        (void) poll(sockets, n, 0);
+
+        for (i = 0, kept = 0; i < n; i++) {
+            ev = events[i];
+
+            /* a rest ends once libcurl wants anything else of the socket */
+
+            if (!ngx_atp_curl_rests(ev)) {
+                continue;
+            }
+
+            if (sockets[i].revents && reads < NGX_ATP_CURL_MAX_READS) {
+                events[kept++] = ev;
+                ev->handler(ev);
+
+            } else if ((sockets[i].revents || reads == 0)
+                       && ngx_add_event(ev, NGX_READ_EVENT, NGX_LEVEL_EVENT)
+                          == NGX_OK)
+            {
+                ngx_delete_posted_event(ev);
+            }
+        }
+    }
 }
 
 

@@ -56,7 +56,7 @@ add(redis.call('HGETALL', chat .. ':sessions'))
 -- Past this count the worker blames the lists, and ends the turn without them.
 if orphaned <= 5 then
     for _, name in ipairs({'history', 'journal', 'inbox'}) do
-        add(redis.call('LRANGE', chat .. ':' .. name, 0, -1))
+        add(redis.call('LRANGE', chat .. ':' .. name, '0', '-1'))
     end
 end
 

@@ -51,7 +51,7 @@ end
 
 local function push(list, value)
     redis.call('RPUSH', chat .. ':' .. list, value)
-    redis.call('HINCRBY', chat, list, 1)
+    redis.call('HINCRBY', chat, list, '1')
 end
 
 local function release(delay)
