@@ -13,6 +13,7 @@ static void ngx_atp_speech_flush(ngx_atp_speech_t *speech);
 static void ngx_atp_speech_emit(ngx_atp_speech_t *speech,
     ngx_atp_utterance_t *utterance, const char *type, const char *lead);
 static void ngx_atp_speech_close_reasoning(ngx_atp_speech_t *speech);
+static void ngx_atp_speech_hurry(void);
 static void ngx_atp_speech_on_tick(ngx_event_t *ev);
 static void ngx_atp_speech_flush_all(ngx_event_t *ev);
 
@@ -21,6 +22,7 @@ static ngx_queue_t  ngx_atp_urgent_speech;
 static ngx_queue_t  ngx_atp_merged_speech;
 static ngx_event_t  ngx_atp_speech_now;
 static ngx_event_t  ngx_atp_speech_tick;
+static ngx_msec_t   ngx_atp_speech_flushed;
 
 
 void
@@ -32,11 +34,11 @@ ngx_atp_speech_init_worker(ngx_cycle_t *cycle)
     ngx_atp_speech_now.handler = ngx_atp_speech_flush_all;
     ngx_atp_speech_now.data = &ngx_atp_urgent_speech;
     ngx_atp_speech_now.log = cycle->log;
+    ngx_atp_speech_now.cancelable = 1;
 
     ngx_atp_speech_tick = ngx_atp_speech_now;
     ngx_atp_speech_tick.handler = ngx_atp_speech_on_tick;
     ngx_atp_speech_tick.data = &ngx_atp_merged_speech;
-    ngx_atp_speech_tick.cancelable = 1;
 }
 
 
@@ -121,7 +123,7 @@ ngx_atp_speech_add(ngx_atp_speech_t *speech, ngx_atp_utterance_t *utterance,
 
         if (ngx_current_msec - speech->heard >= interval) {
             ngx_queue_insert_tail(&ngx_atp_urgent_speech, &speech->queue);
-            ngx_post_event(&ngx_atp_speech_now, &ngx_posted_events);
+            ngx_atp_speech_hurry();
 
         } else {
             ngx_queue_insert_tail(&ngx_atp_merged_speech, &speech->queue);
@@ -136,6 +138,26 @@ ngx_atp_speech_add(ngx_atp_speech_t *speech, ngx_atp_utterance_t *utterance,
     speech->heard = ngx_current_msec;
 
     return len < delta->len ? NGX_DONE : NGX_OK;
+}
+
+
+/* at once, but once a millisecond at most: each flush wakes Redis */
+
+static void
+ngx_atp_speech_hurry(void)
+{
+    if (ngx_atp_speech_now.timer_set) {
+        return;
+    }
+
+    if (ngx_atp_speech_flushed == ngx_current_msec
+        && !ngx_atp_speech_now.posted)
+    {
+        ngx_add_timer(&ngx_atp_speech_now, 1);
+        return;
+    }
+
+    ngx_post_event(&ngx_atp_speech_now, &ngx_posted_events);
 }
 
 
@@ -154,6 +176,8 @@ static void
 ngx_atp_speech_flush_all(ngx_event_t *ev)
 {
     ngx_queue_t  *waiting = ev->data;
+
+    ngx_atp_speech_flushed = ngx_current_msec;
 
     while (!ngx_queue_empty(waiting)) {
         ngx_atp_speech_flush(ngx_queue_data(ngx_queue_head(waiting),
