@@ -30,6 +30,7 @@ typedef struct {
     ngx_msec_t           next_ping;
     ngx_msec_t           next_read;
 
+    unsigned             admitted:1;    /* the chat is this user's to read */
     unsigned             one_turn:1;
     unsigned             stale:1;       /* the log must be read to be sure */
     unsigned             greeted:1;
@@ -233,6 +234,7 @@ ngx_atp_stream_send_head(ngx_atp_stream_t *stream)
     }
 
     r->write_event_handler = ngx_atp_stream_on_writable;
+    stream->admitted = 1;
 
     ngx_queue_insert_tail(&ngx_atp_streams, &stream->queue);
     ngx_atp_stream_arm(stream);
@@ -298,7 +300,7 @@ ngx_atp_stream_on_feed(ngx_atp_follower_t *follower, int64_t seq,
     stream->known = ngx_max(stream->known, seq);
     stream->stale |= seq == 0;
 
-    if (stream->rq->op->pending || !stream->rq->head_sent) {
+    if (!stream->admitted || stream->rq->op->pending) {
         return;
     }
 

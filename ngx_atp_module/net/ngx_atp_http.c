@@ -132,9 +132,11 @@ ngx_atp_http_start(ngx_atp_http_t *http)
 
 
 void
-ngx_atp_http_rest(ngx_atp_http_t *http)
+ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval)
 {
-    if (http->transfer) {
+    /* a rest must not pass for silence */
+
+    if (http->transfer && interval < http->transfer->read_timeout / 2) {
         ngx_atp_curl_rest(&http->transfer->job);
     }
 }

@@ -122,7 +122,7 @@ ngx_int_t ngx_atp_http_start(ngx_atp_http_t *http);
  * called on each tick, until it returns 0.  It reads all that rest, and ends
  * the rest of those that have nothing, or very much.
  */
-void ngx_atp_http_rest(ngx_atp_http_t *http);
+void ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval);
 ngx_flag_t ngx_atp_http_read_resting(void);
 
 /* does nothing unless a transfer is running */

@@ -557,7 +557,7 @@ ngx_atp_mcp_post(ngx_atp_link_t *link, const ngx_atp_mcp_session_t *session,
         ex->on_done = ngx_atp_mcp_post_done;
 
         ngx_atp_mcp_posts++;
-    ngx_queue_insert_tail(&ngx_atp_mcp_posted, &ex->queue);
+        ngx_queue_insert_tail(&ngx_atp_mcp_posted, &ex->queue);
     }
 }
 

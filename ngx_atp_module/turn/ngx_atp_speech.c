@@ -127,7 +127,7 @@ ngx_atp_speech_add(ngx_atp_speech_t *speech, ngx_atp_utterance_t *utterance,
 
         } else {
             ngx_queue_insert_tail(&ngx_atp_merged_speech, &speech->queue);
-            ngx_atp_http_rest(speech->source);
+            ngx_atp_http_rest(speech->source, interval);
 
             if (!ngx_atp_speech_tick.timer_set) {
                 ngx_add_timer(&ngx_atp_speech_tick, interval);

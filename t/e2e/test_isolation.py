@@ -1,14 +1,19 @@
 """Every route, walked as a second user and as nobody, gives nothing away."""
 
+import contextlib
 import re
+import socket
+import time
 
+import h2.connection
+import h2.settings
 import pytest
 
-from harness import ANY
+from harness import ANY, KEYS
 from harness.files import attach, save, send_with
 from harness.mcp import McpServer, mcp_config
 from harness.routes import served_routes
-from scripted_model import Call, Gate
+from scripted_model import Call, Gate, Pause
 
 SECRET = "alices-secret"
 TOOL = {"name": "private", "description": SECRET, "parameters": {"type": "object"}}
@@ -195,3 +200,65 @@ def test_only_routes_that_hold_nothing_of_a_users_are_public():
     public = {route.pattern or route.table for route in served_routes() if route.public}
 
     assert public == {"/up", "jwks", "metrics", "status"}
+
+
+def test_a_refused_stream_gets_nothing_after_its_refusal(nginx, model):
+    model.reply(*[step for n in range(4000) for step in (f"private{n} ", Pause(0.002))])
+    node = nginx(http="atp_flush_interval 1ms;")
+    chat = node.chat()
+    stream = chat.stream()
+    chat.send("Go")
+    stream.wait_text("private1 ")
+
+    extra, tries = [], 0
+    end = time.monotonic() + 1.5
+    while time.monotonic() < end:
+        tries += 1
+        after = stream.events[-1].seq + tries % 2
+        with socket.create_connection(("127.0.0.1", node.port)) as sock:
+            sock.sendall(
+                f"GET /api/v1/atp/v3/chats/{chat.id}/events?after={after} HTTP/1.1\r\n"
+                f"Host: x\r\nAuthorization: Bearer {KEYS['bob']}\r\n"
+                "Connection: close\r\n\r\n".encode()
+            )
+            reply = sock.makefile("rb").read()
+        assert reply.startswith(b"HTTP/1.1 404")
+        if b"data:" in reply:
+            extra.append(reply)
+    chat.cancel()
+
+    assert not extra
+
+
+def test_a_refusal_that_waits_for_its_window_gets_no_events(nginx, model):
+    gate = Gate()
+    model.reply("one ", gate, "private ", Gate())
+    node = nginx(http2=True)
+    chat = node.chat()
+    stream = chat.stream()
+    chat.send("Go")
+    stream.wait_text("one ")
+    time.sleep(0.3)
+
+    client = h2.connection.H2Connection()
+    client.initiate_connection()
+    client.update_settings({h2.settings.SettingCodes.INITIAL_WINDOW_SIZE: 0})
+    path = f"/api/v1/atp/v3/chats/{chat.id}/events?after={stream.events[-1].seq}"
+    head = [(":method", "GET"), (":scheme", "http"), (":authority", "x"), (":path", path)]
+    client.send_headers(1, [*head, ("authorization", f"Bearer {KEYS['bob']}")], end_stream=True)
+
+    with socket.create_connection(("127.0.0.1", node.port), timeout=1) as sock:
+        sock.sendall(client.data_to_send())
+        time.sleep(0.5)
+        gate.release()
+        stream.wait_text("private ")
+        client.increment_flow_control_window(65535, 1)
+        sock.sendall(client.data_to_send())
+        received = b""
+        with contextlib.suppress(TimeoutError):
+            while data := sock.recv(65536):
+                received += data
+    chat.cancel()
+
+    assert b"not_found" in received
+    assert b"private" not in received

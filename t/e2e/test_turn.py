@@ -287,3 +287,12 @@ def test_a_model_behind_https_is_verified_and_gets_its_key(lab, nginx, authority
     assert trusting.chat().ask().outcome == "completed"
     assert model.wait().headers["Authorization"] == "Bearer the-secret"
     assert "the-secret" not in doubting.log + trusting.log
+
+
+def test_a_resting_socket_is_not_taken_for_a_silent_one(nginx, model):
+    model.respond(lambda _: [step for _ in range(15) for step in ("a ", Pause(0.1))])
+    chat = nginx(http="atp_flush_interval 2s;", model="read_timeout 1s;").chat()
+
+    turn = chat.ask("Go")
+
+    assert (turn.outcome, len(model.requests)) == ("completed", 1)
