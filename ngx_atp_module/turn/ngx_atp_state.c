@@ -417,6 +417,10 @@ ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
     ngx_atp_turn_t  *turn;
     ngx_atp_json_t  *message, *requests, *request, *target;
 
+    if (agent->ncalls) {
+        return NGX_ERROR;
+    }
+
     turn = agent->turn;
 
     message = ngx_atp_json_get(record, "message");
