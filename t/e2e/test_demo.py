@@ -25,7 +25,10 @@ def run_once(lab, message, **settings):
 
 def test_it_runs_a_turn_prints_working_commands_and_cleans_up(lab):
     env = environment(lab)
-    demo = Process([ROOT / "scripts/demo"], lab.directory("demo") / "output", env=env)
+
+    # A test run that was started in the background ignores SIGINT, and would pass that on.
+    argv = ["env", "--default-signal=INT", ROOT / "scripts/demo"]
+    demo = Process(argv, lab.directory("demo") / "output", env=env)
     lab.cleanup(demo.wait_exit)
     lab.cleanup(demo.signal_group, signal.SIGTERM)
     demo.wait_ready(lambda: "Ctrl-C" in demo.log)
