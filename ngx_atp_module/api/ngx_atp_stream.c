@@ -193,7 +193,9 @@ ngx_atp_stream_open(ngx_atp_request_t *rq, int64_t after, ngx_flag_t one_turn)
         return;
     }
 
-    ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_first_read, 0),
+    ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_first_read,
+                                  ngx_atp_expect(AHEAD)
+                                  |ngx_atp_expect(MISSING)),
                      &rq->user.id, &rq->chat_id, after, 0);
 }
 
@@ -201,8 +203,18 @@ ngx_atp_stream_open(ngx_atp_request_t *rq, int64_t after, ngx_flag_t one_turn)
 static void
 ngx_atp_stream_first_read(ngx_atp_request_t *rq)
 {
+    ngx_atp_stream_t  *stream = rq->data;
+
+    /* a client gives up on these, and a deposed primary says them in error */
+
+    if (rq->op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_log_read_surely(ngx_atp_then(rq, ngx_atp_stream_first_read, 0),
+                                &rq->user.id, &rq->chat_id, stream->cursor);
+        return;
+    }
+
     if (ngx_atp_check_served(rq, NGX_ATP_LOG_TEAM) == NGX_OK
-        && ngx_atp_stream_send_head(rq->data) == NGX_OK)
+        && ngx_atp_stream_send_head(stream) == NGX_OK)
     {
         ngx_atp_stream_on_read(rq);
     }

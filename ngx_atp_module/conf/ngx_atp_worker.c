@@ -125,5 +125,5 @@ ngx_atp_worker_exit(ngx_cycle_t *cycle)
     ngx_atp_lease_exit_worker();
     ngx_atp_source_exit_worker(cycle);
     ngx_atp_http_exit_worker(cycle);
-    ngx_atp_redis_exit_worker(cycle);
+    ngx_atp_store_exit_worker(cycle);
 }

@@ -105,6 +105,15 @@ ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 
 void
+ngx_atp_log_read_surely(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, int64_t after)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_log_read, ngx_atp_chat_key(chat),
+                       NGX_ATP_REDIS_DURABLE, "IL", user, after);
+}
+
+
+void
 ngx_atp_log_heads(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, int64_t before, int64_t count)
 {

@@ -92,6 +92,10 @@ void ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
 void ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, int64_t after, int64_t last);
 
+/* the same, from a primary that its replicas still follow */
+void ngx_atp_log_read_surely(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, int64_t after);
+
 /*
  * The latest entries, or those before a seq other than 0, latest first: for
  * each its seq, the id of its turn's key, and the entry without its data.

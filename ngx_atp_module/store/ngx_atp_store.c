@@ -30,6 +30,7 @@ ngx_atp_redis_conf_t  *ngx_atp_store_conf;
 
 static ngx_uint_t      ngx_atp_pending_ops;
 static ngx_event_t     ngx_atp_linger_timer;
+static ngx_queue_t     ngx_atp_detached_ops;
 
 /* in the order of ngx_atp_status_e */
 static const char     *ngx_atp_statuses[] = {
@@ -43,11 +44,28 @@ ngx_atp_store_init_worker(ngx_cycle_t *cycle, ngx_atp_redis_conf_t *conf)
 {
     ngx_atp_store_conf = conf;
 
+    ngx_queue_init(&ngx_atp_detached_ops);
+
     ngx_atp_linger_timer.handler = ngx_atp_store_linger;
     ngx_atp_linger_timer.data = cycle;
     ngx_atp_linger_timer.log = cycle->log;
 
     return ngx_atp_redis_init_worker(cycle, conf);
+}
+
+
+void
+ngx_atp_store_exit_worker(ngx_cycle_t *cycle)
+{
+    ngx_queue_t  *q;
+
+    while (ngx_atp_store_conf && !ngx_queue_empty(&ngx_atp_detached_ops)) {
+        q = ngx_queue_head(&ngx_atp_detached_ops);
+
+        ngx_destroy_pool((ngx_queue_data(q, ngx_atp_op_t, detached))->pool);
+    }
+
+    ngx_atp_redis_exit_worker(cycle);
 }
 
 
@@ -117,7 +135,10 @@ ngx_atp_op_detached(ngx_atp_op_handler_pt handler, size_t size)
 
     if (op == NULL) {
         ngx_destroy_pool(pool);
+        return NULL;
     }
+
+    ngx_queue_insert_tail(&ngx_atp_detached_ops, &op->detached);
 
     return op;
 }
@@ -126,7 +147,13 @@ ngx_atp_op_detached(ngx_atp_op_handler_pt handler, size_t size)
 static void
 ngx_atp_op_cleanup(void *data)
 {
-    ngx_atp_op_cancel(data);
+    ngx_atp_op_t  *op = data;
+
+    ngx_atp_op_cancel(op);
+
+    if (op->detached.next) {
+        ngx_queue_remove(&op->detached);
+    }
 }
 
 

@@ -63,12 +63,14 @@ struct ngx_atp_op_s {
     ngx_atp_redis_call_t      call;
     ngx_event_t               failure;
     struct ngx_atp_resend_s  *resend;
+    ngx_queue_t               detached;
     unsigned                  pending:1;
 };
 
 
 ngx_int_t ngx_atp_store_init_worker(ngx_cycle_t *cycle,
     ngx_atp_redis_conf_t *conf);
+void ngx_atp_store_exit_worker(ngx_cycle_t *cycle);
 
 /* from now on, the worker stays until its operations have ended */
 void ngx_atp_store_drain(void);

@@ -81,3 +81,16 @@ def test_a_turn_obeys_no_command_that_a_failover_could_take_back(nginx, model, r
 
     replica.thaw()
     assert held.stream.turn().outcome == "cancelled"
+
+
+def test_a_deposed_primary_does_not_send_a_reader_away(nginx, replica):
+    stale = nginx(redis="replicas 1; timeout 600ms;")
+    chat = stale.chat()
+    chat.get("events", params={"after": 1}, status=409)
+
+    replica.call("REPLICAOF", "NO", "ONE")
+    current = nginx(redis=f"server {replica.address};")
+    seen = chat.via(current).ask()[-1].seq
+
+    chat.get("events", params={"after": seen}, status=503)
+    current.chat().via(stale).get("events", status=503)
