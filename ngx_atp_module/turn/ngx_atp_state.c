@@ -520,7 +520,7 @@ ngx_atp_apply_failure(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_done(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    if (agent->parent == NULL) {
+    if (agent->parent == NULL || agent->done) {
         return NGX_ERROR;
     }
 
