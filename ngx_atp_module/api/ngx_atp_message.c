@@ -267,7 +267,7 @@ ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
         admission->pool = ngx_create_pool(4096, ngx_cycle->log);
     }
 
-    if (admission == NULL || admission->pool == NULL) {
+    if (admission == NULL || cln == NULL || admission->pool == NULL) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return NULL;
     }
