@@ -52,12 +52,13 @@ def test_refusals_leave_the_connection_fit_for_use(nginx, http2):
 
 
 def test_clients_that_leave_are_let_go(nginx):
-    node = nginx(server="location = /open { stub_status; }")
+    # At any location, nginx keeps alive a connection that is reset while it discards a body.
+    node = nginx(server="keepalive_timeout 2s; location = /open { stub_status; }")
     body = json.dumps({"name": "Notes"})
     request = "{} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {}\r\nContent-Length: {}\r\n\r\n{}"
 
     for line in ("POST /api/v1/workspaces", "GET /api/v1/workspaces", "POST /api/v1/nothing"):
-        for sent in ("", body[:5], body):
+        for sent in ("", body[:5], body) * 30:
             with socket.create_connection(("127.0.0.1", node.port)) as client:
                 client.sendall(request.format(line, KEYS["alice"], len(body), sent).encode())
 
