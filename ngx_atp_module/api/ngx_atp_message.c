@@ -251,6 +251,7 @@ static ngx_atp_admission_t *
 ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
 {
     ngx_str_t            *traceparent;
+    ngx_pool_t           *pool;
     ngx_pool_cleanup_t   *cln;
     ngx_atp_admission_t  *admission;
 
@@ -260,20 +261,19 @@ ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
         return NULL;
     }
 
-    admission = ngx_pcalloc(rq->pool, sizeof(ngx_atp_admission_t));
-    cln = ngx_pool_cleanup_add(rq->pool, 0);
+    cln = ngx_pool_cleanup_add(rq->pool, sizeof(ngx_atp_admission_t));
+    pool = cln ? ngx_create_pool(4096, ngx_cycle->log) : NULL;
 
-    if (admission && cln) {
-        admission->pool = ngx_create_pool(4096, ngx_cycle->log);
-    }
-
-    if (admission == NULL || cln == NULL || admission->pool == NULL) {
+    if (pool == NULL) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return NULL;
     }
 
+    admission = cln->data;
+    ngx_memzero(admission, sizeof(ngx_atp_admission_t));
+
+    admission->pool = pool;
     cln->handler = ngx_atp_message_release;
-    cln->data = admission;
 
     admission->grant = ngx_atp_grant_require(rq);
     if (admission->grant == NULL) {

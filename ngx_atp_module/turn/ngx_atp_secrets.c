@@ -39,13 +39,6 @@ ngx_atp_secrets_init_worker(ngx_cycle_t *cycle)
 }
 
 
-ngx_flag_t
-ngx_atp_secrets_differ(void)
-{
-    return ngx_atp_secrets_lacking;
-}
-
-
 static void
 ngx_atp_secrets_announce(ngx_event_t *ev)
 {

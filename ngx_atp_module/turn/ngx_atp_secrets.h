@@ -15,8 +15,5 @@
 
 ngx_int_t ngx_atp_secrets_init_worker(ngx_cycle_t *cycle);
 
-/* by this worker's latest comparison, of which it makes one per lease time */
-ngx_flag_t ngx_atp_secrets_differ(void);
-
 
 #endif /* _NGX_ATP_SECRETS_H_INCLUDED_ */
