@@ -38,8 +38,10 @@ local function add_included(names, path)
     return names
 end
 
-for _, path in ipairs(list("*.lua")) do
-    files[path] = {globals = add_included({}, path)}
+for _, path in ipairs(list("*/*.lua")) do
+    if not path:find("/lib/") then
+        files[path] = {globals = add_included({}, path)}
+    end
 end
 
 local shared = {}

@@ -28,8 +28,8 @@ SHELL      := bash
 
 MODULE     := $(BUILD)/ngx_http_atp_module.so
 NGINX      := $(BUILD)/nginx
-SOURCES    := $(wildcard ngx_atp_module/*/*.c)
-SCRIPTS    := $(wildcard ngx_atp_module/store/lua/*.lua)
+SOURCES    := $(sort $(shell find ngx_atp_module -name '*.c'))
+SCRIPTS    := $(wildcard ngx_atp_module/store/lua/*/*.lua)
 OBJECTS    := $(SOURCES:ngx_atp_module/%.c=$(BUILD)/obj/%.o) \
               $(BUILD)/obj/modules.o
 LIBS       := $(filter -l%,$(shell sed -n 's/^ngx_module_libs=//p' config | xargs))
@@ -73,11 +73,9 @@ $(NGINX)/Makefile: config $(NGINX)/configure.flags
 	    --builddir=$(abspath $(NGINX)) > $(abspath $(NGINX))/configure.log \
 	    || { tail $(abspath $(NGINX))/configure.log; exit 1; }
 
-$(NGINX)/ngx_atp_lua.h: $(wildcard scripts/embed-lua.awk \
-                            ngx_atp_module/store/lua \
-                            ngx_atp_module/store/lua/lib/*.lua) $(SCRIPTS)
+$(NGINX)/ngx_atp_lua.h: scripts/embed-lua.awk $(SCRIPTS) $(sort $(dir $(SCRIPTS)))
 	@mkdir -p $(@D)
-	@$(if $(SCRIPTS),awk -f scripts/embed-lua.awk $(SCRIPTS),true) > $@
+	@awk -f scripts/embed-lua.awk $(SCRIPTS) > $@
 
 $(NGINX)/configure.flags: FORCE
 	@$(call remember,$@,$(CC) $(NGINX_SRC) $(NGINX_OPTIONS))

@@ -2,11 +2,11 @@
 
 # nginx's configure reads this file to add rules to its Makefile.
 
-ngx_atp_lua=$(echo "$ngx_addon_dir"/ngx_atp_module/store/lua/*.lua)
+ngx_atp_lua=$(echo "$ngx_addon_dir"/ngx_atp_module/store/lua/*/*.lua)
 
 cat << END >> "$NGX_MAKEFILE"
 
-$NGX_OBJS/ngx_atp_lua.h:	$ngx_addon_dir/scripts/embed-lua.awk $ngx_atp_lua $(echo "$ngx_addon_dir"/ngx_atp_module/store/lua/lib/*.lua)
+$NGX_OBJS/ngx_atp_lua.h:	$ngx_addon_dir/scripts/embed-lua.awk $ngx_atp_lua
 	awk -f $ngx_addon_dir/scripts/embed-lua.awk $ngx_atp_lua > \$@.tmp
 	mv \$@.tmp \$@
 

@@ -5,6 +5,7 @@ No formatter reproduces nginx's style, so this finds the common slips instead.
 
 import re
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,10 +13,29 @@ Findings = Iterator[tuple[int, str]]
 
 MAX_COLUMNS = 80
 MAX_LINES = 900
+MAX_FILES_IN_FOLDER = 28
+
+MODULE = "ngx_atp_module"
 
 # A layer includes only itself and those after it. model/ does no I/O, so it
 # stands after store/ and net/, which have no use for it either.
-LAYERS = ["conf", "api", "turn", "tool", "store", "net", "model", "codec", "stats"]
+LAYERS = [
+    "worker",
+    "conf",
+    "api",
+    "schedule",
+    "builtin",
+    "turn",
+    "team",
+    "tool",
+    "store",
+    "net",
+    "model",
+    "codec",
+    "stats",
+]
+
+TYPE_DEFINITION = re.compile(r"^(?:\} (\w+_[te]);|struct (\w+)_s \{)", re.MULTILINE)
 
 LITERAL_OR_COMMENT = re.compile(
     r""""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|/\*.*?\*/|//[^\n]*""", re.DOTALL
@@ -68,8 +88,12 @@ def check_functions(lines: list[str], code: list[str]) -> Findings:
 
 
 def check_includes(path: Path, lines: list[str]) -> Findings:
-    layer = path.parent.name
-    if path.parent.parent.name != "ngx_atp_module":
+    if MODULE not in path.parts:
+        return
+
+    layer = path.parts[path.parts.index(MODULE) + 1]
+    if layer not in LAYERS:
+        yield 1, f"{layer} is not one of the layers"
         return
 
     allowed = LAYERS[LAYERS.index(layer) :]
@@ -98,8 +122,25 @@ def check(path: Path) -> Findings:
     yield from check_includes(path, lines)
 
 
+def check_tree(paths: list[Path]) -> Iterator[str]:
+    """What no single file shows: a name used twice, and a crowded folder."""
+    places: defaultdict[str, list[Path]] = defaultdict(list)
+    for path in paths:
+        places[path.name].append(path)
+        for typedef, struct in TYPE_DEFINITION.findall(path.read_text()):
+            places[typedef or f"{struct}_t"].append(path)
+
+    for name, (first, *others) in places.items():
+        yield from (f"{other}: the name {name} is taken by {first}\n" for other in others)
+
+    for folder, count in Counter(path.parent for path in paths).items():
+        if count > MAX_FILES_IN_FOLDER:
+            yield f"{folder}: more than {MAX_FILES_IN_FOLDER} files\n"
+
+
 def main(names: list[str]) -> int:
     found = [f"{name}:{line}: {slip}\n" for name in names for line, slip in check(Path(name))]
+    found += check_tree([path for path in map(Path, names) if MODULE in path.parts])
     sys.stdout.writelines(found)
     return 1 if found else 0
 

@@ -27,7 +27,7 @@ sub slurp {
 }
 
 
-my $code = slurp(glob 'ngx_atp_module/conf/*.c');
+my $code = slurp(glob 'ngx_atp_module/{conf,worker}/*.c');
 my $page = slurp('docs/directives.md');
 my (%coded, %documented);
 
@@ -59,7 +59,7 @@ is_deeply([sort grep { !$documented{$_} } keys %coded], [],
 is_deeply([sort grep { !$coded{$_} } keys %documented], [],
           'every documented directive exists');
 
-my $variables = slurp('ngx_atp_module/api/ngx_atp_variables.c');
+my $variables = slurp('ngx_atp_module/api/access/ngx_atp_variables.c');
 
 is_deeply([sort $page =~ /^\| `\$(\w+)`/gm],
           [sort $variables =~ /ngx_string\("(\w+)"\)/g],

@@ -1,10 +1,10 @@
 
-#include "api/ngx_atp_account.h"
-#include "api/ngx_atp_body.h"
-#include "api/ngx_atp_cors.h"
 #include "api/ngx_atp_dispatch.h"
+#include "api/access/ngx_atp_cors.h"
+#include "api/access/ngx_atp_identity.h"
+#include "api/ngx_atp_body.h"
 #include "api/ngx_atp_error.h"
-#include "api/ngx_atp_identity.h"
+#include "api/ngx_atp_request_store.h"
 
 
 #define NGX_ATP_SAFE_METHODS  (NGX_HTTP_GET|NGX_HTTP_HEAD|NGX_HTTP_OPTIONS)
@@ -396,6 +396,6 @@ ngx_atp_dispatch_enter(ngx_atp_request_t *rq)
         rq->route->handler(rq);
 
     } else {
-        ngx_atp_account_enter(rq);
+        ngx_atp_request_enter(rq);
     }
 }

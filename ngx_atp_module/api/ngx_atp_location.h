@@ -15,7 +15,7 @@
 #include <ngx_core.h>
 #include <ngx_http.h>
 
-#include "turn/ngx_atp_settings.h"
+#include "team/ngx_atp_main_conf.h"
 
 
 typedef struct ngx_atp_keys_s  ngx_atp_keys_t;
@@ -84,7 +84,7 @@ typedef struct {
      || (location)->serve == NGX_ATP_SERVE_ADMIN)
 
 
-/* its main configuration begins with an ngx_atp_settings_t */
+/* its main configuration begins with an ngx_atp_main_conf_t */
 extern ngx_module_t  ngx_http_atp_module;
 
 

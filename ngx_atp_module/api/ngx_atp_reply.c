@@ -1,6 +1,6 @@
 
-#include "api/ngx_atp_cors.h"
 #include "api/ngx_atp_reply.h"
+#include "api/access/ngx_atp_cors.h"
 
 
 static ngx_int_t ngx_atp_reply_add_common(ngx_atp_request_t *rq);

@@ -16,8 +16,8 @@
 
 
 #include "api/ngx_atp_location.h"
-#include "store/ngx_atp_chats.h"
-#include "turn/ngx_atp_user.h"
+#include "store/chat/ngx_atp_chats.h"
+#include "team/ngx_atp_user.h"
 
 
 #define NGX_ATP_MAX_JSON_BODY    (4 * 1024 * 1024)

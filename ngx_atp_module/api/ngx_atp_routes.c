@@ -2,70 +2,9 @@
 #include "api/ngx_atp_routes.h"
 
 
-typedef struct {
-    ngx_atp_serve_e         serve;
-    const ngx_atp_route_t  *routes;
-} ngx_atp_route_table_t;
-
-
 static ngx_int_t ngx_atp_routes_path(ngx_atp_request_t *rq, ngx_str_t *path);
 static ngx_flag_t ngx_atp_routes_fit(const char *pattern, ngx_str_t *path,
     ngx_str_t *params);
-
-
-extern const ngx_atp_route_t  ngx_atp_workspace_routes[];
-extern const ngx_atp_route_t  ngx_atp_chat_routes[];
-extern const ngx_atp_route_t  ngx_atp_attachment_routes[];
-extern const ngx_atp_route_t  ngx_atp_artifact_routes[];
-extern const ngx_atp_route_t  ngx_atp_file_routes[];
-extern const ngx_atp_route_t  ngx_atp_completion_routes[];
-extern const ngx_atp_route_t  ngx_atp_catalog_routes[];
-extern const ngx_atp_route_t  ngx_atp_cron_routes[];
-extern const ngx_atp_route_t  ngx_atp_definition_routes[];
-extern const ngx_atp_route_t  ngx_atp_fork_routes[];
-extern const ngx_atp_route_t  ngx_atp_message_routes[];
-extern const ngx_atp_route_t  ngx_atp_command_routes[];
-extern const ngx_atp_route_t  ngx_atp_personal_routes[];
-extern const ngx_atp_route_t  ngx_atp_stream_routes[];
-extern const ngx_atp_route_t  ngx_atp_snapshot_routes[];
-extern const ngx_atp_route_t  ngx_atp_discovery_routes[];
-extern const ngx_atp_route_t  ngx_atp_budget_routes[];
-extern const ngx_atp_route_t  ngx_atp_usage_routes[];
-extern const ngx_atp_route_t  ngx_atp_event_log_routes[];
-extern const ngx_atp_route_t  ngx_atp_admin_budget_routes[];
-extern const ngx_atp_route_t  ngx_atp_admin_user_routes[];
-extern const ngx_atp_route_t  ngx_atp_jwks_routes[];
-extern const ngx_atp_route_t  ngx_atp_metrics_routes[];
-extern const ngx_atp_route_t  ngx_atp_status_routes[];
-
-
-static const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
-    { NGX_ATP_SERVE_API, ngx_atp_message_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_stream_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_command_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_snapshot_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_chat_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_personal_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_workspace_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_attachment_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_artifact_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_file_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_completion_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_catalog_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_cron_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_definition_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_fork_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_discovery_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_budget_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_usage_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_event_log_routes },
-    { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_budget_routes },
-    { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_user_routes },
-    { NGX_ATP_SERVE_JWKS, ngx_atp_jwks_routes },
-    { NGX_ATP_SERVE_METRICS, ngx_atp_metrics_routes },
-    { NGX_ATP_SERVE_STATUS, ngx_atp_status_routes },
-    { NGX_ATP_SERVE_NOTHING, NULL }
-};
 
 
 void

@@ -11,6 +11,16 @@
 #include "api/ngx_atp_request.h"
 
 
+typedef struct {
+    ngx_atp_serve_e         serve;
+    const ngx_atp_route_t  *routes;
+} ngx_atp_route_table_t;
+
+
+/* defined in worker/; it ends with a zeroed one */
+extern const ngx_atp_route_table_t  ngx_atp_route_tables[];
+
+
 /*
  * Sets "route" and "params", which point into the URI.  Without a route,
  * "methods" has those that the path would have been served with.

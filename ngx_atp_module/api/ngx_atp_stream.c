@@ -1,8 +1,9 @@
 
 #include "api/ngx_atp_stream.h"
-#include "api/ngx_atp_account.h"
 #include "api/ngx_atp_reply.h"
-#include "store/ngx_atp_feed.h"
+#include "api/ngx_atp_request_store.h"
+#include "store/chat/ngx_atp_feed.h"
+#include "store/chat/ngx_atp_log.h"
 
 
 #define NGX_ATP_READ_PAUSE       300

@@ -1,6 +1,6 @@
 
 #include "codec/ngx_atp_charset.h"
-#include "codec/ngx_atp_json.h"
+#include "codec/json/ngx_atp_json.h"
 
 #include <iconv.h>
 

@@ -1,7 +1,7 @@
 
 #include "codec/ngx_atp_multipart.h"
+#include "codec/json/ngx_atp_json.h"
 #include "codec/ngx_atp_header.h"
-#include "codec/ngx_atp_json.h"
 
 
 #define NGX_ATP_MULTIPART_MAX_BOUNDARY  70

@@ -1,6 +1,6 @@
 
 #include "codec/ngx_atp_path.h"
-#include "codec/ngx_atp_json.h"
+#include "codec/json/ngx_atp_json.h"
 
 
 /* with the leading slash */

@@ -62,12 +62,12 @@ ngx_atp_conf_place(ngx_conf_t *cf)
 
 
 char *
-ngx_atp_conf_init_stages(ngx_conf_t *cf, ngx_atp_main_conf_t *amcf)
+ngx_atp_conf_init_stages(ngx_conf_t *cf, ngx_atp_conf_ctx_t *ctx)
 {
     ngx_uint_t  stage;
 
     for (stage = 0; stage < NGX_ATP_STAGES; stage++) {
-        if (ngx_array_init(&amcf->deferred[stage], cf->temp_pool, 8,
+        if (ngx_array_init(&ctx->deferred[stage], cf->temp_pool, 8,
                            sizeof(ngx_atp_deferred_t))
             != NGX_OK)
         {
@@ -85,7 +85,7 @@ ngx_atp_conf_defer(ngx_conf_t *cf, ngx_atp_stage_e stage,
 {
     ngx_atp_deferred_t  *later;
 
-    later = ngx_array_push(&ngx_atp_conf_main(cf)->deferred[stage]);
+    later = ngx_array_push(&ngx_atp_conf_ctx(cf)->deferred[stage]);
     if (later == NULL) {
         return NGX_CONF_ERROR;
     }
@@ -111,16 +111,16 @@ ngx_atp_conf_defer(ngx_conf_t *cf, ngx_atp_stage_e stage,
 
 
 char *
-ngx_atp_conf_run_stages(ngx_conf_t *cf, ngx_atp_main_conf_t *amcf)
+ngx_atp_conf_run_stages(ngx_conf_t *cf, ngx_atp_conf_ctx_t *ctx)
 {
     ngx_uint_t           stage, i;
     ngx_conf_t           then;
     ngx_atp_deferred_t  *later;
 
     for (stage = 0; stage < NGX_ATP_STAGES; stage++) {
-        later = amcf->deferred[stage].elts;
+        later = ctx->deferred[stage].elts;
 
-        for (i = 0; i < amcf->deferred[stage].nelts; i++) {
+        for (i = 0; i < ctx->deferred[stage].nelts; i++) {
             then = *cf;
             then.args = later[i].args;
             then.conf_file = later[i].place;
@@ -254,7 +254,7 @@ ngx_atp_conf_lookup(ngx_conf_t *cf, ngx_array_t *list, const ngx_str_t *name,
 {
     void  *named;
 
-    named = ngx_atp_settings_find(list, name);
+    named = ngx_atp_main_conf_find(list, name);
 
     if (named == NULL) {
         ngx_atp_conf_error(cf, "unknown %s \"%V\"", kind, name);
@@ -290,7 +290,7 @@ ngx_atp_conf_link_one(ngx_conf_t *cf, ngx_array_t **links, void *named)
 {
     void  **link;
 
-    if (ngx_atp_settings_find(*links, named)) {
+    if (ngx_atp_main_conf_find(*links, named)) {
         return ngx_atp_conf_duplicate(cf, named);
     }
 
@@ -347,6 +347,6 @@ ngx_atp_conf_push(ngx_conf_t *cf, ngx_array_t **array, size_t size)
 char *
 ngx_atp_conf_need_secret(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    return ngx_atp_conf_settings(cf)->keyring ? NGX_CONF_OK
-                                              : "requires \"atp_secret_file\"";
+    return ngx_atp_conf_main(cf)->keyring ? NGX_CONF_OK
+                                          : "requires \"atp_secret_file\"";
 }

@@ -32,13 +32,15 @@ typedef char *(*ngx_atp_conf_set_pt)(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 
 
+/* the main configuration, and what is needed only while it is being read */
+
 typedef struct {
-    ngx_atp_settings_t   settings;
+    ngx_atp_main_conf_t  main;
     ngx_array_t          deferred[NGX_ATP_STAGES];
     ngx_array_t          identifying;   /* of the locations that have users */
     ngx_uint_t           searches;      /* numbers the walks over agents */
     ngx_flag_t           serving;
-} ngx_atp_main_conf_t;
+} ngx_atp_conf_ctx_t;
 
 
 /* one of the tables of a block's directives; a list ends with a zeroed one */
@@ -49,12 +51,12 @@ typedef struct {
 } ngx_atp_conf_table_t;
 
 
-#define ngx_atp_conf_main(cf)                                                 \
-    ((ngx_atp_main_conf_t *)                                                  \
+#define ngx_atp_conf_ctx(cf)                                                  \
+    ((ngx_atp_conf_ctx_t *)                                                   \
      ngx_http_conf_get_module_main_conf(cf, ngx_http_atp_module))
 
-#define ngx_atp_conf_settings(cf)  (&ngx_atp_conf_main(cf)->settings)
-#define ngx_atp_conf_arg(cf, n)    ((ngx_str_t *) (cf)->args->elts + (n))
+#define ngx_atp_conf_main(cf)    (&ngx_atp_conf_ctx(cf)->main)
+#define ngx_atp_conf_arg(cf, n)  ((ngx_str_t *) (cf)->args->elts + (n))
 #define ngx_atp_conf_field(conf, cmd)                                         \
     ((void *) ((char *) (conf) + (cmd)->offset))
 
@@ -75,8 +77,8 @@ ngx_conf_file_t *ngx_atp_conf_place(ngx_conf_t *cf);
 /* calls "set" at that stage, with the current arguments, file and line */
 char *ngx_atp_conf_defer(ngx_conf_t *cf, ngx_atp_stage_e stage,
     ngx_atp_conf_set_pt set, ngx_command_t *cmd, void *conf);
-char *ngx_atp_conf_init_stages(ngx_conf_t *cf, ngx_atp_main_conf_t *amcf);
-char *ngx_atp_conf_run_stages(ngx_conf_t *cf, ngx_atp_main_conf_t *amcf);
+char *ngx_atp_conf_init_stages(ngx_conf_t *cf, ngx_atp_conf_ctx_t *ctx);
+char *ngx_atp_conf_run_stages(ngx_conf_t *cf, ngx_atp_conf_ctx_t *ctx);
 
 /* parses a block; "finish" is a deferred check of the first table's "conf" */
 char *ngx_atp_conf_block(ngx_conf_t *cf, ngx_atp_conf_table_t *tables,

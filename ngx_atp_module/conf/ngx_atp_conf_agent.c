@@ -4,7 +4,7 @@
  */
 
 
-#include "codec/ngx_atp_schema.h"
+#include "codec/json/ngx_atp_schema.h"
 #include "conf/ngx_atp_conf_directives.h"
 #include "conf/ngx_atp_conf_file.h"
 #include "conf/ngx_atp_conf_value.h"
@@ -145,14 +145,14 @@ static ngx_command_t  ngx_atp_agent_commands[] = {
 char *
 ngx_atp_conf_agent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_atp_settings_t  *settings = conf;
+    ngx_atp_main_conf_t  *amcf = conf;
 
     ngx_atp_agent_conf_t  *agent;
     ngx_atp_conf_table_t   tables[2] = { { ngx_atp_agent_commands, NULL } };
 
     static ngx_str_t  scope = ngx_string("config");
 
-    agent = ngx_atp_conf_declare(cf, &settings->agents,
+    agent = ngx_atp_conf_declare(cf, &amcf->agents,
                                  sizeof(ngx_atp_agent_block_t));
 
     if (agent == NULL
@@ -219,19 +219,18 @@ ngx_atp_conf_delegate(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_atp_agent_conf_t  *agent = conf;
 
-    ngx_atp_main_conf_t   *amcf;
+    ngx_atp_conf_ctx_t    *ctx;
     ngx_atp_agent_conf_t  *back;
 
-    amcf = ngx_atp_conf_main(cf);
+    ctx = ngx_atp_conf_ctx(cf);
 
-    if (ngx_atp_conf_link(cf, &agent->delegates, &amcf->settings.agents,
-                          "atp_agent")
+    if (ngx_atp_conf_link(cf, &agent->delegates, &ctx->main.agents, "atp_agent")
         != NGX_CONF_OK)
     {
         return NGX_CONF_ERROR;
     }
 
-    back = ngx_atp_agent_search(agent->delegates, ++amcf->searches,
+    back = ngx_atp_agent_search(agent->delegates, ++ctx->searches,
                                 ngx_atp_agent_delegates_to, agent);
     if (back) {
         return ngx_atp_conf_error(cf, "delegation cycle: \"%V\" reaches \"%V\","
@@ -253,10 +252,10 @@ ngx_atp_conf_sources(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_array_t       *sources;
     ngx_atp_source_t  *source;
 
-    sources = &ngx_atp_conf_settings(cf)->sources;
+    sources = &ngx_atp_conf_main(cf)->sources;
 
     for (i = 1; i < cf->args->nelts; i++) {
-        source = ngx_atp_settings_find(sources, ngx_atp_conf_arg(cf, i));
+        source = ngx_atp_main_conf_find(sources, ngx_atp_conf_arg(cf, i));
         if (source == NULL) {
             continue;
         }
@@ -286,8 +285,8 @@ ngx_atp_conf_tools(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     for (i = 1; i < cf->args->nelts; i++) {
         name = ngx_atp_conf_arg(cf, i);
 
-        tool = ngx_atp_settings_find(&ngx_atp_conf_settings(cf)->client_tools,
-                                     name);
+        tool = ngx_atp_main_conf_find(&ngx_atp_conf_main(cf)->client_tools,
+                                      name);
 
         rv = tool ? ngx_atp_conf_link_one(cf, &agent->client_tools, tool)
                   : ngx_atp_conf_builtin(cf, agent, name);
@@ -324,7 +323,7 @@ ngx_atp_conf_skills(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_atp_agent_conf_t  *agent = conf;
 
     return ngx_atp_conf_link(cf, &agent->skills,
-                             &ngx_atp_conf_settings(cf)->skills, "atp_skill");
+                             &ngx_atp_conf_main(cf)->skills, "atp_skill");
 }
 
 
@@ -354,7 +353,7 @@ ngx_atp_conf_agent_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 ngx_atp_model_conf_t *
 ngx_atp_conf_unpriced_model(ngx_conf_t *cf, ngx_array_t *leads)
 {
-    return ngx_atp_agent_search(leads, ++ngx_atp_conf_main(cf)->searches,
+    return ngx_atp_agent_search(leads, ++ngx_atp_conf_ctx(cf)->searches,
                                 ngx_atp_agent_unpriced, NULL);
 }
 
@@ -397,8 +396,8 @@ ngx_atp_agent_delegates_to(ngx_atp_agent_conf_t *agent, void *data)
 {
     ngx_atp_agent_conf_t  *target = data;
 
-    return ngx_atp_settings_find(agent->delegates, &target->name) ? agent
-                                                                  : NULL;
+    return ngx_atp_main_conf_find(agent->delegates, &target->name) ? agent
+                                                                   : NULL;
 }
 
 

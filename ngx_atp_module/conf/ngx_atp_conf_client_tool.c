@@ -20,14 +20,14 @@ static const char *ngx_atp_client_tool_field(ngx_atp_client_tool_conf_t *tool,
 char *
 ngx_atp_conf_client_tool(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_atp_settings_t  *settings = conf;
+    ngx_atp_main_conf_t  *amcf = conf;
 
     ngx_str_t                   *file;
     const char                  *flaw;
     ngx_atp_json_t              *definition, *field;
     ngx_atp_client_tool_conf_t  *tool;
 
-    tool = ngx_atp_conf_declare(cf, &settings->client_tools,
+    tool = ngx_atp_conf_declare(cf, &amcf->client_tools,
                                 sizeof(ngx_atp_client_tool_conf_t));
 
     if (tool == NULL

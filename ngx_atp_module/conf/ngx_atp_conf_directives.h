@@ -38,7 +38,7 @@ char *ngx_atp_conf_model_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 ngx_atp_model_conf_t *ngx_atp_conf_unpriced_model(ngx_conf_t *cf,
     ngx_array_t *leads);
 
-ngx_int_t ngx_atp_conf_stats(ngx_conf_t *cf, ngx_atp_settings_t *settings);
+ngx_int_t ngx_atp_conf_stats(ngx_conf_t *cf, ngx_atp_main_conf_t *amcf);
 
 
 #endif /* _NGX_ATP_CONF_DIRECTIVES_H_INCLUDED_ */

@@ -45,13 +45,13 @@ ngx_atp_conf_slots(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 char *
 ngx_atp_conf_secret_file(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_atp_settings_t  *settings = conf;
+    ngx_atp_main_conf_t  *amcf = conf;
 
     ngx_str_t        *file, *secret, line;
     ngx_array_t      *secrets;
     ngx_atp_lines_t   lines;
 
-    if (settings->keyring) {
+    if (amcf->keyring) {
         return "is duplicate";
     }
 
@@ -98,22 +98,22 @@ ngx_atp_conf_secret_file(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return ngx_atp_conf_error(cf, "\"%V\" holds no secret", file);
     }
 
-    settings->keyring = ngx_atp_keyring_create(cf->pool, secrets);
+    amcf->keyring = ngx_atp_keyring_create(cf->pool, secrets);
 
-    return settings->keyring ? NGX_CONF_OK : "cannot derive its keys";
+    return amcf->keyring ? NGX_CONF_OK : "cannot derive its keys";
 }
 
 
 char *
 ngx_atp_conf_turn_log(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_atp_settings_t  *settings = conf;
+    ngx_atp_main_conf_t  *amcf = conf;
 
-    if (settings->turn_log) {
+    if (amcf->turn_log) {
         return "is duplicate";
     }
 
-    settings->turn_log = ngx_conf_open_file(cf->cycle, ngx_atp_conf_arg(cf, 1));
+    amcf->turn_log = ngx_conf_open_file(cf->cycle, ngx_atp_conf_arg(cf, 1));
 
-    return settings->turn_log ? NGX_CONF_OK : NGX_CONF_ERROR;
+    return amcf->turn_log ? NGX_CONF_OK : NGX_CONF_ERROR;
 }

@@ -4,7 +4,7 @@
  */
 
 
-#include "api/ngx_atp_identity.h"
+#include "api/access/ngx_atp_identity.h"
 #include "conf/ngx_atp_conf_file.h"
 #include "conf/ngx_atp_conf_location.h"
 

@@ -4,10 +4,10 @@
  */
 
 
-#include "api/ngx_atp_dispatch.h"
-#include "api/ngx_atp_identity.h"
-#include "conf/ngx_atp_conf_directives.h"
 #include "conf/ngx_atp_conf_location.h"
+#include "api/access/ngx_atp_identity.h"
+#include "api/ngx_atp_dispatch.h"
+#include "conf/ngx_atp_conf_directives.h"
 #include "conf/ngx_atp_conf_value.h"
 
 
@@ -38,7 +38,7 @@ static ngx_int_t ngx_atp_location_add_up(ngx_conf_t *cf, ngx_array_t *outer,
     ngx_array_t **inner);
 static void ngx_atp_location_inherit_service(ngx_atp_loc_conf_t *prev,
     ngx_atp_loc_conf_t *conf);
-static void ngx_atp_location_note_ttl(ngx_atp_settings_t *settings, time_t ttl);
+static void ngx_atp_location_note_ttl(ngx_atp_main_conf_t *amcf, time_t ttl);
 static char *ngx_atp_location_reset_filter(ngx_conf_t *cf, const char *name);
 static char *ngx_atp_location_check(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf);
 static char *ngx_atp_location_check_realm(ngx_conf_t *cf,
@@ -93,7 +93,7 @@ ngx_atp_conf_serve(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     clcf->handler = ngx_atp_dispatch;
     location->serve = (ngx_atp_serve_e) cmd->offset;
-    ngx_atp_conf_main(cf)->serving = 1;
+    ngx_atp_conf_ctx(cf)->serving = 1;
 
     alcf->served_by = cmd;
     alcf->place = ngx_atp_conf_place(cf);
@@ -154,7 +154,7 @@ ngx_atp_location_leads(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_atp_location_t  *location = conf;
 
     return ngx_atp_conf_link(cf, &location->leads,
-                             &ngx_atp_conf_settings(cf)->agents, "atp_agent");
+                             &ngx_atp_conf_main(cf)->agents, "atp_agent");
 }
 
 
@@ -182,7 +182,7 @@ ngx_atp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
         return NGX_CONF_OK;
     }
 
-    ngx_atp_location_note_ttl(ngx_atp_conf_settings(cf),
+    ngx_atp_location_note_ttl(ngx_atp_conf_main(cf),
                               conf->location.chat_ttl);
 
     for (filter = ngx_atp_location_filters; *filter; filter++) {
@@ -309,10 +309,10 @@ ngx_atp_location_inherit_service(ngx_atp_loc_conf_t *prev,
 
 
 static void
-ngx_atp_location_note_ttl(ngx_atp_settings_t *settings, time_t ttl)
+ngx_atp_location_note_ttl(ngx_atp_main_conf_t *amcf, time_t ttl)
 {
-    if (ttl && (settings->shortest_ttl == 0 || ttl < settings->shortest_ttl)) {
-        settings->shortest_ttl = ttl;
+    if (ttl && (amcf->shortest_ttl == 0 || ttl < amcf->shortest_ttl)) {
+        amcf->shortest_ttl = ttl;
     }
 }
 
@@ -369,7 +369,7 @@ ngx_atp_location_check(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
     }
 
     if (location->serve != NGX_ATP_SERVE_JWKS
-        && ngx_atp_conf_settings(cf)->redis == NULL)
+        && ngx_atp_conf_main(cf)->redis == NULL)
     {
         return ngx_atp_conf_error(cf, "\"%V\" directive requires \"atp_redis\"",
                                   directive);
@@ -403,7 +403,7 @@ ngx_atp_location_check_realm(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
     ngx_atp_location_t   *one, *two;
     ngx_atp_loc_conf_t  **other;
 
-    seen = &ngx_atp_conf_main(cf)->identifying;
+    seen = &ngx_atp_conf_ctx(cf)->identifying;
     other = seen->elts;
     one = &conf->location;
 

@@ -106,12 +106,12 @@ static ngx_array_t  ngx_atp_default_delays = {
 char *
 ngx_atp_conf_model(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_atp_settings_t  *settings = conf;
+    ngx_atp_main_conf_t  *amcf = conf;
 
     ngx_atp_model_conf_t  *model;
     ngx_atp_conf_table_t   tables[3] = { { ngx_atp_model_commands, NULL } };
 
-    model = ngx_atp_conf_declare(cf, &settings->models,
+    model = ngx_atp_conf_declare(cf, &amcf->models,
                                  sizeof(ngx_atp_model_conf_t));
     if (model == NULL) {
         return NGX_CONF_ERROR;
@@ -254,7 +254,7 @@ ngx_atp_conf_model_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return "is duplicate";
     }
 
-    *model = ngx_atp_conf_lookup(cf, &ngx_atp_conf_settings(cf)->models,
+    *model = ngx_atp_conf_lookup(cf, &ngx_atp_conf_main(cf)->models,
                                  ngx_atp_conf_arg(cf, 1), "atp_model");
 
     return *model ? NGX_CONF_OK : NGX_CONF_ERROR;

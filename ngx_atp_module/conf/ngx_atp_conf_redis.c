@@ -138,12 +138,12 @@ static ngx_command_t  ngx_atp_redis_commands[] = {
 char *
 ngx_atp_conf_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_atp_settings_t  *settings = conf;
+    ngx_atp_main_conf_t  *amcf = conf;
 
     ngx_atp_redis_conf_t  *redis;
     ngx_atp_conf_table_t   tables[2] = { { ngx_atp_redis_commands, NULL } };
 
-    if (settings->redis) {
+    if (amcf->redis) {
         return "is duplicate";
     }
 
@@ -157,7 +157,7 @@ ngx_atp_conf_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     redis->ssl = NGX_CONF_UNSET;
     redis->ssl_verify = NGX_CONF_UNSET;
 
-    settings->redis = redis;
+    amcf->redis = redis;
     tables[0].conf = redis;
 
     return ngx_atp_conf_block(cf, tables, ngx_atp_conf_redis_finish, cmd);

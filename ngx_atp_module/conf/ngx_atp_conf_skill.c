@@ -27,11 +27,11 @@ static void ngx_atp_skill_unquote(ngx_str_t *value);
 char *
 ngx_atp_conf_skill(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_atp_settings_t  *settings = conf;
+    ngx_atp_main_conf_t  *amcf = conf;
 
     ngx_atp_skill_conf_t  *skill;
 
-    skill = ngx_atp_conf_declare(cf, &settings->skills,
+    skill = ngx_atp_conf_declare(cf, &amcf->skills,
                                  sizeof(ngx_atp_skill_conf_t));
 
     if (skill == NULL

@@ -104,7 +104,7 @@ ngx_atp_conf_source(ngx_conf_t *cf, ngx_command_t *cmd, ngx_flag_t package_pool)
     ngx_atp_source_t      *source;
     ngx_atp_conf_table_t   tables[3] = { { ngx_atp_source_commands, NULL } };
 
-    source = ngx_atp_conf_declare(cf, &ngx_atp_conf_settings(cf)->sources,
+    source = ngx_atp_conf_declare(cf, &ngx_atp_conf_main(cf)->sources,
                                   sizeof(ngx_atp_source_t));
     if (source == NULL) {
         return NGX_CONF_ERROR;

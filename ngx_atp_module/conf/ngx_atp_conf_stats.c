@@ -13,19 +13,19 @@ static ngx_int_t ngx_atp_conf_stats_assign(ngx_shm_zone_t *zone,
 
 
 ngx_int_t
-ngx_atp_conf_stats(ngx_conf_t *cf, ngx_atp_settings_t *settings)
+ngx_atp_conf_stats(ngx_conf_t *cf, ngx_atp_main_conf_t *amcf)
 {
-    if (settings->redis == NULL) {
+    if (amcf->redis == NULL) {
         return NGX_OK;
     }
 
-    settings->stats = ngx_atp_stats_zone(cf);
-    if (settings->stats == NULL) {
+    amcf->stats = ngx_atp_stats_zone(cf);
+    if (amcf->stats == NULL) {
         return NGX_ERROR;
     }
 
-    settings->stats->init = ngx_atp_conf_stats_init_zone;
-    settings->stats->data = settings;
+    amcf->stats->init = ngx_atp_conf_stats_init_zone;
+    amcf->stats->data = amcf;
 
     return NGX_OK;
 }
@@ -49,21 +49,21 @@ ngx_atp_conf_stats_assign(ngx_shm_zone_t *zone, ngx_flag_t add)
 {
     ngx_uint_t              i;
     ngx_atp_source_t      **sources;
-    ngx_atp_settings_t     *settings;
+    ngx_atp_main_conf_t    *amcf;
     ngx_atp_model_conf_t  **models;
 
-    settings = zone->data;
-    models = settings->models.elts;
-    sources = settings->sources.elts;
+    amcf = zone->data;
+    models = amcf->models.elts;
+    sources = amcf->sources.elts;
 
-    for (i = 0; i < settings->models.nelts; i++) {
+    for (i = 0; i < amcf->models.nelts; i++) {
         models[i]->stats = ngx_atp_stats_model(zone, &models[i]->name, add);
         if (add && models[i]->stats == NULL) {
             return NGX_ERROR;
         }
     }
 
-    for (i = 0; i < settings->sources.nelts; i++) {
+    for (i = 0; i < amcf->sources.nelts; i++) {
         sources[i]->stats = ngx_atp_stats_source(zone, &sources[i]->name, add);
         if (add && sources[i]->stats == NULL) {
             return NGX_ERROR;

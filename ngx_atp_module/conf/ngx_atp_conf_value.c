@@ -1,6 +1,6 @@
 
 #include "conf/ngx_atp_conf_value.h"
-#include "turn/ngx_atp_user.h"
+#include "team/ngx_atp_user.h"
 
 
 #define NGX_ATP_CONF_MAX_NAME  64

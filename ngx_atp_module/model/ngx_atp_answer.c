@@ -2,8 +2,8 @@
 /* From a response's bytes to events, and from its blocks to an outcome. */
 
 
-#include "model/ngx_atp_complaint.h"
 #include "model/ngx_atp_protocol.h"
+#include "model/ngx_atp_provider_error.h"
 
 
 #define NGX_ATP_ANSWER_MAX_ERROR     (64 * 1024)
@@ -206,7 +206,7 @@ ngx_atp_answer_event(ngx_atp_sse_t *sse, ngx_str_t *data)
         event = ngx_atp_reader_parse(reader, reader->scratch, data,
                                      NGX_ATP_JSON_KEEP_HALVES);
 
-        if (ngx_atp_complaint_is(event)) {
+        if (ngx_atp_provider_error_is(event)) {
             ngx_atp_reader_error(reader, event);
 
         } else if (event) {
@@ -268,7 +268,7 @@ ngx_atp_answer_body(ngx_atp_reader_t *reader)
 
     body = ngx_atp_reader_parse(reader, reader->scratch, &reader->body.str, 0);
 
-    if (ngx_atp_answer_refused(reader) || ngx_atp_complaint_is(body)) {
+    if (ngx_atp_answer_refused(reader) || ngx_atp_provider_error_is(body)) {
         ngx_atp_reader_error(reader, body);
         return;
     }
@@ -286,7 +286,7 @@ ngx_atp_answer_body(ngx_atp_reader_t *reader)
     reader->verdict = NGX_ABORT;
 
     if (note == NULL
-        || ngx_atp_complaint_detail(reader->answer, reader->scratch, note)
+        || ngx_atp_provider_error_detail(reader->answer, reader->scratch, note)
            != NGX_OK)
     {
         reader->verdict = NGX_ERROR;

@@ -9,7 +9,7 @@
 #define NGX_ATP_ANTHROPIC_MAX_TOKENS  16384
 
 
-static void ngx_atp_anthropic_settings(ngx_atp_composer_t *composer,
+static void ngx_atp_anthropic_options(ngx_atp_composer_t *composer,
     ngx_atp_buf_t *out);
 static void ngx_atp_anthropic_function(ngx_atp_buf_t *out,
     const ngx_atp_function_t *function, const ngx_str_t *schema);
@@ -54,7 +54,7 @@ const ngx_atp_protocol_t  ngx_atp_anthropic = {
                      "\"input_schema\":{\"type\":\"object\","
                      "\"properties\":{}}}",
     .ordered = 1,
-    .write_settings = ngx_atp_anthropic_settings,
+    .write_settings = ngx_atp_anthropic_options,
     .write_function = ngx_atp_anthropic_function,
     .write_history = ngx_atp_anthropic_history,
     .read_event = ngx_atp_anthropic_event,
@@ -70,7 +70,7 @@ const ngx_atp_protocol_t  ngx_atp_anthropic = {
 
 
 static void
-ngx_atp_anthropic_settings(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
+ngx_atp_anthropic_options(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
 {
     int64_t                   cap;
     ngx_atp_json_t           *thinking;

@@ -12,7 +12,7 @@
 
 
 static void ngx_atp_composer_body(ngx_atp_composer_t *composer);
-static void ngx_atp_composer_settings(ngx_atp_composer_t *composer);
+static void ngx_atp_composer_options(ngx_atp_composer_t *composer);
 static void ngx_atp_composer_merge(ngx_atp_composer_t *composer,
     ngx_atp_json_t *ours, ngx_atp_json_t *theirs);
 static ngx_flag_t ngx_atp_composer_reserved(ngx_atp_composer_t *composer,
@@ -146,7 +146,7 @@ ngx_atp_composer_body(ngx_atp_composer_t *composer)
 
     ngx_atp_json_write(&composer->out, "{");
 
-    ngx_atp_composer_settings(composer);
+    ngx_atp_composer_options(composer);
     ngx_atp_composer_tools(composer);
 
     ngx_atp_json_write(&composer->out, "%,%q:[", protocol->history_key);
@@ -158,7 +158,7 @@ ngx_atp_composer_body(ngx_atp_composer_t *composer)
 
 
 static void
-ngx_atp_composer_settings(ngx_atp_composer_t *composer)
+ngx_atp_composer_options(ngx_atp_composer_t *composer)
 {
     ngx_atp_buf_t             *aside;
     ngx_atp_json_t            *ours, *member;

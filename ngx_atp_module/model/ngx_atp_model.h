@@ -22,7 +22,7 @@
 #define _NGX_ATP_MODEL_H_INCLUDED_
 
 
-#include "codec/ngx_atp_json.h"
+#include "codec/json/ngx_atp_json.h"
 
 
 #define NGX_ATP_MODEL_MAX_CALLS  128

@@ -8,7 +8,7 @@
 #include "model/ngx_atp_protocol.h"
 
 
-static void ngx_atp_openai_chat_settings(ngx_atp_composer_t *composer,
+static void ngx_atp_openai_chat_options(ngx_atp_composer_t *composer,
     ngx_atp_buf_t *out);
 static const char *ngx_atp_openai_chat_cap(const ngx_atp_dialect_t *dialect);
 static void ngx_atp_openai_chat_function(ngx_atp_buf_t *out,
@@ -66,7 +66,7 @@ const ngx_atp_protocol_t  ngx_atp_openai_chat = {
     .no_calls = "\"none\"",
     .end_marker = "[DONE]",
     .text_results = 1,
-    .write_settings = ngx_atp_openai_chat_settings,
+    .write_settings = ngx_atp_openai_chat_options,
     .write_function = ngx_atp_openai_chat_function,
     .write_history = ngx_atp_openai_chat_history,
     .read_event = ngx_atp_openai_chat_event,
@@ -82,7 +82,7 @@ const ngx_atp_protocol_t  ngx_atp_openai_chat = {
 
 
 static void
-ngx_atp_openai_chat_settings(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
+ngx_atp_openai_chat_options(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
 {
     const char               *cap;
     const ngx_atp_dialect_t  *dialect;

@@ -8,7 +8,7 @@
 #include "model/ngx_atp_protocol.h"
 
 
-static void ngx_atp_responses_settings(ngx_atp_composer_t *composer,
+static void ngx_atp_responses_options(ngx_atp_composer_t *composer,
     ngx_atp_buf_t *out);
 static void ngx_atp_responses_function(ngx_atp_buf_t *out,
     const ngx_atp_function_t *function, const ngx_str_t *schema);
@@ -52,7 +52,7 @@ const ngx_atp_protocol_t  ngx_atp_openai_responses = {
     .history_key = "input",
     .no_calls = "\"none\"",
     .ordered = 1,
-    .write_settings = ngx_atp_responses_settings,
+    .write_settings = ngx_atp_responses_options,
     .write_function = ngx_atp_responses_function,
     .write_history = ngx_atp_responses_history,
     .read_event = ngx_atp_responses_event,
@@ -62,7 +62,7 @@ const ngx_atp_protocol_t  ngx_atp_openai_responses = {
 
 
 static void
-ngx_atp_responses_settings(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
+ngx_atp_responses_options(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
 {
     const ngx_atp_dialect_t  *dialect;
 

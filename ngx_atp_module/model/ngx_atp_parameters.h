@@ -9,7 +9,7 @@
 #define _NGX_ATP_PARAMETERS_H_INCLUDED_
 
 
-#include "codec/ngx_atp_json.h"
+#include "codec/json/ngx_atp_json.h"
 
 
 /* "schema" may be NULL, for a tool without parameters */

@@ -1,6 +1,6 @@
 
-#include "model/ngx_atp_complaint.h"
 #include "model/ngx_atp_reader.h"
+#include "model/ngx_atp_provider_error.h"
 
 
 #define NGX_ATP_READER_MAX_LABEL   1024
@@ -279,8 +279,8 @@ ngx_atp_reader_error(ngx_atp_reader_t *reader, const ngx_atp_json_t *report)
 
     reader->verdict = NGX_ABORT;
 
-    if (ngx_atp_complaint_read(reader->answer, reader->scratch, reader->status,
-                               report, &reader->body.str)
+    if (ngx_atp_provider_error_read(reader->answer, reader->scratch,
+                                    reader->status, report, &reader->body.str)
         != NGX_OK)
     {
         reader->verdict = NGX_ERROR;

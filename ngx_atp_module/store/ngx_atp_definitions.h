@@ -31,10 +31,10 @@ enum {
 
 /* the values of ngx_atp_definitions_of_team() */
 enum {
-    NGX_ATP_DEFINED_TEAM = 0,
-    NGX_ATP_DEFINED_AGENTS,       /* these two are arrays */
-    NGX_ATP_DEFINED_TOOLS,
-    NGX_ATP_DEFINED_HAS_SKILLS
+    NGX_ATP_USER_TEAM_TEAM = 0,
+    NGX_ATP_USER_TEAM_AGENTS,       /* these two are arrays */
+    NGX_ATP_USER_TEAM_TOOLS,
+    NGX_ATP_USER_TEAM_HAS_SKILLS
 };
 
 

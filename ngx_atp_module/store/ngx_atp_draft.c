@@ -1,7 +1,7 @@
 
 #include "store/ngx_atp_draft.h"
-#include "codec/ngx_atp_time.h"
-#include "store/ngx_atp_outbox.h"
+#include "codec/time/ngx_atp_time.h"
+#include "store/chat/ngx_atp_outbox.h"
 #include "store/ngx_atp_users.h"
 
 

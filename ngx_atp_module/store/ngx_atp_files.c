@@ -1,7 +1,7 @@
 
 #include "store/ngx_atp_files.h"
+#include "codec/time/ngx_atp_time.h"
 #include "store/ngx_atp_script.h"
-#include "codec/ngx_atp_time.h"
 
 
 /* each script's first argument is what its key does not say */

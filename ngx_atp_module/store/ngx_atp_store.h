@@ -16,9 +16,10 @@
 #include <ngx_core.h>
 #include <ngx_event.h>
 
+#include "codec/json/ngx_atp_json.h"
 #include "codec/ngx_atp_id.h"
-#include "codec/ngx_atp_json.h"
-#include "net/ngx_atp_redis.h"
+#include "net/ngx_atp_event.h"
+#include "net/redis/ngx_atp_redis.h"
 
 
 /* of a turn's terms and journal; the scripts hold that of a chat's keys */

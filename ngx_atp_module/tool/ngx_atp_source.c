@@ -5,7 +5,7 @@
  */
 
 
-#include "tool/ngx_atp_source_state.h"
+#include "tool/mcp/ngx_atp_source_state.h"
 
 
 /* a source that starts just after nginx should not be missed for long */

@@ -9,7 +9,7 @@
 #define _NGX_ATP_SOURCE_H_INCLUDED_
 
 
-#include "net/ngx_atp_http.h"
+#include "net/http/ngx_atp_http.h"
 #include "stats/ngx_atp_stats.h"
 
 

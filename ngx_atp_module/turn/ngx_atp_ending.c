@@ -5,10 +5,10 @@
  */
 
 
-#include "turn/ngx_atp_turn.h"
-#include "turn/ngx_atp_agent.h"
+#include "turn/agent/ngx_atp_agent.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
+#include "turn/ngx_atp_turn.h"
 
 
 #define NGX_ATP_MAX_ECHOED_HISTORY  (16 * 1024 * 1024)

@@ -1,6 +1,6 @@
 
 #include "turn/ngx_atp_failure.h"
-#include "codec/ngx_atp_time.h"
+#include "codec/time/ngx_atp_time.h"
 
 
 #define NGX_ATP_QUOTE_SIZE  300

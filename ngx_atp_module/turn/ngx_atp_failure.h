@@ -9,7 +9,7 @@
 #define _NGX_ATP_FAILURE_H_INCLUDED_
 
 
-#include "codec/ngx_atp_json.h"
+#include "codec/json/ngx_atp_json.h"
 
 
 typedef enum {

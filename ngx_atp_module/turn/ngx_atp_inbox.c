@@ -1,9 +1,10 @@
 
 #include "turn/ngx_atp_inbox.h"
-#include "turn/ngx_atp_agent.h"
+#include "store/chat/ngx_atp_inboxes.h"
+#include "turn/agent/ngx_atp_agent.h"
+#include "turn/call/ngx_atp_question.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_lease.h"
-#include "turn/ngx_atp_question.h"
 
 
 static void ngx_atp_inbox_read(ngx_atp_turn_t *turn, ngx_atp_json_t *entry);

@@ -14,6 +14,7 @@
 #define _NGX_ATP_INBOX_H_INCLUDED_
 
 
+#include "store/chat/ngx_atp_inboxes.h"
 #include "turn/ngx_atp_turn.h"
 
 

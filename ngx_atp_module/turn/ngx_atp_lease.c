@@ -1,14 +1,15 @@
 
 #include "turn/ngx_atp_lease.h"
-#include "store/ngx_atp_chats.h"
-#include "store/ngx_atp_feed.h"
-#include "store/ngx_atp_outbox.h"
-#include "turn/ngx_atp_agent.h"
+#include "store/chat/ngx_atp_chats.h"
+#include "store/chat/ngx_atp_feed.h"
+#include "store/chat/ngx_atp_log.h"
+#include "store/chat/ngx_atp_outbox.h"
+#include "turn/admission/ngx_atp_slot.h"
+#include "turn/agent/ngx_atp_agent.h"
+#include "turn/agent/ngx_atp_query.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_journal.h"
-#include "turn/ngx_atp_query.h"
-#include "turn/ngx_atp_report.h"
-#include "turn/ngx_atp_slot.h"
+#include "turn/ngx_atp_telemetry.h"
 
 
 #define NGX_ATP_COMMIT_PAUSE   200
@@ -150,7 +151,7 @@ ngx_atp_lease_create(const ngx_atp_id_t *chat)
 
     turn->pool = pool;
     turn->lease.chat = *chat;
-    turn->lease.time = ngx_atp_settings->lease_time;
+    turn->lease.time = ngx_atp_main_conf->lease_time;
 
     turn->renewal = ngx_atp_op_create(pool, ngx_atp_lease_claimed, turn);
     turn->commit = ngx_atp_op_create(pool, ngx_atp_lease_committed, turn);
@@ -323,7 +324,7 @@ ngx_atp_lease_renewed(ngx_atp_op_t *op)
      * safe.
      */
 
-    if (op->nvalues && ngx_atp_settings->redis->replicas) {
+    if (op->nvalues && ngx_atp_main_conf->redis->replicas) {
         ngx_atp_write(turn, NGX_ATP_WRITE_RUNNING_TIME, "%L",
                       (int64_t) turn->running_time);
 
@@ -422,7 +423,7 @@ ngx_atp_lease_append(ngx_atp_turn_t *turn)
         || batch->kinds.str.data[0] != NGX_ATP_WRITE_EVENT
         || batch->bytes.str.len > NGX_ATP_MAX_APPEND
         || turn->lease.seq == 0
-        || ngx_atp_settings->redis->replicas)
+        || ngx_atp_main_conf->redis->replicas)
     {
         return 0;
     }
@@ -488,7 +489,7 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
     turn->lease.seq = ngx_atp_op_number(op, 0);
     turn->lease.appended = 0;
 
-    if (ngx_atp_settings->redis->replicas) {
+    if (ngx_atp_main_conf->redis->replicas) {
         ngx_atp_log_confirm(&turn->lease.chat, turn->lease.seq);
     }
 
@@ -508,7 +509,7 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
 
     if (op->nvalues == 1 && memchr(kinds->data, NGX_ATP_WRITE_END, kinds->len))
     {
-        ngx_atp_report_turn(turn);
+        ngx_atp_telemetry_turn(turn);
     }
 
     ngx_atp_batch_reset(&turn->flying);

@@ -13,7 +13,7 @@
 
 
 /* slots and holds on budgets outlast a lease by the time of a takeover */
-#define ngx_atp_hold_time()  (ngx_atp_settings->lease_time + 3000)
+#define ngx_atp_hold_time()  (ngx_atp_main_conf->lease_time + 3000)
 
 
 void ngx_atp_lease_init_worker(ngx_cycle_t *cycle);

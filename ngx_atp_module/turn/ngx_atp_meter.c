@@ -3,7 +3,7 @@
 #include "store/ngx_atp_limits.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_lease.h"
-#include "turn/ngx_atp_report.h"
+#include "turn/ngx_atp_telemetry.h"
 
 
 /* what is held for the answer of a model without "max_output_tokens" */
@@ -182,7 +182,7 @@ ngx_atp_meter_close(ngx_atp_agent_t *agent, ngx_uint_t number,
     turn = agent->turn;
     cost = ngx_atp_meter_cost(model, tokens);
 
-    ngx_atp_report_usage(model, tokens, cost);
+    ngx_atp_telemetry_usage(model, tokens, cost);
 
     ngx_atp_record(agent, "usage",
                    ",'number':%i,'input':%L,'output':%L,'cost':%L", number,
@@ -243,8 +243,8 @@ ngx_atp_meter_close_orphans(ngx_atp_turn_t *turn)
         ngx_atp_meter_close(
             ngx_atp_turn_agent(turn, ngx_atp_json_integer(attempt, "agent", 0)),
             ngx_atp_json_integer(attempt, "number", 0),
-            ngx_atp_settings_find(&ngx_atp_settings->models,
-                                  ngx_atp_json_text(attempt, "model")),
+            ngx_atp_main_conf_find(&ngx_atp_main_conf->models,
+                                   ngx_atp_json_text(attempt, "model")),
             &tokens, tokens.input);
     }
 }

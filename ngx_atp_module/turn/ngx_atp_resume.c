@@ -4,13 +4,13 @@
  */
 
 
-#include "turn/ngx_atp_turn.h"
-#include "turn/ngx_atp_agent.h"
+#include "turn/agent/ngx_atp_agent.h"
+#include "turn/call/ngx_atp_toolset.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_state.h"
-#include "turn/ngx_atp_toolset.h"
+#include "turn/ngx_atp_turn.h"
 
 
 #define NGX_ATP_MAX_ORPHANED   3
@@ -186,12 +186,13 @@ ngx_atp_resume_lacking(ngx_atp_turn_t *turn)
     ngx_atp_json_each(agent, ngx_atp_json_get(turn->terms, "agents")) {
         model = ngx_atp_json_text(agent, "model");
 
-        if (ngx_atp_settings_find(&ngx_atp_settings->models, model) == NULL) {
+        if (ngx_atp_main_conf_find(&ngx_atp_main_conf->models, model) == NULL) {
             return model;
         }
 
         ngx_atp_json_each(source, ngx_atp_json_get(agent, "sources")) {
-            if (ngx_atp_settings_find(&ngx_atp_settings->sources, &source->text)
+            if (ngx_atp_main_conf_find(&ngx_atp_main_conf->sources,
+                                       &source->text)
                 == NULL)
             {
                 return &source->text;

@@ -1,7 +1,7 @@
 
 #include "turn/ngx_atp_title.h"
+#include "turn/agent/ngx_atp_query.h"
 #include "turn/ngx_atp_journal.h"
-#include "turn/ngx_atp_query.h"
 
 
 #define NGX_ATP_TITLE_LENGTH  60
@@ -138,7 +138,7 @@ ngx_atp_title_answered(ngx_atp_query_t *query)
     turn = query->agent->turn;
 
     if (query->failure == NGX_ATP_FAILURE_NONE) {
-        text = query->attempt->speech.text.buf.str;
+        text = query->attempt->deltas.text.buf.str;
 
         /* models like to put a title in quotes or in Markdown */
 

@@ -1,11 +1,11 @@
 
 #include "turn/ngx_atp_turn.h"
-#include "turn/ngx_atp_agent.h"
-#include "turn/ngx_atp_call.h"
+#include "turn/admission/ngx_atp_slot.h"
+#include "turn/agent/ngx_atp_agent.h"
+#include "turn/agent/ngx_atp_query.h"
+#include "turn/call/ngx_atp_call.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_lease.h"
-#include "turn/ngx_atp_query.h"
-#include "turn/ngx_atp_slot.h"
 #include "turn/ngx_atp_title.h"
 
 
@@ -88,7 +88,7 @@ ngx_atp_turn_check_limits(ngx_atp_turn_t *turn)
         return;
     }
 
-    if (turn->running_time >= ngx_atp_settings->turn_time) {
+    if (turn->running_time >= ngx_atp_main_conf->turn_time) {
         ngx_atp_agent_fail(turn->root, NGX_ATP_FAILURE_TURN_TIMEOUT);
 
     } else if (turn->journal_size > NGX_ATP_MAX_JOURNAL) {
@@ -146,7 +146,7 @@ ngx_atp_turn_rest(ngx_atp_turn_t *turn)
     int64_t  delay;
 
     if (turn->working && !ngx_atp_turn_stopping(turn)) {
-        ngx_atp_turn_due(turn, ngx_atp_now() + ngx_atp_settings->turn_time
+        ngx_atp_turn_due(turn, ngx_atp_now() + ngx_atp_main_conf->turn_time
                                - turn->running_time);
     }
 

@@ -18,12 +18,12 @@
 #define _NGX_ATP_TURN_H_INCLUDED_
 
 
-#include "codec/ngx_atp_time.h"
-#include "store/ngx_atp_entry.h"
-#include "store/ngx_atp_turns.h"
+#include "codec/time/ngx_atp_time.h"
+#include "store/chat/ngx_atp_entry.h"
+#include "store/chat/ngx_atp_turns.h"
+#include "team/ngx_atp_main_conf.h"
 #include "tool/ngx_atp_tool.h"
 #include "turn/ngx_atp_failure.h"
-#include "turn/ngx_atp_settings.h"
 
 
 typedef struct ngx_atp_turn_s   ngx_atp_turn_t;

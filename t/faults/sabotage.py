@@ -8,8 +8,8 @@ from harness import ROOT
 
 # The file, the safeguard, and what stands in its place.
 SABOTAGE = {
-    "fence": ("store/lua/turn_commit.lua", "if meta[1] ~= token then", "if false then"),
-    "hold": ("turn/ngx_atp_call.c", "turn->committed >= call->commit && ", ""),
+    "fence": ("store/lua/turn/turn_commit.lua", "if meta[1] ~= token then", "if false then"),
+    "hold": ("turn/call/ngx_atp_call.c", "turn->committed >= call->commit && ", ""),
 }
 
 

@@ -6,8 +6,8 @@
 
 
 #include "ngx_atp_fuzz.h"
-#include "codec/ngx_atp_canonical.h"
-#include "codec/ngx_atp_schema.h"
+#include "codec/json/ngx_atp_canonical.h"
+#include "codec/json/ngx_atp_schema.h"
 
 
 FUZZ

@@ -4,12 +4,12 @@
  * Whatever is read is rendered, and a delta comes back as one frame with the
  * same text.
  *
- * Links: store/ngx_atp_entry.c
+ * Links: store/chat/ngx_atp_entry.c
  */
 
 
 #include "ngx_atp_fuzz.h"
-#include "store/ngx_atp_entry.h"
+#include "store/chat/ngx_atp_entry.h"
 
 
 static void

@@ -6,7 +6,7 @@
 
 
 #include "ngx_atp_fuzz.h"
-#include "codec/ngx_atp_json.h"
+#include "codec/json/ngx_atp_json.h"
 
 
 static ngx_str_t *

@@ -3,18 +3,18 @@
  * Whatever an MCP server sends, what we make of it is well formed, within
  * its limits, and free of the secret.
  *
- * Links: tool/ngx_atp_mcp_reader.c tool/ngx_atp_mcp_message.c
- * Links: tool/ngx_atp_mcp_catalog.c tool/ngx_atp_mcp_schema.c
- * Links: tool/ngx_atp_mcp_content.c tool/ngx_atp_mcp_dialog.c
+ * Links: tool/mcp/ngx_atp_mcp_reader.c tool/mcp/ngx_atp_mcp_message.c
+ * Links: tool/mcp/ngx_atp_mcp_catalog.c tool/mcp/ngx_atp_mcp_schema.c
+ * Links: tool/mcp/ngx_atp_mcp_content.c tool/mcp/ngx_atp_mcp_dialog.c
  * Links: tool/ngx_atp_redact.c
  */
 
 
 #include "ngx_atp_fuzz.h"
-#include "tool/ngx_atp_mcp_catalog.h"
-#include "tool/ngx_atp_mcp_content.h"
-#include "tool/ngx_atp_mcp_dialog.h"
-#include "tool/ngx_atp_mcp_reader.h"
+#include "tool/mcp/ngx_atp_mcp_catalog.h"
+#include "tool/mcp/ngx_atp_mcp_content.h"
+#include "tool/mcp/ngx_atp_mcp_dialog.h"
+#include "tool/mcp/ngx_atp_mcp_reader.h"
 
 
 static ngx_str_t           secret = ngx_string("K/EY");

@@ -7,7 +7,7 @@
 
 #include "ngx_atp_fuzz.h"
 #include "codec/ngx_atp_charset.h"
-#include "codec/ngx_atp_json.h"
+#include "codec/json/ngx_atp_json.h"
 #include "codec/ngx_atp_multipart.h"
 
 

@@ -6,7 +6,7 @@
 
 
 #include "ngx_atp_fuzz.h"
-#include "codec/ngx_atp_schema.h"
+#include "codec/json/ngx_atp_schema.h"
 
 
 static void

@@ -1,11 +1,11 @@
-# make -C t/unit                runs every */test_*.c
+# make -C t/unit                runs every test_*.c
 # make -C t/unit TEST=json      runs those whose path has "json" in it
 
 OUT := unit
 
 include sanitized.mk
 
-TESTS := $(foreach test,$(wildcard */test_*.c), \
+TESTS := $(foreach test,$(shell find * -name 'test_*.c'), \
              $(if $(findstring $(or $(TEST),/),$(test)),$(test:.c=)))
 
 run: $(TESTS:%=$(OUT)/bin/%)

@@ -17,7 +17,7 @@
 
 
 #include "ngx_atp_host.h"
-#include "codec/ngx_atp_json.h"
+#include "codec/json/ngx_atp_json.h"
 
 
 #define TEST(name)                                                            \

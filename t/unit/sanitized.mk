@@ -4,7 +4,7 @@
 # A program links codec/ and model/, the files under t/unit/ that are not
 # tests, and the files of the module that it names in a comment:
 #
-#  * Links: turn/ngx_atp_retry.c
+#  * Links: turn/agent/ngx_atp_retry.c
 
 ROOT     := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))../..)
 OUT      := $(ROOT)/build/$(OUT)
@@ -22,9 +22,8 @@ LIBS     := -lyajl -lcrypto -lm
 NGINX    := $(addprefix core/ngx_,array buf crc32 hash list md5 murmurhash \
                 palloc parse parse_time queue rbtree sha1 string times) \
             os/unix/ngx_time
-SOURCES  := $(wildcard $(ROOT)/ngx_atp_module/codec/*.c \
-                $(ROOT)/ngx_atp_module/model/*.c $(ROOT)/t/unit/ngx_*.c \
-                $(ROOT)/t/unit/*/ngx_*.c)
+SOURCES  := $(shell find $(ROOT)/ngx_atp_module/codec $(ROOT)/ngx_atp_module/model \
+                $(ROOT)/t/unit -name 'ngx_*.c')
 OBJECTS  := $(SOURCES:$(ROOT)/%.c=$(OUT)/%.o) $(NGINX:%=$(OUT)/nginx/%.o)
 LIBRARY  := $(OUT)/libatp.a
 

@@ -15,7 +15,7 @@ class Route(NamedTuple):
 
 def served_routes():
     routes = []
-    for path in sorted((ROOT / "ngx_atp_module/api").glob("*.c")):
+    for path in sorted((ROOT / "ngx_atp_module/api").rglob("*.c")):
         source = path.read_text()
         for name, text in re.findall(r'^#define (\w+) +("/.*")$', source, re.MULTILINE):
             source = source.replace(name, text)

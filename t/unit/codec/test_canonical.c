@@ -1,6 +1,6 @@
 
 #include "ngx_atp_test.h"
-#include "codec/ngx_atp_canonical.h"
+#include "codec/json/ngx_atp_canonical.h"
 
 
 static ngx_str_t *

@@ -1,6 +1,6 @@
 
 #include "ngx_atp_test.h"
-#include "codec/ngx_atp_schema.h"
+#include "codec/json/ngx_atp_schema.h"
 
 
 /* "ok", the reason with ' for ", or NULL; no value checks the schema itself */

@@ -1,6 +1,6 @@
 
 #include "ngx_atp_test.h"
-#include "codec/ngx_atp_time.h"
+#include "codec/time/ngx_atp_time.h"
 
 
 #define parse(text)  ngx_atp_time_parse(str(text))

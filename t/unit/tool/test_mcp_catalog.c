@@ -1,13 +1,13 @@
 
 /*
- * Links: tool/ngx_atp_mcp_catalog.c tool/ngx_atp_mcp_schema.c
- * Links: tool/ngx_atp_mcp_message.c tool/ngx_atp_redact.c
- * Links: tool/ngx_atp_source_cache.c
+ * Links: tool/mcp/ngx_atp_mcp_catalog.c tool/mcp/ngx_atp_mcp_schema.c
+ * Links: tool/mcp/ngx_atp_mcp_message.c tool/ngx_atp_redact.c
+ * Links: tool/mcp/ngx_atp_source_cache.c
  */
 
 
 #include "ngx_atp_test.h"
-#include "tool/ngx_atp_source_cache.h"
+#include "tool/mcp/ngx_atp_source_cache.h"
 
 
 static ngx_atp_source_t  source = { .name = ngx_string("crm") };

@@ -1,13 +1,13 @@
 
 /*
- * Links: tool/ngx_atp_mcp_content.c tool/ngx_atp_mcp_dialog.c
+ * Links: tool/mcp/ngx_atp_mcp_content.c tool/mcp/ngx_atp_mcp_dialog.c
  * Links: tool/ngx_atp_redact.c
  */
 
 
 #include "ngx_atp_test.h"
-#include "tool/ngx_atp_mcp_content.h"
-#include "tool/ngx_atp_mcp_dialog.h"
+#include "tool/mcp/ngx_atp_mcp_content.h"
+#include "tool/mcp/ngx_atp_mcp_dialog.h"
 
 
 #define FORM                                                                  \

@@ -1,11 +1,11 @@
 
 /*
- * Links: tool/ngx_atp_mcp_message.c tool/ngx_atp_mcp_reader.c
+ * Links: tool/mcp/ngx_atp_mcp_message.c tool/mcp/ngx_atp_mcp_reader.c
  */
 
 
 #include "ngx_atp_test.h"
-#include "tool/ngx_atp_mcp_reader.h"
+#include "tool/mcp/ngx_atp_mcp_reader.h"
 
 
 #define JSON    "application/json"

@@ -1,11 +1,11 @@
 
 /*
- * Links: turn/ngx_atp_context.c
+ * Links: turn/agent/ngx_atp_context.c
  */
 
 
 #include "ngx_atp_test.h"
-#include "turn/ngx_atp_context.h"
+#include "turn/agent/ngx_atp_context.h"
 
 
 /* a letter for each message: summary, user, assistant or tool */

@@ -1,11 +1,11 @@
 
 /*
- * Links: turn/ngx_atp_retry.c turn/ngx_atp_failure.c
+ * Links: turn/agent/ngx_atp_retry.c turn/ngx_atp_failure.c
  */
 
 
 #include "ngx_atp_test.h"
-#include "turn/ngx_atp_retry.h"
+#include "turn/agent/ngx_atp_retry.h"
 
 
 static ngx_msec_t            delays[] = { 1000, 4000 };

@@ -1,0 +1,239 @@
+
+#include "api/access/ngx_atp_grant.h"
+#include "api/ngx_atp_request_store.h"
+#include "codec/time/ngx_atp_time.h"
+#include "store/ngx_atp_limits.h"
+#include "store/ngx_atp_schedules.h"
+#include "turn/admission/ngx_atp_admission.h"
+
+
+#define NGX_ATP_MAX_BUDGET_KEY  1024
+
+
+static void ngx_atp_grant_write_rules(ngx_atp_request_t *rq,
+    ngx_atp_buf_t *out);
+static ngx_int_t ngx_atp_grant_write_budget(ngx_atp_request_t *rq,
+    ngx_atp_buf_t *out, ngx_atp_budget_conf_t *budget);
+static ngx_int_t ngx_atp_grant_write_limit(ngx_atp_request_t *rq,
+    ngx_atp_buf_t *out, ngx_http_complex_value_t *value, ngx_flag_t dollars);
+
+
+void
+ngx_atp_grant_offer(ngx_atp_request_t *rq, ngx_atp_offer_t *offer)
+{
+    offer->pool = rq->pool;
+    offer->user = &rq->user;
+    offer->leads = rq->location->leads;
+}
+
+
+ngx_int_t
+ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant)
+{
+    ngx_int_t               rc;
+    ngx_uint_t              i;
+    ngx_atp_buf_t           out;
+    ngx_atp_location_t     *location;
+    ngx_atp_agent_conf_t   *lead;
+    ngx_atp_budget_conf_t  *budget;
+
+    location = rq->location;
+
+    ngx_atp_buf_init(&out, rq->pool, NGX_ATP_MAX_GRANT);
+
+    ngx_atp_json_write(&out, "{'user':{'id':%Q,'key':%Q,'realm':%Q,'name':%Q,"
+                       "'groups':%Q,'backend':%Q},'wait_time':%L,"
+                       "'chat_ttl':%L,'storage':%L,'granted':%L,'leads':[",
+                       ngx_atp_id_str(&rq->user.id),
+                       ngx_atp_id_str(&rq->user.key_id), &rq->user.realm,
+                       &rq->user.name, &rq->user.groups,
+                       ngx_atp_id_str(&rq->user.backend),
+                       (int64_t) location->wait_time,
+                       (int64_t) location->chat_ttl,
+                       (int64_t) location->user_storage, ngx_atp_now());
+
+    for (i = 0; i < location->leads->nelts; i++) {
+        lead = ngx_atp_item(location->leads, i);
+        ngx_atp_json_write(&out, "%,%Q", &lead->name);
+    }
+
+    ngx_atp_json_write(&out, "],'budgets':[");
+
+    for (i = 0; i < ngx_atp_count(location->budgets); i++) {
+        budget = (ngx_atp_budget_conf_t *) location->budgets->elts + i;
+
+        rc = ngx_atp_user_in(&rq->user, budget->groups)
+             ? ngx_atp_grant_write_budget(rq, &out, budget) : NGX_OK;
+
+        if (rc == NGX_DECLINED) {
+            ngx_log_error(NGX_LOG_ERR, rq->http->connection->log, 0,
+                          "atp: the key or a limit of budget \"%V\" is empty "
+                          "or malformed for this user, who cannot send",
+                          &budget->name);
+        }
+
+        if (rc != NGX_OK) {
+            return rc;
+        }
+    }
+
+    ngx_atp_json_write(&out, "],'rules':'");
+    ngx_atp_grant_write_rules(rq, &out);
+    ngx_atp_json_write(&out, "'}");
+
+    *grant = out.failed ? NULL
+             : ngx_atp_json_parse(rq->pool, &out.str, NGX_ATP_JSON_STORED,
+                                  NULL);
+
+    return *grant ? NGX_OK : NGX_ERROR;
+}
+
+
+ngx_atp_json_t *
+ngx_atp_grant_require(ngx_atp_request_t *rq)
+{
+    ngx_int_t        rc;
+    ngx_atp_json_t  *grant;
+
+    rc = ngx_atp_grant_make(rq, &grant);
+
+    if (rc == NGX_OK) {
+        return grant;
+    }
+
+    if (rc == NGX_DECLINED) {
+        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED, "No budget is set up for "
+                       "you. Ask your administrator.");
+
+    } else {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+    }
+
+    return NULL;
+}
+
+
+ngx_str_t *
+ngx_atp_grant_for_schedules(ngx_atp_request_t *rq)
+{
+    ngx_int_t        rc;
+    ngx_atp_json_t  *grant;
+
+    rc = ngx_atp_user_in(&rq->user, rq->location->allow_send)
+         ? ngx_atp_grant_make(rq, &grant) : NGX_DECLINED;
+
+    if (rc == NGX_DECLINED) {
+        return ngx_atp_json_format(rq->pool, "{'granted':%L}", ngx_atp_now());
+    }
+
+    return rc == NGX_OK ? ngx_atp_json_format(rq->pool, "%J", grant) : NULL;
+}
+
+
+void
+ngx_atp_grant_renew(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
+{
+    ngx_str_t             *grant;
+    ngx_uint_t             i;
+    ngx_atp_buf_t          teams;
+    ngx_atp_agent_conf_t  *lead;
+
+    ngx_atp_buf_init(&teams, rq->pool, NGX_ATP_MAX_GRANT);
+
+    for (i = 0; i < rq->location->leads->nelts; i++) {
+        lead = ngx_atp_item(rq->location->leads, i);
+        ngx_atp_json_write(&teams, "%,%V", ngx_atp_id_str(&lead->team_id));
+    }
+
+    grant = ngx_atp_grant_for_schedules(rq);
+
+    if (grant == NULL || teams.failed) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    /* a Redis that is too full to take this must still serve a deletion */
+
+    ngx_atp_schedules_grant(ngx_atp_then(rq, next, ngx_atp_expect(UNAVAILABLE)),
+                            &rq->user.id, grant, &teams.str);
+}
+
+
+static void
+ngx_atp_grant_write_rules(ngx_atp_request_t *rq, ngx_atp_buf_t *out)
+{
+    ngx_uint_t          i;
+    const char         *gap;
+    ngx_atp_passage_t  *rules;
+
+    gap = "";
+
+    for (i = 0; i < ngx_atp_count(rq->location->rules); i++) {
+        rules = (ngx_atp_passage_t *) rq->location->rules->elts + i;
+
+        if (ngx_atp_user_in(&rq->user, rules->groups)) {
+            ngx_atp_json_write(out, "%s%E", gap, &rules->text);
+            gap = "\\n\\n";
+        }
+    }
+}
+
+
+static ngx_int_t
+ngx_atp_grant_write_budget(ngx_atp_request_t *rq, ngx_atp_buf_t *out,
+    ngx_atp_budget_conf_t *budget)
+{
+    ngx_int_t  rc;
+    ngx_str_t  key;
+
+    if (ngx_http_complex_value(rq->http, budget->key, &key) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (key.len > NGX_ATP_MAX_BUDGET_KEY || !ngx_atp_text_valid(&key)
+        || ngx_atp_text_blank(&key))
+    {
+        return NGX_DECLINED;
+    }
+
+    ngx_atp_json_write(out, "%,{'name':%Q,'key':%Q", &budget->name, &key);
+
+    rc = ngx_atp_grant_write_limit(rq, out, budget->tokens, 0);
+
+    if (rc == NGX_OK) {
+        rc = ngx_atp_grant_write_limit(rq, out, budget->cost, 1);
+    }
+
+    ngx_atp_json_write(out, "}");
+
+    return rc;
+}
+
+
+static ngx_int_t
+ngx_atp_grant_write_limit(ngx_atp_request_t *rq, ngx_atp_buf_t *out,
+    ngx_http_complex_value_t *value, ngx_flag_t dollars)
+{
+    int64_t    limit;
+    ngx_str_t  text;
+
+    if (value == NULL) {
+        return NGX_OK;
+    }
+
+    if (ngx_http_complex_value(rq->http, value, &text) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    limit = dollars ? ngx_atofp(text.data, text.len, 9)
+                    : ngx_atoof(text.data, text.len);
+
+    if (limit == NGX_ERROR) {
+        return NGX_DECLINED;
+    }
+
+    ngx_atp_json_write(out, dollars ? ",'cost':%L" : ",'tokens':%L",
+                       ngx_min(limit, NGX_ATP_MAX_COUNTER));
+
+    return NGX_OK;
+}

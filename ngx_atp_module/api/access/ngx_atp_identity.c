@@ -1,0 +1,306 @@
+
+#include "api/access/ngx_atp_identity.h"
+
+#include <openssl/evp.h>
+
+
+#define NGX_ATP_USER_HEADER    "X-ATP-User"
+#define NGX_ATP_GROUPS_HEADER  "X-ATP-Groups"
+
+
+static ngx_int_t ngx_atp_identity_bearer(ngx_atp_request_t *rq,
+    ngx_str_t *token);
+static const ngx_atp_denial_t *ngx_atp_identity_from_key(
+    ngx_atp_request_t *rq);
+static const ngx_atp_denial_t *ngx_atp_identity_from_variables(
+    ngx_atp_request_t *rq);
+static ngx_flag_t ngx_atp_identity_claimed(ngx_atp_request_t *rq);
+static const ngx_atp_denial_t *ngx_atp_identity_act_for(ngx_atp_request_t *rq);
+static ngx_int_t ngx_atp_identity_nest(ngx_pool_t *pool, ngx_str_t *outer,
+    const ngx_str_t *inner);
+static const ngx_atp_denial_t *ngx_atp_identity_set_groups(
+    ngx_atp_request_t *rq, const ngx_str_t *list);
+
+
+static const ngx_atp_denial_t  ngx_atp_denial_failed = {
+    NGX_ATP_E_INTERNAL, NULL
+};
+
+static const ngx_atp_denial_t  ngx_atp_denial_anonymous = {
+    NGX_ATP_E_UNAUTHENTICATED, NULL
+};
+
+static const ngx_atp_denial_t  ngx_atp_denial_unknown_key = {
+    NGX_ATP_E_UNAUTHENTICATED, "The bearer key is not known."
+};
+
+static const ngx_atp_denial_t  ngx_atp_denial_bad_name = {
+    NGX_ATP_E_UNAUTHENTICATED,
+    "The user's name is too long, is not UTF-8 or has a control character."
+};
+
+static const ngx_atp_denial_t  ngx_atp_denial_bad_groups = {
+    NGX_ATP_E_UNAUTHENTICATED,
+    "The list of groups is too long, is not UTF-8 or has a control character."
+};
+
+static const ngx_atp_denial_t  ngx_atp_denial_no_proxy = {
+    NGX_ATP_E_ACCESS_DENIED,
+    "Only a key with acts_for may send " NGX_ATP_USER_HEADER " and "
+    NGX_ATP_GROUPS_HEADER "."
+};
+
+static const ngx_atp_denial_t  ngx_atp_denial_bad_claim = {
+    NGX_ATP_E_INVALID_REQUEST,
+    "Send " NGX_ATP_USER_HEADER " once, with a name in UTF-8, and "
+    NGX_ATP_GROUPS_HEADER " at most once."
+};
+
+
+ngx_int_t
+ngx_atp_key_digest(const ngx_str_t *key, u_char *digest)
+{
+    return EVP_Digest(key->data, key->len, digest, NULL, EVP_sha256(), NULL)
+           ? NGX_OK : NGX_ERROR;
+}
+
+
+/* the time that it takes tells of a digest, which gives no key away */
+
+int ngx_libc_cdecl
+ngx_atp_key_compare(const void *one, const void *two)
+{
+    return ngx_memcmp(one, two, NGX_ATP_KEY_DIGEST_LEN);
+}
+
+
+ngx_flag_t
+ngx_atp_identity_by_key(ngx_atp_request_t *rq)
+{
+    ngx_str_t  token;
+
+    return rq->location->keys
+           && (rq->location->user == NULL
+               || ngx_atp_identity_bearer(rq, &token) == NGX_OK);
+}
+
+
+const ngx_atp_denial_t *
+ngx_atp_identify(ngx_atp_request_t *rq)
+{
+    const ngx_atp_denial_t  *denial;
+
+    if (rq->identified) {
+        return NULL;
+    }
+
+    rq->user.realm = rq->location->realm;
+    rq->by_key = ngx_atp_identity_by_key(rq);
+
+    denial = rq->by_key ? ngx_atp_identity_from_key(rq)
+                        : ngx_atp_identity_from_variables(rq);
+    if (denial) {
+        return denial;
+    }
+
+    if (ngx_atp_user_derive(&rq->user) != NGX_OK) {
+        return &ngx_atp_denial_failed;
+    }
+
+    if (!rq->by_key) {
+        ngx_atp_id_numbered(&rq->user.key_id, "key_",
+                            ngx_atp_id_ulid(&rq->user.id), 0);
+    }
+
+    rq->identified = 1;
+
+    return NULL;
+}
+
+
+static ngx_int_t
+ngx_atp_identity_bearer(ngx_atp_request_t *rq, ngx_str_t *token)
+{
+    u_char           *p, *last;
+    ngx_table_elt_t  *h;
+
+    static ngx_str_t  scheme = ngx_string("Bearer");
+
+    h = rq->http->headers_in.authorization;
+
+    if (h == NULL
+        || h->value.len < scheme.len
+        || ngx_strncasecmp(h->value.data, scheme.data, scheme.len) != 0)
+    {
+        return NGX_DECLINED;
+    }
+
+    p = h->value.data + scheme.len;
+    last = h->value.data + h->value.len;
+
+    if (p < last && *p != ' ') {
+        return NGX_DECLINED;
+    }
+
+    while (p < last && *p == ' ') {
+        p++;
+    }
+
+    token->data = p;
+    token->len = last - p;
+
+    return NGX_OK;
+}
+
+
+static const ngx_atp_denial_t *
+ngx_atp_identity_from_key(ngx_atp_request_t *rq)
+{
+    u_char          digest[NGX_ATP_KEY_DIGEST_LEN];
+    ngx_str_t       token;
+    ngx_array_t    *keys;
+    ngx_atp_key_t  *key;
+
+    /* the digest of an unset shell variable must not let everyone in */
+
+    if (ngx_atp_identity_bearer(rq, &token) != NGX_OK || token.len == 0) {
+        return &ngx_atp_denial_anonymous;
+    }
+
+    if (ngx_atp_key_digest(&token, digest) != NGX_OK) {
+        return &ngx_atp_denial_failed;
+    }
+
+    keys = &rq->location->keys->sorted;
+
+    key = bsearch(digest, keys->elts, keys->nelts, sizeof(ngx_atp_key_t),
+                  ngx_atp_key_compare);
+
+    if (key == NULL) {
+        return &ngx_atp_denial_unknown_key;
+    }
+
+    rq->user.key_id = key->id;
+    rq->user.name = key->user;
+    rq->user.groups = key->groups;
+
+    if (!ngx_atp_identity_claimed(rq)) {
+        return NULL;
+    }
+
+    return key->acts_for ? ngx_atp_identity_act_for(rq)
+                         : &ngx_atp_denial_no_proxy;
+}
+
+
+static const ngx_atp_denial_t *
+ngx_atp_identity_from_variables(ngx_atp_request_t *rq)
+{
+    ngx_str_t            groups;
+    ngx_atp_location_t  *location;
+
+    location = rq->location;
+
+    ngx_str_set(&groups, "");
+
+    if (ngx_http_complex_value(rq->http, location->user, &rq->user.name)
+        != NGX_OK
+        || (location->groups
+            && ngx_http_complex_value(rq->http, location->groups, &groups)
+               != NGX_OK))
+    {
+        return &ngx_atp_denial_failed;
+    }
+
+    if (rq->user.name.len == 0) {
+        return &ngx_atp_denial_anonymous;
+    }
+
+    if (!ngx_atp_user_name_valid(&rq->user.name)) {
+        return &ngx_atp_denial_bad_name;
+    }
+
+    if (ngx_atp_identity_claimed(rq)) {
+        return &ngx_atp_denial_no_proxy;
+    }
+
+    return ngx_atp_identity_set_groups(rq, &groups);
+}
+
+
+static ngx_flag_t
+ngx_atp_identity_claimed(ngx_atp_request_t *rq)
+{
+    return ngx_atp_request_header(rq, NGX_ATP_USER_HEADER)
+           || ngx_atp_request_header(rq, NGX_ATP_GROUPS_HEADER);
+}
+
+
+static const ngx_atp_denial_t *
+ngx_atp_identity_act_for(ngx_atp_request_t *rq)
+{
+    ngx_str_t       *name, *groups;
+    ngx_atp_user_t  *user;
+
+    static ngx_str_t  none = ngx_string("");
+
+    user = &rq->user;
+
+    name = ngx_atp_request_header(rq, NGX_ATP_USER_HEADER);
+    groups = ngx_atp_request_header(rq, NGX_ATP_GROUPS_HEADER);
+
+    if (name == NULL
+        || !ngx_atp_user_name_valid(name)
+        || ngx_atp_request_repeats(rq, NGX_ATP_USER_HEADER)
+        || ngx_atp_request_repeats(rq, NGX_ATP_GROUPS_HEADER))
+    {
+        return &ngx_atp_denial_bad_claim;
+    }
+
+    if (ngx_atp_user_derive(user) != NGX_OK
+        || ngx_atp_identity_nest(rq->pool, &user->realm, &user->name) != NGX_OK
+        || ngx_atp_identity_nest(rq->pool, &user->name, name) != NGX_OK)
+    {
+        return &ngx_atp_denial_failed;
+    }
+
+    user->backend = user->id;
+    rq->acted_for = 1;
+
+    return ngx_atp_identity_set_groups(rq, groups ? groups : &none);
+}
+
+
+static ngx_int_t
+ngx_atp_identity_nest(ngx_pool_t *pool, ngx_str_t *outer,
+    const ngx_str_t *inner)
+{
+    u_char  *p;
+
+    p = ngx_pnalloc(pool, outer->len + 1 + inner->len);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    outer->len = ngx_sprintf(p, "%V/%V", outer, inner) - p;
+    outer->data = p;
+
+    return NGX_OK;
+}
+
+
+static const ngx_atp_denial_t *
+ngx_atp_identity_set_groups(ngx_atp_request_t *rq, const ngx_str_t *list)
+{
+    switch (ngx_atp_user_join_groups(rq->pool, list, &rq->user.groups)) {
+
+    case NGX_OK:
+        return NULL;
+
+    case NGX_DECLINED:
+        return &ngx_atp_denial_bad_groups;
+
+    default:
+        return &ngx_atp_denial_failed;
+    }
+}

@@ -1,0 +1,217 @@
+
+#include "api/ngx_atp_request_store.h"
+#include "api/access/ngx_atp_grant.h"
+#include "store/ngx_atp_users.h"
+#include "team/ngx_atp_offer.h"
+
+
+static void ngx_atp_request_backend_entered(ngx_atp_request_t *rq);
+static void ngx_atp_request_entered(ngx_atp_request_t *rq);
+static void ngx_atp_request_replied(ngx_atp_op_t *op);
+
+
+void
+ngx_atp_request_enter(ngx_atp_request_t *rq)
+{
+    rq->op = ngx_atp_op_create(rq->pool, ngx_atp_request_replied, rq);
+
+    if (rq->op == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    if (rq->acted_for) {
+        ngx_atp_user_enter(ngx_atp_then(rq, ngx_atp_request_backend_entered, 0),
+                           &rq->user.backend);
+        return;
+    }
+
+    ngx_atp_user_enter(ngx_atp_then(rq, ngx_atp_request_entered, 0),
+                       &rq->user.id);
+}
+
+
+static void
+ngx_atp_request_backend_entered(ngx_atp_request_t *rq)
+{
+    if (ngx_atp_op_number(rq->op, NGX_ATP_USER_SUSPENDED)) {
+        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED,
+                       "This back end is suspended. Ask your administrator.");
+        return;
+    }
+
+    ngx_atp_user_enter(ngx_atp_then(rq, ngx_atp_request_entered, 0),
+                       &rq->user.id);
+}
+
+
+static void
+ngx_atp_request_entered(ngx_atp_request_t *rq)
+{
+    ngx_flag_t              command;
+    ngx_atp_redis_health_t  health;
+
+    ngx_atp_redis_health(&health);
+
+    command = !(rq->http->method & (NGX_HTTP_GET|NGX_HTTP_HEAD));
+
+    rq->stored = ngx_atp_op_number(rq->op, NGX_ATP_USER_STORED);
+
+    if (ngx_atp_op_number(rq->op, NGX_ATP_USER_SUSPENDED)) {
+        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED,
+                       "Your access is suspended. Ask your administrator.");
+
+    } else if (command && health.forgetful
+               && !ngx_atp_main_conf->redis->may_forget)
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE,
+                       "Redis would forget this in a restart. Set "
+                       "\"appendonly yes\" in Redis, give it a replica, or add "
+                       "\"volatile\" to atp_redis.");
+
+    } else if (command && health.short_of_replicas) {
+        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE,
+                       "Redis has too few replicas to keep this safely. Try "
+                       "again shortly.");
+
+    } else if (ngx_atp_op_number(rq->op, NGX_ATP_USER_HAS_SCHEDULES)
+               && rq->location->serve == NGX_ATP_SERVE_API)
+    {
+        ngx_atp_grant_renew(rq, rq->route->handler);
+
+    } else {
+        rq->route->handler(rq);
+    }
+}
+
+
+ngx_atp_op_t *
+ngx_atp_then(ngx_atp_request_t *rq, ngx_atp_handler_pt handler,
+    ngx_uint_t expected)
+{
+    rq->then = handler;
+    rq->expected = expected | ngx_atp_expect(OK);
+
+    return rq->op;
+}
+
+
+static void
+ngx_atp_request_replied(ngx_atp_op_t *op)
+{
+    ngx_atp_request_t  *rq = op->data;
+
+    if (rq->expected & ((ngx_uint_t) 1 << op->status)) {
+        rq->then(rq);
+
+    } else {
+        ngx_atp_refuse_status(rq, op->status);
+    }
+}
+
+
+void
+ngx_atp_refuse_status(ngx_atp_request_t *rq, ngx_atp_status_e status)
+{
+    switch (status) {
+
+    case NGX_ATP_STORE_MISSING:
+        ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
+        break;
+
+    case NGX_ATP_STORE_DAMAGED:
+        ngx_log_error(NGX_LOG_ERR, rq->http->connection->log, 0,
+                      "atp: chat %V is damaged, since some of its keys are "
+                      "gone from Redis; it can only be deleted",
+                      ngx_atp_id_str(&rq->chat_id));
+
+        ngx_atp_refuse(rq, NGX_ATP_E_CHAT_DAMAGED, NULL);
+        break;
+
+    case NGX_ATP_STORE_NEWER:
+        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, "A newer version of this "
+                       "service has stored this. Try again shortly.");
+        break;
+
+    case NGX_ATP_STORE_BUSY:
+        ngx_atp_refuse(rq, NGX_ATP_E_TURN_IN_PROGRESS, NULL);
+        break;
+
+    case NGX_ATP_STORE_IDLE:
+        ngx_atp_refuse(rq, NGX_ATP_E_NO_TURN_IN_PROGRESS, NULL);
+        break;
+
+    case NGX_ATP_STORE_CONFLICT:
+        ngx_atp_refuse(rq, NGX_ATP_E_CONFLICT, "Another request has just "
+                       "changed this. Try again.");
+        break;
+
+    case NGX_ATP_STORE_FULL:
+        ngx_atp_refuse(rq, NGX_ATP_E_CONFLICT, "You have as many of these as "
+                       "is allowed. Delete one first.");
+        break;
+
+    case NGX_ATP_STORE_AHEAD:
+        ngx_atp_refuse(rq, NGX_ATP_E_CURSOR_AHEAD, NULL);
+        break;
+
+    default:
+        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, NULL);
+    }
+}
+
+
+ngx_int_t
+ngx_atp_check_storage(ngx_atp_request_t *rq, size_t size)
+{
+    if (rq->stored + (off_t) size > rq->location->user_storage) {
+        ngx_atp_refuse(rq, NGX_ATP_E_STORAGE_FULL, NULL);
+        return NGX_DECLINED;
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_atp_param_id(ngx_atp_request_t *rq, ngx_uint_t n, const char *prefix,
+    ngx_atp_id_t *id)
+{
+    if (ngx_atp_id_parse(id, prefix, &rq->params[n]) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
+        return NGX_DECLINED;
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_atp_check_served(ngx_atp_request_t *rq, ngx_uint_t n)
+{
+    ngx_atp_id_t  team;
+
+    if (ngx_atp_id_parse(&team, "team_", ngx_atp_op_value(rq->op, n)) != NGX_OK
+        || !ngx_atp_offer_serves(rq->location->leads, &team))
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
+        return NGX_DECLINED;
+    }
+
+    return NGX_OK;
+}
+
+
+void
+ngx_atp_write_owner(ngx_atp_request_t *rq)
+{
+    ngx_str_t  ulid;
+
+    ulid.data = ngx_atp_id_ulid(&rq->user.id);
+    ulid.len = NGX_ATP_ULID_LEN;
+
+    /* the published SDKs need "user_id", and later ones the other two */
+
+    ngx_atp_json_write(&rq->out, "%,'project_id':'prj_%V','user_id':'usr_%V',"
+                       "'created_by_user_id':'usr_%V'", &ulid, &ulid, &ulid);
+}

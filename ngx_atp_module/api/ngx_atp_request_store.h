@@ -1,0 +1,45 @@
+
+/*
+ * A request's dealings with the store: the user's standing there, and the
+ * refusals that all operations share.
+ */
+
+
+#ifndef _NGX_ATP_REQUEST_STORE_H_INCLUDED_
+#define _NGX_ATP_REQUEST_STORE_H_INCLUDED_
+
+
+#include "api/ngx_atp_request.h"
+
+
+#define ngx_atp_expect(status)  ((ngx_uint_t) 1 << NGX_ATP_STORE_##status)
+
+
+/* the last step before the handler of a route that needs Redis */
+void ngx_atp_request_enter(ngx_atp_request_t *rq);
+
+/*
+ * The request's operation, for one call of the store.  "handler" goes on
+ * with "rq->op" if its status is OK or expected; any other is refused.
+ */
+ngx_atp_op_t *ngx_atp_then(ngx_atp_request_t *rq, ngx_atp_handler_pt handler,
+    ngx_uint_t expected);
+
+void ngx_atp_refuse_status(ngx_atp_request_t *rq, ngx_atp_status_e status);
+
+/* after anything but NGX_OK from these, the request has been refused */
+
+ngx_int_t ngx_atp_check_storage(ngx_atp_request_t *rq, size_t size);
+
+/* the n-th parameter of the path as an id */
+ngx_int_t ngx_atp_param_id(ngx_atp_request_t *rq, ngx_uint_t n,
+    const char *prefix, ngx_atp_id_t *id);
+
+/* that the team which a reply names in its n-th value is served here */
+ngx_int_t ngx_atp_check_served(ngx_atp_request_t *rq, ngx_uint_t n);
+
+/* appends the members that say whose a resource is */
+void ngx_atp_write_owner(ngx_atp_request_t *rq);
+
+
+#endif /* _NGX_ATP_REQUEST_STORE_H_INCLUDED_ */

@@ -1,0 +1,733 @@
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+#include <ngx_event.h>
+
+#include "codec/ngx_atp_text.h"
+#include "net/http/ngx_atp_target.h"
+
+
+/* libcurl takes no smaller one for sending */
+#define NGX_ATP_HTTP_RECEIVE_BUFFER  2048L
+#define NGX_ATP_HTTP_SEND_BUFFER     16384L
+
+/* interim responses and trailers included */
+#define NGX_ATP_HTTP_MAX_HEAD        65536
+
+
+struct ngx_atp_transfer_s {
+    ngx_atp_curl_job_t   job;
+    ngx_atp_http_t      *http;
+    ngx_atp_peer_t      *peer;          /* or NULL */
+    ngx_pool_cleanup_t  *cleanup;
+
+    ngx_event_t          timer;
+    ngx_msec_t           read_timeout;
+    ngx_msec_t           active_at;
+
+    curl_off_t           body_size;
+    ngx_uint_t           body_piece;
+    size_t               body_offset;
+    size_t               head_size;
+    ngx_flag_t           stopped;
+
+    struct curl_slist    route;
+    char                 curl_error[CURL_ERROR_SIZE];
+};
+
+
+static ngx_atp_transfer_t *ngx_atp_http_create(ngx_atp_http_t *http);
+static ngx_int_t ngx_atp_http_launch(ngx_atp_transfer_t *t);
+static ngx_int_t ngx_atp_http_set_url(ngx_atp_transfer_t *t);
+static ngx_int_t ngx_atp_http_set_route(ngx_atp_transfer_t *t);
+static ngx_int_t ngx_atp_http_set_body(ngx_atp_transfer_t *t);
+static ngx_int_t ngx_atp_http_set_options(ngx_atp_transfer_t *t,
+    struct curl_slist *headers);
+static void ngx_atp_http_on_send(ngx_atp_curl_job_t *job);
+static size_t ngx_atp_http_on_read(char *buffer, size_t one, size_t size,
+    void *data);
+static size_t ngx_atp_http_on_header(char *line, size_t one, size_t len,
+    void *data);
+static void ngx_atp_http_free_send_buffer(ngx_atp_transfer_t *t);
+static size_t ngx_atp_http_on_write(char *bytes, size_t one, size_t len,
+    void *data);
+static void ngx_atp_http_on_end(ngx_atp_curl_job_t *job, CURLcode code);
+static const char *ngx_atp_http_cause(ngx_atp_transfer_t *t, CURLcode code);
+static void ngx_atp_http_timer_handler(ngx_event_t *ev);
+static void ngx_atp_http_finish(ngx_atp_transfer_t *t,
+    ngx_atp_http_result_e result, const char *cause);
+static void ngx_atp_http_release(ngx_atp_transfer_t *t, ngx_flag_t failed);
+static void ngx_atp_http_drop(ngx_atp_curl_job_t *job);
+static void ngx_atp_http_cleanup(void *data);
+
+
+/*
+ * The transfer whose "on_done" is running.  The handler may free it, so the
+ * easy handle, which holds the response's headers, is kept here meanwhile.
+ */
+
+static struct {
+    ngx_atp_http_t  *http;
+    CURL            *easy;
+} ngx_atp_http_ending;
+
+
+#define ngx_atp_http_transfer(j)                                              \
+    ((ngx_atp_transfer_t *) ((u_char *) (j)                                   \
+                             - offsetof(ngx_atp_transfer_t, job)))
+
+
+ngx_int_t
+ngx_atp_http_init_worker(ngx_cycle_t *cycle)
+{
+    if (ngx_process == NGX_PROCESS_HELPER) {
+        return NGX_OK;
+    }
+
+    return ngx_atp_curl_init(cycle);
+}
+
+
+void
+ngx_atp_http_exit_worker(ngx_cycle_t *cycle)
+{
+    ngx_atp_curl_exit(ngx_atp_http_drop);
+}
+
+
+ngx_int_t
+ngx_atp_http_start(ngx_atp_http_t *http)
+{
+    ngx_int_t            rc;
+    ngx_atp_transfer_t  *t;
+
+    http->status = 0;
+    http->result = NGX_ATP_HTTP_UNREACHABLE;
+    http->peer = http->endpoint->target->address;
+    http->reused = 0;
+    ngx_str_set(&http->error, "");
+
+    t = ngx_atp_http_create(http);
+    if (t == NULL) {
+        return NGX_ERROR;
+    }
+
+    rc = ngx_atp_http_launch(t);
+
+    if (rc == NGX_OK) {
+        ngx_add_timer(&t->timer, http->endpoint->connect_timeout);
+        return NGX_OK;
+    }
+
+    if (rc == NGX_BUSY) {
+        t->job.local_fault = "every server is down or has reached max_conns";
+        ngx_add_timer(&t->timer, 1);
+        return NGX_OK;
+    }
+
+    ngx_atp_http_abort(http);
+
+    return rc;
+}
+
+
+void
+ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval)
+{
+    /* a rest must not pass for silence */
+
+    if (http->transfer && interval < http->transfer->read_timeout / 2) {
+        ngx_atp_curl_rest(&http->transfer->job);
+    }
+}
+
+
+ngx_flag_t
+ngx_atp_http_read_resting(void)
+{
+    return ngx_atp_curl_read_resting();
+}
+
+
+void
+ngx_atp_http_abort(ngx_atp_http_t *http)
+{
+    ngx_atp_transfer_t  *t;
+
+    t = http->transfer;
+
+    if (t) {
+        ngx_atp_http_release(t, 0);
+        curl_easy_cleanup(t->job.easy);
+    }
+}
+
+
+ngx_str_t *
+ngx_atp_http_header(ngx_atp_http_t *http, const char *name)
+{
+    CURL                *easy;
+    ngx_str_t           *value;
+    struct curl_header  *header;
+
+    if (http->transfer) {
+        easy = http->transfer->job.easy;
+
+    } else if (http == ngx_atp_http_ending.http) {
+        easy = ngx_atp_http_ending.easy;
+
+    } else {
+        return NULL;
+    }
+
+    if (curl_easy_header(easy, name, 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
+    {
+        return NULL;
+    }
+
+    value = ngx_palloc(http->pool, sizeof(ngx_str_t));
+    if (value == NULL) {
+        return NULL;
+    }
+
+    /* libcurl 7.88 leaves the line's end in a value that is blank */
+
+    value->data = (u_char *) header->value;
+    value->len = strcspn(header->value, "\r\n");
+
+    return ngx_atp_text_copy(http->pool, value, value) == NGX_OK ? value : NULL;
+}
+
+
+static ngx_atp_transfer_t *
+ngx_atp_http_create(ngx_atp_http_t *http)
+{
+    ngx_atp_transfer_t  *t;
+
+    t = ngx_pcalloc(http->pool, sizeof(ngx_atp_transfer_t));
+    if (t == NULL) {
+        return NULL;
+    }
+
+    t->cleanup = ngx_pool_cleanup_add(http->pool, 0);
+    if (t->cleanup == NULL) {
+        return NULL;
+    }
+
+    t->job.easy = curl_easy_init();
+    if (t->job.easy == NULL) {
+        return NULL;
+    }
+
+    t->job.handler = ngx_atp_http_on_end;
+    t->job.on_send = ngx_atp_http_on_send;
+
+    t->cleanup->handler = ngx_atp_http_cleanup;
+    t->cleanup->data = http;
+
+    t->timer.handler = ngx_atp_http_timer_handler;
+    t->timer.data = t;
+    t->timer.log = http->log;
+    t->timer.cancelable = 1;
+
+    t->read_timeout = http->read_timeout ? http->read_timeout
+                                         : http->endpoint->read_timeout;
+
+    t->http = http;
+    http->transfer = t;
+
+    return t;
+}
+
+
+static ngx_int_t
+ngx_atp_http_launch(ngx_atp_transfer_t *t)
+{
+    ngx_int_t           rc;
+    ngx_atp_http_t     *http;
+    ngx_atp_target_t   *target;
+    struct curl_slist  *headers;
+
+    http = t->http;
+    target = http->endpoint->target;
+
+    rc = ngx_atp_headers_build(http, &headers);
+
+    if (rc == NGX_OK && target->upstream) {
+        rc = ngx_atp_peer_take(http, target->upstream, &t->peer);
+    }
+
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    if (ngx_atp_http_set_url(t) != NGX_OK
+        || ngx_atp_http_set_route(t) != NGX_OK
+        || ngx_atp_http_set_body(t) != NGX_OK
+        || ngx_atp_http_set_options(t, headers) != NGX_OK
+        || (target->tls
+            && ngx_atp_tls_apply(http->endpoint, t->job.easy) != NGX_OK))
+    {
+        return NGX_ERROR;
+    }
+
+    /* libcurl cannot tell our certificates apart, so endpoints stay apart */
+
+    return ngx_atp_curl_add(&t->job, target);
+}
+
+
+static ngx_int_t
+ngx_atp_http_set_url(ngx_atp_transfer_t *t)
+{
+    u_char            *url, *p;
+    ngx_str_t         *path;
+    ngx_atp_target_t  *target;
+
+    target = t->http->endpoint->target;
+    path = &t->http->path;
+
+    url = ngx_pnalloc(t->http->pool, target->origin.len + target->path.len
+                                     + path->len + target->query.len
+                                     + sizeof("?"));
+    if (url == NULL) {
+        return NGX_ERROR;
+    }
+
+    p = ngx_sprintf(url, "%V%V", &target->origin, &target->path);
+
+    if (path->len) {
+        if (p[-1] == '/' && path->data[0] == '/') {
+            p--;
+        }
+
+        p = ngx_cpymem(p, path->data, path->len);
+    }
+
+    if (target->query.len) {
+        p = ngx_sprintf(p, "?%V", &target->query);
+    }
+
+    *p = '\0';
+
+    return curl_easy_setopt(t->job.easy, CURLOPT_URL, url) ? NGX_ERROR : NGX_OK;
+}
+
+
+/* where to connect, if that is not the host that the request names */
+
+static ngx_int_t
+ngx_atp_http_set_route(ngx_atp_transfer_t *t)
+{
+    u_char          *rule;
+    CURLcode         code;
+    ngx_atp_http_t  *http;
+
+    http = t->http;
+
+    if (t->peer == NULL && http->endpoint->host.len == 0) {
+        return NGX_OK;
+    }
+
+    if (t->peer && ngx_strncasecmp(http->peer.data, (u_char *) "unix:", 5) == 0)
+    {
+        code = curl_easy_setopt(t->job.easy, CURLOPT_UNIX_SOCKET_PATH,
+                                http->peer.data + 5);
+
+        return code ? NGX_ERROR : NGX_OK;
+    }
+
+    rule = ngx_pnalloc(http->pool, sizeof("::") + http->peer.len);
+    if (rule == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_sprintf(rule, "::%V%Z", &http->peer);
+    t->route.data = (char *) rule;
+
+    code = curl_easy_setopt(t->job.easy, CURLOPT_CONNECT_TO, &t->route);
+
+    return code ? NGX_ERROR : NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_http_set_body(ngx_atp_transfer_t *t)
+{
+    CURL         *easy;
+    ngx_str_t    *piece;
+    ngx_uint_t    i;
+    ngx_array_t  *body;
+
+    body = t->http->body;
+
+    if (body == NULL && ngx_strcmp(t->http->method, "POST") != 0) {
+        return NGX_OK;
+    }
+
+    for (i = 0; body && i < body->nelts; i++) {
+        piece = body->elts;
+        t->body_size += (curl_off_t) piece[i].len;
+    }
+
+    easy = t->job.easy;
+
+    if (curl_easy_setopt(easy, CURLOPT_POST, 1L)
+        || curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, t->body_size)
+        || curl_easy_setopt(easy, CURLOPT_READFUNCTION, ngx_atp_http_on_read)
+        || curl_easy_setopt(easy, CURLOPT_READDATA, t)
+        || curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE,
+                            NGX_ATP_HTTP_SEND_BUFFER))
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
+}
+
+
+/* redirects, cookies and .netrc are off unless libcurl is told otherwise */
+
+static ngx_int_t
+ngx_atp_http_set_options(ngx_atp_transfer_t *t, struct curl_slist *headers)
+{
+    CURL                *easy;
+    ngx_atp_endpoint_t  *endpoint;
+
+    easy = t->job.easy;
+    endpoint = t->http->endpoint;
+
+    if (curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, t->http->method)
+        || curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers)
+        || curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https")
+        || curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L)
+        || curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, t->curl_error)
+
+        /* empty strings keep libcurl from asking the environment */
+        || curl_easy_setopt(easy, CURLOPT_PROXY, endpoint->target->proxy.data)
+        || curl_easy_setopt(easy, CURLOPT_NOPROXY, "")
+        || curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L)
+
+        /* our timer ends the wait; libcurl shares it out among addresses */
+        || curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
+                            (long) endpoint->connect_timeout)
+
+        || curl_easy_setopt(easy, CURLOPT_BUFFERSIZE,
+                            NGX_ATP_HTTP_RECEIVE_BUFFER)
+        || curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION,
+                            ngx_atp_http_on_header)
+        || curl_easy_setopt(easy, CURLOPT_HEADERDATA, t)
+        || curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, ngx_atp_http_on_write)
+        || curl_easy_setopt(easy, CURLOPT_WRITEDATA, t))
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_http_on_send(ngx_atp_curl_job_t *job)
+{
+    ngx_atp_transfer_t  *t;
+
+    t = ngx_atp_http_transfer(job);
+
+    t->active_at = ngx_current_msec;
+    t->http->reused = !job->opened;
+
+    ngx_del_timer(&t->timer);
+    ngx_add_timer(&t->timer, t->read_timeout);
+}
+
+
+static size_t
+ngx_atp_http_on_read(char *buffer, size_t one, size_t size, void *data)
+{
+    ngx_atp_transfer_t  *t = data;
+
+    size_t        filled, n;
+    ngx_str_t    *piece;
+    ngx_array_t  *body;
+
+    t->active_at = ngx_current_msec;
+
+    body = t->http->body;
+    filled = 0;
+
+    while (body && t->body_piece < body->nelts && filled < size) {
+        piece = (ngx_str_t *) body->elts + t->body_piece;
+
+        if (t->body_offset == piece->len) {
+            t->body_piece++;
+            t->body_offset = 0;
+            continue;
+        }
+
+        n = ngx_min(piece->len - t->body_offset, size - filled);
+        ngx_memcpy(buffer + filled, piece->data + t->body_offset, n);
+
+        t->body_offset += n;
+        filled += n;
+    }
+
+    return filled;
+}
+
+
+static size_t
+ngx_atp_http_on_header(char *line, size_t one, size_t len, void *data)
+{
+    ngx_atp_transfer_t  *t = data;
+
+    long             status;
+    ngx_atp_http_t  *http;
+
+    http = t->http;
+
+    t->active_at = ngx_current_msec;
+    t->head_size += len;
+
+    if (t->head_size > NGX_ATP_HTTP_MAX_HEAD) {
+        return CURL_WRITEFUNC_ERROR;
+    }
+
+    /* only the empty line that ends the final response's head matters */
+
+    if (http->status
+        || len == 0
+        || (line[0] != CR && line[0] != LF)
+        || curl_easy_getinfo(t->job.easy, CURLINFO_RESPONSE_CODE, &status)
+        || status < 200)
+    {
+        return len;
+    }
+
+    http->status = status;
+
+    ngx_atp_http_free_send_buffer(t);
+
+    if (http->on_head && http->on_head(http) != NGX_OK) {
+        t->stopped = 1;
+        return CURL_WRITEFUNC_ERROR;
+    }
+
+    return len;
+}
+
+
+/*
+ * libcurl 7.88 keeps it for as long as the answer streams, which doubles the
+ * memory of a transfer.  Setting its size frees it, and is safe only once
+ * every byte has left it.
+ */
+
+static void
+ngx_atp_http_free_send_buffer(ngx_atp_transfer_t *t)
+{
+    curl_off_t  sent;
+
+    if (curl_easy_getinfo(t->job.easy, CURLINFO_SIZE_UPLOAD_T, &sent)
+        == CURLE_OK
+        && sent == t->body_size)
+    {
+        (void) curl_easy_setopt(t->job.easy, CURLOPT_UPLOAD_BUFFERSIZE,
+                                NGX_ATP_HTTP_SEND_BUFFER);
+    }
+}
+
+
+static size_t
+ngx_atp_http_on_write(char *bytes, size_t one, size_t len, void *data)
+{
+    ngx_atp_transfer_t  *t = data;
+
+    ngx_atp_http_t  *http;
+
+    http = t->http;
+
+    if (http->status == 0) {
+        return CURL_WRITEFUNC_ERROR;
+    }
+
+    /* the timer is moved when it fires, not for each chunk */
+    t->active_at = ngx_current_msec;
+
+    if (len && http->on_data(http, (u_char *) bytes, len) != NGX_OK) {
+        t->stopped = 1;
+        return CURL_WRITEFUNC_ERROR;
+    }
+
+    return len;
+}
+
+
+static void
+ngx_atp_http_on_end(ngx_atp_curl_job_t *job, CURLcode code)
+{
+    ngx_atp_transfer_t     *t;
+    ngx_atp_http_result_e   result;
+
+    t = ngx_atp_http_transfer(job);
+
+    if (t->stopped) {
+        ngx_atp_http_finish(t, NGX_ATP_HTTP_STOPPED, NULL);
+        return;
+    }
+
+    if (code == CURLE_OK && t->http->status) {
+        ngx_atp_http_finish(t, NGX_ATP_HTTP_COMPLETE, NULL);
+        return;
+    }
+
+    /* libcurl rewinds the body, and fails to, only to send it again */
+
+    if (job->resend || code == CURLE_SEND_FAIL_REWIND) {
+        job->resend = 1;
+        t->http->reused = 1;
+    }
+
+    if (job->sent) {
+        result = NGX_ATP_HTTP_BROKEN;
+
+    } else if (code == CURLE_PEER_FAILED_VERIFICATION
+               || code == CURLE_SSL_CERTPROBLEM)
+    {
+        result = NGX_ATP_HTTP_UNTRUSTED;
+
+    } else {
+        result = NGX_ATP_HTTP_UNREACHABLE;
+    }
+
+    ngx_atp_http_finish(t, result, ngx_atp_http_cause(t, code));
+}
+
+
+static const char *
+ngx_atp_http_cause(ngx_atp_transfer_t *t, CURLcode code)
+{
+    if (t->job.local_fault) {
+        return t->job.local_fault;
+    }
+
+    if (t->job.resend) {
+        return "the server dropped the request without an answer";
+    }
+
+    if (t->head_size > NGX_ATP_HTTP_MAX_HEAD) {
+        return "the response's head is too large";
+    }
+
+    if (code == CURLE_OK || code == CURLE_WRITE_ERROR) {
+        return "the response's head is incomplete";
+    }
+
+    return t->curl_error[0] ? t->curl_error : curl_easy_strerror(code);
+}
+
+
+static void
+ngx_atp_http_timer_handler(ngx_event_t *ev)
+{
+    ngx_msec_t           silence;
+    ngx_atp_transfer_t  *t;
+
+    t = ev->data;
+
+    if (!t->job.sent) {
+        ngx_atp_http_finish(t, NGX_ATP_HTTP_UNREACHABLE,
+                            t->job.local_fault
+                            ? t->job.local_fault
+                            : "no connection within connect_timeout");
+        return;
+    }
+
+    silence = ngx_current_msec - t->active_at;
+
+    if (silence < t->read_timeout) {
+        ngx_add_timer(ev, t->read_timeout - silence);
+        return;
+    }
+
+    ngx_atp_http_finish(t, NGX_ATP_HTTP_SILENT,
+                        "nothing received within read_timeout");
+}
+
+
+/* "cause" is NULL unless the transfer failed */
+
+static void
+ngx_atp_http_finish(ngx_atp_transfer_t *t, ngx_atp_http_result_e result,
+    const char *cause)
+{
+    CURL            *easy;
+    ngx_flag_t       failed;
+    ngx_atp_http_t  *http;
+
+    http = t->http;
+    easy = t->job.easy;
+
+    http->result = result;
+
+    if (cause) {
+        http->error.data = (u_char *) cause;
+        http->error.len = strcspn(cause, "\r\n");
+    }
+
+    failed = (cause && t->job.local_fault == NULL);
+
+    /* the address may be stale, or a shared HTTP/2 connection dead */
+
+    if (failed && result != NGX_ATP_HTTP_BROKEN) {
+        ngx_atp_curl_distrust(&t->job);
+    }
+
+    ngx_atp_http_release(t, failed);
+
+    ngx_atp_http_ending.http = http;
+    ngx_atp_http_ending.easy = easy;
+
+    http->on_done(http);
+
+    ngx_atp_http_ending.http = NULL;
+
+    curl_easy_cleanup(easy);
+}
+
+
+/* lets go of everything but the easy handle */
+
+static void
+ngx_atp_http_release(ngx_atp_transfer_t *t, ngx_flag_t failed)
+{
+    /* the buffer may hold the cause, and may be freed before the handle */
+    (void) curl_easy_setopt(t->job.easy, CURLOPT_ERRORBUFFER, NULL);
+
+    ngx_atp_curl_remove(&t->job);
+
+    if (t->peer) {
+        ngx_atp_peer_release(t->peer, failed || t->http->status >= 500);
+    }
+
+    if (t->timer.timer_set) {
+        ngx_del_timer(&t->timer);
+    }
+
+    t->cleanup->handler = NULL;
+    t->http->transfer = NULL;
+}
+
+
+static void
+ngx_atp_http_drop(ngx_atp_curl_job_t *job)
+{
+    ngx_atp_http_abort(ngx_atp_http_transfer(job)->http);
+}
+
+
+static void
+ngx_atp_http_cleanup(void *data)
+{
+    ngx_atp_http_abort(data);
+}

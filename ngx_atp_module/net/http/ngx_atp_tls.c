@@ -1,0 +1,265 @@
+
+/*
+ * libcurl reads its certificate files for each new connection, in the worker:
+ * some 70 ms for the system's authorities, and without root's privileges.
+ * So they are loaded with the configuration and lent to libcurl's SSL_CTX.
+ */
+
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include "codec/ngx_atp_text.h"
+#include "net/http/ngx_atp_target.h"
+
+
+struct ngx_atp_tls_s {
+    X509_STORE  *authorities;
+    SSL_CTX     *identity;      /* holds the client certificate; or NULL */
+};
+
+
+typedef struct {
+    ngx_str_t    file;          /* empty for the system's */
+    X509_STORE  *store;
+} ngx_atp_tls_authorities_t;
+
+
+static ngx_flag_t ngx_atp_tls_is_https(ngx_str_t *url);
+static char *ngx_atp_tls_load_authorities(ngx_conf_t *cf, ngx_str_t *file,
+    X509_STORE **store);
+static char *ngx_atp_tls_load_identity(ngx_conf_t *cf,
+    ngx_atp_endpoint_t *endpoint, SSL_CTX **identity);
+static char *ngx_atp_tls_error(ngx_conf_t *cf, const char *directive,
+    ngx_str_t *file);
+static void ngx_atp_tls_free_authorities(void *data);
+static void ngx_atp_tls_free_identity(void *data);
+static CURLcode ngx_atp_tls_on_context(CURL *easy, void *context, void *data);
+
+
+char *
+ngx_atp_tls_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
+{
+    char              *rv;
+    const char        *library;
+    ngx_atp_tls_t     *tls;
+    ngx_atp_target_t  *target;
+
+    target = endpoint->target;
+
+    if (!ngx_atp_tls_is_https(&target->origin)
+        && !ngx_atp_tls_is_https(&target->proxy)
+        && endpoint->ssl_trusted_certificate.len == 0
+        && endpoint->ssl_certificate.len == 0)
+    {
+        return NGX_CONF_OK;
+    }
+
+    library = curl_version_info(CURLVERSION_NOW)->ssl_version;
+
+    if (library == NULL || ngx_strstr(library, "SSL") == NULL) {
+        return "https needs a libcurl that is built with OpenSSL";
+    }
+
+    tls = ngx_pcalloc(cf->pool, sizeof(ngx_atp_tls_t));
+    if (tls == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    target->tls = tls;
+
+    rv = ngx_atp_tls_load_authorities(cf, &endpoint->ssl_trusted_certificate,
+                                      &tls->authorities);
+    if (rv != NGX_CONF_OK) {
+        return rv;
+    }
+
+    if (endpoint->ssl_certificate.len) {
+        return ngx_atp_tls_load_identity(cf, endpoint, &tls->identity);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+ngx_int_t
+ngx_atp_tls_apply(ngx_atp_endpoint_t *endpoint, CURL *easy)
+{
+    if (curl_easy_setopt(easy, CURLOPT_CAINFO, NULL)
+        || curl_easy_setopt(easy, CURLOPT_CAPATH, NULL)
+        || curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL)
+        || curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL)
+        || curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION,
+                            ngx_atp_tls_on_context)
+        || curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, endpoint->target->tls)
+        || curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER,
+                            endpoint->ssl_verify ? 1L : 0L)
+        || curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST,
+                            endpoint->ssl_verify ? 2L : 0L))
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_flag_t
+ngx_atp_tls_is_https(ngx_str_t *url)
+{
+    return ngx_strncmp(url->data, "https:", sizeof("https:") - 1) == 0;
+}
+
+
+static char *
+ngx_atp_tls_load_authorities(ngx_conf_t *cf, ngx_str_t *file,
+    X509_STORE **store)
+{
+    ngx_pool_cleanup_t         *cln;
+    ngx_atp_tls_authorities_t  *loaded;
+
+    /* endpoints that trust the same file share it: a bundle takes 900 KB */
+
+    for (cln = cf->pool->cleanup; cln; cln = cln->next) {
+        loaded = cln->data;
+
+        if (cln->handler == ngx_atp_tls_free_authorities
+            && ngx_atp_text_equal(&loaded->file, file))
+        {
+            *store = loaded->store;
+            return NGX_CONF_OK;
+        }
+    }
+
+    cln = ngx_pool_cleanup_add(cf->pool, sizeof(ngx_atp_tls_authorities_t));
+    if (cln == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    *store = X509_STORE_new();
+    if (*store == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    loaded = cln->data;
+    loaded->file = *file;
+    loaded->store = *store;
+    cln->handler = ngx_atp_tls_free_authorities;
+
+    /* as in libcurl, a listed intermediate needs no root above it */
+
+    if (!X509_STORE_set_flags(*store, X509_V_FLAG_PARTIAL_CHAIN)
+        || !(file->len
+             ? X509_STORE_load_locations(*store, (char *) file->data, NULL)
+             : X509_STORE_set_default_paths(*store)))
+    {
+        return ngx_atp_tls_error(cf, "ssl_trusted_certificate", file);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+ngx_atp_tls_load_identity(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint,
+    SSL_CTX **identity)
+{
+    SSL_CTX             *ctx;
+    ngx_str_t           *certificate, *key;
+    ngx_pool_cleanup_t  *cln;
+
+    certificate = &endpoint->ssl_certificate;
+    key = &endpoint->ssl_certificate_key;
+
+    cln = ngx_pool_cleanup_add(cf->pool, 0);
+    if (cln == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    ctx = SSL_CTX_new(TLS_client_method());
+    if (ctx == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    cln->handler = ngx_atp_tls_free_identity;
+    cln->data = ctx;
+
+    *identity = ctx;
+
+    /* an encrypted key fails instead of prompting on the terminal */
+    SSL_CTX_set_default_passwd_cb_userdata(ctx, "");
+
+    if (!SSL_CTX_use_certificate_chain_file(ctx, (char *) certificate->data)) {
+        return ngx_atp_tls_error(cf, "ssl_certificate", certificate);
+    }
+
+    if (!SSL_CTX_use_PrivateKey_file(ctx, (char *) key->data, SSL_FILETYPE_PEM)
+        || !SSL_CTX_check_private_key(ctx))
+    {
+        return ngx_atp_tls_error(cf, "ssl_certificate_key", key);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+ngx_atp_tls_error(ngx_conf_t *cf, const char *directive, ngx_str_t *file)
+{
+    u_char  cause[256];
+
+    ERR_error_string_n(ERR_peek_error(), (char *) cause, sizeof(cause));
+    ERR_clear_error();
+
+    return ngx_atp_endpoint_error(cf, "cannot load %s \"%V\" (%s)",
+                                  directive, file, cause);
+}
+
+
+static void
+ngx_atp_tls_free_authorities(void *data)
+{
+    ngx_atp_tls_authorities_t  *loaded = data;
+
+    X509_STORE_free(loaded->store);
+}
+
+
+static void
+ngx_atp_tls_free_identity(void *data)
+{
+    SSL_CTX_free(data);
+}
+
+
+/* libcurl calls this for the connection to an HTTPS proxy too */
+
+static CURLcode
+ngx_atp_tls_on_context(CURL *easy, void *context, void *data)
+{
+    ngx_atp_tls_t  *tls = data;
+
+    STACK_OF(X509)  *chain;
+
+    if (!SSL_CTX_set1_verify_cert_store(context, tls->authorities)) {
+        return CURLE_OUT_OF_MEMORY;
+    }
+
+    if (tls->identity == NULL) {
+        return CURLE_OK;
+    }
+
+    if (!SSL_CTX_get0_chain_certs(tls->identity, &chain)
+        || !SSL_CTX_use_cert_and_key(context,
+                                     SSL_CTX_get0_certificate(tls->identity),
+                                     SSL_CTX_get0_privatekey(tls->identity),
+                                     chain, 1))
+    {
+        return CURLE_SSL_CERTPROBLEM;
+    }
+
+    return CURLE_OK;
+}

@@ -1,0 +1,52 @@
+
+/*
+ * Timers and posted events that belong to no connection.  The caller owns
+ * the event, and cancels it before its memory goes.
+ */
+
+
+#ifndef _NGX_ATP_EVENT_H_INCLUDED_
+#define _NGX_ATP_EVENT_H_INCLUDED_
+
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+#include <ngx_event.h>
+
+
+/* the event's timer does not keep a worker that is shutting down alive */
+
+static ngx_inline void
+ngx_atp_event_init(ngx_event_t *ev, ngx_event_handler_pt handler, void *data)
+{
+    ev->handler = handler;
+    ev->data = data ? data : ev;               /* the debug log reads it */
+    ev->log = ngx_cycle->log;
+    ev->cancelable = 1;
+}
+
+
+static ngx_inline void
+ngx_atp_event_cancel(ngx_event_t *ev)
+{
+    if (ev->timer_set) {
+        ngx_del_timer(ev);
+    }
+
+    if (ev->posted) {
+        ngx_delete_posted_event(ev);
+    }
+}
+
+
+/* ngx_add_timer() alone ignores a change of less than 300 ms */
+
+static ngx_inline void
+ngx_atp_event_schedule(ngx_event_t *ev, ngx_msec_t delay)
+{
+    ngx_atp_event_cancel(ev);
+    ngx_add_timer(ev, delay);
+}
+
+
+#endif /* _NGX_ATP_EVENT_H_INCLUDED_ */

@@ -1,0 +1,202 @@
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+
+#include "net/redis/ngx_atp_redis_topology.h"
+
+
+static void ngx_atp_redis_lane_send(ngx_atp_redis_lane_t *lane,
+    ngx_atp_redis_command_t *cmd);
+static ngx_flag_t ngx_atp_redis_lane_introduce(ngx_atp_redis_lane_t *lane,
+    ngx_atp_redis_script_t *script);
+static void ngx_atp_redis_lane_error(ngx_atp_redis_lane_t *lane,
+    ngx_atp_redis_command_t *cmd, redisReply *reply);
+
+
+/* the errors that tell of the server's state, not of a fault in a script */
+
+static const char  *ngx_atp_redis_refusals[] = {
+    "BUSY", "CLUSTERDOWN", "LOADING", "MASTERDOWN", "MISCONF", "NOAUTH",
+    "NOPERM", "NOREPLICAS", "OOM", "READONLY", NULL
+};
+
+
+void
+ngx_atp_redis_lane_init(ngx_atp_redis_lane_t *lane, ngx_atp_redis_node_t *node,
+    const ngx_atp_redis_link_handlers_t *handlers,
+    const ngx_atp_redis_address_t *address)
+{
+    ngx_atp_redis_link_init(&lane->link, handlers, lane, address);
+
+    lane->node = node;
+
+    ngx_queue_init(&lane->unsent);
+    ngx_queue_init(&lane->sent);
+}
+
+
+ngx_int_t
+ngx_atp_redis_lane_fill(ngx_atp_redis_link_t *link)
+{
+    ngx_atp_redis_lane_t  *lane;
+
+    lane = link->data;
+
+    while (!ngx_queue_empty(&lane->unsent)) {
+
+        if (link->out.str.len >= NGX_ATP_REDIS_WRITE_SIZE) {
+            return NGX_AGAIN;
+        }
+
+        ngx_atp_redis_lane_send(lane, ngx_atp_redis_first(&lane->unsent));
+    }
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_redis_lane_send(ngx_atp_redis_lane_t *lane,
+    ngx_atp_redis_command_t *cmd)
+{
+    ngx_str_t  head[2];
+
+    if (ngx_atp_redis_lane_introduce(lane, cmd->script)) {
+        ngx_str_set(&head[0], "EVAL");
+        head[1] = cmd->script->source;
+
+    } else {
+        ngx_str_set(&head[0], "EVALSHA");
+        head[1].data = cmd->script->sha;
+        head[1].len = sizeof(cmd->script->sha);
+    }
+
+    ngx_atp_redis_link_begin(&lane->link, head, 2, 2 + cmd->nwords);
+    ngx_atp_buf_add(&lane->link.out, &cmd->words);
+    ngx_atp_redis_link_await(&lane->link);
+
+    cmd->epoch = lane->epoch;
+
+    ngx_queue_remove(&cmd->queue);
+    ngx_queue_insert_tail(&lane->sent, &cmd->queue);
+}
+
+
+/*
+ * True the first time.  The script then goes with its source, which loads it
+ * and, unlike a resend after NOSCRIPT, keeps the commands in their order.
+ */
+
+static ngx_flag_t
+ngx_atp_redis_lane_introduce(ngx_atp_redis_lane_t *lane,
+    ngx_atp_redis_script_t *script)
+{
+    ngx_uint_t                i;
+    ngx_atp_redis_script_t  **known;
+
+    known = lane->scripts.elts;
+
+    for (i = 0; i < lane->scripts.nelts; i++) {
+        if (known[i] == script) {
+            return 0;
+        }
+    }
+
+    if (known == NULL
+        && ngx_array_init(&lane->scripts, lane->link.pool, 32, sizeof(void *))
+           != NGX_OK)
+    {
+        return 1;
+    }
+
+    known = ngx_array_push(&lane->scripts);
+
+    if (known) {
+        *known = script;
+    }
+
+    return 1;
+}
+
+
+ngx_atp_redis_command_t *
+ngx_atp_redis_lane_answered(ngx_atp_redis_lane_t *lane, redisReply *reply)
+{
+    ngx_atp_redis_command_t  *cmd;
+
+    if (ngx_queue_empty(&lane->sent)) {
+        ngx_atp_redis_link_close(&lane->link, "it answered no command (%s)",
+                                 reply->str ? reply->str : "");
+        return NULL;
+    }
+
+    cmd = ngx_atp_redis_first(&lane->sent);
+    ngx_queue_remove(&cmd->queue);
+
+    if (reply->type != REDIS_REPLY_ERROR) {
+        return cmd;
+    }
+
+    if (ngx_atp_redis_is_error(reply, "NOSCRIPT")) {
+
+        /* once for all that were in flight, or each would carry the source */
+
+        if (cmd->epoch == lane->epoch) {
+            lane->epoch++;
+            lane->scripts.nelts = 0;
+        }
+
+        ngx_atp_redis_dispatch(cmd);
+
+    } else if (ngx_atp_redis_redirected(&lane->link, reply)) {
+        ngx_atp_redis_park(cmd);
+
+    } else {
+        ngx_atp_redis_lane_error(lane, cmd, reply);
+        ngx_atp_redis_finish(cmd, NULL);
+    }
+
+    return NULL;
+}
+
+
+static void
+ngx_atp_redis_lane_error(ngx_atp_redis_lane_t *lane,
+    ngx_atp_redis_command_t *cmd, redisReply *reply)
+{
+    const char  **code;
+
+    for (code = ngx_atp_redis_refusals; *code; code++) {
+
+        if (ngx_atp_redis_is_error(reply, *code)) {
+            ngx_atp_redis_log(NGX_LOG_ERR, &lane->link.address,
+                              "refuses commands, which fail until that "
+                              "changes: %s", reply->str);
+
+            ngx_atp_redis_node_probe(lane->node);
+            return;
+        }
+    }
+
+    ngx_atp_redis_log(NGX_LOG_ERR, &lane->link.address,
+                      "says that the \"%V\" script failed: %s",
+                      &cmd->script->name, reply->str);
+}
+
+
+void
+ngx_atp_redis_lane_clear(ngx_atp_redis_lane_t *lane)
+{
+    ngx_atp_redis_command_t  *cmd;
+
+    /* it was in the link's pool */
+    ngx_memzero(&lane->scripts, sizeof(ngx_array_t));
+
+    while (!ngx_queue_empty(&lane->unsent)) {
+        cmd = ngx_atp_redis_first(&lane->unsent);
+        ngx_queue_remove(&cmd->queue);
+        ngx_atp_redis_park(cmd);
+    }
+
+    ngx_atp_redis_finish_all(&lane->sent, 0);
+}

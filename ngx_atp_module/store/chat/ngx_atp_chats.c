@@ -1,0 +1,103 @@
+
+#include "store/chat/ngx_atp_chats.h"
+#include "codec/time/ngx_atp_time.h"
+#include "store/ngx_atp_script.h"
+
+
+ngx_atp_script(chat_create, NGX_ATP_LUA_CHAT_CREATE);
+ngx_atp_script(chat_read, NGX_ATP_LUA_CHAT_READ);
+ngx_atp_script(chat_rename, NGX_ATP_LUA_CHAT_RENAME);
+ngx_atp_script(chat_delete, NGX_ATP_LUA_CHAT_DELETE);
+ngx_atp_script(turn_list, NGX_ATP_LUA_TURN_LIST);
+
+
+ngx_int_t
+ngx_atp_chat_new_id(ngx_atp_id_t *id)
+{
+    if (ngx_atp_id_new(id, "cht_", ngx_atp_now()) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    ngx_atp_id_set_partition(id, ngx_random() % NGX_ATP_PARTITIONS);
+
+    return NGX_OK;
+}
+
+
+void
+ngx_atp_chat_create(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_chat_t *chat, time_t ttl)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_chat_create,
+                       ngx_atp_chat_key(&chat->id), NGX_ATP_SCRIPT_COMMAND,
+                       "IIILL", user, &chat->workspace, &chat->team,
+                       chat->created, (int64_t) ttl);
+}
+
+
+void
+ngx_atp_chat_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_chat_read, ngx_atp_chat_key(chat), 0,
+                       "I", user);
+}
+
+
+ngx_int_t
+ngx_atp_chat_take(ngx_atp_op_t *op, ngx_pool_t *pool, ngx_atp_chat_t *chat)
+{
+    if (ngx_atp_id_parse(&chat->workspace, "wsp_", ngx_atp_op_value(op, 0))
+        != NGX_OK
+        || ngx_atp_id_parse(&chat->team, "team_", ngx_atp_op_value(op, 1))
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    chat->created = ngx_atp_op_number(op, 3);
+    chat->updated = ngx_atp_op_number(op, 4);
+    chat->running = ngx_atp_op_text(op, 5).len != 0;
+    chat->scheduled = ngx_atp_op_number(op, 6) != 0;
+
+    return ngx_atp_text_copy(pool, &chat->title, ngx_atp_op_value(op, 2));
+}
+
+
+void
+ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_chat_t *chat)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_chat_rename,
+                       ngx_atp_chat_key(&chat->id), NGX_ATP_SCRIPT_COMMAND,
+                       "IVL", user, &chat->title, chat->updated);
+}
+
+
+void
+ngx_atp_chat_delete(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const char *why)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_chat_delete, ngx_atp_chat_key(chat),
+                       NGX_ATP_SCRIPT_COMMAND, "Is", user, why);
+}
+
+
+void
+ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
+    time_t shortest_ttl)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_chat_delete, ngx_atp_chat_key(chat), 0,
+                       "ssL", "", "expired", (int64_t) shortest_ttl);
+}
+
+
+void
+ngx_atp_turns_list(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_atp_turn_filter_t *filter)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_turn_list, ngx_atp_chat_key(chat), 0,
+                       "IIVVLLLLL", user, filter->id, filter->status,
+                       filter->model, filter->from, filter->to, filter->top,
+                       filter->skip, filter->count);
+}

@@ -1,0 +1,86 @@
+
+/*
+ * Chats and the records of their turns.  Where a function takes a user,
+ * another user's chat is NGX_ATP_STORE_MISSING.
+ */
+
+
+#ifndef _NGX_ATP_CHATS_H_INCLUDED_
+#define _NGX_ATP_CHATS_H_INCLUDED_
+
+
+#include "store/ngx_atp_store.h"
+
+
+/* why a chat is deleted */
+
+#define NGX_ATP_DELETE_ASKED   "asked"
+#define NGX_ATP_DELETE_LISTED  "listed"    /* the user's own index has its id */
+#define NGX_ATP_DELETE_ERASED  "erased"    /* the same, and even if busy */
+
+
+typedef struct {
+    ngx_atp_id_t   id;
+    ngx_atp_id_t   workspace;
+    ngx_atp_id_t   team;
+    ngx_str_t      title;
+    int64_t        created;
+    int64_t        updated;
+    ngx_flag_t     running;
+    ngx_flag_t     scheduled;
+} ngx_atp_chat_t;
+
+
+typedef struct {
+    ngx_atp_id_t  *id;         /* if set, this turn alone */
+    ngx_str_t     *status;
+    ngx_str_t     *model;
+    int64_t        from;
+    int64_t        to;
+    int64_t        top;        /* the number of the latest turn to count */
+    int64_t        skip;
+    int64_t        count;
+} ngx_atp_turn_filter_t;
+
+
+/* the values of ngx_atp_turns_list() */
+enum {
+    NGX_ATP_TURNS_WORKSPACE = 0,
+    NGX_ATP_TURNS_TEAM,
+    NGX_ATP_TURNS_SEQ,
+    NGX_ATP_TURNS_TOTAL,
+    NGX_ATP_TURNS_RECORDS
+};
+
+
+ngx_int_t ngx_atp_chat_new_id(ngx_atp_id_t *id);
+
+void ngx_atp_chat_create(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_chat_t *chat, time_t ttl);
+
+/* the handler fills a chat, all but its id, with ngx_atp_chat_take() */
+void ngx_atp_chat_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat);
+ngx_int_t ngx_atp_chat_take(ngx_atp_op_t *op, ngx_pool_t *pool,
+    ngx_atp_chat_t *chat);
+
+/* an empty title clears it */
+void ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_chat_t *chat);
+
+/*
+ * BUSY: a turn is running; CONFLICT: it has a schedule.  The outbox is then
+ * to be delivered.
+ */
+void ngx_atp_chat_delete(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const char *why);
+
+/* spares a chat that has been idle for less than that, and with 0 any chat */
+void ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
+    time_t shortest_ttl);
+
+void ngx_atp_turns_list(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_atp_turn_filter_t *filter);
+
+
+#endif /* _NGX_ATP_CHATS_H_INCLUDED_ */

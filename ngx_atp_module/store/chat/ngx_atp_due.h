@@ -1,0 +1,34 @@
+
+/*
+ * The work that has come due in a partition, and the notices that hurry it.
+ */
+
+
+#ifndef _NGX_ATP_DUE_H_INCLUDED_
+#define _NGX_ATP_DUE_H_INCLUDED_
+
+
+#include "store/ngx_atp_store.h"
+
+
+/* the first letter of due work, and of a notice; the chat's id follows */
+
+#define NGX_ATP_DUE_TURN      't'
+#define NGX_ATP_DUE_OUTBOX    'o'
+#define NGX_ATP_DUE_EXPIRY    'x'
+#define NGX_ATP_DUE_DRAFTS    'f'
+#define NGX_ATP_DUE_SCHEDULE  's'     /* and after it ":" and the schedule's */
+
+#define NGX_ATP_NOTICE_INBOX  'i'
+#define NGX_ATP_NOTICE_CLAIM  'c'
+
+
+/* gives members such as "t:CHAT" */
+void ngx_atp_due_read(ngx_atp_op_t *op, ngx_uint_t partition);
+
+/* sets the channel of a partition's notices, in the pool, and subscribes */
+ngx_int_t ngx_atp_due_listen(ngx_atp_redis_subscription_t *sub,
+    ngx_pool_t *pool, ngx_uint_t partition);
+
+
+#endif /* _NGX_ATP_DUE_H_INCLUDED_ */

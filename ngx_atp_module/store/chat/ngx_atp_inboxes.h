@@ -1,0 +1,48 @@
+
+/*
+ * The inbox of a chat's running turn: cancels, steers and answers on their
+ * way to the worker that holds it.
+ */
+
+
+#ifndef _NGX_ATP_INBOXES_H_INCLUDED_
+#define _NGX_ATP_INBOXES_H_INCLUDED_
+
+
+#include "store/ngx_atp_store.h"
+
+
+typedef struct {
+    ngx_atp_id_t   chat;
+    ngx_atp_id_t   turn;
+    ngx_str_t      entry;         /* an object that begins with its "kind" */
+    ngx_str_t      request;       /* the one that it answers, or empty */
+    ngx_flag_t     expires;       /* that request */
+    ngx_str_t      key;           /* as for an acceptance, or empty */
+
+    /*
+     * It is FULL if the turn has had this many of its kind; answers always
+     * fit.  A wake-up is BUSY if the turn has had a cancel.
+     */
+    ngx_int_t      limit;
+} ngx_atp_letter_t;
+
+
+/* the values of ngx_atp_inbox_check() */
+enum {
+    NGX_ATP_INBOX_TEAM = 0,
+    NGX_ATP_INBOX_TURN,
+    NGX_ATP_INBOX_REQUEST,
+    NGX_ATP_INBOX_REQUEST_END     /* "resolved", "expired" or empty */
+};
+
+
+/* "request" may be NULL */
+void ngx_atp_inbox_check(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_str_t *request);
+
+/* gives whether a worker holds the turn; IDLE if that turn is over */
+void ngx_atp_inbox_push(ngx_atp_op_t *op, const ngx_atp_letter_t *letter);
+
+
+#endif /* _NGX_ATP_INBOXES_H_INCLUDED_ */

@@ -1,0 +1,43 @@
+
+#include "store/chat/ngx_atp_log.h"
+#include "store/ngx_atp_script.h"
+
+
+ngx_atp_script(log_read, NGX_ATP_LUA_LOG_READ);
+ngx_atp_script(log_heads, NGX_ATP_LUA_LOG_HEADS);
+ngx_atp_script(log_confirm, NGX_ATP_LUA_LOG_CONFIRM);
+
+
+void
+ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, int64_t after, int64_t last)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_log_read, ngx_atp_chat_key(chat), 0,
+                       last ? "ILL" : "IL", user, after, last);
+}
+
+
+void
+ngx_atp_log_read_surely(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, int64_t after)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_log_read, ngx_atp_chat_key(chat),
+                       NGX_ATP_REDIS_DURABLE, "IL", user, after);
+}
+
+
+void
+ngx_atp_log_heads(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, int64_t before, int64_t count)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_log_heads, ngx_atp_chat_key(chat), 0,
+                       "ILL", user, before, count);
+}
+
+
+void
+ngx_atp_log_confirm(const ngx_atp_id_t *chat, int64_t seq)
+{
+    ngx_atp_script_run(NULL, &ngx_atp_lua_log_confirm, ngx_atp_chat_key(chat),
+                       0, "L", seq);
+}

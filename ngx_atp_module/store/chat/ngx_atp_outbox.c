@@ -1,0 +1,115 @@
+
+#include "store/chat/ngx_atp_outbox.h"
+#include "store/chat/ngx_atp_chats.h"
+#include "store/chat/ngx_atp_log.h"
+#include "store/ngx_atp_script.h"
+
+
+typedef struct {
+    ngx_atp_id_t   chat;
+    int64_t        number;
+} ngx_atp_delivery_t;
+
+
+/* the values of the script "outbox_next" */
+enum {
+    NGX_ATP_OUTBOX_UNCONFIRMED = 0,
+    NGX_ATP_OUTBOX_ENTRY,
+    NGX_ATP_OUTBOX_NUMBER,
+    NGX_ATP_OUTBOX_USER,
+    NGX_ATP_OUTBOX_WORKSPACE,
+    NGX_ATP_OUTBOX_BYTES
+};
+
+
+static void ngx_atp_outbox_next(ngx_atp_op_t *op);
+static void ngx_atp_outbox_apply(ngx_atp_op_t *op);
+
+
+ngx_atp_script(outbox_next, NGX_ATP_LUA_OUTBOX_NEXT);
+ngx_atp_script(budget_settle, NGX_ATP_LUA_BUDGET_SETTLE);
+ngx_atp_script(user_account, NGX_ATP_LUA_USER_ACCOUNT);
+
+
+void
+ngx_atp_outbox_deliver(const ngx_atp_id_t *chat)
+{
+    ngx_atp_op_t        *op;
+    ngx_atp_delivery_t  *delivery;
+
+    op = ngx_atp_op_detached(NULL, sizeof(ngx_atp_delivery_t));
+    if (op == NULL) {
+        return;
+    }
+
+    delivery = op->data;
+    delivery->chat = *chat;
+
+    ngx_atp_outbox_next(op);
+}
+
+
+static void
+ngx_atp_outbox_next(ngx_atp_op_t *op)
+{
+    ngx_atp_delivery_t  *delivery = op->data;
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_destroy_pool(op->pool);
+        return;
+    }
+
+    op->handler = ngx_atp_outbox_apply;
+
+    ngx_atp_script_run(op, &ngx_atp_lua_outbox_next,
+                       ngx_atp_chat_key(&delivery->chat),
+                       NGX_ATP_REDIS_DURABLE, "L", delivery->number);
+}
+
+
+static void
+ngx_atp_outbox_apply(ngx_atp_op_t *op)
+{
+    int64_t              unconfirmed;
+    ngx_str_t            entry;
+    ngx_atp_id_t         user;
+    ngx_atp_json_t      *parsed;
+    ngx_atp_delivery_t  *delivery;
+
+    delivery = op->data;
+    unconfirmed = ngx_atp_op_number(op, NGX_ATP_OUTBOX_UNCONFIRMED);
+
+    if (unconfirmed) {
+        ngx_atp_log_confirm(&delivery->chat, unconfirmed);
+    }
+
+    parsed = ngx_atp_op_json(op, NGX_ATP_OUTBOX_ENTRY, op->pool);
+
+    if (parsed == NULL
+        || ngx_atp_id_parse(&user, "prj_",
+                            ngx_atp_op_value(op, NGX_ATP_OUTBOX_USER))
+           != NGX_OK)
+    {
+        ngx_destroy_pool(op->pool);
+        return;
+    }
+
+    entry = ngx_atp_op_text(op, NGX_ATP_OUTBOX_ENTRY);
+    delivery->number = ngx_atp_op_number(op, NGX_ATP_OUTBOX_NUMBER);
+
+    op->handler = ngx_atp_outbox_next;
+
+    if (ngx_atp_json_get(parsed, "budgets")) {
+        ngx_atp_script_run(op, &ngx_atp_lua_budget_settle,
+                           ngx_atp_fleet_key("budgets", NULL),
+                           NGX_ATP_REDIS_DURABLE, "ILV", &delivery->chat,
+                           delivery->number, &entry);
+        return;
+    }
+
+    ngx_atp_script_run(op, &ngx_atp_lua_user_account, ngx_atp_user_key(&user),
+                       NGX_ATP_REDIS_DURABLE, "ILVLV", &delivery->chat,
+                       delivery->number,
+                       ngx_atp_op_value(op, NGX_ATP_OUTBOX_WORKSPACE),
+                       ngx_atp_op_number(op, NGX_ATP_OUTBOX_BYTES), &entry);
+}

@@ -1,0 +1,37 @@
+-- Applies one entry of a chat's outbox to its user, once.
+-- include user
+-- include schedules
+-- include forget
+
+local chat, number, workspace, bytes, entry = unpack(ARGV)
+local accounts = user .. ':accounts'
+
+local account = redis.call('HGET', accounts, chat)
+if not account then
+    return {'ok'}
+end
+
+local applied, counted = account:match('^(%d+) (%d+)$')
+if tonumber(number) <= tonumber(applied) then
+    return {'ok'}
+end
+
+entry = cjson.decode(entry)
+
+redis.call('HINCRBY', user, 'stored', bytes - counted)
+
+if entry.deleted then
+    redis.call('HDEL', accounts, chat)
+    redis.call('ZREM', chats_of(workspace), chat)
+    forget(chat)
+    return {'ok'}
+end
+
+redis.call('HSET', accounts, chat, number .. ' ' .. bytes)
+
+for name, amount in pairs(entry.usage or {}) do
+    redis.call('HINCRBY', user .. ':usage',
+               entry.day .. ' ' .. entry.key .. ' ' .. name, amount)
+end
+
+return {'ok'}

@@ -1,0 +1,65 @@
+
+/*
+ * Schedules.  Each is a document of its user's.  Its chat has an alarm for
+ * it, which keeps the chat from being deleted and comes due in its partition.
+ */
+
+
+#ifndef _NGX_ATP_SCHEDULES_H_INCLUDED_
+#define _NGX_ATP_SCHEDULES_H_INCLUDED_
+
+
+#include "store/ngx_atp_store.h"
+
+
+#define NGX_ATP_MAX_SCHEDULES  100
+
+
+/* the values of ngx_atp_schedules_read() */
+enum {
+    NGX_ATP_SCHEDULES_SUSPENDED = 0,
+    NGX_ATP_SCHEDULES_STORED,
+    NGX_ATP_SCHEDULES_GRANT,
+    NGX_ATP_SCHEDULES_FOUND
+};
+
+
+/* the values of ngx_atp_schedule_due_take() */
+enum {
+    NGX_ATP_SCHEDULE_DUE_USER = 0,
+    NGX_ATP_SCHEDULE_DUE_TAKEN
+};
+
+
+/* for a NULL id, gives all in no order, and no grant */
+void ngx_atp_schedules_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *id);
+
+/*
+ * As ngx_atp_definition_write().  A new one needs a grant, which is kept
+ * unless its team has one; at the limit, it replaces the oldest completed one.
+ */
+void ngx_atp_schedules_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *id, const ngx_str_t *seen, const ngx_str_t *text,
+    const ngx_str_t *grant);
+
+/* "teams" holds the ids of the configured teams that the grant is for */
+void ngx_atp_schedules_grant(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_str_t *grant, const ngx_str_t *teams);
+
+/* these are MISSING if the chat is */
+void ngx_atp_schedule_due_set(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
+    const ngx_atp_id_t *schedule, ngx_msec_t delay);
+void ngx_atp_schedule_due_clear(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
+    const ngx_atp_id_t *schedule);
+
+/* puts a due alarm off for a time; BUSY if it is not due */
+void ngx_atp_schedule_due_take(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
+    const ngx_atp_id_t *schedule, ngx_msec_t time);
+
+/* moves it to a time, or for 0 clears it, unless it was set since the take */
+void ngx_atp_schedule_due_settle(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
+    const ngx_atp_id_t *schedule, int64_t time, int64_t taken);
+
+
+#endif /* _NGX_ATP_SCHEDULES_H_INCLUDED_ */

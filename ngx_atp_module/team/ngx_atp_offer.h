@@ -1,0 +1,50 @@
+
+/*
+ * What a user may use where a request came in, and the team that a turn
+ * takes from it.  Lists are of pointers, and belong to the offer's pool.
+ */
+
+
+#ifndef _NGX_ATP_OFFER_H_INCLUDED_
+#define _NGX_ATP_OFFER_H_INCLUDED_
+
+
+#include "team/ngx_atp_main_conf.h"
+#include "team/ngx_atp_user.h"
+
+
+#define ngx_atp_count(list)    ((list) ? (list)->nelts : 0)
+#define ngx_atp_item(list, n)  (((void **) (list)->elts)[n])
+
+
+typedef struct {
+    ngx_pool_t       *pool;
+    ngx_atp_user_t   *user;
+    ngx_array_t      *leads;      /* of ngx_atp_agent_conf_t *; for anyone */
+} ngx_atp_offer_t;
+
+
+/* the agent that leads the team of this id, whether or not the user may */
+ngx_atp_agent_conf_t *ngx_atp_offer_lead(const ngx_array_t *leads,
+    const ngx_atp_id_t *team);
+
+/* a team that a user defined goes with the user; any other with its place */
+ngx_flag_t ngx_atp_offer_serves(const ngx_array_t *leads,
+    const ngx_atp_id_t *team);
+
+/* one team's agents, its lead first; or for NULL, those of all the teams */
+ngx_array_t *ngx_atp_offer_agents(ngx_atp_offer_t *offer,
+    ngx_atp_agent_conf_t *lead);
+
+/* the models that the user's teams run on or fall back to */
+ngx_array_t *ngx_atp_offer_models(ngx_atp_offer_t *offer);
+
+/* the sources that the user's teams reach and the user may use */
+ngx_array_t *ngx_atp_offer_sources(ngx_atp_offer_t *offer);
+
+/* appends the "agents" of a turn's terms, as an array */
+ngx_int_t ngx_atp_team_write(ngx_atp_buf_t *out, ngx_atp_offer_t *offer,
+    ngx_atp_agent_conf_t *lead);
+
+
+#endif /* _NGX_ATP_OFFER_H_INCLUDED_ */

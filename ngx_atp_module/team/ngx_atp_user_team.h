@@ -1,0 +1,56 @@
+
+/*
+ * Teams that users define.  For each turn, the definitions become agents like
+ * those of the configuration, out of what the user is offered at that moment.
+ * Everything belongs to the offer's pool.
+ */
+
+
+#ifndef _NGX_ATP_USER_TEAM_H_INCLUDED_
+#define _NGX_ATP_USER_TEAM_H_INCLUDED_
+
+
+#include "store/ngx_atp_definitions.h"
+#include "team/ngx_atp_offer.h"
+
+
+/* in "tools_enabled", this and its name stand for a source */
+#define NGX_ATP_SOURCE_PREFIX  "source:"
+
+
+/* all that the offer's agents have; the lists suit ngx_atp_main_conf_find() */
+typedef struct {
+    ngx_atp_offer_t   offer;
+    ngx_array_t      *agents;
+    ngx_array_t      *models;
+    ngx_array_t       builtins;
+    ngx_array_t       sources;
+    ngx_array_t       client_tools;
+    ngx_array_t       skills;
+} ngx_atp_stock_t;
+
+
+/* the caller has set "offer" */
+ngx_int_t ngx_atp_stock_fill(ngx_atp_stock_t *stock);
+
+/* these return NULL for what is not offered; a NULL name is the default */
+ngx_atp_model_conf_t *ngx_atp_stock_model(ngx_atp_stock_t *stock,
+    const ngx_str_t *name);
+ngx_atp_agent_conf_t *ngx_atp_stock_agent(ngx_atp_stock_t *stock,
+    const ngx_str_t *id);
+ngx_atp_source_t *ngx_atp_stock_source(ngx_atp_stock_t *stock,
+    const ngx_str_t *prefixed);
+
+/* the first object in an array whose member "key" is this string, or NULL */
+ngx_atp_json_t *ngx_atp_user_team_find(const ngx_atp_json_t *list,
+    const char *key, const ngx_str_t *value);
+
+/*
+ * From the reply of ngx_atp_definitions_of_team().  Members and tools that
+ * are not offered are left out.  NGX_DECLINED: the orchestrator is not.
+ */
+ngx_int_t ngx_atp_user_team_lead(ngx_atp_offer_t *offer, ngx_atp_op_t *op,
+    ngx_atp_agent_conf_t *lead);
+
+
+#endif /* _NGX_ATP_USER_TEAM_H_INCLUDED_ */

@@ -1,0 +1,118 @@
+
+/*
+ * The MCP client of one link.  It finds the server's era, holds the session,
+ * which all requests share, and sends a request again where that is safe.
+ *
+ * A client belongs to its link's pool.  The caller owns a request, and closes
+ * it before the client goes.  "on_done" fires once, from the event loop;
+ * "on_progress" and "on_elicit" fire inside libcurl.
+ */
+
+
+#ifndef _NGX_ATP_MCP_CLIENT_H_INCLUDED_
+#define _NGX_ATP_MCP_CLIENT_H_INCLUDED_
+
+
+#include "tool/mcp/ngx_atp_mcp_exchange.h"
+#include "tool/ngx_atp_redact.h"
+
+
+/* the stream on which a 2025 server may speak outside any request */
+
+typedef enum {
+    NGX_ATP_MCP_NOT_LISTENING = 0,
+    NGX_ATP_MCP_OPENING,
+    NGX_ATP_MCP_LISTENING,
+    NGX_ATP_MCP_NO_STREAM
+} ngx_atp_mcp_listener_e;
+
+
+typedef struct {
+    ngx_atp_link_t          *link;
+    ngx_atp_mcp_session_t    session;
+    ngx_uint_t               generation;   /* of the session */
+    ngx_queue_t              requests;
+    ngx_event_t              event;
+
+    ngx_atp_mcp_exchange_t  *handshake;
+    ngx_atp_mcp_session_t    offered;
+    ngx_flag_t               skip_probe;
+
+    ngx_atp_mcp_exchange_t  *listener;
+    ngx_atp_mcp_listener_e   listening;
+} ngx_atp_mcp_client_t;
+
+
+typedef struct ngx_atp_mcp_request_s  ngx_atp_mcp_request_t;
+
+/* the caller sets the first fields of a zeroed request, and may reuse it */
+
+struct ngx_atp_mcp_request_s {
+    ngx_atp_mcp_message_t    message;
+    ngx_flag_t               repeatable;   /* harmless if it runs twice */
+
+    /* these two are for a tool call, whose owner limits it in time */
+    void                   (*on_progress)(ngx_atp_mcp_request_t *request,
+                                          ngx_pool_t *pool,
+                                          ngx_atp_json_t *params);
+
+    /* NGX_OK: the owner will respond */
+    ngx_int_t              (*on_elicit)(ngx_atp_mcp_request_t *request,
+                                        ngx_atp_json_t *message);
+
+    void                   (*on_done)(ngx_atp_mcp_request_t *request);
+    void                    *data;
+
+    /* what came of it, until the request is closed or sent again */
+    ngx_atp_mcp_outcome_e    outcome;
+    ngx_atp_json_t          *response;     /* or NULL */
+    ngx_uint_t               status;
+    size_t                   reason_len;
+    u_char                   reason[256];  /* for the error log */
+
+    ngx_atp_mcp_client_t    *client;       /* NULL while it is closed */
+    ngx_atp_mcp_exchange_t  *exchange;
+    ngx_queue_t              queue;
+    ngx_event_t              event;
+    ngx_uint_t               generation;
+    unsigned                 ended:1;
+    unsigned                 renewed:1;
+    unsigned                 repeated:1;
+};
+
+
+/* goes on in the link's session, if it has one */
+ngx_int_t ngx_atp_mcp_client_init(ngx_atp_mcp_client_t *client,
+    ngx_atp_link_t *link);
+
+/* spares a client without a session the probe, while this era holds */
+void ngx_atp_mcp_client_assume(ngx_atp_mcp_client_t *client,
+    ngx_flag_t stateless);
+
+/* for the secrets that this client sends */
+ngx_int_t ngx_atp_mcp_client_redactor(ngx_atp_mcp_client_t *client,
+    ngx_pool_t *pool, ngx_atp_redactor_t *redactor);
+
+void ngx_atp_mcp_request_send(ngx_atp_mcp_request_t *request,
+    ngx_atp_mcp_client_t *client);
+
+/* returns whether it may have arrived; if so, it is not sent again */
+ngx_flag_t ngx_atp_mcp_request_wind_down(ngx_atp_mcp_request_t *request);
+
+/* closes it and tells the server; returns whether it may have arrived */
+ngx_flag_t ngx_atp_mcp_request_cancel(ngx_atp_mcp_request_t *request);
+
+void ngx_atp_mcp_request_close(ngx_atp_mcp_request_t *request);
+
+
+/* between the client and its handshake */
+
+void ngx_atp_mcp_handshake_start(ngx_atp_mcp_client_t *client);
+void ngx_atp_mcp_client_agreed(ngx_atp_mcp_client_t *client,
+    const ngx_atp_mcp_session_t *session);
+
+/* the handshake's exchange, if there is one, tells why, unless "why" does */
+void ngx_atp_mcp_client_refused(ngx_atp_mcp_client_t *client, const char *why);
+
+
+#endif /* _NGX_ATP_MCP_CLIENT_H_INCLUDED_ */

@@ -1,0 +1,290 @@
+
+/*
+ * The tools that one chat gets from a source: the list of the latest check,
+ * or one of this user's own.
+ */
+
+
+#include "tool/mcp/ngx_atp_source_state.h"
+
+
+static ngx_atp_source_use_t *ngx_atp_source_use(ngx_atp_link_t *link);
+static void ngx_atp_source_use_cleanup(void *data);
+static ngx_int_t ngx_atp_source_find_list(ngx_atp_link_t *link);
+static void ngx_atp_source_look_again(ngx_event_t *ev);
+static void ngx_atp_source_listed(ngx_atp_mcp_listing_t *listing);
+static void ngx_atp_source_report(ngx_atp_link_t *link, ngx_int_t rc);
+static ngx_int_t ngx_atp_source_offer(ngx_atp_link_t *link,
+    ngx_atp_mcp_catalog_t *catalog, ngx_flag_t denied);
+static ngx_int_t ngx_atp_source_offer_connect(ngx_atp_link_t *link,
+    ngx_array_t *tools, ngx_flag_t hidden);
+
+
+ngx_int_t
+ngx_atp_source_list(ngx_atp_link_t *link)
+{
+    ngx_int_t              rc;
+    ngx_atp_source_use_t  *use;
+
+    use = link->data ? link->data : ngx_atp_source_use(link);
+    if (use == NULL) {
+        return NGX_ERROR;
+    }
+
+    /* a list that is on its way was asked for with other values */
+
+    ngx_atp_source_use_cleanup(use);
+
+    if (use->pending) {
+        ngx_post_event(&use->event, &ngx_posted_events);
+        return NGX_AGAIN;
+    }
+
+    rc = ngx_atp_source_find_list(link);
+    use->pending = (rc == NGX_AGAIN);
+
+    return rc;
+}
+
+
+static ngx_atp_source_use_t *
+ngx_atp_source_use(ngx_atp_link_t *link)
+{
+    ngx_pool_cleanup_t    *cln;
+    ngx_atp_source_use_t  *use;
+
+    use = ngx_pcalloc(link->pool, sizeof(ngx_atp_source_use_t));
+
+    if (use == NULL || ngx_atp_mcp_client_init(&use->client, link) != NGX_OK) {
+        return NULL;
+    }
+
+    cln = ngx_pool_cleanup_add(link->pool, 0);
+    if (cln == NULL) {
+        return NULL;
+    }
+
+    cln->handler = ngx_atp_source_use_cleanup;
+    cln->data = use;
+
+    use->event.handler = ngx_atp_source_look_again;
+    use->event.data = link;
+    use->event.log = link->log;
+
+    link->data = use;
+
+    return use;
+}
+
+
+static void
+ngx_atp_source_use_cleanup(void *data)
+{
+    ngx_atp_source_use_t  *use = data;
+
+    ngx_atp_mcp_disarm(&use->event);
+    ngx_atp_mcp_listing_close(use->listing);
+
+    use->listing = NULL;
+}
+
+
+static ngx_int_t
+ngx_atp_source_find_list(ngx_atp_link_t *link)
+{
+    ngx_atp_source_t       *source;
+    ngx_atp_source_use_t   *use;
+    ngx_atp_mcp_catalog_t  *catalog;
+
+    source = link->source;
+    use = link->data;
+
+    if (source->state->health == NGX_ATP_SOURCE_UNKNOWN) {
+        ngx_post_event(&use->event, &source->state->waiting);
+        return NGX_AGAIN;
+    }
+
+    if (source->state->health == NGX_ATP_SOURCE_DOWN) {
+        return ngx_atp_source_offer(link, NULL, 0);
+    }
+
+    /* a user who has given no settings is as anonymous as the check */
+
+    if (!ngx_atp_source_personal(source)
+        || (!source->endpoint.personal && link->values == NULL))
+    {
+        catalog = source->state->catalog;
+        return ngx_atp_source_offer(link, catalog, catalog == NULL);
+    }
+
+    if (ngx_atp_source_cache_key(link, &use->key) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    catalog = ngx_atp_source_cache_get(&source->state->cache, &use->key,
+                                       source->check_interval);
+    if (catalog) {
+        return ngx_atp_source_offer(link, catalog, 0);
+    }
+
+    use->listing = ngx_atp_mcp_listing_start(&use->client,
+                                             ngx_atp_source_listed, link);
+
+    return use->listing ? NGX_AGAIN : NGX_ERROR;
+}
+
+
+static void
+ngx_atp_source_look_again(ngx_event_t *ev)
+{
+    ngx_int_t  rc;
+
+    rc = ngx_atp_source_find_list(ev->data);
+
+    if (rc != NGX_AGAIN) {
+        ngx_atp_source_report(ev->data, rc);
+    }
+}
+
+
+static void
+ngx_atp_source_listed(ngx_atp_mcp_listing_t *listing)
+{
+    ngx_int_t                rc;
+    ngx_atp_link_t          *link;
+    ngx_atp_source_use_t    *use;
+    ngx_atp_mcp_catalog_t   *catalog;
+    ngx_atp_source_cache_t  *cache;
+
+    link = listing->data;
+    use = link->data;
+    cache = &link->source->state->cache;
+    catalog = NULL;
+
+    if (listing->listed) {
+        catalog = ngx_atp_source_cache_get(cache, &use->key, (ngx_msec_t) -1);
+        catalog = ngx_atp_mcp_catalog_create(&listing->list, catalog,
+                                             ngx_cycle->log);
+
+    } else if (!listing->denied) {
+        ngx_log_error(NGX_LOG_WARN, link->log, 0,
+                      "atp: source \"%V\" is left out of this turn: %V",
+                      &link->source->name, &listing->reason);
+    }
+
+    if (catalog) {
+        ngx_atp_source_cache_put(cache, &use->key, catalog);
+    }
+
+    rc = ngx_atp_source_offer(link, catalog, listing->denied);
+
+    ngx_atp_mcp_catalog_release(catalog);
+    ngx_atp_source_use_cleanup(use);
+    ngx_atp_source_report(link, rc);
+}
+
+
+static void
+ngx_atp_source_report(ngx_atp_link_t *link, ngx_int_t rc)
+{
+    ngx_atp_source_use_t  *use;
+
+    static ngx_array_t  none;
+
+    if (rc != NGX_OK) {
+        link->tools = &none;
+    }
+
+    use = link->data;
+    use->pending = 0;
+
+    link->on_listed(link);
+}
+
+
+static ngx_int_t
+ngx_atp_source_offer(ngx_atp_link_t *link, ngx_atp_mcp_catalog_t *catalog,
+    ngx_flag_t denied)
+{
+    ngx_uint_t             i, n;
+    ngx_array_t           *tools;
+    ngx_atp_tool_t        *tool;
+    ngx_atp_source_use_t  *use;
+
+    use = link->data;
+    n = catalog ? catalog->tools.nelts : 0;
+
+    tools = ngx_array_create(link->pool, n + 1, sizeof(ngx_atp_tool_t));
+
+    if (tools == NULL
+        || (catalog && ngx_atp_mcp_catalog_hold(catalog, link->pool) != NGX_OK))
+    {
+        return NGX_ERROR;
+    }
+
+    tool = tools->elts;
+    tools->nelts = n;
+
+    for (i = 0; i < n; i++) {
+        tool[i] = ((ngx_atp_tool_t *) catalog->tools.elts)[i];
+        tool[i].class = link->source->package_pool ? &ngx_atp_mcp_package_class
+                                                   : &ngx_atp_mcp_server_class;
+    }
+
+    if (link->source->settings
+        && !link->source->package_pool
+        && ngx_atp_source_offer_connect(link, tools, !denied) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    if (catalog) {
+        ngx_atp_mcp_client_assume(&use->client, catalog->stateless);
+    }
+
+    use->listed = (catalog != NULL);
+    use->denied = (denied != 0);
+
+    link->tools = tools;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_source_offer_connect(ngx_atp_link_t *link, ngx_array_t *tools,
+    ngx_flag_t hidden)
+{
+    ngx_str_t       *title, *description;
+    ngx_atp_tool_t  *tool;
+
+    static ngx_str_t  none = ngx_string("{\"type\":\"object\","
+                                        "\"properties\":{}}");
+
+    title = ngx_atp_mcp_connect_title(link->pool, link->source);
+    description = ngx_atp_json_format(link->pool,
+                                      "Asks the user for their credentials for "
+                                      "%V, after which its tools become "
+                                      "available.", &link->source->name);
+    tool = ngx_array_push(tools);
+
+    if (title == NULL || description == NULL || tool == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_memzero(tool, sizeof(ngx_atp_tool_t));
+
+    tool->function.description = *description;
+    tool->function.parameters = ngx_atp_json_parse(link->pool, &none, 0, NULL);
+    tool->class = &ngx_atp_mcp_connect_class;
+    tool->title = *title;
+    tool->source = link->source;
+    tool->idempotent = 1;
+    tool->hidden = (hidden != 0);
+
+    if (tool->function.parameters == NULL) {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_mcp_legal_name(link->pool, title, &tool->function.name);
+}

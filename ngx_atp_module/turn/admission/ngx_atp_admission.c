@@ -1,0 +1,544 @@
+
+#include "turn/admission/ngx_atp_admission.h"
+#include "store/chat/ngx_atp_chats.h"
+#include "store/chat/ngx_atp_log.h"
+#include "store/ngx_atp_limits.h"
+#include "team/ngx_atp_user_team.h"
+#include "turn/admission/ngx_atp_admission_files.h"
+#include "turn/admission/ngx_atp_slot.h"
+#include "turn/ngx_atp_lease.h"
+#include "turn/ngx_atp_meter.h"
+
+
+#define NGX_ATP_MAX_TERMS  (16 * 1024 * 1024)
+
+
+static ngx_int_t ngx_atp_admission_read_grant(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_checked(ngx_atp_op_t *op);
+static ngx_int_t ngx_atp_admission_take_failed(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_attached(ngx_atp_op_t *op);
+static void ngx_atp_admission_find_team(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_team_read(ngx_atp_op_t *op);
+static void ngx_atp_admission_take_team(ngx_atp_admission_t *admission,
+    ngx_atp_agent_conf_t *lead, size_t max);
+static void ngx_atp_admission_check_model(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_check_budgets(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_budgets_checked(ngx_atp_op_t *op);
+static void ngx_atp_admission_queue(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_queued(ngx_atp_op_t *op);
+static void ngx_atp_admission_accept(ngx_atp_admission_t *admission,
+    int64_t position);
+static ngx_int_t ngx_atp_admission_write_terms(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_accepted(ngx_atp_op_t *op);
+static void ngx_atp_admission_started(ngx_atp_admission_t *admission,
+    ngx_uint_t turn);
+static void ngx_atp_admission_refused_by_store(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_end(ngx_atp_admission_t *admission,
+    ngx_atp_verdict_e verdict);
+
+
+void
+ngx_atp_admit(ngx_atp_admission_t *admission)
+{
+    admission->op = ngx_atp_op_create(admission->pool,
+                                      ngx_atp_admission_checked, admission);
+
+    if (admission->op == NULL
+        || ngx_atp_admission_read_grant(admission) != NGX_OK
+        || ngx_atp_id_new(&admission->turn.turn, "cmpl_", ngx_atp_now())
+           != NGX_OK)
+    {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
+        return;
+    }
+
+    ngx_atp_turn_check(admission->op, &admission->turn);
+}
+
+
+static ngx_int_t
+ngx_atp_admission_read_grant(ngx_atp_admission_t *admission)
+{
+    void            *lead, **slot;
+    ngx_atp_json_t  *user, *name;
+
+    user = ngx_atp_json_get(admission->grant, "user");
+
+    admission->user.groups = *ngx_atp_json_text(user, "groups");
+
+    admission->offer.pool = admission->pool;
+    admission->offer.user = &admission->user;
+    admission->offer.leads = ngx_array_create(admission->pool, 2,
+                                              sizeof(void *));
+
+    if (admission->offer.leads == NULL
+        || ngx_atp_id_parse(&admission->user.id, "prj_",
+                            ngx_atp_json_text(user, "id"))
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    admission->turn.user = admission->user.id;
+    admission->turn.chat_ttl = ngx_atp_json_integer(admission->grant,
+                                                    "chat_ttl", 0);
+
+    ngx_atp_json_each(name, ngx_atp_json_get(admission->grant, "leads")) {
+        lead = ngx_atp_main_conf_find(&ngx_atp_main_conf->agents, &name->text);
+
+        if (lead == NULL) {
+            continue;
+        }
+
+        slot = ngx_array_push(admission->offer.leads);
+        if (slot == NULL) {
+            return NGX_ERROR;
+        }
+
+        *slot = lead;
+    }
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_admission_checked(ngx_atp_op_t *op)
+{
+    ngx_atp_admission_t  *admission = op->data;
+
+    if (ngx_atp_id_parse(&admission->team, "team_",
+                         ngx_atp_op_value(op, NGX_ATP_CHECK_TEAM))
+        != NGX_OK
+        || ngx_atp_id_parse(&admission->workspace, "wsp_",
+                            ngx_atp_op_value(op, NGX_ATP_CHECK_WORKSPACE))
+           != NGX_OK)
+    {
+        ngx_atp_admission_refused_by_store(admission);
+        return;
+    }
+
+    if (!ngx_atp_offer_serves(admission->offer.leads, &admission->team)) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_ELSEWHERE);
+
+    } else if (op->status == NGX_ATP_STORE_REPEATED) {
+        ngx_atp_admission_started(admission, NGX_ATP_CHECK_TURN);
+
+    } else if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_admission_refused_by_store(admission);
+
+    } else if (admission->turn.retry_of.len
+               && ngx_atp_admission_take_failed(admission) != NGX_OK)
+    {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_RETRY);
+
+    } else if (admission->stored
+               >= ngx_atp_json_integer(admission->grant, "storage", 0))
+    {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_STORAGE);
+
+    } else if (admission->attachment_ids) {
+        op->handler = ngx_atp_admission_attached;
+        ngx_atp_admission_files_find(admission);
+
+    } else {
+        ngx_atp_admission_find_team(admission);
+    }
+}
+
+
+static void
+ngx_atp_admission_attached(ngx_atp_op_t *op)
+{
+    ngx_atp_verdict_e  verdict;
+
+    verdict = ngx_atp_admission_files_take(op->data);
+
+    if (verdict == NGX_ATP_ADMITTED) {
+        ngx_atp_admission_find_team(op->data);
+
+    } else {
+        ngx_atp_admission_end(op->data, verdict);
+    }
+}
+
+
+/* a retry asks what the failed turn asked, under today's grant */
+
+static ngx_int_t
+ngx_atp_admission_take_failed(ngx_atp_admission_t *admission)
+{
+    ngx_atp_json_t  *record, *ended, *terms;
+
+    record = ngx_atp_op_json(admission->op, NGX_ATP_CHECK_LAST_RECORD,
+                             admission->pool);
+    terms = ngx_atp_op_json(admission->op, NGX_ATP_CHECK_LAST_TERMS,
+                            admission->pool);
+    ended = ngx_atp_json_get(record, "ended");
+
+    if (terms == NULL
+        || !ngx_atp_text_equal(ngx_atp_json_text(record, "id"),
+                               ngx_atp_id_str(&admission->turn.retry_of))
+        || !ngx_atp_text_is(ngx_atp_json_text(ended, "status"), "failed"))
+    {
+        return NGX_DECLINED;
+    }
+
+    admission->request = terms;
+    admission->message = ngx_atp_json_get(terms, "message");
+    admission->attachments = ngx_atp_json_get(terms, "attachments");
+    admission->resumes = ngx_atp_json_flag(ended, "in_history", 0);
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_admission_find_team(ngx_atp_admission_t *admission)
+{
+    ngx_atp_agent_conf_t  *lead;
+
+    if (!ngx_atp_id_derived(&admission->team)) {
+        admission->op->handler = ngx_atp_admission_team_read;
+        ngx_atp_definitions_of_team(admission->op, &admission->user.id,
+                                    &admission->team);
+        return;
+    }
+
+    lead = ngx_atp_offer_lead(admission->offer.leads, &admission->team);
+
+    if (lead == NULL || !ngx_atp_user_in(&admission->user, lead->groups)) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_TEAM);
+        return;
+    }
+
+    ngx_atp_admission_take_team(admission, lead, NGX_ATP_MAX_TERMS);
+}
+
+
+static void
+ngx_atp_admission_team_read(ngx_atp_op_t *op)
+{
+    ngx_int_t              rc;
+    ngx_atp_admission_t   *admission;
+    ngx_atp_agent_conf_t   lead;
+
+    admission = op->data;
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_admission_refused_by_store(admission);
+        return;
+    }
+
+    rc = ngx_atp_user_team_lead(&admission->offer, op, &lead);
+
+    if (rc == NGX_OK) {
+        ngx_atp_admission_take_team(admission, &lead, NGX_ATP_MAX_DEFINED);
+
+    } else {
+        ngx_atp_admission_end(admission, rc == NGX_DECLINED
+                                         ? NGX_ATP_REFUSED_LEAD
+                                         : NGX_ATP_REFUSED_INTERNAL);
+    }
+}
+
+
+static void
+ngx_atp_admission_take_team(ngx_atp_admission_t *admission,
+    ngx_atp_agent_conf_t *lead, size_t max)
+{
+    ngx_uint_t            flags;
+    ngx_atp_buf_t         agents;
+    ngx_atp_json_error_t  error = { 0 };
+
+    ngx_atp_buf_init(&agents, admission->pool, max);
+
+    /* a user's team may have no more values than a request */
+
+    flags = ngx_atp_id_derived(&admission->team) ? NGX_ATP_JSON_STORED : 0;
+
+    if (ngx_atp_team_write(&agents, &admission->offer, lead) == NGX_OK
+        && !agents.failed)
+    {
+        admission->agents = ngx_atp_json_parse(admission->pool, &agents.str,
+                                               flags, &error);
+    }
+
+    if (agents.failed == NGX_ATP_BUF_TOO_LARGE || error.reason) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_TEAM_SIZE);
+        return;
+    }
+
+    ngx_atp_admission_check_model(admission);
+}
+
+
+static void
+ngx_atp_admission_check_model(ngx_atp_admission_t *admission)
+{
+    ngx_str_t       *name;
+    ngx_array_t     *models;
+    ngx_atp_json_t  *model;
+
+    model = ngx_atp_json_get(ngx_atp_json_first(admission->agents), "model");
+    name = ngx_atp_json_string(admission->request, "model");
+    models = name ? ngx_atp_offer_models(&admission->offer) : NULL;
+
+    if (model == NULL || (name && models == NULL)) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
+        return;
+    }
+
+    if (name && ngx_atp_main_conf_find(models, name) == NULL) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_MODEL);
+        return;
+    }
+
+    if (name) {
+        model->text = *name;
+    }
+
+    ngx_atp_admission_check_budgets(admission);
+}
+
+
+static void
+ngx_atp_admission_check_budgets(ngx_atp_admission_t *admission)
+{
+    ngx_atp_buf_t    charge;
+    ngx_atp_json_t  *budgets;
+
+    budgets = ngx_atp_json_get(admission->grant, "budgets");
+
+    if (ngx_atp_json_first(budgets) == NULL) {
+        ngx_atp_admission_queue(admission);
+        return;
+    }
+
+    ngx_atp_buf_init(&charge, admission->pool, NGX_ATP_MAX_TERMS);
+
+    ngx_atp_json_write(&charge, "{");
+    ngx_atp_meter_write_budgets(&charge, budgets, ngx_atp_now());
+    ngx_atp_json_write(&charge, "}");
+
+    if (charge.failed) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
+        return;
+    }
+
+    admission->op->handler = ngx_atp_admission_budgets_checked;
+
+    ngx_atp_budget_reserve(admission->op, &charge.str, 0);
+}
+
+
+static void
+ngx_atp_admission_budgets_checked(ngx_atp_op_t *op)
+{
+    if (op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_admission_queue(op->data);
+
+    } else {
+        ngx_atp_admission_end(op->data, op->status == NGX_ATP_STORE_FULL
+                                        ? NGX_ATP_REFUSED_BUDGET
+                                        : NGX_ATP_REFUSED_BY_STORE);
+    }
+}
+
+
+static void
+ngx_atp_admission_queue(ngx_atp_admission_t *admission)
+{
+    if (!ngx_atp_slots_limited()) {
+        ngx_atp_admission_accept(admission, 0);
+        return;
+    }
+
+    admission->queued = 1;
+    admission->op->handler = ngx_atp_admission_queued;
+
+    ngx_atp_slot_join(admission->op, &admission->turn);
+}
+
+
+static void
+ngx_atp_admission_queued(ngx_atp_op_t *op)
+{
+    int64_t  position;
+
+    position = ngx_atp_slot_position(op);
+
+    if (op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_admission_accept(op->data, position);
+
+    } else {
+        ngx_atp_admission_end(op->data, op->status == NGX_ATP_STORE_FULL
+                                        ? NGX_ATP_REFUSED_QUEUE
+                                        : NGX_ATP_REFUSED_BY_STORE);
+    }
+}
+
+
+static void
+ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
+{
+    ngx_str_t             *record;
+    ngx_atp_buf_t          entry;
+    ngx_atp_acceptance_t  *turn;
+
+    turn = &admission->turn;
+
+    ngx_atp_buf_init(&entry, admission->pool, NGX_ATP_MAX_TERMS);
+    ngx_atp_entry_begin(&entry, &turn->turn, NULL, "turn.accepted");
+
+    ngx_atp_json_write(&entry, "{'turn_id':%Q,'input':%Q,'queue_position':%L}",
+                       ngx_atp_id_str(&turn->turn),
+                       ngx_atp_json_text(admission->request, "input"),
+                       position);
+
+    if (turn->retry_of.len) {
+        ngx_atp_json_write(&entry, "\t{'retry_of':%Q}",
+                           ngx_atp_id_str(&turn->retry_of));
+    }
+
+    record = ngx_atp_json_format(admission->pool,
+                 "{'id':%Q,'key':%Q,'model':%Q,'started':%L}",
+                 ngx_atp_id_str(&turn->turn),
+                 ngx_atp_json_text(ngx_atp_json_get(admission->grant, "user"),
+                                   "key"),
+                 ngx_atp_json_text(ngx_atp_json_first(admission->agents),
+                                   "model"),
+                 ngx_atp_id_time(ngx_atp_id_ulid(&turn->turn)));
+
+    if (entry.failed || record == NULL
+        || ngx_atp_admission_write_terms(admission) != NGX_OK)
+    {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
+        return;
+    }
+
+    turn->entry = entry.str;
+    turn->record = *record;
+
+    admission->op->handler = ngx_atp_admission_accepted;
+
+    ngx_atp_turn_accept(admission->op, turn);
+}
+
+
+static ngx_int_t
+ngx_atp_admission_write_terms(ngx_atp_admission_t *admission)
+{
+    ngx_atp_buf_t    terms;
+    ngx_atp_json_t  *request;
+
+    request = admission->request;
+
+    ngx_atp_buf_init(&terms, admission->pool, NGX_ATP_MAX_TERMS);
+
+    ngx_atp_json_write(&terms, "{'format':%i%M,'workspace':%Q,'team':%Q,"
+                       "'agents':%J,'input':%Q,'model':%Q,'strict_model':%b,"
+                       "'stream':%b,'interactive':%b,'resumes':%b,"
+                       "'traceparent':%Q", (ngx_int_t) NGX_ATP_FORMAT,
+                       admission->grant, ngx_atp_id_str(&admission->workspace),
+                       ngx_atp_id_str(&admission->team), admission->agents,
+                       ngx_atp_json_text(request, "input"),
+                       ngx_atp_json_string(request, "model"),
+                       ngx_atp_json_flag(request, "strict_model", 0),
+                       ngx_atp_json_flag(request, "stream", 1),
+                       ngx_atp_json_flag(request, "interactive", 1),
+                       admission->resumes, &admission->traceparent);
+
+    if (admission->wakeup) {
+        ngx_atp_json_write(&terms, ",'wakeup':%J", admission->wakeup);
+    }
+
+    if (admission->attachments) {
+        ngx_atp_json_write(&terms, ",'attachments':%J", admission->attachments);
+    }
+
+    if (admission->message) {
+        ngx_atp_json_write(&terms, ",'message':%J}", admission->message);
+
+    } else {
+        ngx_atp_json_write(&terms, ",'message':{'role':'user','text':%Q}}",
+                           ngx_atp_json_text(request, "text"));
+    }
+
+    admission->turn.terms = terms.str;
+
+    return terms.failed ? NGX_ERROR : NGX_OK;
+}
+
+
+static void
+ngx_atp_admission_accepted(ngx_atp_op_t *op)
+{
+    ngx_atp_admission_t  *admission = op->data;
+
+    if (op->status == NGX_ATP_STORE_OK) {
+        admission->queued = 0;
+
+        if (ngx_atp_main_conf->redis->replicas) {
+            ngx_atp_log_confirm(&admission->turn.chat,
+                                ngx_atp_op_number(op, 1));
+        }
+
+        ngx_atp_admission_files_mark(admission);
+        ngx_atp_lease_wake(&admission->turn.chat);
+
+    } else if (op->status != NGX_ATP_STORE_REPEATED) {
+        ngx_atp_admission_refused_by_store(admission);
+        return;
+    }
+
+    ngx_atp_admission_started(admission, 0);
+}
+
+
+/* the turn's id is that value of the reply, and its first seq the next */
+
+static void
+ngx_atp_admission_started(ngx_atp_admission_t *admission, ngx_uint_t turn)
+{
+    ngx_int_t  rc;
+
+    if (admission->queued) {
+        admission->queued = 0;
+        ngx_atp_slot_withdraw(&admission->turn.turn);
+    }
+
+    rc = ngx_atp_id_parse(&admission->turn.turn, "cmpl_",
+                          ngx_atp_op_value(admission->op, turn));
+
+    admission->seq = ngx_atp_op_number(admission->op, turn + 1);
+
+    ngx_atp_admission_end(admission, rc == NGX_OK ? NGX_ATP_ADMITTED
+                                                  : NGX_ATP_REFUSED_INTERNAL);
+}
+
+
+static void
+ngx_atp_admission_refused_by_store(ngx_atp_admission_t *admission)
+{
+    if (admission->op->status != NGX_ATP_STORE_CONFLICT) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_BY_STORE);
+        return;
+    }
+
+    ngx_atp_admission_end(admission, admission->turn.retry_of.len
+                                     ? NGX_ATP_REFUSED_RETRY
+                                     : NGX_ATP_REFUSED_KEY);
+}
+
+
+static void
+ngx_atp_admission_end(ngx_atp_admission_t *admission, ngx_atp_verdict_e verdict)
+{
+    if (admission->queued) {
+        ngx_atp_slot_withdraw(&admission->turn.turn);
+    }
+
+    admission->verdict = verdict;
+    admission->handler(admission);
+}

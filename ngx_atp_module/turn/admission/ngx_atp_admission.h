@@ -1,0 +1,89 @@
+
+/*
+ * Admission: deciding whether a message starts a turn, and freezing the
+ * turn's terms, since whoever runs it has no request and no location.
+ *
+ * The caller owns the structure and its pool, and may destroy that at any
+ * time.  The handler fires once, possibly before ngx_atp_admit() returns.
+ */
+
+
+#ifndef _NGX_ATP_ADMISSION_H_INCLUDED_
+#define _NGX_ATP_ADMISSION_H_INCLUDED_
+
+
+#include "store/chat/ngx_atp_turns.h"
+#include "team/ngx_atp_offer.h"
+
+
+#define NGX_ATP_MAX_GRANT  (8 * 1024 * 1024)
+
+
+typedef enum {
+    NGX_ATP_ADMITTED = 0,
+    NGX_ATP_REFUSED_BY_STORE,        /* see the operation's status */
+    NGX_ATP_REFUSED_ELSEWHERE,       /* the chat is not served here */
+    NGX_ATP_REFUSED_TEAM,
+    NGX_ATP_REFUSED_LEAD,            /* of a team that the user defined */
+    NGX_ATP_REFUSED_TEAM_SIZE,
+    NGX_ATP_REFUSED_MODEL,
+    NGX_ATP_REFUSED_ATTACHMENT,      /* the chat has no such one */
+    NGX_ATP_REFUSED_LOAD,            /* they are too large together */
+    NGX_ATP_REFUSED_RETRY,
+    NGX_ATP_REFUSED_KEY,
+    NGX_ATP_REFUSED_STORAGE,
+    NGX_ATP_REFUSED_BUDGET,
+    NGX_ATP_REFUSED_QUEUE,
+    NGX_ATP_REFUSED_INTERNAL
+} ngx_atp_verdict_e;
+
+
+typedef struct ngx_atp_admission_s  ngx_atp_admission_t;
+
+struct ngx_atp_admission_s {
+    ngx_pool_t             *pool;
+
+    /*
+     * What the user's request was entitled to:
+     * {"user":{"id","key","realm","name","groups"}, "leads":[NAME], "rules",
+     *  "budgets":[{"name","key","tokens","cost"}], "wait_time", "chat_ttl",
+     *  "storage", "granted": when}
+     */
+    ngx_atp_json_t         *grant;
+    off_t                   stored;
+
+    /*
+     * What was asked: {"input", "text" as the model reads it, "model",
+     * "strict_model", "stream", "interactive"}.  A retry leaves it NULL.
+     */
+    ngx_atp_json_t         *request;
+    ngx_atp_json_t         *wakeup;      /* the data of chat.cron.wakeup */
+    ngx_str_t              *attachment_ids;   /* a JSON array, or NULL */
+    ngx_str_t               traceparent;
+
+    /* the caller sets "chat", and perhaps "key", "fingerprint", "retry_of" */
+    ngx_atp_acceptance_t    turn;
+
+    void                  (*handler)(ngx_atp_admission_t *admission);
+    void                   *data;
+
+    ngx_atp_verdict_e       verdict;
+    int64_t                 seq;         /* of the turn's first event */
+    ngx_atp_op_t           *op;
+
+    ngx_atp_user_t          user;
+    ngx_atp_offer_t         offer;
+    ngx_atp_id_t            workspace;
+    ngx_atp_id_t            team;
+    ngx_atp_json_t         *agents;
+    ngx_atp_json_t         *message;
+    ngx_atp_json_t         *attachments;
+    ngx_flag_t              resumes;
+    ngx_flag_t              queued;
+};
+
+
+void ngx_atp_admit(ngx_atp_admission_t *admission);
+
+
+#endif /* _NGX_ATP_ADMISSION_H_INCLUDED_ */

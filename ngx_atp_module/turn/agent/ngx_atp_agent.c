@@ -1,0 +1,282 @@
+
+#include "turn/agent/ngx_atp_agent.h"
+#include "turn/agent/ngx_atp_context.h"
+#include "turn/agent/ngx_atp_query.h"
+#include "turn/agent/ngx_atp_step.h"
+#include "turn/call/ngx_atp_call.h"
+#include "turn/call/ngx_atp_delegate.h"
+#include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_meter.h"
+
+
+#define NGX_ATP_SUMMARY_SIZE  1000
+
+
+static void ngx_atp_agent_retire(ngx_atp_agent_t *agent);
+static const char *ngx_atp_agent_status(ngx_atp_agent_t *agent);
+
+
+void
+ngx_atp_agent_id(ngx_atp_agent_t *agent, ngx_atp_id_t *id)
+{
+    ngx_atp_id_numbered(id, "ag_", ngx_atp_id_ulid(&agent->turn->id),
+                        agent->number);
+}
+
+
+ngx_atp_model_conf_t *
+ngx_atp_agent_model(ngx_atp_agent_t *agent)
+{
+    return ngx_atp_query_model(agent, ngx_atp_json_text(agent->terms, "model"));
+}
+
+
+int64_t
+ngx_atp_agent_tokens(ngx_atp_agent_t *agent)
+{
+    ngx_atp_prompt_t  prompt = { 0 };
+
+    prompt.messages = agent->context.elts;
+    prompt.nmessages = agent->context.nelts;
+
+    return ngx_atp_context_tokens(&prompt);
+}
+
+
+void
+ngx_atp_agent_announce(ngx_atp_agent_t *agent)
+{
+    ngx_atp_id_t  parent;
+
+    if (agent->parent) {
+        ngx_atp_agent_id(agent->parent, &parent);
+    }
+
+    ngx_atp_emit(agent, "agent.started",
+                 "{'name':%Q,'role':%q,'model':%Q,'parent_id':%Q}",
+                 ngx_atp_json_text(agent->terms, "name"),
+                 agent->parent ? "member" : "orchestrator",
+                 &ngx_atp_agent_model(agent)->name,
+                 agent->parent ? ngx_atp_id_str(&parent) : NULL);
+}
+
+
+void
+ngx_atp_agent_advance(ngx_atp_agent_t *agent)
+{
+    if (agent->done || agent->turn->broken) {
+        return;
+    }
+
+    if (agent->failure) {
+        if (agent->parent && ngx_atp_agent_stop(agent) == NGX_OK) {
+            ngx_atp_agent_retire(agent);
+        }
+
+        return;
+    }
+
+    /* one whose ancestor has failed is that ancestor's to stop */
+
+    if (ngx_atp_delegate_disowned(agent)) {
+        return;
+    }
+
+    ngx_atp_call_advance_all(agent);
+
+    if (agent->ncalls) {
+        return;
+    }
+
+    if (agent->query) {
+        ngx_atp_turn_work(agent->turn);
+        return;
+    }
+
+    if (agent->finish == NULL || agent->notes.nelts) {
+        ngx_atp_step_start(agent);
+        return;
+    }
+
+    if (agent->working_children) {
+        return;
+    }
+
+    if (agent->parent == NULL) {
+        ngx_atp_turn_end(agent->turn);
+
+    } else if (ngx_atp_delegate_check_result(agent) == NGX_OK) {
+        ngx_atp_agent_retire(agent);
+    }
+}
+
+
+void
+ngx_atp_agent_note(ngx_atp_agent_t *agent, const char *fmt, ...)
+{
+    va_list         args;
+    ngx_atp_buf_t  *record;
+
+    record = ngx_atp_record_begin(agent, "note");
+
+    ngx_atp_json_write(record, ",'message':{'role':'user','text':'");
+
+    va_start(args, fmt);
+    ngx_atp_json_vwrite(record, fmt, args);
+    va_end(args);
+
+    ngx_atp_json_write(record, "'}");
+    ngx_atp_record_end(agent->turn);
+}
+
+
+void
+ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
+    ngx_uint_t tries_left, ngx_msec_t pause)
+{
+    if (!agent->unfinished) {
+        return;
+    }
+
+    ngx_atp_emit(agent, "agent.retry", "{'attempt':%i,'max_attempts':%i,"
+                 "'delay_ms':%L,'code':%q,'text':%Q}", agent->attempts + 1,
+                 agent->attempts + ngx_max(tries_left, 1), (int64_t) pause,
+                 code, &agent->text.str);
+
+    ngx_atp_record(agent, "retracted", "");
+}
+
+
+void
+ngx_atp_agent_fail(ngx_atp_agent_t *agent, ngx_atp_failure_e failure)
+{
+    ngx_atp_buf_t   *record;
+    ngx_atp_turn_t  *turn;
+
+    turn = agent->turn;
+
+    /* no other agent could go on either */
+
+    if (failure == NGX_ATP_FAILURE_BUDGET_SPENT) {
+        agent = turn->root;
+    }
+
+    if (agent->failure) {
+        return;
+    }
+
+    /* the label has the name escaped, as a user may have chosen it */
+
+    ngx_log_error(NGX_LOG_ERR, &turn->log, 0,
+                  "atp: agent \"%V\" fails with %s; %s", &agent->label,
+                  ngx_atp_failure_code(failure),
+                  agent->parent ? "its parent is told" : "the turn ends");
+
+    record = ngx_atp_record_begin(agent, "failure");
+
+    ngx_atp_json_write(record, ",'failure':");
+    ngx_atp_failure_write(record, failure,
+                          agent->broke_off
+                          || failure == NGX_ATP_FAILURE_INTERRUPTED
+                          ? ngx_atp_json_text(turn->terms, "input") : NULL,
+                          ngx_atp_now());
+    ngx_atp_record_end(turn);
+}
+
+
+ngx_int_t
+ngx_atp_agent_stop(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t        i;
+    ngx_atp_turn_t   *turn;
+    ngx_atp_agent_t  *child;
+
+    turn = agent->turn;
+
+    ngx_atp_step_stop(agent);
+
+    for (i = agent->number + 1;
+         i < turn->agents.nelts && agent->working_children;
+         i++)
+    {
+        child = ngx_atp_turn_agent(turn, i);
+
+        if (child->parent == agent && !child->done
+            && ngx_atp_agent_stop(child) == NGX_OK)
+        {
+            ngx_atp_agent_retire(child);
+        }
+    }
+
+    ngx_atp_call_stop_all(agent);
+
+    return agent->ncalls || agent->working_children ? NGX_AGAIN : NGX_OK;
+}
+
+
+static void
+ngx_atp_agent_retire(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t        i;
+    ngx_atp_json_t  **notes;
+
+    ngx_atp_call_abandon_all(agent);
+    ngx_atp_agent_close(agent);
+    ngx_atp_record(agent, "done", "");
+    ngx_atp_delegate_report(agent);
+
+    /* what the user said to it, and it never read, is not lost */
+
+    notes = agent->notes.elts;
+
+    for (i = 0; i < agent->notes.nelts; i++) {
+        if (ngx_atp_json_flag(notes[i], "steer", 0)) {
+            ngx_atp_record(agent->parent, "note", ",'message':%J", notes[i]);
+        }
+    }
+}
+
+
+void
+ngx_atp_agent_close(ngx_atp_agent_t *agent)
+{
+    int64_t         duration;
+    ngx_str_t       summary;
+    ngx_atp_buf_t  *data;
+
+    /* even if empty: a client that ignores agent.retry may show lost text */
+
+    ngx_atp_emit(agent, "agent.text.done", "{'text':%Q}", &agent->text.str);
+
+    summary = *agent->last_text;
+
+    if (agent->failure) {
+        summary = *ngx_atp_json_text(agent->failure, "message");
+    }
+
+    if (agent->failure && agent->parent) {
+        ngx_atp_emit(agent, "agent.failed", "{'code':%Q,'message':%Q}",
+                     ngx_atp_json_text(agent->failure, "code"), &summary);
+    }
+
+    summary.len = ngx_atp_text_fit(&summary, NGX_ATP_SUMMARY_SIZE);
+    duration = ngx_max(ngx_atp_now() - agent->started, 0);
+
+    data = ngx_atp_emit(agent, "agent.done",
+                        "{'status':%q,'summary':%Q,'duration_ms':%L,'usage':",
+                        ngx_atp_agent_status(agent), &summary, duration);
+
+    ngx_atp_usage_write(data, &agent->usage, duration);
+    ngx_atp_json_write(data, "}");
+}
+
+
+static const char *
+ngx_atp_agent_status(ngx_atp_agent_t *agent)
+{
+    if (agent->turn->cancels || ngx_atp_delegate_disowned(agent)) {
+        return "cancelled";
+    }
+
+    return agent->failure ? "failed" : "completed";
+}

@@ -1,0 +1,261 @@
+
+#include "turn/agent/ngx_atp_compaction.h"
+#include "turn/agent/ngx_atp_agent.h"
+#include "turn/agent/ngx_atp_context.h"
+#include "turn/agent/ngx_atp_query.h"
+#include "turn/ngx_atp_journal.h"
+
+
+/* for a model that states no window, this still bounds the history */
+#define NGX_ATP_LARGEST_WINDOW   2000000
+#define NGX_ATP_SMALLEST_WINDOW  256
+
+/* in one step; each makes the assumed window smaller */
+#define NGX_ATP_MAX_OVERFLOWS    12
+
+#define NGX_ATP_MAX_SUMMARY      (128 * 1024)
+#define NGX_ATP_MIN_RESULT       256
+
+
+static void ngx_atp_compaction_ask(ngx_atp_query_t *query, ngx_uint_t count,
+    int64_t window);
+static size_t ngx_atp_compaction_summary_size(int64_t window);
+static void ngx_atp_compaction_answered(ngx_atp_query_t *query);
+static void ngx_atp_compaction_record(ngx_atp_query_t *query);
+
+
+int64_t
+ngx_atp_compaction_window(ngx_atp_agent_t *agent)
+{
+    int64_t                window;
+    ngx_atp_model_conf_t  *model;
+
+    model = ngx_atp_agent_model(agent);
+
+    window = model && model->context_window ? model->context_window
+                                            : NGX_ATP_LARGEST_WINDOW;
+
+    if (agent->assumed_window) {
+        window = ngx_min(window, agent->assumed_window);
+    }
+
+    return ngx_min(window, NGX_ATP_LARGEST_WINDOW);
+}
+
+
+size_t
+ngx_atp_compaction_share(ngx_atp_agent_t *agent, ngx_uint_t results)
+{
+    size_t  share;
+
+    /* they may take a third of the window between them */
+
+    share = (size_t) ngx_atp_compaction_window(agent) / 3
+            * NGX_ATP_BYTES_PER_TOKEN / results;
+
+    share = ngx_max(share, NGX_ATP_MIN_RESULT);
+
+    return ngx_min(share, NGX_ATP_MAX_RESULT);
+}
+
+
+ngx_int_t
+ngx_atp_compaction_start(ngx_atp_agent_t *agent)
+{
+    int64_t           window, threshold, tokens, estimate, answer, room;
+    ngx_uint_t        count;
+    ngx_atp_query_t  *query;
+
+    query = agent->query;
+
+    window = ngx_atp_compaction_window(agent);
+    tokens = ngx_atp_context_tokens(&query->prompt);
+
+    /* a server that shortens a long prompt, as Ollama does, counts the rest */
+
+    estimate = ngx_atp_context_estimate(&agent->context);
+
+    if (estimate >= NGX_ATP_LARGEST_WINDOW) {
+        tokens = ngx_max(tokens, estimate);
+    }
+
+    /* providers count the longest answer against the window too */
+
+    answer = ngx_min(query->model->dialect.max_output_tokens, window / 2);
+    threshold = ngx_min(window * 4 / 5, window - answer);
+
+    if (!agent->overflowed && (tokens < threshold || agent->summary_failed)) {
+        return NGX_DECLINED;
+    }
+
+    room = ngx_min(window, threshold * 5 / 4);
+
+    count = ngx_atp_context_split(&agent->context, room,
+                                  agent->overflowed || tokens >= window);
+    if (count == 0) {
+        agent->overflowed = 0;
+        return NGX_DECLINED;
+    }
+
+    ngx_atp_emit(agent, "agent.context.compacting",
+                 "{'turn_id':%Q,'reason':%q,'context_tokens':%L,"
+                 "'threshold_tokens':%L,'window_tokens':%L}",
+                 ngx_atp_id_str(&agent->turn->id),
+                 agent->overflowed ? "overflow" : "tokens", tokens, threshold,
+                 window);
+
+    ngx_atp_compaction_ask(query, count, room);
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_compaction_ask(ngx_atp_query_t *query, ngx_uint_t count, int64_t window)
+{
+    size_t         size, summary, output;
+    ngx_atp_buf_t  transcript;
+
+    static ngx_str_t  system = ngx_string(
+        "You summarise a conversation so that an assistant can carry it on "
+        "from the summary alone. Keep the user's goals and latest request, "
+        "decisions, facts, names, figures, what tools found, and what is "
+        "still to do. Answer with the summary only.");
+
+    size = (size_t) window * 3 / 5 * NGX_ATP_BYTES_PER_TOKEN;
+
+    ngx_atp_buf_init(&transcript, query->pool, 32 * 1024 * 1024);
+    ngx_atp_context_transcript(&transcript, &query->agent->context, count,
+                               size);
+
+    if (transcript.failed) {
+        ngx_atp_turn_break(query->agent->turn);
+        return;
+    }
+
+    summary = ngx_atp_compaction_summary_size(window);
+    output = query->model->dialect.max_output_tokens * NGX_ATP_BYTES_PER_TOKEN;
+
+    if (output) {
+        summary = ngx_min(summary, output);
+    }
+
+    ngx_memzero(&query->prompt, sizeof(ngx_atp_prompt_t));
+
+    ngx_atp_query_compose(query, &system,
+                          "%ESummarise the conversation above in at most %i "
+                          "words.", &transcript.str,
+                          ngx_min(summary / 10, 2000));
+
+    query->handler = ngx_atp_compaction_answered;
+    query->data = (void *) count;
+
+    ngx_atp_query_start(query);
+}
+
+
+static size_t
+ngx_atp_compaction_summary_size(int64_t window)
+{
+    return ngx_min((size_t) window / 5 * NGX_ATP_BYTES_PER_TOKEN,
+                   NGX_ATP_MAX_SUMMARY);
+}
+
+
+static void
+ngx_atp_compaction_answered(ngx_atp_query_t *query)
+{
+    ngx_atp_agent_t    *agent;
+    ngx_atp_failure_e   failure;
+
+    agent = query->agent;
+    failure = query->failure;
+
+    if (failure == NGX_ATP_FAILURE_NONE
+        && (query->attempt->answer.filtered
+            || query->attempt->answer.cut
+            || ngx_atp_text_blank(&query->attempt->deltas.text.buf.str)))
+    {
+        failure = NGX_ATP_FAILURE_EMPTY;
+    }
+
+    if (failure == NGX_ATP_FAILURE_NONE) {
+        agent->overflowed = 0;
+        ngx_atp_compaction_record(query);
+
+    } else if (failure == NGX_ATP_FAILURE_OVERFLOW
+               && ngx_atp_compaction_overflowed(agent, query->estimate)
+                  == NGX_OK)
+    {
+        /* a smaller part is summarised next */
+
+    } else if (agent->overflowed) {
+        ngx_atp_agent_fail(agent, failure);
+
+    } else {
+        /* the context may still fit, so the step is tried as it is */
+        agent->summary_failed = 1;
+    }
+
+    ngx_atp_turn_changed(agent->turn);
+    ngx_atp_query_destroy(&agent->query);
+}
+
+
+static void
+ngx_atp_compaction_record(ngx_atp_query_t *query)
+{
+    size_t            size;
+    ngx_str_t         summary;
+    ngx_atp_buf_t    *record;
+    ngx_atp_agent_t  *agent;
+
+    agent = query->agent;
+
+    size = ngx_atp_compaction_summary_size(ngx_atp_compaction_window(agent));
+
+    summary = query->attempt->deltas.text.buf.str;
+    summary.len = ngx_atp_text_fit(&summary, size);
+
+    ngx_atp_write(agent->turn, NGX_ATP_WRITE_PROGRESS, "");
+
+    record = ngx_atp_record_begin(agent, "compacted");
+
+    ngx_atp_json_write(record, ",'count':%i,'message':",
+                       (ngx_uint_t) query->data);
+    ngx_atp_context_write_summary(record, &summary);
+    ngx_atp_record_end(agent->turn);
+
+    ngx_atp_emit(agent, "agent.context.compacted",
+                 "{'turn_id':%Q,'new_context':%Q,'context_tokens':%L}",
+                 ngx_atp_id_str(&agent->turn->id), &summary,
+                 ngx_atp_agent_tokens(agent));
+}
+
+
+ngx_int_t
+ngx_atp_compaction_overflowed(ngx_atp_agent_t *agent, int64_t tokens)
+{
+    int64_t  window;
+
+    /* all that is known of the real window is that it is less than this */
+
+    window = ngx_min(ngx_atp_compaction_window(agent), tokens);
+
+    if (agent->overflows++) {
+        window = window * 2 / 3;
+    }
+
+    window = ngx_max(window, NGX_ATP_SMALLEST_WINDOW);
+    agent->assumed_window = window;
+
+    if (agent->overflows > NGX_ATP_MAX_OVERFLOWS
+        || ngx_atp_context_split(&agent->context, window, 1) == 0)
+    {
+        return NGX_DECLINED;
+    }
+
+    agent->overflowed = 1;
+
+    return NGX_OK;
+}

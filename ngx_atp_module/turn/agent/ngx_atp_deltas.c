@@ -1,0 +1,253 @@
+
+#include "turn/agent/ngx_atp_deltas.h"
+#include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_state.h"
+
+
+#define NGX_ATP_ESCAPED_BREAK  "\\n\\n"
+
+
+static ngx_int_t ngx_atp_deltas_add(ngx_atp_deltas_t *deltas,
+    ngx_atp_delta_text_t *utterance, ngx_str_t *delta);
+static void ngx_atp_deltas_flush(ngx_atp_deltas_t *deltas);
+static void ngx_atp_deltas_emit(ngx_atp_deltas_t *deltas,
+    ngx_atp_delta_text_t *utterance, const char *type, const char *lead);
+static void ngx_atp_deltas_close_reasoning(ngx_atp_deltas_t *deltas);
+static void ngx_atp_deltas_hurry(void);
+static void ngx_atp_deltas_on_tick(ngx_event_t *ev);
+static void ngx_atp_deltas_flush_all(ngx_event_t *ev);
+
+
+static ngx_queue_t  ngx_atp_urgent_deltas;
+static ngx_queue_t  ngx_atp_merged_deltas;
+static ngx_event_t  ngx_atp_deltas_now;
+static ngx_event_t  ngx_atp_deltas_tick;
+static ngx_msec_t   ngx_atp_deltas_flushed;
+
+
+void
+ngx_atp_deltas_init_worker(ngx_cycle_t *cycle)
+{
+    ngx_queue_init(&ngx_atp_urgent_deltas);
+    ngx_queue_init(&ngx_atp_merged_deltas);
+
+    ngx_atp_deltas_now.handler = ngx_atp_deltas_flush_all;
+    ngx_atp_deltas_now.data = &ngx_atp_urgent_deltas;
+    ngx_atp_deltas_now.log = cycle->log;
+    ngx_atp_deltas_now.cancelable = 1;
+
+    ngx_atp_deltas_tick = ngx_atp_deltas_now;
+    ngx_atp_deltas_tick.handler = ngx_atp_deltas_on_tick;
+    ngx_atp_deltas_tick.data = &ngx_atp_merged_deltas;
+}
+
+
+void
+ngx_atp_deltas_init(ngx_atp_deltas_t *deltas, ngx_atp_agent_t *agent,
+    ngx_pool_t *pool, ngx_atp_http_t *source, size_t spoken, ngx_flag_t live)
+{
+    ngx_memzero(deltas, sizeof(ngx_atp_deltas_t));
+
+    deltas->agent = agent;
+    deltas->source = source;
+    deltas->live = live;
+    deltas->heard = ngx_current_msec - ngx_atp_main_conf->flush_interval;
+
+    ngx_atp_buf_init(&deltas->text.buf, pool, NGX_ATP_MAX_TEXT);
+    ngx_atp_buf_init(&deltas->reasoning.buf, pool, NGX_ATP_MAX_TEXT);
+
+    if (spoken) {
+        spoken += sizeof(NGX_ATP_ESCAPED_BREAK) - 1;
+    }
+
+    deltas->text.room = NGX_ATP_MAX_TEXT - ngx_min(spoken, NGX_ATP_MAX_TEXT);
+    deltas->reasoning.room = NGX_ATP_MAX_TEXT;
+}
+
+
+ngx_int_t
+ngx_atp_deltas_text(ngx_atp_deltas_t *deltas, ngx_str_t *delta)
+{
+    ngx_int_t  rc;
+
+    if (deltas->live) {
+        ngx_atp_deltas_close_reasoning(deltas);
+    }
+
+    rc = ngx_atp_deltas_add(deltas, &deltas->text, delta);
+
+    deltas->full = rc == NGX_DONE;
+
+    return rc;
+}
+
+
+ngx_int_t
+ngx_atp_deltas_reasoning(ngx_atp_deltas_t *deltas, ngx_str_t *delta)
+{
+    /* reasoning past the limit is not shown, but the answer may still come */
+
+    return ngx_atp_deltas_add(deltas, &deltas->reasoning, delta) == NGX_ERROR
+           ? NGX_ERROR : NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_deltas_add(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *utterance,
+    ngx_str_t *delta)
+{
+    size_t      len, size;
+    ngx_msec_t  interval;
+
+    len = delta->len;
+    size = ngx_atp_text_escaped_size(delta);
+
+    if (size > utterance->room) {
+        len = ngx_atp_text_fit_escaped(delta, utterance->room);
+        size = utterance->room;
+    }
+
+    utterance->room -= size;
+
+    ngx_atp_buf_append(&utterance->buf, delta->data, len);
+
+    if (utterance->buf.failed) {
+        ngx_atp_turn_break(deltas->agent->turn);
+        return NGX_ERROR;
+    }
+
+    if (deltas->live && !deltas->queued) {
+        deltas->queued = 1;
+
+        interval = ngx_atp_main_conf->flush_interval;
+
+        if (ngx_current_msec - deltas->heard >= interval) {
+            ngx_queue_insert_tail(&ngx_atp_urgent_deltas, &deltas->queue);
+            ngx_atp_deltas_hurry();
+
+        } else {
+            ngx_queue_insert_tail(&ngx_atp_merged_deltas, &deltas->queue);
+            ngx_atp_http_rest(deltas->source, interval);
+
+            if (!ngx_atp_deltas_tick.timer_set) {
+                ngx_add_timer(&ngx_atp_deltas_tick, interval);
+            }
+        }
+    }
+
+    deltas->heard = ngx_current_msec;
+
+    return len < delta->len ? NGX_DONE : NGX_OK;
+}
+
+
+/* at once, but once a millisecond at most: each flush wakes Redis */
+
+static void
+ngx_atp_deltas_hurry(void)
+{
+    if (ngx_atp_deltas_now.timer_set) {
+        return;
+    }
+
+    if (ngx_atp_deltas_flushed == ngx_current_msec
+        && !ngx_atp_deltas_now.posted)
+    {
+        ngx_add_timer(&ngx_atp_deltas_now, 1);
+        return;
+    }
+
+    ngx_post_event(&ngx_atp_deltas_now, &ngx_posted_events);
+}
+
+
+static void
+ngx_atp_deltas_on_tick(ngx_event_t *ev)
+{
+    if (ngx_atp_http_read_resting() && !ev->timer_set) {
+        ngx_add_timer(ev, ngx_atp_main_conf->flush_interval);
+    }
+
+    ngx_atp_deltas_flush_all(ev);
+}
+
+
+static void
+ngx_atp_deltas_flush_all(ngx_event_t *ev)
+{
+    ngx_queue_t  *waiting = ev->data;
+
+    ngx_atp_deltas_flushed = ngx_current_msec;
+
+    while (!ngx_queue_empty(waiting)) {
+        ngx_atp_deltas_flush(ngx_queue_data(ngx_queue_head(waiting),
+                                            ngx_atp_deltas_t, queue));
+    }
+}
+
+
+static void
+ngx_atp_deltas_flush(ngx_atp_deltas_t *deltas)
+{
+    ngx_atp_deltas_stop(deltas);
+
+    ngx_atp_deltas_emit(deltas, &deltas->text, NGX_ATP_TEXT_DELTA,
+                        deltas->text.shown == 0 && deltas->agent->text.str.len
+                        ? NGX_ATP_ESCAPED_BREAK : "");
+
+    ngx_atp_deltas_emit(deltas, &deltas->reasoning, NGX_ATP_REASONING_DELTA,
+                        "");
+}
+
+
+static void
+ngx_atp_deltas_emit(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *utterance,
+    const char *type, const char *lead)
+{
+    ngx_str_t  delta;
+
+    delta.data = utterance->buf.str.data + utterance->shown;
+    delta.len = utterance->buf.str.len - utterance->shown;
+
+    if (delta.len) {
+        ngx_atp_emit(deltas->agent, type, "%s%E", lead, &delta);
+        utterance->shown += delta.len;
+    }
+}
+
+
+static void
+ngx_atp_deltas_close_reasoning(ngx_atp_deltas_t *deltas)
+{
+    ngx_atp_delta_text_t  *reasoning = &deltas->reasoning;
+
+    if (reasoning->buf.str.len == 0) {
+        return;
+    }
+
+    ngx_atp_deltas_emit(deltas, reasoning, NGX_ATP_REASONING_DELTA, "");
+
+    ngx_atp_emit(deltas->agent, "agent.reasoning.done", "{'text':%Q}",
+                 &reasoning->buf.str);
+
+    ngx_atp_buf_reset(&reasoning->buf);
+    reasoning->shown = 0;
+}
+
+
+void
+ngx_atp_deltas_show(ngx_atp_deltas_t *deltas)
+{
+    ngx_atp_deltas_close_reasoning(deltas);
+    ngx_atp_deltas_flush(deltas);
+}
+
+
+void
+ngx_atp_deltas_stop(ngx_atp_deltas_t *deltas)
+{
+    if (deltas->queued) {
+        ngx_queue_remove(&deltas->queue);
+        deltas->queued = 0;
+    }
+}

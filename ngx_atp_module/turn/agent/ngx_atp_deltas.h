@@ -1,0 +1,57 @@
+
+/*
+ * The text and the reasoning of one attempt, on their way into deltas.
+ *
+ * Deltas are merged, and those of all the worker's turns go out on one shared
+ * tick, which is also when their sources are read.  The first after a pause
+ * goes at once.  The buffers belong to the attempt's pool, whose owner calls
+ * ngx_atp_deltas_stop() first.
+ */
+
+
+#ifndef _NGX_ATP_DELTAS_H_INCLUDED_
+#define _NGX_ATP_DELTAS_H_INCLUDED_
+
+
+#include "turn/ngx_atp_turn.h"
+
+
+typedef struct {
+    ngx_atp_buf_t         buf;
+    size_t                shown;
+    size_t                room;        /* in escaped bytes */
+} ngx_atp_delta_text_t;
+
+
+typedef struct {
+    ngx_atp_agent_t      *agent;
+    ngx_atp_http_t       *source;
+    ngx_atp_delta_text_t  text;
+    ngx_atp_delta_text_t  reasoning;
+
+    ngx_queue_t           queue;
+    ngx_msec_t            heard;
+
+    unsigned              live:1;      /* deltas go out as they come */
+    unsigned              queued:1;
+    unsigned              full:1;
+} ngx_atp_deltas_t;
+
+
+void ngx_atp_deltas_init_worker(ngx_cycle_t *cycle);
+
+/* "spoken" is how much text, escaped, the agent has before this */
+void ngx_atp_deltas_init(ngx_atp_deltas_t *deltas, ngx_atp_agent_t *agent,
+    ngx_pool_t *pool, ngx_atp_http_t *source, size_t spoken, ngx_flag_t live);
+
+/* NGX_DONE: the agent's text has reached its limit */
+ngx_int_t ngx_atp_deltas_text(ngx_atp_deltas_t *deltas, ngx_str_t *delta);
+ngx_int_t ngx_atp_deltas_reasoning(ngx_atp_deltas_t *deltas, ngx_str_t *delta);
+
+/* emits all that is not shown yet, and closes the reasoning */
+void ngx_atp_deltas_show(ngx_atp_deltas_t *deltas);
+
+void ngx_atp_deltas_stop(ngx_atp_deltas_t *deltas);
+
+
+#endif /* _NGX_ATP_DELTAS_H_INCLUDED_ */

@@ -1,0 +1,449 @@
+
+#include "turn/agent/ngx_atp_media.h"
+#include "codec/ngx_atp_charset.h"
+#include "store/ngx_atp_files.h"
+#include "turn/agent/ngx_atp_context.h"
+#include "turn/ngx_atp_journal.h"
+
+
+/* the most images that Anthropic takes in a request */
+#define NGX_ATP_MAX_MEDIA_FILES  100
+
+#define NGX_ATP_MEDIA_PAUSE      200
+
+/* for a model without "context_window" */
+#define NGX_ATP_ASSUMED_WINDOW   1000000
+
+
+/* in the order in which they are blamed for a refusal */
+
+typedef enum {
+    NGX_ATP_MEDIA_OF_TOOL = 0,
+    NGX_ATP_MEDIA_JUST_SENT,
+    NGX_ATP_MEDIA_EARLIER,
+    NGX_ATP_MEDIA_TEXT_JUST_SENT,
+    NGX_ATP_MEDIA_TEXT_EARLIER,
+    NGX_ATP_MEDIA_NOT_SHOWN
+} ngx_atp_media_origin_e;
+
+
+typedef struct {
+    ngx_atp_json_t          *item;
+    ngx_atp_shelf_t          shelf;
+    ngx_atp_media_origin_e   origin;
+    ngx_atp_media_t         *media;
+} ngx_atp_shown_file_t;
+
+
+typedef struct ngx_atp_loader_s {
+    ngx_array_t              files;     /* of ngx_atp_shown_file_t */
+    ngx_atp_media_load_t     load;
+    ngx_atp_op_t            *op;
+
+    ngx_uint_t               current;
+    off_t                    offset;
+    ngx_atp_buf_t            content;
+    ngx_atp_charset_t       *charset;
+} ngx_atp_loader_t;
+
+
+static ngx_int_t ngx_atp_media_choose_all(ngx_atp_query_t *query);
+static ngx_int_t ngx_atp_media_choose(ngx_atp_query_t *query,
+    ngx_atp_json_t *message, ngx_atp_json_t *item);
+static ngx_int_t ngx_atp_media_create_loader(ngx_atp_query_t *query);
+static ngx_flag_t ngx_atp_media_just_sent(ngx_atp_turn_t *turn,
+    const ngx_str_t *id);
+static void ngx_atp_media_on_piece(ngx_atp_op_t *op);
+static ngx_int_t ngx_atp_media_begin(ngx_atp_loader_t *loader,
+    ngx_atp_json_t *item, ngx_pool_t *pool);
+static ngx_int_t ngx_atp_media_add(ngx_atp_query_t *query, ngx_str_t *piece);
+
+
+ngx_int_t
+ngx_atp_media_fit(ngx_atp_media_load_t *load, const ngx_atp_json_t *file)
+{
+    int64_t  text, media;
+
+    text = ngx_atp_json_integer(file, "text_size", 0);
+    media = text ? 0 : ngx_atp_json_integer(file, "size", 0);
+
+    if (load->text + text > NGX_ATP_MAX_MEDIA_TEXT
+        || load->media + media > NGX_ATP_MAX_MEDIA)
+    {
+        return NGX_DECLINED;
+    }
+
+    load->text += text;
+    load->media += media;
+
+    return NGX_OK;
+}
+
+
+void
+ngx_atp_media_write(ngx_atp_buf_t *out, const ngx_atp_id_t *chat,
+    const ngx_atp_json_t *record)
+{
+    int64_t  text_size;
+
+    ngx_atp_json_write(out, "%,{'id':%Q,'name':%Q,'media_type':%Q,'chat':%Q,"
+                       "'size':%L", ngx_atp_json_text(record, "id"),
+                       ngx_atp_json_text(record, "name"),
+                       ngx_atp_json_text(record, "media_type"),
+                       ngx_atp_id_str(chat),
+                       ngx_atp_json_integer(record, "size", 0));
+
+    text_size = ngx_atp_json_integer(record, "text_size", -1);
+
+    if (text_size >= 0) {
+        ngx_atp_json_write(out, ",'charset':%Q,'text_size':%L,'tokens':%L",
+                           ngx_atp_json_text(record, "charset"), text_size,
+                           ngx_atp_tokens_in(text_size));
+    }
+
+    ngx_atp_json_write(out, "}");
+}
+
+
+ngx_int_t
+ngx_atp_media_load(ngx_atp_query_t *query)
+{
+    ngx_atp_loader_t      *loader;
+    ngx_atp_shown_file_t  *file;
+
+    if (query->loader == NULL && ngx_atp_media_choose_all(query) != NGX_OK) {
+        ngx_atp_turn_break(query->agent->turn);
+        return NGX_ERROR;
+    }
+
+    loader = query->loader;
+
+    if (loader == NULL || loader->current == loader->files.nelts) {
+        return NGX_OK;
+    }
+
+    file = (ngx_atp_shown_file_t *) loader->files.elts + loader->current;
+
+    ngx_atp_file_read(loader->op, &file->shelf,
+                      ngx_atp_json_text(file->item, "id"), loader->offset);
+
+    return NGX_AGAIN;
+}
+
+
+static ngx_int_t
+ngx_atp_media_choose_all(ngx_atp_query_t *query)
+{
+    ngx_uint_t       i;
+    ngx_atp_json_t  *message, *item;
+
+    for (i = query->prompt.nmessages; i > 0; i--) {
+        message = query->prompt.messages[i - 1];
+
+        ngx_atp_json_each(item, ngx_atp_json_get(message, "files")) {
+            if (ngx_atp_media_choose(query, message, item) == NGX_ERROR) {
+                return NGX_ERROR;
+            }
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_media_choose(ngx_atp_query_t *query, ngx_atp_json_t *message,
+    ngx_atp_json_t *item)
+{
+    ngx_str_t             *chat;
+    ngx_flag_t             just_sent;
+    ngx_atp_loader_t      *loader;
+    ngx_atp_shown_file_t   file = { 0 }, *slot;
+
+    if (query->loader == NULL && ngx_atp_media_create_loader(query) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    loader = query->loader;
+
+    just_sent = ngx_atp_media_just_sent(query->agent->turn,
+                                        ngx_atp_json_text(item, "id"));
+
+    chat = ngx_atp_json_text(item, "chat");
+    chat = (chat->len || !just_sent) ? chat
+                                     : ngx_atp_json_text(item, "refused");
+
+    if (ngx_atp_id_parse(&file.shelf.chat, "cht_", chat) != NGX_OK
+        || loader->files.nelts == NGX_ATP_MAX_MEDIA_FILES
+        || ngx_atp_media_fit(&loader->load, item) != NGX_OK)
+    {
+        return NGX_DECLINED;
+    }
+
+    file.item = item;
+    file.shelf.user = query->agent->turn->user;
+
+    if (ngx_atp_message_from(message, "tool")) {
+        file.origin = NGX_ATP_MEDIA_OF_TOOL;
+
+    } else if (ngx_atp_json_get(item, "charset")) {
+        file.origin = just_sent ? NGX_ATP_MEDIA_TEXT_JUST_SENT
+                                : NGX_ATP_MEDIA_TEXT_EARLIER;
+
+    } else {
+        file.origin = just_sent ? NGX_ATP_MEDIA_JUST_SENT
+                                : NGX_ATP_MEDIA_EARLIER;
+    }
+
+    slot = ngx_array_push(&loader->files);
+    if (slot == NULL) {
+        return NGX_ERROR;
+    }
+
+    *slot = file;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_media_create_loader(ngx_atp_query_t *query)
+{
+    ngx_atp_loader_t  *loader;
+
+    loader = ngx_pcalloc(query->pool, sizeof(ngx_atp_loader_t));
+    if (loader == NULL) {
+        return NGX_ERROR;
+    }
+
+    query->loader = loader;
+
+    /* it never grows, so pointers into it hold */
+
+    query->prompt.media = ngx_array_create(query->pool, NGX_ATP_MAX_MEDIA_FILES,
+                                           sizeof(ngx_atp_media_t));
+
+    loader->op = ngx_atp_op_create(query->pool, ngx_atp_media_on_piece, query);
+
+    if (query->prompt.media == NULL || loader->op == NULL) {
+        return NGX_ERROR;
+    }
+
+    return ngx_array_init(&loader->files, query->pool, 4,
+                          sizeof(ngx_atp_shown_file_t));
+}
+
+
+static ngx_flag_t
+ngx_atp_media_just_sent(ngx_atp_turn_t *turn, const ngx_str_t *id)
+{
+    ngx_atp_json_t  *message, *item;
+
+    message = ngx_atp_json_get(turn->terms, "message");
+
+    ngx_atp_json_each(item, ngx_atp_json_get(message, "files")) {
+        if (ngx_atp_text_equal(ngx_atp_json_text(item, "id"), id)) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+static void
+ngx_atp_media_on_piece(ngx_atp_op_t *op)
+{
+    ngx_int_t         rc;
+    ngx_atp_query_t  *query;
+
+    query = op->data;
+
+    if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
+        ngx_add_timer(&query->timer, NGX_ATP_MEDIA_PAUSE);
+        return;
+    }
+
+    /* a file that is gone is left out, and so is mentioned by name */
+
+    rc = op->status == NGX_ATP_STORE_OK
+         ? ngx_atp_media_add(query, ngx_atp_op_value(op, 0)) : NGX_DECLINED;
+
+    if (rc == NGX_ERROR) {
+        ngx_atp_turn_break(query->agent->turn);
+        return;
+    }
+
+    if (rc != NGX_AGAIN) {
+        query->loader->current++;
+        query->loader->offset = 0;
+    }
+
+    if (ngx_atp_media_load(query) == NGX_OK) {
+        ngx_add_timer(&query->timer, 1);
+    }
+}
+
+
+/* the whole size is taken at once, since growing would copy megabytes */
+
+static ngx_int_t
+ngx_atp_media_begin(ngx_atp_loader_t *loader, ngx_atp_json_t *item,
+    ngx_pool_t *pool)
+{
+    size_t      size;
+    ngx_str_t  *charset;
+
+    charset = ngx_atp_json_string(item, "charset");
+
+    size = charset
+           ? ngx_atp_json_integer(item, "text_size", 0)
+           : ngx_base64_encoded_length(ngx_atp_json_integer(item, "size", 0));
+
+    ngx_atp_buf_init(&loader->content, pool, size);
+
+    (void) ngx_atp_buf_extend(&loader->content, size);
+    loader->content.str.len = 0;
+
+    loader->charset = charset ? ngx_atp_charset_create(pool, charset) : NULL;
+
+    return (loader->content.failed || (charset && loader->charset == NULL))
+           ? NGX_ERROR : NGX_OK;
+}
+
+
+/* NGX_AGAIN: more is to come; NGX_DECLINED: the file cannot be shown */
+
+static ngx_int_t
+ngx_atp_media_add(ngx_atp_query_t *query, ngx_str_t *piece)
+{
+    ngx_int_t              rc;
+    ngx_str_t              base64;
+    ngx_flag_t             last;
+    ngx_atp_loader_t      *loader;
+    ngx_atp_shown_file_t  *file;
+
+    loader = query->loader;
+    file = (ngx_atp_shown_file_t *) loader->files.elts + loader->current;
+
+    if (loader->offset == 0
+        && ngx_atp_media_begin(loader, file->item, query->pool) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    loader->offset += piece->len;
+    last = loader->offset >= ngx_atp_json_integer(file->item, "size", 0);
+
+    if (loader->charset) {
+        rc = ngx_atp_charset_feed(loader->charset, piece->data, piece->len,
+                                  &loader->content);
+
+        if (rc == NGX_OK && last) {
+            rc = ngx_atp_charset_finish(loader->charset, &loader->content);
+        }
+
+    } else {
+        base64.data = ngx_atp_buf_extend(&loader->content,
+                                         ngx_base64_encoded_length(piece->len));
+        rc = base64.data ? NGX_OK : NGX_DECLINED;
+
+        if (rc == NGX_OK) {
+            ngx_encode_base64(&base64, piece);
+        }
+    }
+
+    if (rc != NGX_OK || !last) {
+        return rc == NGX_OK ? NGX_AGAIN : NGX_DECLINED;
+    }
+
+    file->media = ngx_array_push(query->prompt.media);
+    if (file->media == NULL) {
+        return NGX_ERROR;
+    }
+
+    file->media->id = *ngx_atp_json_text(file->item, "id");
+    file->media->content = loader->content.str;
+    file->media->text = loader->charset != NULL;
+
+    return NGX_OK;
+}
+
+
+/* only the provider knows what a PDF comes to: its text is compressed */
+
+int64_t
+ngx_atp_media_most_tokens(ngx_atp_query_t *query)
+{
+    int64_t                tokens, window;
+    ngx_uint_t             i;
+    ngx_atp_shown_file_t  *file;
+
+    tokens = query->estimate;
+
+    for (i = 0; query->loader && i < query->loader->files.nelts; i++) {
+        file = (ngx_atp_shown_file_t *) query->loader->files.elts + i;
+
+        if (file->media
+            && ngx_atp_text_is(ngx_atp_json_text(file->item, "media_type"),
+                               "application/pdf"))
+        {
+            tokens += ngx_atp_json_integer(file->item, "size", 0);
+        }
+    }
+
+    window = query->model->context_window ? query->model->context_window
+                                          : NGX_ATP_ASSUMED_WINDOW;
+
+    return ngx_max(query->estimate, ngx_min(tokens, window));
+}
+
+
+ngx_flag_t
+ngx_atp_media_withhold(ngx_atp_query_t *query)
+{
+    ngx_uint_t               i;
+    ngx_atp_buf_t           *record;
+    ngx_atp_shown_file_t    *files;
+    ngx_atp_media_origin_e   blamed;
+
+    if (query->loader == NULL) {
+        return 0;
+    }
+
+    files = query->loader->files.elts;
+    blamed = NGX_ATP_MEDIA_NOT_SHOWN;
+
+    for (i = 0; i < query->loader->files.nelts; i++) {
+        if (files[i].media) {
+            blamed = ngx_min(blamed, files[i].origin);
+        }
+    }
+
+    /* a refusal that names no cause spares what earlier turns could send */
+
+    if (blamed == NGX_ATP_MEDIA_NOT_SHOWN
+        || (query->failure == NGX_ATP_FAILURE_REJECTED
+            && blamed > NGX_ATP_MEDIA_JUST_SENT))
+    {
+        return 0;
+    }
+
+    record = ngx_atp_record_begin(query->agent, "withheld");
+    ngx_atp_json_write(record, ",'files':[");
+
+    for (i = 0; i < query->loader->files.nelts; i++) {
+        if (files[i].media && files[i].origin == blamed) {
+            ngx_atp_json_write(record, "%,%Q", &files[i].media->id);
+
+            files[i].media->id.len = 0;
+            files[i].media = NULL;
+        }
+    }
+
+    ngx_atp_json_write(record, "]");
+    ngx_atp_record_end(query->agent->turn);
+
+    return blamed != NGX_ATP_MEDIA_JUST_SENT
+           && blamed != NGX_ATP_MEDIA_TEXT_JUST_SENT;
+}

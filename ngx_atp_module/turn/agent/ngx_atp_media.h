@@ -1,0 +1,54 @@
+
+/*
+ * The files that messages name.  Besides what model/ngx_atp_model.h says, an
+ * item of "files" has its "size" and the "chat" that holds it, which a fork
+ * keeps.  A text also has "charset", "text_size" and "tokens".  Once a model
+ * has refused the file, "chat" is renamed "refused", and the file is shown
+ * only in a turn whose own message names it.
+ */
+
+
+#ifndef _NGX_ATP_MEDIA_H_INCLUDED_
+#define _NGX_ATP_MEDIA_H_INCLUDED_
+
+
+#include "turn/agent/ngx_atp_query.h"
+
+
+/* in one request; as base64, the first stays below Anthropic's 32 MB */
+#define NGX_ATP_MAX_MEDIA       (20 * 1024 * 1024)
+#define NGX_ATP_MAX_MEDIA_TEXT  (4 * 1024 * 1024)
+
+
+typedef struct {
+    int64_t  media;
+    int64_t  text;
+} ngx_atp_media_load_t;
+
+
+/* adds an item or a record to the load if it fits; else NGX_DECLINED */
+ngx_int_t ngx_atp_media_fit(ngx_atp_media_load_t *load,
+    const ngx_atp_json_t *file);
+
+/* appends the item for a file's record */
+void ngx_atp_media_write(ngx_atp_buf_t *out, const ngx_atp_id_t *chat,
+    const ngx_atp_json_t *record);
+
+/*
+ * Fills "query->prompt.media" with the latest files that fit, in the query's
+ * pool.  Unless it returns NGX_OK, the query's timer says when to call it
+ * again, or else the turn is broken.
+ */
+ngx_int_t ngx_atp_media_load(ngx_atp_query_t *query);
+
+/* once loaded: the estimate with a token for each byte of PDF, for a hold */
+int64_t ngx_atp_media_most_tokens(ngx_atp_query_t *query);
+
+/*
+ * After a refusal, withholds the files most likely to be its cause.  Returns
+ * whether to ask again without them: never for those just sent by the user.
+ */
+ngx_flag_t ngx_atp_media_withhold(ngx_atp_query_t *query);
+
+
+#endif /* _NGX_ATP_MEDIA_H_INCLUDED_ */

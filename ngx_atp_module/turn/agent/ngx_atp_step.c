@@ -1,0 +1,344 @@
+
+#include "turn/agent/ngx_atp_step.h"
+#include "turn/agent/ngx_atp_agent.h"
+#include "turn/agent/ngx_atp_compaction.h"
+#include "turn/agent/ngx_atp_query.h"
+#include "turn/call/ngx_atp_toolset.h"
+#include "turn/ngx_atp_journal.h"
+
+#include <openssl/rand.h>
+
+
+/* the one length that every provider takes */
+#define NGX_ATP_CALL_ID_LEN    9
+
+/* so that a call's events can show all that it does */
+#define NGX_ATP_MAX_ARGUMENTS  (512 * 1024)
+
+#define NGX_ATP_MAX_TOOL_NAME  64
+
+
+static ngx_int_t ngx_atp_step_prompt(ngx_atp_query_t *query);
+static void ngx_atp_step_answered(ngx_atp_query_t *query);
+static void ngx_atp_step_keep_fragment(ngx_atp_query_t *query,
+    ngx_flag_t in_history);
+static void ngx_atp_step_record(ngx_atp_query_t *query);
+static void ngx_atp_step_write_call(ngx_atp_query_t *query,
+    ngx_atp_model_call_t *call, ngx_atp_buf_t *calls, ngx_atp_buf_t *targets);
+static ngx_flag_t ngx_atp_step_legal_name(const ngx_str_t *name);
+
+
+void
+ngx_atp_step_start(ngx_atp_agent_t *agent)
+{
+    ngx_atp_turn_t        *turn;
+    ngx_atp_model_conf_t  *model;
+
+    turn = agent->turn;
+
+    if (!ngx_atp_turn_may_work(turn) || !ngx_atp_toolset_ready(agent)) {
+        return;
+    }
+
+    model = ngx_atp_agent_model(agent);
+
+    ngx_atp_agent_retract(agent, "worker_lost", model->retry_tries, 0);
+
+    if (agent->acted) {
+        ngx_atp_agent_fail(agent, NGX_ATP_FAILURE_INTERRUPTED);
+        return;
+    }
+
+    if (agent->notes.nelts) {
+        ngx_atp_record(agent, "notes_read", "");
+    }
+
+    agent->query = ngx_atp_query_create(agent, model, ngx_atp_step_answered,
+                                        NULL);
+
+    if (agent->query == NULL || ngx_atp_step_prompt(agent->query) != NGX_OK) {
+        ngx_atp_turn_break(turn);
+        return;
+    }
+
+    if (ngx_atp_compaction_start(agent) == NGX_DECLINED) {
+        agent->query->step = 1;
+        ngx_atp_query_start(agent->query);
+    }
+
+    ngx_atp_turn_work(turn);
+}
+
+
+ngx_str_t *
+ngx_atp_step_system(ngx_atp_agent_t *agent, ngx_pool_t *pool)
+{
+    ngx_str_t       *prompt, *rules;
+    ngx_atp_json_t  *schema;
+
+    prompt = ngx_atp_json_text(agent->terms, "prompt");
+    rules = ngx_atp_json_text(agent->turn->terms, "rules");
+    schema = agent->parent ? ngx_atp_json_get(agent->terms, "result_schema")
+                           : NULL;
+
+    if (rules->len) {
+        prompt = ngx_atp_json_format(pool, "%V%s%V", prompt,
+                                     prompt->len ? "\n\n" : "", rules);
+    }
+
+    if (prompt && schema) {
+        prompt = ngx_atp_json_format(pool, "%V%sYour final answer must be one "
+                                     "JSON value, with no other text, that "
+                                     "satisfies this JSON Schema:\n%J", prompt,
+                                     prompt->len ? "\n\n" : "", schema);
+    }
+
+    return prompt;
+}
+
+
+static ngx_int_t
+ngx_atp_step_prompt(ngx_atp_query_t *query)
+{
+    ngx_str_t         *system;
+    ngx_uint_t         i;
+    ngx_atp_tool_t    *tools;
+    ngx_atp_agent_t   *agent;
+    ngx_atp_prompt_t  *prompt;
+
+    agent = query->agent;
+    prompt = &query->prompt;
+
+    prompt->messages = agent->context.elts;
+    prompt->nmessages = agent->context.nelts;
+    prompt->forbid_calls = ngx_atp_json_integer(agent->terms, "max_steps", 0)
+                           <= (int64_t) agent->steps;
+
+    system = ngx_atp_step_system(agent, query->pool);
+
+    prompt->functions = ngx_palloc(query->pool,
+                                   (agent->tools->nelts + 1) * sizeof(void *));
+
+    if (system == NULL || prompt->functions == NULL) {
+        return NGX_ERROR;
+    }
+
+    prompt->system = *system;
+
+    tools = agent->tools->elts;
+
+    for (i = 0; i < agent->tools->nelts; i++) {
+        if (!tools[i].hidden) {
+            prompt->functions[prompt->nfunctions++] = &tools[i].function;
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_step_answered(ngx_atp_query_t *query)
+{
+    ngx_atp_agent_t  *agent = query->agent;
+
+    if (query->failure == NGX_ATP_FAILURE_NONE) {
+        agent->broke_off = 0;
+        agent->overflows = 0;
+        agent->summary_failed = 0;
+
+        ngx_atp_step_record(query);
+
+    } else if (query->failure == NGX_ATP_FAILURE_OVERFLOW && !agent->acted
+               && ngx_atp_compaction_overflowed(agent, query->estimate)
+                  == NGX_OK)
+    {
+        ngx_atp_agent_retract(agent, ngx_atp_failure_code(query->failure),
+                              query->model->retry_tries, 0);
+
+    } else {
+        ngx_atp_step_keep_fragment(query, 0);
+        ngx_atp_agent_fail(agent, query->failure);
+    }
+
+    ngx_atp_query_destroy(&agent->query);
+}
+
+
+void
+ngx_atp_step_stop(ngx_atp_agent_t *agent)
+{
+    if (agent->query && agent->query->step) {
+        ngx_atp_step_keep_fragment(agent->query, agent->turn->cancels != 0);
+    }
+
+    ngx_atp_query_destroy(&agent->query);
+
+    /* what another worker showed is not known here, so it cannot stand */
+
+    ngx_atp_agent_retract(agent, "worker_lost", 0, 0);
+}
+
+
+static void
+ngx_atp_step_keep_fragment(ngx_atp_query_t *query, ngx_flag_t in_history)
+{
+    ngx_str_t          shown = ngx_string("");
+    ngx_atp_deltas_t  *deltas;
+
+    deltas = query->attempt ? &query->attempt->deltas : NULL;
+
+    if (deltas && deltas->live) {
+        ngx_atp_deltas_show(deltas);
+        shown = deltas->text.buf.str;
+    }
+
+    ngx_atp_record(query->agent, in_history ? "step" : "fragment",
+                   in_history ? ",'message':{'role':'assistant','text':%Q}"
+                              : ",'text':%Q", &shown);
+}
+
+
+static void
+ngx_atp_step_record(ngx_atp_query_t *query)
+{
+    ngx_uint_t             i, ncalls;
+    const char            *finish;
+    ngx_atp_buf_t         *record, targets;
+    ngx_atp_answer_t      *answer;
+    ngx_atp_deltas_t      *deltas;
+    ngx_atp_model_call_t  *calls;
+
+    answer = &query->attempt->answer;
+    deltas = &query->attempt->deltas;
+
+    ncalls = answer->calls ? answer->calls->nelts : 0;
+
+    finish = answer->filtered ? "content_filter"
+             : answer->cut || deltas->full ? "length"
+             : query->prompt.forbid_calls ? "max_steps"
+             : answer->paused ? NULL : "completed";
+
+    ngx_atp_write(query->agent->turn, NGX_ATP_WRITE_PROGRESS, "");
+
+    record = ngx_atp_record_begin(query->agent, "step");
+
+    ngx_atp_json_write(record, ",'message':{'role':'assistant','text':%Q",
+                       &deltas->text.buf.str);
+
+    if (query->counted) {
+        ngx_atp_json_write(record, ",'tokens':%L", query->counted);
+    }
+
+    /* an echo holds the calls too, so it goes when they are dropped */
+
+    if (ncalls
+        && (answer->filtered || deltas->full || query->prompt.forbid_calls))
+    {
+        ncalls = 0;
+
+    } else if (answer->echo.len) {
+        ngx_atp_json_write(record, ",'echo':%V", &answer->echo);
+    }
+
+    if (ncalls == 0) {
+        ngx_atp_json_write(record, "},'finish':%q", finish);
+        ngx_atp_record_end(query->agent->turn);
+        return;
+    }
+
+    ngx_atp_buf_init(&targets, query->pool, NGX_ATP_MAX_TEXT);
+    ngx_atp_json_write(record, ",'calls':[");
+
+    calls = answer->calls->elts;
+
+    for (i = 0; i < ncalls; i++) {
+        ngx_atp_step_write_call(query, &calls[i], record, &targets);
+    }
+
+    record->failed |= targets.failed;
+
+    ngx_atp_json_write(record, "]},'targets':[%V]", &targets.str);
+    ngx_atp_record_end(query->agent->turn);
+}
+
+
+static void
+ngx_atp_step_write_call(ngx_atp_query_t *query, ngx_atp_model_call_t *call,
+    ngx_atp_buf_t *calls, ngx_atp_buf_t *targets)
+{
+    size_t           start;
+    u_char           id[NGX_ATP_CALL_ID_LEN + 1];
+    ngx_str_t        title, nameless = ngx_string("unknown");
+    ngx_uint_t       i;
+    const char      *fault;
+    ngx_atp_tool_t  *tool;
+
+    static const u_char  letters[] = "0123456789abcdefghijklmnopqrstuvwxyz"
+                                     "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+    if (RAND_bytes(id, NGX_ATP_CALL_ID_LEN) != 1) {
+        calls->failed = NGX_ATP_BUF_NO_MEMORY;
+        return;
+    }
+
+    for (i = 0; i < NGX_ATP_CALL_ID_LEN; i++) {
+        id[i] = letters[id[i] % (sizeof(letters) - 1)];
+    }
+
+    id[NGX_ATP_CALL_ID_LEN] = '\0';
+
+    ngx_atp_json_write(calls, "%,{'id':'%s','name':%Q,'arguments':", id,
+                       ngx_atp_step_legal_name(&call->name) ? &call->name
+                                                            : &nameless);
+    start = calls->str.len;
+
+    ngx_atp_json_write(calls, "%J", call->arguments);
+
+    tool = ngx_atp_toolset_named(query->agent, &call->name);
+
+    fault = query->attempt->answer.cut ? "cut"
+            : tool == NULL ? "unknown"
+            : call->arguments == NULL ? "malformed" : NULL;
+
+    if (calls->str.len - start > NGX_ATP_MAX_ARGUMENTS) {
+        fault = "large";
+        call->arguments = NULL;
+    }
+
+    if (call->arguments == NULL) {
+        calls->str.len = start;
+        ngx_atp_json_write(calls, "{}");
+    }
+
+    ngx_atp_json_write(calls, "}");
+
+    title = tool ? tool->title : call->name;
+    title.len = ngx_atp_text_fit(&title, 4 * NGX_ATP_MAX_TOOL_NAME);
+
+    ngx_atp_json_write(targets, "%,{'title':%Q,'kind':%q,'source':%Q,"
+                       "'fault':%q}", &title,
+                       tool ? tool->class->kind : "server",
+                       tool && tool->source ? &tool->source->name : NULL,
+                       fault);
+}
+
+
+static ngx_flag_t
+ngx_atp_step_legal_name(const ngx_str_t *name)
+{
+    u_char  ch;
+    size_t  i;
+
+    for (i = 0; i < name->len; i++) {
+        ch = ngx_tolower(name->data[i]);
+
+        if ((ch < 'a' || ch > 'z') && (ch < '0' || ch > '9')
+            && ch != '_' && ch != '-')
+        {
+            return 0;
+        }
+    }
+
+    return name->len > 0 && name->len <= NGX_ATP_MAX_TOOL_NAME;
+}

@@ -1,0 +1,634 @@
+
+#include "turn/call/ngx_atp_call.h"
+#include "store/ngx_atp_limits.h"
+#include "turn/agent/ngx_atp_compaction.h"
+#include "turn/call/ngx_atp_artifacts.h"
+#include "turn/call/ngx_atp_client_tool.h"
+#include "turn/call/ngx_atp_escalate.h"
+#include "turn/call/ngx_atp_question.h"
+#include "turn/call/ngx_atp_toolset.h"
+#include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_lease.h"
+#include "turn/ngx_atp_meter.h"
+#include "turn/ngx_atp_telemetry.h"
+
+
+#define NGX_ATP_MAX_PROGRESS_EVENTS  1000
+#define NGX_ATP_MAX_PROGRESS_SIZE    4096
+#define NGX_ATP_PERMIT_PAUSE         100
+
+#define NGX_ATP_OUTCOME_UNKNOWN                                               \
+    "The call was sent but no answer was recorded, so its outcome is "        \
+    "unknown. It may have taken effect: check before you repeat it."
+
+#define ngx_atp_call_listens(call)  (!(call)->run_over && !(call)->artifacts)
+
+
+static void ngx_atp_call_advance(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_cleared(ngx_atp_call_t *call,
+    ngx_atp_tool_t *tool);
+static const char *ngx_atp_call_fault(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_permitted(ngx_atp_call_t *call,
+    ngx_atp_source_t *source);
+static void ngx_atp_call_on_permit(ngx_atp_op_t *op);
+static void ngx_atp_call_give_back(ngx_atp_call_t *call);
+static void ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool);
+static void ngx_atp_call_end_run(ngx_atp_call_t *call);
+static void ngx_atp_call_stop(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_wind_down(ngx_atp_call_t *call);
+static void ngx_atp_call_announce(ngx_atp_call_t *call);
+static void ngx_atp_call_write_ext(ngx_atp_buf_t *out, ngx_atp_call_t *call,
+    ngx_flag_t truncated);
+static void ngx_atp_call_fail(ngx_atp_call_t *call, const char *text);
+static void ngx_atp_call_record_result(ngx_atp_call_t *call,
+    ngx_atp_result_t *result);
+static void ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text);
+static void ngx_atp_host_ask(ngx_atp_run_t *run, ngx_atp_question_t *question);
+static void ngx_atp_host_finish(ngx_atp_run_t *run, ngx_atp_result_t *result);
+
+
+static const ngx_atp_host_t  ngx_atp_call_host = {
+    ngx_atp_host_progress,
+    ngx_atp_host_ask,
+    ngx_atp_host_finish
+};
+
+
+void
+ngx_atp_call_advance_all(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t  i;
+
+    for (i = 0; i < agent->ncalls && !agent->turn->broken; i++) {
+        ngx_atp_call_advance(&agent->calls[i]);
+    }
+
+    if (agent->ncalls == 0) {
+        ngx_atp_call_abandon_all(agent);
+    }
+}
+
+
+static void
+ngx_atp_call_advance(ngx_atp_call_t *call)
+{
+    ngx_atp_turn_t  *turn;
+    ngx_atp_tool_t  *tool;
+
+    turn = call->agent->turn;
+
+    if (call->run_over) {
+        ngx_atp_call_end_run(call);
+    }
+
+    if (call->result || call->child) {
+        return;
+    }
+
+    if (call->question) {
+        ngx_atp_question_watch(call);
+        return;
+    }
+
+    if (call->run) {
+        ngx_atp_turn_work(turn);
+
+        if (call->answer_unseen && ngx_atp_call_listens(call)) {
+            call->answer_unseen = 0;
+            call->run->tool->class->answered(call->run);
+        }
+
+        return;
+    }
+
+    if (!ngx_atp_toolset_ready(call->agent)) {
+        return;
+    }
+
+    tool = ngx_atp_toolset_find(call);
+
+    if (!ngx_atp_call_cleared(call, tool)) {
+        return;
+    }
+
+    if (call->commit == 0) {
+
+        if (!ngx_atp_turn_may_work(turn)
+            || !ngx_atp_call_permitted(call, tool->source))
+        {
+            return;
+        }
+
+        call->repeated = call->sent;
+        call->commit = ngx_atp_lease_next_commit(turn);
+
+        ngx_atp_record(call->agent, "sent", ",'call':%i", call->position);
+    }
+
+    ngx_atp_turn_work(turn);
+
+    /* that commit's reply has also brought any cancel that came before it */
+
+    if (turn->committed >= call->commit && ngx_atp_lease_valid(turn)) {
+        ngx_atp_call_run(call, tool);
+    }
+}
+
+
+/* whether the call may run; if not, it has a result or a question now */
+
+static ngx_flag_t
+ngx_atp_call_cleared(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
+{
+    const char  *fault;
+
+    if (call->sent && call->commit == 0 && !(tool && tool->idempotent)) {
+        ngx_log_error(NGX_LOG_WARN, &call->agent->turn->log, 0,
+                      "atp: call of \"%V\" at \"%V\" was cut off with its "
+                      "worker; the model is told that its outcome is unknown",
+                      ngx_atp_json_text(call->target, "title"),
+                      ngx_atp_json_text(call->target, "source"));
+
+        ngx_atp_call_fail(call, NGX_ATP_OUTCOME_UNKNOWN);
+        return 0;
+    }
+
+    fault = ngx_atp_call_fault(call);
+
+    if (fault || tool == NULL) {
+        ngx_atp_call_fail(call, fault ? fault
+                                      : "This tool is not available now.");
+        return 0;
+    }
+
+    if (call->refused) {
+        ngx_atp_question_refuse(call);
+        return 0;
+    }
+
+    /* a client tool is announced by its request */
+
+    if (ngx_strcmp(tool->class->kind, "client") != 0) {
+        ngx_atp_call_announce(call);
+    }
+
+    if (tool->approve && !call->approved) {
+        ngx_atp_question_approve(call);
+        return 0;
+    }
+
+    return 1;
+}
+
+
+static const char *
+ngx_atp_call_fault(ngx_atp_call_t *call)
+{
+    ngx_str_t  *fault;
+
+    fault = ngx_atp_json_string(call->target, "fault");
+
+    if (fault == NULL) {
+        return NULL;
+    }
+
+    if (ngx_atp_text_is(fault, "cut")) {
+        return "Your answer was cut short by the output limit, so this call "
+               "was not run. Make it again with shorter arguments.";
+    }
+
+    if (ngx_atp_text_is(fault, "unknown")) {
+        return "There is no tool of this name. Use one of those you were "
+               "given.";
+    }
+
+    if (ngx_atp_text_is(fault, "large")) {
+        return "The arguments are over 512 KiB, so the call was not run.";
+    }
+
+    return "The arguments are not a whole, valid JSON object, so the call was "
+           "not run.";
+}
+
+
+static ngx_flag_t
+ngx_atp_call_permitted(ngx_atp_call_t *call, ngx_atp_source_t *source)
+{
+    ngx_atp_turn_t  *turn = call->agent->turn;
+
+    if (source == NULL || source->max_calls == 0 || call->permitted) {
+        return 1;
+    }
+
+    if (call->permit == NULL) {
+        call->permit = ngx_atp_op_create(turn->pool, ngx_atp_call_on_permit,
+                                         call);
+        if (call->permit == NULL) {
+            ngx_atp_turn_break(turn);
+            return 0;
+        }
+    }
+
+    ngx_atp_turn_work(turn);
+
+    if (ngx_atp_now() < call->not_before) {
+        ngx_atp_turn_due(turn, call->not_before);
+
+    } else if (!call->permit->pending) {
+        ngx_atp_permit_change(call->permit, &source->name, &call->id,
+                              source->max_calls,
+                              source->timeout + ngx_atp_hold_time());
+    }
+
+    return 0;
+}
+
+
+static void
+ngx_atp_call_on_permit(ngx_atp_op_t *op)
+{
+    ngx_atp_call_t  *call = op->data;
+
+    call->permitted = op->status == NGX_ATP_STORE_OK;
+    call->not_before = call->permitted ? 0
+                       : ngx_atp_now() + NGX_ATP_PERMIT_PAUSE
+                         + ngx_random() % NGX_ATP_PERMIT_PAUSE;
+
+    ngx_atp_turn_changed(call->agent->turn);
+}
+
+
+static void
+ngx_atp_call_give_back(ngx_atp_call_t *call)
+{
+    ngx_atp_source_t  *source;
+
+    source = ngx_atp_main_conf_find(&ngx_atp_main_conf->sources,
+                                    ngx_atp_json_text(call->target, "source"));
+
+    if (source && source->max_calls) {
+        ngx_atp_permit_change(NULL, &source->name, &call->id, 0, 0);
+    }
+}
+
+
+static void
+ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
+{
+    ngx_pool_t      *pool;
+    ngx_atp_run_t   *run;
+    ngx_atp_turn_t  *turn;
+
+    turn = call->agent->turn;
+
+    pool = ngx_create_pool(4096, ngx_cycle->log);
+    if (pool == NULL) {
+        ngx_atp_turn_break(turn);
+        return;
+    }
+
+    run = ngx_pcalloc(pool, sizeof(ngx_atp_run_t));
+    if (run == NULL) {
+        ngx_destroy_pool(pool);
+        ngx_atp_turn_break(turn);
+        return;
+    }
+
+    run->pool = pool;
+    run->log = &turn->log;
+    run->host = &ngx_atp_call_host;
+    run->owner = call;
+    run->tool = tool;
+    run->link = tool->source ? ngx_atp_toolset_link(turn, tool->source) : NULL;
+    run->id = call->id;
+    run->args = ngx_atp_call_args(call);
+    run->state = call->state;
+    run->answer = call->answer;
+    run->repeated = call->repeated;
+
+    call->run = run;
+
+    tool->class->start(run);
+}
+
+
+static void
+ngx_atp_call_end_run(ngx_atp_call_t *call)
+{
+    ngx_flag_t      cut_short;
+    ngx_atp_run_t  *run;
+
+    run = call->run;
+
+    if (run) {
+        cut_short = ngx_atp_call_listens(call);
+        call->run_over = 1;
+
+        if (cut_short && run->tool->class->cancel) {
+            run->tool->class->cancel(run);
+        }
+
+        ngx_destroy_pool(run->pool);
+    }
+
+    if (call->permit && (call->permitted || call->permit->pending)) {
+        ngx_atp_op_cancel(call->permit);
+        ngx_atp_call_give_back(call);
+    }
+
+    call->run = NULL;
+    call->artifacts = NULL;
+    call->commit = 0;
+    call->run_over = 0;
+    call->permitted = 0;
+    call->answer_unseen = 0;
+}
+
+
+void
+ngx_atp_call_abandon_all(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t  i;
+
+    for (i = 0; i < agent->step_calls; i++) {
+        ngx_atp_call_end_run(&agent->calls[i]);
+    }
+}
+
+
+void
+ngx_atp_call_abandon_escalations(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t  i;
+
+    for (i = 0; i < agent->ncalls; i++) {
+        if (agent->calls[i].escalated) {
+            ngx_atp_call_end_run(&agent->calls[i]);
+        }
+    }
+}
+
+
+void
+ngx_atp_call_stop_all(ngx_atp_agent_t *agent)
+{
+    ngx_uint_t  i;
+
+    for (i = 0; i < agent->ncalls && !agent->turn->broken; i++) {
+        ngx_atp_call_stop(&agent->calls[i]);
+    }
+}
+
+
+static void
+ngx_atp_call_stop(ngx_atp_call_t *call)
+{
+    ngx_flag_t       reached;
+    ngx_atp_turn_t  *turn;
+
+    turn = call->agent->turn;
+
+    if (call->run_over) {
+        ngx_atp_call_end_run(call);
+    }
+
+    if (call->result || call->child) {
+        return;
+    }
+
+    if (call->requested && call->answer) {
+        ngx_atp_call_end_run(call);
+        ngx_atp_client_tool_finish(call);
+        return;
+    }
+
+    reached = call->run ? ngx_atp_call_wind_down(call)
+                        : call->requested || (call->sent && call->commit == 0);
+
+    if (call->run && reached && turn->cancels < 2
+        && (call->artifacts
+            || (!call->run->tool->idempotent && call->question == NULL
+                && !call->answer_unseen)))
+    {
+        ngx_atp_turn_work(turn);
+        return;
+    }
+
+    ngx_atp_call_end_run(call);
+
+    ngx_atp_call_fail(call, reached ? "The work was stopped. "
+                                      NGX_ATP_OUTCOME_UNKNOWN
+                                    : "The work was stopped before this call "
+                                      "ran.");
+}
+
+
+/* returns whether the run may have had an effect */
+
+static ngx_flag_t
+ngx_atp_call_wind_down(ngx_atp_call_t *call)
+{
+    ngx_atp_tool_t  *tool = call->run->tool;
+
+    /* an idempotent call may be between two tries */
+
+    if (call->artifacts || tool->idempotent || tool->class->wind_down == NULL) {
+        return 1;
+    }
+
+    return tool->class->wind_down(call->run);
+}
+
+
+static void
+ngx_atp_call_announce(ngx_atp_call_t *call)
+{
+    ngx_atp_buf_t  *data;
+
+    if (call->announced) {
+        return;
+    }
+
+    data = ngx_atp_emit(call->agent, "agent.tool.start",
+                        "{'call_id':%Q,'tool_name':%Q,'kind':%Q,'args':%J}",
+                        ngx_atp_id_str(&call->id),
+                        ngx_atp_json_text(call->target, "title"),
+                        ngx_atp_json_text(call->target, "kind"),
+                        ngx_atp_call_args(call));
+
+    ngx_atp_call_write_ext(data, call,
+                   ngx_atp_text_is(ngx_atp_json_text(call->target, "fault"),
+                                   "large"));
+
+    ngx_atp_record(call->agent, "announced", ",'call':%i,'at':%L",
+                   call->position, ngx_atp_now());
+}
+
+
+static void
+ngx_atp_call_write_ext(ngx_atp_buf_t *out, ngx_atp_call_t *call,
+    ngx_flag_t truncated)
+{
+    ngx_str_t  *source;
+
+    source = ngx_atp_json_string(call->target, "source");
+
+    if (source) {
+        ngx_atp_json_write(out, "\t{'source':%Q%s}", source,
+                           truncated ? ",\"truncated\":true" : "");
+
+    } else if (truncated) {
+        ngx_atp_json_write(out, "\t{'truncated':true}");
+    }
+}
+
+
+static void
+ngx_atp_call_fail(ngx_atp_call_t *call, const char *text)
+{
+    ngx_atp_result_t  result = { 0 };
+
+    /* a worker that died in the call has left its place in a pool taken */
+
+    if (call->sent) {
+        ngx_atp_call_give_back(call);
+    }
+
+    result.text.data = (u_char *) text;
+    result.text.len = ngx_strlen(text);
+    result.error = 1;
+
+    ngx_atp_call_finish(call, &result);
+}
+
+
+void
+ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
+{
+    size_t            len;
+    ngx_atp_buf_t    *data;
+    ngx_atp_usage_t   nothing = { 0 };
+
+    call->run_over = 1;
+
+    ngx_atp_question_withdraw(call);
+    ngx_atp_escalate_close(call, 0, &result->text);
+
+    len = ngx_atp_text_fit(&result->text, NGX_ATP_MAX_RESULT);
+
+    result->cut |= len < result->text.len;
+    result->text.len = len;
+
+    if (call->requested) {
+        data = ngx_atp_emit(call->agent, "agent.tool.result",
+                            "{'call_id':%Q,'output':%Q,'is_error':%b",
+                            ngx_atp_id_str(&call->id), &result->text,
+                            result->error);
+
+    } else {
+        ngx_atp_call_announce(call);
+
+        data = ngx_atp_emit(call->agent, "agent.tool.complete",
+                            "{'call_id':%Q,'result':%Q,'is_error':%b,'usage':",
+                            ngx_atp_id_str(&call->id), &result->text,
+                            result->error);
+
+        ngx_atp_usage_write(data, &nothing, ngx_atp_now() - call->announced);
+    }
+
+    ngx_atp_json_write(data, "}");
+    ngx_atp_call_write_ext(data, call, result->cut);
+
+    ngx_atp_call_record_result(call, result);
+    ngx_atp_telemetry_call(call, result->error);
+}
+
+
+static void
+ngx_atp_call_record_result(ngx_atp_call_t *call, ngx_atp_result_t *result)
+{
+    size_t          share;
+    ngx_str_t       text;
+    ngx_atp_buf_t  *record;
+
+    share = ngx_atp_compaction_share(call->agent, call->agent->ncalls);
+
+    text.data = result->text.data;
+    text.len = ngx_atp_text_fit(&result->text, share);
+
+    ngx_atp_write(call->agent->turn, NGX_ATP_WRITE_PROGRESS, "");
+
+    record = ngx_atp_record_begin(call->agent, "result");
+
+    ngx_atp_json_write(record, ",'call':%i,'message':{'role':'tool','id':%Q,"
+                       "'name':%Q,'error':%b,'text':'%E%s", call->position,
+                       ngx_atp_json_text(call->request, "id"),
+                       ngx_atp_json_text(call->request, "name"), result->error,
+                       &text, result->cut || text.len < result->text.len
+                       ? NGX_ATP_RESULT_CUT : "");
+
+    if (call->artifacts) {
+        ngx_atp_json_write(record, "%E','files':[%V]}",
+                           &call->artifacts->notes.str,
+                           &call->artifacts->images.str);
+
+    } else {
+        ngx_atp_json_write(record, "'}");
+    }
+
+    ngx_atp_record_end(call->agent->turn);
+}
+
+
+static void
+ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text)
+{
+    ngx_str_t        delta;
+    ngx_atp_buf_t   *data;
+    ngx_atp_call_t  *call;
+
+    call = ngx_atp_run_call(run);
+
+    if (!ngx_atp_call_listens(call)
+        || call->progress_events++ >= NGX_ATP_MAX_PROGRESS_EVENTS)
+    {
+        return;
+    }
+
+    delta.data = text->data;
+    delta.len = ngx_atp_text_fit(text, NGX_ATP_MAX_PROGRESS_SIZE);
+
+    data = ngx_atp_emit(call->agent, "agent.tool.delta",
+                        "{'call_id':%Q,'delta':%Q}", ngx_atp_id_str(&call->id),
+                        &delta);
+
+    ngx_atp_call_write_ext(data, call, delta.len < text->len);
+}
+
+
+static void
+ngx_atp_host_ask(ngx_atp_run_t *run, ngx_atp_question_t *question)
+{
+    if (ngx_atp_call_listens(ngx_atp_run_call(run))) {
+        ngx_atp_question_input(ngx_atp_run_call(run), question);
+    }
+}
+
+
+static void
+ngx_atp_host_finish(ngx_atp_run_t *run, ngx_atp_result_t *result)
+{
+    ngx_atp_call_t  *call = ngx_atp_run_call(run);
+
+    if (!ngx_atp_call_listens(call)) {
+        return;
+    }
+
+    if (result->files) {
+        ngx_atp_question_withdraw(call);
+        ngx_atp_artifacts_save(call, result);
+
+    } else {
+        ngx_atp_call_finish(call, result);
+    }
+}

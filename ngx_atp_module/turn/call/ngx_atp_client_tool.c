@@ -1,0 +1,114 @@
+
+#include "turn/call/ngx_atp_client_tool.h"
+#include "codec/json/ngx_atp_canonical.h"
+#include "turn/call/ngx_atp_call.h"
+#include "turn/call/ngx_atp_question.h"
+#include "turn/call/ngx_atp_toolset.h"
+
+
+static void ngx_atp_client_tool_start(ngx_atp_run_t *run);
+static void ngx_atp_client_tool_request(ngx_atp_run_t *run);
+
+
+static const ngx_atp_tool_class_t  ngx_atp_client_tool_class = {
+    .kind = "client",
+    .start = ngx_atp_client_tool_start
+};
+
+
+ngx_int_t
+ngx_atp_client_tool_add_all(ngx_atp_agent_t *agent)
+{
+    ngx_atp_json_t  *definitions, *definition;
+    ngx_atp_tool_t   tool = { 0 };
+
+    if (ngx_atp_main_conf->keyring == NULL) {
+        return NGX_OK;
+    }
+
+    tool.class = &ngx_atp_client_tool_class;
+
+    /* its request is committed with its record, so it goes out only once */
+    tool.idempotent = 1;
+
+    definitions = ngx_atp_json_get(agent->terms, "client_tools");
+
+    ngx_atp_json_each(definition, definitions) {
+        tool.title = *ngx_atp_json_text(definition, "name");
+        tool.data = definition;
+
+        tool.function.name = tool.title;
+        tool.function.description = *ngx_atp_json_text(definition,
+                                                       "description");
+        tool.function.parameters = ngx_atp_json_get(definition, "parameters");
+
+        if (ngx_atp_toolset_add(agent, &tool) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_client_tool_start(ngx_atp_run_t *run)
+{
+    if (run->answer) {
+        ngx_atp_client_tool_finish(ngx_atp_run_call(run));
+
+    } else {
+        ngx_atp_client_tool_request(run);
+    }
+}
+
+
+void
+ngx_atp_client_tool_finish(ngx_atp_call_t *call)
+{
+    ngx_atp_result_t  result = { 0 };
+
+    if (ngx_atp_text_is(ngx_atp_json_text(call->answer, "action"), "expire")) {
+        ngx_str_set(&result.text, "{\"code\":\"tool_timeout\",\"message\":"
+                    "\"The client did not answer in time.\"}");
+        result.error = 1;
+
+    } else {
+        result.text = *ngx_atp_json_text(call->answer, "output");
+        result.error = ngx_atp_json_flag(call->answer, "error", 0);
+    }
+
+    ngx_atp_call_finish(call, &result);
+}
+
+
+static void
+ngx_atp_client_tool_request(ngx_atp_run_t *run)
+{
+    ngx_atp_buf_t    args, signature;
+    ngx_atp_call_t  *call;
+
+    call = ngx_atp_run_call(run);
+
+    ngx_atp_buf_init(&args, run->pool, NGX_ATP_MAX_TEXT);
+    ngx_atp_buf_init(&signature, run->pool, 1024);
+
+    if (ngx_atp_canonical_write(&args, run->args) != NGX_OK) {
+        ngx_atp_run_fail(run, "The arguments hold a number that is out of "
+                         "range, or are too large, so the call was not run.");
+        return;
+    }
+
+    if (ngx_atp_keyring_sign(ngx_atp_main_conf->keyring,
+                             ngx_atp_id_str(&run->id), &run->tool->title,
+                             &args.str, &signature)
+        != NGX_OK)
+    {
+        ngx_atp_turn_break(call->agent->turn);
+        return;
+    }
+
+    ngx_atp_question_output(call, &args.str, &signature.str,
+                            1000 * ngx_atp_json_integer(run->tool->data,
+                                                        "timeout_seconds", 0));
+}

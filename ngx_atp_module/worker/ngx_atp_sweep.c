@@ -1,0 +1,213 @@
+
+#include "worker/ngx_atp_sweep.h"
+#include "schedule/ngx_atp_occurrence.h"
+#include "store/chat/ngx_atp_chats.h"
+#include "store/chat/ngx_atp_due.h"
+#include "store/chat/ngx_atp_outbox.h"
+#include "store/ngx_atp_files.h"
+#include "turn/admission/ngx_atp_slot.h"
+#include "turn/ngx_atp_lease.h"
+
+
+#define NGX_ATP_SWEEP_INTERVAL  800
+
+
+typedef struct {
+    ngx_atp_op_t                  *op;
+    ngx_atp_redis_subscription_t   notices;
+
+    /* after an outage, live workers get time to renew before others claim */
+    ngx_msec_t                     failed;
+    ngx_flag_t                     recovering;
+} ngx_atp_partition_t;
+
+
+static void ngx_atp_sweep(ngx_event_t *ev);
+static void ngx_atp_sweep_found(ngx_atp_op_t *op);
+static void ngx_atp_sweep_expire(const ngx_atp_id_t *chat, u_char what);
+static void ngx_atp_sweep_expired(ngx_atp_op_t *op);
+static void ngx_atp_sweep_notice(ngx_atp_redis_subscription_t *sub,
+    ngx_str_t *message);
+static ngx_int_t ngx_atp_sweep_chat(ngx_atp_id_t *chat, ngx_str_t text,
+    size_t skip);
+
+
+static ngx_atp_partition_t  ngx_atp_partitions[NGX_ATP_PARTITIONS];
+static ngx_event_t          ngx_atp_sweep_timer;
+
+
+ngx_int_t
+ngx_atp_sweep_init_worker(ngx_cycle_t *cycle)
+{
+    ngx_uint_t            n;
+    ngx_atp_partition_t  *partition;
+
+    for (n = 0; n < NGX_ATP_PARTITIONS; n++) {
+        partition = &ngx_atp_partitions[n];
+
+        partition->op = ngx_atp_op_create(cycle->pool, ngx_atp_sweep_found,
+                                          partition);
+        partition->notices.handler = ngx_atp_sweep_notice;
+
+        if (partition->op == NULL
+            || ngx_atp_due_listen(&partition->notices, cycle->pool, n)
+               != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    ngx_atp_sweep_timer.handler = ngx_atp_sweep;
+    ngx_atp_sweep_timer.data = cycle;
+    ngx_atp_sweep_timer.log = cycle->log;
+    ngx_atp_sweep_timer.cancelable = 1;
+
+    ngx_add_timer(&ngx_atp_sweep_timer, 1);
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_sweep(ngx_event_t *ev)
+{
+    ngx_uint_t  n;
+
+    if (ngx_exiting) {
+        return;
+    }
+
+    for (n = 0; n < NGX_ATP_PARTITIONS; n++) {
+        if (!ngx_atp_partitions[n].op->pending) {
+            ngx_atp_due_read(ngx_atp_partitions[n].op, n);
+        }
+    }
+
+    ngx_atp_slot_tick();
+
+    ngx_add_timer(ev, NGX_ATP_SWEEP_INTERVAL
+                      + ngx_random() % (NGX_ATP_SWEEP_INTERVAL / 4));
+}
+
+
+static void
+ngx_atp_sweep_found(ngx_atp_op_t *op)
+{
+    ngx_str_t             work;
+    ngx_uint_t            n;
+    ngx_atp_id_t          chat;
+    ngx_atp_partition_t  *partition;
+
+    partition = op->data;
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        partition->failed = ngx_current_msec;
+        partition->recovering = 1;
+        return;
+    }
+
+    if (partition->recovering
+        && ngx_current_msec - partition->failed < 2 * NGX_ATP_SWEEP_INTERVAL)
+    {
+        return;
+    }
+
+    partition->recovering = 0;
+
+    for (n = 0; n < op->nvalues; n++) {
+        work = ngx_atp_op_text(op, n);
+
+        if (work.data[0] == NGX_ATP_DUE_SCHEDULE) {
+            ngx_atp_occurrence_fire(&work);
+            continue;
+        }
+
+        if (ngx_atp_sweep_chat(&chat, work, sizeof("t:") - 1) != NGX_OK) {
+            continue;
+        }
+
+        switch (work.data[0]) {
+
+        case NGX_ATP_DUE_TURN:
+            (void) ngx_atp_lease_claim(&chat);
+            break;
+
+        case NGX_ATP_DUE_OUTBOX:
+            ngx_atp_outbox_deliver(&chat);
+            break;
+
+        case NGX_ATP_DUE_EXPIRY:
+        case NGX_ATP_DUE_DRAFTS:
+            ngx_atp_sweep_expire(&chat, work.data[0]);
+            break;
+
+        default:
+            break;
+        }
+    }
+}
+
+
+static void
+ngx_atp_sweep_expire(const ngx_atp_id_t *chat, u_char what)
+{
+    ngx_atp_op_t  *op;
+
+    op = ngx_atp_op_detached(ngx_atp_sweep_expired, sizeof(ngx_atp_id_t));
+
+    if (op == NULL) {
+        return;
+    }
+
+    *(ngx_atp_id_t *) op->data = *chat;
+
+    if (what == NGX_ATP_DUE_DRAFTS) {
+        ngx_atp_file_tidy(op, chat);
+
+    } else {
+        ngx_atp_chat_expire(op, chat, ngx_atp_main_conf->shortest_ttl);
+    }
+}
+
+
+static void
+ngx_atp_sweep_expired(ngx_atp_op_t *op)
+{
+    if (op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_outbox_deliver(op->data);
+    }
+
+    ngx_destroy_pool(op->pool);
+}
+
+
+static void
+ngx_atp_sweep_notice(ngx_atp_redis_subscription_t *sub, ngx_str_t *message)
+{
+    ngx_atp_id_t  chat;
+
+    if (message == NULL || ngx_atp_sweep_chat(&chat, *message, 1) != NGX_OK) {
+        return;
+    }
+
+    if (message->data[0] == NGX_ATP_NOTICE_CLAIM) {
+        (void) ngx_atp_lease_claim(&chat);
+
+    } else {
+        ngx_atp_lease_notice(&chat);
+    }
+}
+
+
+static ngx_int_t
+ngx_atp_sweep_chat(ngx_atp_id_t *chat, ngx_str_t text, size_t skip)
+{
+    if (text.len <= skip) {
+        return NGX_DECLINED;
+    }
+
+    text.data += skip;
+    text.len -= skip;
+
+    return ngx_atp_id_parse(chat, "cht_", &text);
+}
