@@ -393,7 +393,7 @@ static void
 ngx_atp_dispatch_enter(ngx_atp_request_t *rq)
 {
     if (ngx_atp_route_is(rq, NGX_ATP_ROUTE_PUBLIC|NGX_ATP_ROUTE_STATELESS)) {
-        rq->route->handler(rq);
+        ngx_atp_request_handle(rq);
 
     } else {
         ngx_atp_request_enter(rq);

@@ -1,5 +1,6 @@
 
 #include "api/ngx_atp_routes.h"
+#include "net/ngx_atp_event.h"
 
 
 #define NGX_ATP_MAX_IDEMPOTENCY_KEY  255
@@ -63,9 +64,40 @@ ngx_atp_request_cleanup(void *data)
 {
     ngx_atp_request_t  *rq = data;
 
-    if (rq->finished.posted) {
-        ngx_delete_posted_event(&rq->finished);
+    ngx_atp_event_cancel(&rq->finished);
+}
+
+
+void
+ngx_atp_request_handle(ngx_atp_request_t *rq)
+{
+    if (rq->route->open) {
+        rq->route->open(rq, rq->route->handler);
+
+    } else {
+        rq->route->handler(rq);
     }
+}
+
+
+void *
+ngx_atp_request_state(ngx_atp_request_t *rq, size_t size,
+    ngx_pool_cleanup_pt cleanup)
+{
+    ngx_pool_cleanup_t  *cln;
+
+    cln = ngx_pool_cleanup_add(rq->pool, size);
+    if (cln == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return NULL;
+    }
+
+    ngx_memzero(cln->data, size);
+
+    cln->handler = cleanup;
+    rq->data = cln->data;
+
+    return rq->data;
 }
 
 

@@ -44,6 +44,9 @@ typedef struct ngx_atp_request_s  ngx_atp_request_t;
 
 typedef void (*ngx_atp_handler_pt)(ngx_atp_request_t *rq);
 
+/* loads the resource that the path names, checks its owner, and calls "next" */
+typedef void (*ngx_atp_open_pt)(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
+
 
 /* a table of routes ends with a zeroed one */
 
@@ -52,6 +55,7 @@ typedef struct {
     const char             *pattern;    /* "/workspaces/{w}/chats/{id}" */
     ngx_uint_t              flags;
     ngx_atp_handler_pt      handler;
+    ngx_atp_open_pt         open;       /* runs before the handler, or NULL */
 } ngx_atp_route_t;
 
 
@@ -200,6 +204,17 @@ ngx_flag_t ngx_atp_request_repeats(ngx_atp_request_t *rq, const char *header);
 /* sets "key", to NULL if absent; after anything but NGX_OK it has refused */
 ngx_int_t ngx_atp_idempotency_key(ngx_atp_request_t *rq, ngx_flag_t required,
     ngx_str_t **key);
+
+/*
+ * Makes the handler's own state, zeroed, and puts it in "rq->data".  "cleanup"
+ * may be NULL; it gets the state when the request is freed.  After NULL, the
+ * request has been refused.
+ */
+void *ngx_atp_request_state(ngx_atp_request_t *rq, size_t size,
+    ngx_pool_cleanup_pt cleanup);
+
+/* opens the route's resource, if it has one, and calls the route's handler */
+void ngx_atp_request_handle(ngx_atp_request_t *rq);
 
 /* made and routed on first use; NULL if memory ran out */
 ngx_atp_request_t *ngx_atp_request_get(ngx_http_request_t *r);

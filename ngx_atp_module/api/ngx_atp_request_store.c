@@ -77,10 +77,10 @@ ngx_atp_request_entered(ngx_atp_request_t *rq)
     } else if (ngx_atp_op_number(rq->op, NGX_ATP_USER_HAS_SCHEDULES)
                && rq->location->serve == NGX_ATP_SERVE_API)
     {
-        ngx_atp_grant_renew(rq, rq->route->handler);
+        ngx_atp_grant_renew(rq, ngx_atp_request_handle);
 
     } else {
-        rq->route->handler(rq);
+        ngx_atp_request_handle(rq);
     }
 }
 

@@ -66,9 +66,9 @@ static void ngx_atp_stream_cleanup(void *data);
 const ngx_atp_route_t  ngx_atp_stream_routes[] = {
 
     { NGX_HTTP_GET, "/atp/v3/chats/{id}/events",
-      NGX_ATP_ROUTE_EVENTS, ngx_atp_stream_events },
+      NGX_ATP_ROUTE_EVENTS, ngx_atp_stream_events, NULL },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

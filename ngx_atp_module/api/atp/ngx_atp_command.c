@@ -47,21 +47,21 @@ static void ngx_atp_command_refuse_late(ngx_atp_request_t *rq,
 const ngx_atp_route_t  ngx_atp_command_routes[] = {
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/cancel",
-      0, ngx_atp_command_cancel },
+      0, ngx_atp_command_cancel, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/steer",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_steer },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_steer, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/tool-output",
-      NGX_ATP_ROUTE_JSON, ngx_atp_command_output },
+      NGX_ATP_ROUTE_JSON, ngx_atp_command_output, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/approval",
-      NGX_ATP_ROUTE_JSON, ngx_atp_command_approval },
+      NGX_ATP_ROUTE_JSON, ngx_atp_command_approval, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/input",
-      NGX_ATP_ROUTE_JSON, ngx_atp_command_input },
+      NGX_ATP_ROUTE_JSON, ngx_atp_command_input, NULL },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

@@ -21,30 +21,30 @@ static void ngx_atp_discovery_jwks(ngx_atp_request_t *rq);
 const ngx_atp_route_t  ngx_atp_discovery_routes[] = {
 
     { NGX_HTTP_GET|NGX_HTTP_HEAD, "/up",
-      NGX_ATP_ROUTE_PUBLIC, ngx_atp_discovery_up },
+      NGX_ATP_ROUTE_PUBLIC, ngx_atp_discovery_up, NULL },
 
     { NGX_HTTP_GET, "/atp/v3/capabilities",
-      NGX_ATP_ROUTE_STATELESS, ngx_atp_discovery_capabilities },
+      NGX_ATP_ROUTE_STATELESS, ngx_atp_discovery_capabilities, NULL },
 
     { NGX_HTTP_GET, "/scenarios",
-      NGX_ATP_ROUTE_STATELESS, ngx_atp_discovery_scenarios },
+      NGX_ATP_ROUTE_STATELESS, ngx_atp_discovery_scenarios, NULL },
 
     { NGX_HTTP_GET, "/capabilities",
-      NGX_ATP_ROUTE_STATELESS, ngx_atp_discovery_retired },
+      NGX_ATP_ROUTE_STATELESS, ngx_atp_discovery_retired, NULL },
 
     { NGX_ATP_ANY_METHOD, "/chats/{id}/{action}",
-      NGX_ATP_ROUTE_STATELESS, ngx_atp_discovery_retired },
+      NGX_ATP_ROUTE_STATELESS, ngx_atp_discovery_retired, NULL },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
 const ngx_atp_route_t  ngx_atp_jwks_routes[] = {
 
     { NGX_HTTP_GET|NGX_HTTP_HEAD, "",
-      NGX_ATP_ROUTE_PUBLIC, ngx_atp_discovery_jwks },
+      NGX_ATP_ROUTE_PUBLIC, ngx_atp_discovery_jwks, NULL },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

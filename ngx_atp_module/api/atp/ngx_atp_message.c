@@ -36,12 +36,12 @@ static void ngx_atp_message_accepted(ngx_atp_request_t *rq,
 const ngx_atp_route_t  ngx_atp_message_routes[] = {
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/messages",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_message_send },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_message_send, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/retry",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_message_retry },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_message_retry, NULL },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

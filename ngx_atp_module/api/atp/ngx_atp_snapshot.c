@@ -43,8 +43,11 @@ static void ngx_atp_snapshot_reply(ngx_atp_request_t *rq);
 
 
 const ngx_atp_route_t  ngx_atp_snapshot_routes[] = {
-    { NGX_HTTP_GET, "/atp/v3/chats/{id}/snapshot", 0, ngx_atp_snapshot_get },
-    { 0, NULL, 0, NULL }
+
+    { NGX_HTTP_GET, "/atp/v3/chats/{id}/snapshot",
+      0, ngx_atp_snapshot_get, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
@@ -52,7 +55,6 @@ static void
 ngx_atp_snapshot_get(ngx_atp_request_t *rq)
 {
     ngx_str_t              *cursor;
-    ngx_pool_cleanup_t     *cln;
     ngx_atp_turn_filter_t   filter = { 0 };
 
     if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) != NGX_OK) {
@@ -70,16 +72,12 @@ ngx_atp_snapshot_get(ngx_atp_request_t *rq)
         return;
     }
 
-    cln = ngx_pool_cleanup_add(rq->pool, sizeof(ngx_atp_snapshot_t));
-    if (cln == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+    if (ngx_atp_request_state(rq, sizeof(ngx_atp_snapshot_t),
+                              ngx_atp_snapshot_cleanup)
+        == NULL)
+    {
         return;
     }
-
-    ngx_memzero(cln->data, sizeof(ngx_atp_snapshot_t));
-
-    cln->handler = ngx_atp_snapshot_cleanup;
-    rq->data = cln->data;
 
     ngx_atp_turns_list(ngx_atp_then(rq, ngx_atp_snapshot_listed, 0),
                        &rq->user.id, &rq->chat_id, &filter);

@@ -24,10 +24,15 @@ static void ngx_atp_admin_log(ngx_atp_request_t *rq, const char *action);
 
 
 const ngx_atp_route_t  ngx_atp_admin_user_routes[] = {
-    { NGX_HTTP_GET, "/users/{user}", 0, ngx_atp_admin_get },
-    { NGX_HTTP_PUT, "/users/{user}", NGX_ATP_ROUTE_JSON, ngx_atp_admin_put },
-    { NGX_HTTP_DELETE, "/users/{user}", 0, ngx_atp_admin_delete },
-    { 0, NULL, 0, NULL }
+
+    { NGX_HTTP_GET, "/users/{user}", 0, ngx_atp_admin_get, NULL },
+
+    { NGX_HTTP_PUT, "/users/{user}",
+      NGX_ATP_ROUTE_JSON, ngx_atp_admin_put, NULL },
+
+    { NGX_HTTP_DELETE, "/users/{user}", 0, ngx_atp_admin_delete, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

@@ -27,15 +27,21 @@ static void ngx_atp_budget_write_counter(ngx_atp_request_t *rq, ngx_uint_t n);
 
 
 const ngx_atp_route_t  ngx_atp_budget_routes[] = {
-    { NGX_HTTP_GET, "/budgets", 0, ngx_atp_budget_own },
-    { 0, NULL, 0, NULL }
+
+    { NGX_HTTP_GET, "/budgets", 0, ngx_atp_budget_own, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
 const ngx_atp_route_t  ngx_atp_admin_budget_routes[] = {
-    { NGX_HTTP_GET, "/budgets", 0, ngx_atp_budget_list },
-    { NGX_HTTP_PUT, "/budgets", NGX_ATP_ROUTE_JSON, ngx_atp_budget_correct },
-    { 0, NULL, 0, NULL }
+
+    { NGX_HTTP_GET, "/budgets", 0, ngx_atp_budget_list, NULL },
+
+    { NGX_HTTP_PUT, "/budgets",
+      NGX_ATP_ROUTE_JSON, ngx_atp_budget_correct, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

@@ -86,8 +86,10 @@ static void ngx_atp_event_search_write(ngx_atp_request_t *rq,
 
 
 const ngx_atp_route_t  ngx_atp_event_search_routes[] = {
-    { NGX_HTTP_GET, "/projects/{p}/logs", 0, ngx_atp_event_search_get },
-    { 0, NULL, 0, NULL }
+
+    { NGX_HTTP_GET, "/projects/{p}/logs", 0, ngx_atp_event_search_get, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

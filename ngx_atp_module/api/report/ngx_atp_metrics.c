@@ -27,8 +27,7 @@ typedef void (*ngx_atp_source_samples_pt)(ngx_atp_metrics_t *page,
     ngx_atp_source_t *source);
 
 
-static void ngx_atp_metrics_get(ngx_atp_request_t *rq);
-static void ngx_atp_metrics_probed(ngx_atp_request_t *rq);
+static void ngx_atp_metrics_show(ngx_atp_request_t *rq);
 static void ngx_atp_metrics_turns(ngx_atp_metrics_t *page);
 static void ngx_atp_metrics_fleet(ngx_atp_metrics_t *page,
     ngx_atp_probe_t *probe);
@@ -72,21 +71,14 @@ static void ngx_atp_metrics_print(ngx_atp_metrics_t *page, const char *fmt,
 const ngx_atp_route_t  ngx_atp_metrics_routes[] = {
 
     { NGX_HTTP_GET|NGX_HTTP_HEAD, "",
-      NGX_ATP_ROUTE_PUBLIC, ngx_atp_metrics_get },
+      NGX_ATP_ROUTE_PUBLIC, ngx_atp_metrics_show, ngx_atp_probe },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
 static void
-ngx_atp_metrics_get(ngx_atp_request_t *rq)
-{
-    ngx_atp_probe(rq, ngx_atp_metrics_probed);
-}
-
-
-static void
-ngx_atp_metrics_probed(ngx_atp_request_t *rq)
+ngx_atp_metrics_show(ngx_atp_request_t *rq)
 {
     ngx_atp_metrics_t  page;
 

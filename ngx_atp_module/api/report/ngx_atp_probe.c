@@ -1,5 +1,6 @@
 
 #include "api/report/ngx_atp_probe.h"
+#include "net/ngx_atp_event.h"
 #include "store/ngx_atp_limits.h"
 
 
@@ -16,22 +17,20 @@ void
 ngx_atp_probe(ngx_atp_request_t *rq, ngx_atp_handler_pt handler)
 {
     ngx_atp_probe_t        *probe;
-    ngx_pool_cleanup_t     *cleanup;
     ngx_atp_slot_change_t   count = { .action = "count" };
 
-    probe = ngx_pcalloc(rq->pool, sizeof(ngx_atp_probe_t));
-    cleanup = ngx_pool_cleanup_add(rq->pool, 0);
-    rq->op = ngx_atp_op_create(rq->pool, ngx_atp_probe_answered, rq);
+    probe = ngx_atp_request_state(rq, sizeof(ngx_atp_probe_t),
+                                  ngx_atp_probe_disarm);
+    if (probe == NULL) {
+        return;
+    }
 
-    if (probe == NULL || cleanup == NULL || rq->op == NULL) {
+    rq->op = ngx_atp_op_create(rq->pool, ngx_atp_probe_answered, rq);
+    if (rq->op == NULL) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
 
-    cleanup->handler = ngx_atp_probe_disarm;
-    cleanup->data = probe;
-
-    rq->data = probe;
     rq->next = handler;
 
     probe->timer.handler = ngx_atp_probe_timed_out;
@@ -82,7 +81,5 @@ ngx_atp_probe_disarm(void *data)
 {
     ngx_atp_probe_t  *probe = data;
 
-    if (probe->timer.timer_set) {
-        ngx_del_timer(&probe->timer);
-    }
+    ngx_atp_event_cancel(&probe->timer);
 }

@@ -10,8 +10,7 @@
 #include "turn/ngx_atp_telemetry.h"
 
 
-static void ngx_atp_status_get(ngx_atp_request_t *rq);
-static void ngx_atp_status_probed(ngx_atp_request_t *rq);
+static void ngx_atp_status_show(ngx_atp_request_t *rq);
 static ngx_flag_t ngx_atp_status_write_models(ngx_atp_buf_t *out);
 static ngx_flag_t ngx_atp_status_write_sources(ngx_atp_buf_t *out);
 
@@ -19,21 +18,14 @@ static ngx_flag_t ngx_atp_status_write_sources(ngx_atp_buf_t *out);
 const ngx_atp_route_t  ngx_atp_status_routes[] = {
 
     { NGX_HTTP_GET|NGX_HTTP_HEAD, "",
-      NGX_ATP_ROUTE_PUBLIC, ngx_atp_status_get },
+      NGX_ATP_ROUTE_PUBLIC, ngx_atp_status_show, ngx_atp_probe },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
 static void
-ngx_atp_status_get(ngx_atp_request_t *rq)
-{
-    ngx_atp_probe(rq, ngx_atp_status_probed);
-}
-
-
-static void
-ngx_atp_status_probed(ngx_atp_request_t *rq)
+ngx_atp_status_show(ngx_atp_request_t *rq)
 {
     ngx_flag_t               down, degraded;
     ngx_atp_redis_health_t  *redis;

@@ -23,8 +23,10 @@ static void ngx_atp_usage_write_sums(ngx_atp_request_t *rq, ngx_uint_t first,
 
 
 const ngx_atp_route_t  ngx_atp_usage_routes[] = {
-    { NGX_HTTP_GET, "/projects/{p}/usage", 0, ngx_atp_usage_get },
-    { 0, NULL, 0, NULL }
+
+    { NGX_HTTP_GET, "/projects/{p}/usage", 0, ngx_atp_usage_get, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
@@ -33,13 +35,10 @@ ngx_atp_usage_get(ngx_atp_request_t *rq)
 {
     ngx_atp_period_t  *period;
 
-    period = ngx_palloc(rq->pool, sizeof(ngx_atp_period_t));
+    period = ngx_atp_request_state(rq, sizeof(ngx_atp_period_t), NULL);
     if (period == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
-
-    rq->data = period;
 
     if (ngx_atp_period_read(rq, period) == NGX_OK) {
         ngx_atp_user_usage(ngx_atp_then(rq, ngx_atp_usage_show, 0),

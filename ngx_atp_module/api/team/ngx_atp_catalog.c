@@ -24,9 +24,11 @@ static void ngx_atp_catalog_models(ngx_atp_request_t *rq);
 
 
 const ngx_atp_route_t  ngx_atp_catalog_routes[] = {
+
     { NGX_HTTP_GET, "/models",
-      NGX_ATP_ROUTE_STATELESS, ngx_atp_catalog_models },
-    { 0, NULL, 0, NULL }
+      NGX_ATP_ROUTE_STATELESS, ngx_atp_catalog_models, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

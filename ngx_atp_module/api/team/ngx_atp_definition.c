@@ -33,38 +33,61 @@ static void ngx_atp_definition_reply(ngx_atp_definition_t *definition);
 
 
 const ngx_atp_route_t  ngx_atp_definition_routes[] = {
-    { NGX_HTTP_GET, "/agents", 0, ngx_atp_definition_serve },
-    { NGX_HTTP_POST, "/agents", NGX_ATP_DEFINES, ngx_atp_definition_serve },
-    { NGX_HTTP_GET, "/agents/{id}", 0, ngx_atp_definition_serve },
-    { NGX_HTTP_PUT, "/agents/{id}", NGX_ATP_DEFINES, ngx_atp_definition_serve },
+
+    { NGX_HTTP_GET, "/agents", 0, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_POST, "/agents",
+      NGX_ATP_DEFINES, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_GET, "/agents/{id}", 0, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_PUT, "/agents/{id}",
+      NGX_ATP_DEFINES, ngx_atp_definition_serve, NULL },
+
     { NGX_HTTP_DELETE, "/agents/{id}",
-      NGX_ATP_ROUTE_DEFINE, ngx_atp_definition_serve },
+      NGX_ATP_ROUTE_DEFINE, ngx_atp_definition_serve, NULL },
 
-    { NGX_HTTP_GET, "/teams", 0, ngx_atp_definition_serve },
-    { NGX_HTTP_POST, "/teams", NGX_ATP_DEFINES, ngx_atp_definition_serve },
-    { NGX_HTTP_GET, "/teams/{id}", 0, ngx_atp_definition_serve },
-    { NGX_HTTP_PUT, "/teams/{id}", NGX_ATP_DEFINES, ngx_atp_definition_serve },
+    { NGX_HTTP_GET, "/teams", 0, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_POST, "/teams",
+      NGX_ATP_DEFINES, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_GET, "/teams/{id}", 0, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_PUT, "/teams/{id}",
+      NGX_ATP_DEFINES, ngx_atp_definition_serve, NULL },
+
     { NGX_HTTP_DELETE, "/teams/{id}",
-      NGX_ATP_ROUTE_DEFINE, ngx_atp_definition_serve },
+      NGX_ATP_ROUTE_DEFINE, ngx_atp_definition_serve, NULL },
 
-    { NGX_HTTP_GET, "/tools", 0, ngx_atp_definition_serve },
-    { NGX_HTTP_POST, "/tools", NGX_ATP_DEFINES, ngx_atp_definition_serve },
-    { NGX_HTTP_GET, "/tools/{name}", 0, ngx_atp_definition_serve },
+    { NGX_HTTP_GET, "/tools", 0, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_POST, "/tools",
+      NGX_ATP_DEFINES, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_GET, "/tools/{name}", 0, ngx_atp_definition_serve, NULL },
+
     { NGX_HTTP_PUT, "/tools/{name}",
-      NGX_ATP_DEFINES, ngx_atp_definition_serve },
+      NGX_ATP_DEFINES, ngx_atp_definition_serve, NULL },
+
     { NGX_HTTP_DELETE, "/tools/{name}",
-      NGX_ATP_ROUTE_DEFINE, ngx_atp_definition_serve },
+      NGX_ATP_ROUTE_DEFINE, ngx_atp_definition_serve, NULL },
 
-    { NGX_HTTP_GET, "/projects/{p}/skills", 0, ngx_atp_definition_serve },
+    { NGX_HTTP_GET, "/projects/{p}/skills", 0, ngx_atp_definition_serve, NULL },
+
     { NGX_HTTP_POST, "/projects/{p}/skills",
-      NGX_ATP_DEFINES, ngx_atp_definition_serve },
-    { NGX_HTTP_GET, "/projects/{p}/skills/{id}", 0, ngx_atp_definition_serve },
-    { NGX_HTTP_PUT, "/projects/{p}/skills/{id}",
-      NGX_ATP_DEFINES, ngx_atp_definition_serve },
-    { NGX_HTTP_DELETE, "/projects/{p}/skills/{id}",
-      NGX_ATP_ROUTE_DEFINE, ngx_atp_definition_serve },
+      NGX_ATP_DEFINES, ngx_atp_definition_serve, NULL },
 
-    { 0, NULL, 0, NULL }
+    { NGX_HTTP_GET, "/projects/{p}/skills/{id}",
+      0, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_PUT, "/projects/{p}/skills/{id}",
+      NGX_ATP_DEFINES, ngx_atp_definition_serve, NULL },
+
+    { NGX_HTTP_DELETE, "/projects/{p}/skills/{id}",
+      NGX_ATP_ROUTE_DEFINE, ngx_atp_definition_serve, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
@@ -74,9 +97,8 @@ ngx_atp_definition_serve(ngx_atp_request_t *rq)
     ngx_flag_t             all;
     ngx_atp_definition_t  *definition;
 
-    definition = ngx_pcalloc(rq->pool, sizeof(ngx_atp_definition_t));
+    definition = ngx_atp_request_state(rq, sizeof(ngx_atp_definition_t), NULL);
     if (definition == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
 
@@ -94,7 +116,6 @@ ngx_atp_definition_serve(ngx_atp_request_t *rq)
         return;
     }
 
-    rq->data = definition;
     all = rq->http->method == NGX_HTTP_GET && definition->key.len == 0;
 
     ngx_atp_definitions_read(ngx_atp_then(rq, ngx_atp_definition_loaded, 0),

@@ -32,11 +32,15 @@ static ngx_array_t *ngx_atp_settings_sources(ngx_atp_request_t *rq);
 
 
 const ngx_atp_route_t  ngx_atp_settings_routes[] = {
-    { NGX_HTTP_GET, "/settings", 0, ngx_atp_settings_list },
-    { NGX_HTTP_PUT, "/settings/{source}", NGX_ATP_ROUTE_JSON,
-      ngx_atp_settings_put },
-    { NGX_HTTP_DELETE, "/settings/{source}", 0, ngx_atp_settings_delete },
-    { 0, NULL, 0, NULL }
+
+    { NGX_HTTP_GET, "/settings", 0, ngx_atp_settings_list, NULL },
+
+    { NGX_HTTP_PUT, "/settings/{source}",
+      NGX_ATP_ROUTE_JSON, ngx_atp_settings_put, NULL },
+
+    { NGX_HTTP_DELETE, "/settings/{source}", 0, ngx_atp_settings_delete, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

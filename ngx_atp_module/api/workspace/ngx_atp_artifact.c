@@ -19,9 +19,9 @@ static void ngx_atp_artifact_find(ngx_atp_request_t *rq);
 const ngx_atp_route_t  ngx_atp_artifact_routes[] = {
 
     { NGX_HTTP_GET, "/atp/v3/chats/{id}/artifacts/{artifact}",
-      0, ngx_atp_artifact_get },
+      0, ngx_atp_artifact_get, NULL },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 

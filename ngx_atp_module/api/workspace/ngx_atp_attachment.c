@@ -17,13 +17,9 @@ typedef struct {
 
 
 static void ngx_atp_attachment_list(ngx_atp_request_t *rq);
-static void ngx_atp_attachment_list_opened(ngx_atp_request_t *rq);
 static void ngx_atp_attachment_listed(ngx_atp_request_t *rq);
 static int ngx_libc_cdecl ngx_atp_attachment_compare(const void *one,
     const void *two);
-static void ngx_atp_attachment_get(ngx_atp_request_t *rq);
-static void ngx_atp_attachment_delete(ngx_atp_request_t *rq);
-static void ngx_atp_attachment_retry(ngx_atp_request_t *rq);
 static void ngx_atp_attachment_download(ngx_atp_request_t *rq);
 static void ngx_atp_attachment_open(ngx_atp_request_t *rq,
     ngx_atp_handler_pt next);
@@ -39,22 +35,25 @@ static void ngx_atp_attachment_write(ngx_atp_request_t *rq,
 const ngx_atp_route_t  ngx_atp_attachment_routes[] = {
 
     { NGX_HTTP_POST, NGX_ATP_ATTACHMENTS,
-      NGX_ATP_ROUTE_UPLOAD|NGX_ATP_ROUTE_SEND, ngx_atp_attachment_post },
+      NGX_ATP_ROUTE_UPLOAD|NGX_ATP_ROUTE_SEND,
+      ngx_atp_attachment_post, ngx_atp_chat_open },
 
-    { NGX_HTTP_GET, NGX_ATP_ATTACHMENTS, 0, ngx_atp_attachment_list },
+    { NGX_HTTP_GET, NGX_ATP_ATTACHMENTS,
+      0, ngx_atp_attachment_list, ngx_atp_chat_open },
 
-    { NGX_HTTP_GET, NGX_ATP_ATTACHMENTS "/{id}", 0, ngx_atp_attachment_get },
+    { NGX_HTTP_GET, NGX_ATP_ATTACHMENTS "/{id}",
+      0, ngx_atp_attachment_show, ngx_atp_attachment_open },
 
     { NGX_HTTP_DELETE, NGX_ATP_ATTACHMENTS "/{id}",
-      0, ngx_atp_attachment_delete },
+      0, ngx_atp_attachment_remove, ngx_atp_attachment_open },
 
     { NGX_HTTP_POST, NGX_ATP_ATTACHMENTS "/{id}/retry",
-      0, ngx_atp_attachment_retry },
+      0, ngx_atp_attachment_refuse_retry, ngx_atp_attachment_open },
 
     { NGX_HTTP_GET, NGX_ATP_ATTACHMENTS "/{id}/download",
-      0, ngx_atp_attachment_download },
+      0, ngx_atp_attachment_download, NULL },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
@@ -66,13 +65,6 @@ static const ngx_atp_error_t  ngx_atp_attachment_unconverted = {
 
 static void
 ngx_atp_attachment_list(ngx_atp_request_t *rq)
-{
-    ngx_atp_chat_open(rq, ngx_atp_attachment_list_opened);
-}
-
-
-static void
-ngx_atp_attachment_list_opened(ngx_atp_request_t *rq)
 {
     static ngx_str_t  prefix = ngx_string(NGX_ATP_ATTACHMENT_PREFIX);
 
@@ -125,27 +117,6 @@ ngx_atp_attachment_compare(const void *one, const void *two)
 
 
 static void
-ngx_atp_attachment_get(ngx_atp_request_t *rq)
-{
-    ngx_atp_attachment_open(rq, ngx_atp_attachment_show);
-}
-
-
-static void
-ngx_atp_attachment_delete(ngx_atp_request_t *rq)
-{
-    ngx_atp_attachment_open(rq, ngx_atp_attachment_remove);
-}
-
-
-static void
-ngx_atp_attachment_retry(ngx_atp_request_t *rq)
-{
-    ngx_atp_attachment_open(rq, ngx_atp_attachment_refuse_retry);
-}
-
-
-static void
 ngx_atp_attachment_download(ngx_atp_request_t *rq)
 {
     ngx_str_t  *kind;
@@ -173,15 +144,13 @@ ngx_atp_attachment_open(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
 {
     ngx_atp_attachment_lookup_t  *lookup;
 
-    lookup = ngx_palloc(rq->pool, sizeof(ngx_atp_attachment_lookup_t));
+    lookup = ngx_atp_request_state(rq, sizeof(ngx_atp_attachment_lookup_t),
+                                   NULL);
     if (lookup == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
 
     lookup->next = next;
-    rq->data = lookup;
-
     if (ngx_atp_param_id(rq, 2, NGX_ATP_ATTACHMENT_PREFIX, &lookup->id)
         == NGX_OK)
     {

@@ -8,7 +8,6 @@
 
 #include "api/ngx_atp_request_store.h"
 #include "api/workspace/ngx_atp_attachment.h"
-#include "api/workspace/ngx_atp_chat.h"
 #include "api/workspace/ngx_atp_download.h"
 #include "api/workspace/ngx_atp_upload.h"
 #include "codec/ngx_atp_charset.h"
@@ -45,7 +44,6 @@ typedef struct {
 } ngx_atp_new_attachment_t;
 
 
-static void ngx_atp_new_attachment_opened(ngx_atp_request_t *rq);
 static void ngx_atp_new_attachment_cleanup(void *data);
 static void ngx_atp_new_attachment_begin(ngx_atp_request_t *rq);
 static void ngx_atp_new_attachment_piece(ngx_atp_request_t *rq);
@@ -63,40 +61,23 @@ static void ngx_atp_new_attachment_compare(ngx_atp_new_attachment_t *na,
 void
 ngx_atp_attachment_post(ngx_atp_request_t *rq)
 {
-    ngx_atp_chat_open(rq, ngx_atp_new_attachment_opened);
-}
-
-
-static void
-ngx_atp_new_attachment_opened(ngx_atp_request_t *rq)
-{
     ngx_str_t                 *key;
     ngx_atp_new_attachment_t  *na;
-    ngx_pool_cleanup_t        *cln;
 
     if (ngx_atp_idempotency_key(rq, 1, &key) != NGX_OK) {
         return;
     }
 
-    cln = ngx_pool_cleanup_add(rq->pool, 0);
-    na = cln ? ngx_pcalloc(rq->pool,
-                               sizeof(ngx_atp_new_attachment_t)) : NULL;
-
+    na = ngx_atp_request_state(rq, sizeof(ngx_atp_new_attachment_t),
+                               ngx_atp_new_attachment_cleanup);
     if (na == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
 
-    rq->data = na;
-
     na->digest = EVP_MD_CTX_new();
     na->draft = ngx_atp_draft_create(rq->pool, ngx_atp_chat_shelf(rq),
-                                         rq->location->user_storage,
-                                         ngx_atp_new_attachment_written,
-                                         na);
-
-    cln->handler = ngx_atp_new_attachment_cleanup;
-    cln->data = na->digest;
+                                     rq->location->user_storage,
+                                     ngx_atp_new_attachment_written, na);
 
     if (na->digest == NULL || na->draft == NULL
         || EVP_DigestInit_ex(na->digest, EVP_sha256(), NULL) != 1
@@ -117,7 +98,9 @@ ngx_atp_new_attachment_opened(ngx_atp_request_t *rq)
 static void
 ngx_atp_new_attachment_cleanup(void *data)
 {
-    EVP_MD_CTX_free(data);
+    ngx_atp_new_attachment_t  *na = data;
+
+    EVP_MD_CTX_free(na->digest);
 }
 
 

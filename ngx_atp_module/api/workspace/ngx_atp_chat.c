@@ -18,11 +18,9 @@ static void ngx_atp_chat_choose_team(ngx_atp_request_t *rq);
 static void ngx_atp_chat_team_read(ngx_atp_request_t *rq);
 static void ngx_atp_chat_index(ngx_atp_request_t *rq, const ngx_atp_id_t *team);
 static void ngx_atp_chat_indexed(ngx_atp_request_t *rq);
-static void ngx_atp_chat_get(ngx_atp_request_t *rq);
 static void ngx_atp_chat_show(ngx_atp_request_t *rq);
 static void ngx_atp_chat_write(ngx_atp_request_t *rq, ngx_atp_chat_t *chat);
 static void ngx_atp_chat_list(ngx_atp_request_t *rq);
-static void ngx_atp_chat_list_begin(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_chat_list_add(ngx_atp_request_t *rq,
     ngx_atp_chat_t *chat);
 static void ngx_atp_chat_list_end(ngx_atp_request_t *rq);
@@ -39,19 +37,22 @@ static void ngx_atp_chat_erased(ngx_atp_request_t *rq);
 
 const ngx_atp_route_t  ngx_atp_chat_routes[] = {
 
-    { NGX_HTTP_GET, "/workspaces/{w}/chats", 0, ngx_atp_chat_list },
+    { NGX_HTTP_GET, "/workspaces/{w}/chats",
+      0, ngx_atp_chat_list, ngx_atp_workspace_open },
 
     { NGX_HTTP_POST, "/workspaces/{w}/chats",
-      NGX_ATP_ROUTE_JSON, ngx_atp_chat_post },
+      NGX_ATP_ROUTE_JSON, ngx_atp_chat_post, NULL },
 
-    { NGX_HTTP_GET, "/workspaces/{w}/chats/{id}", 0, ngx_atp_chat_get },
+    { NGX_HTTP_GET, "/workspaces/{w}/chats/{id}",
+      0, ngx_atp_chat_show, ngx_atp_chat_open },
 
     { NGX_HTTP_PUT, "/workspaces/{w}/chats/{id}",
-      NGX_ATP_ROUTE_JSON, ngx_atp_chat_put },
+      NGX_ATP_ROUTE_JSON, ngx_atp_chat_put, NULL },
 
-    { NGX_HTTP_DELETE, "/workspaces/{w}/chats/{id}", 0, ngx_atp_chat_remove },
+    { NGX_HTTP_DELETE, "/workspaces/{w}/chats/{id}",
+      0, ngx_atp_chat_remove, NULL },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
@@ -218,13 +219,6 @@ ngx_atp_chat_indexed(ngx_atp_request_t *rq)
 
 
 static void
-ngx_atp_chat_get(ngx_atp_request_t *rq)
-{
-    ngx_atp_chat_open(rq, ngx_atp_chat_show);
-}
-
-
-static void
 ngx_atp_chat_show(ngx_atp_request_t *rq)
 {
     ngx_atp_json_write(&rq->out, "{'data':");
@@ -254,13 +248,6 @@ ngx_atp_chat_write(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
 
 static void
 ngx_atp_chat_list(ngx_atp_request_t *rq)
-{
-    ngx_atp_workspace_open(rq, ngx_atp_chat_list_begin);
-}
-
-
-static void
-ngx_atp_chat_list_begin(ngx_atp_request_t *rq)
 {
     ngx_atp_json_write(&rq->out, "{'data':[");
     ngx_atp_chat_walk(rq, ngx_atp_chat_list_add, ngx_atp_chat_list_end);

@@ -13,7 +13,6 @@
 #define NGX_ATP_COMPLETIONS_PAGE  15
 
 
-static void ngx_atp_completion_open(ngx_atp_request_t *rq);
 static void ngx_atp_completion_find(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_completion_filter(ngx_atp_request_t *rq,
     ngx_atp_turn_filter_t *filter);
@@ -27,20 +26,13 @@ static void ngx_atp_completion_write(ngx_atp_request_t *rq,
 const ngx_atp_route_t  ngx_atp_completion_routes[] = {
 
     { NGX_HTTP_GET, "/workspaces/{w}/chats/{c}/completions",
-      0, ngx_atp_completion_open },
+      0, ngx_atp_completion_find, ngx_atp_chat_open },
 
     { NGX_HTTP_GET, "/workspaces/{w}/chats/{c}/completions/{id}",
-      0, ngx_atp_completion_open },
+      0, ngx_atp_completion_find, ngx_atp_chat_open },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
-
-
-static void
-ngx_atp_completion_open(ngx_atp_request_t *rq)
-{
-    ngx_atp_chat_open(rq, ngx_atp_completion_find);
-}
 
 
 static void
@@ -69,13 +61,10 @@ ngx_atp_completion_filter(ngx_atp_request_t *rq, ngx_atp_turn_filter_t *filter)
 {
     ngx_atp_page_t  *page;
 
-    page = ngx_palloc(rq->pool, sizeof(ngx_atp_page_t));
+    page = ngx_atp_request_state(rq, sizeof(ngx_atp_page_t), NULL);
     if (page == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return NGX_ERROR;
     }
-
-    rq->data = page;
 
     filter->status = ngx_atp_request_arg(rq, "status");
     filter->model = ngx_atp_request_arg(rq, "model_orchestrator");

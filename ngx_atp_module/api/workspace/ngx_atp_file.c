@@ -44,24 +44,26 @@ static void ngx_atp_file_download(ngx_atp_request_t *rq);
 static void ngx_atp_file_download_opened(ngx_atp_request_t *rq);
 static void ngx_atp_file_download_found(ngx_atp_request_t *rq);
 static void ngx_atp_file_convert(ngx_atp_request_t *rq);
-static void ngx_atp_file_convert_opened(ngx_atp_request_t *rq);
 
 
 const ngx_atp_route_t  ngx_atp_file_routes[] = {
 
-    { NGX_HTTP_GET, NGX_ATP_FILES, 0, ngx_atp_file_get },
+    { NGX_HTTP_GET, NGX_ATP_FILES, 0, ngx_atp_file_get, NULL },
 
-    { NGX_HTTP_POST, NGX_ATP_FILES, NGX_ATP_ROUTE_JSON, ngx_atp_file_save },
+    { NGX_HTTP_POST, NGX_ATP_FILES,
+      NGX_ATP_ROUTE_JSON, ngx_atp_file_save, NULL },
 
-    { NGX_HTTP_PUT, NGX_ATP_FILES, NGX_ATP_ROUTE_JSON, ngx_atp_file_save },
+    { NGX_HTTP_PUT, NGX_ATP_FILES,
+      NGX_ATP_ROUTE_JSON, ngx_atp_file_save, NULL },
 
-    { NGX_HTTP_DELETE, NGX_ATP_FILES, 0, ngx_atp_file_delete },
+    { NGX_HTTP_DELETE, NGX_ATP_FILES, 0, ngx_atp_file_delete, NULL },
 
-    { NGX_HTTP_GET, NGX_ATP_FILES "/download", 0, ngx_atp_file_download },
+    { NGX_HTTP_GET, NGX_ATP_FILES "/download", 0, ngx_atp_file_download, NULL },
 
-    { NGX_HTTP_POST, NGX_ATP_FILES "/convert-to-pdf", 0, ngx_atp_file_convert },
+    { NGX_HTTP_POST, NGX_ATP_FILES "/convert-to-pdf",
+      0, ngx_atp_file_convert, ngx_atp_workspace_open },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
@@ -413,17 +415,10 @@ ngx_atp_file_download_found(ngx_atp_request_t *rq)
 }
 
 
-static void
-ngx_atp_file_convert(ngx_atp_request_t *rq)
-{
-    ngx_atp_workspace_open(rq, ngx_atp_file_convert_opened);
-}
-
-
 /* text in any script takes fonts and a layout engine, which nginx lacks */
 
 static void
-ngx_atp_file_convert_opened(ngx_atp_request_t *rq)
+ngx_atp_file_convert(ngx_atp_request_t *rq)
 {
     ngx_atp_refuse_as(rq, &ngx_atp_file_no_pdf, NULL);
 }

@@ -15,7 +15,6 @@
 
 
 static void ngx_atp_schedules_list(ngx_atp_request_t *rq);
-static void ngx_atp_schedules_list_read(ngx_atp_request_t *rq);
 static void ngx_atp_schedules_list_show(ngx_atp_request_t *rq);
 static ngx_flag_t ngx_atp_schedules_visible(ngx_atp_request_t *rq,
     ngx_atp_schedule_t *schedule);
@@ -35,14 +34,23 @@ static void ngx_atp_schedules_refuse(ngx_atp_request_t *rq,
 
 
 const ngx_atp_route_t  ngx_atp_schedule_routes[] = {
-    { NGX_HTTP_GET, "/workspaces/{w}/crons", 0, ngx_atp_schedules_list },
+
+    { NGX_HTTP_GET, "/workspaces/{w}/crons",
+      0, ngx_atp_schedules_list, ngx_atp_workspace_open },
+
     { NGX_HTTP_POST, "/workspaces/{w}/crons",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_schedules_post },
-    { NGX_HTTP_GET, "/workspaces/{w}/crons/{id}", 0, ngx_atp_schedules_open },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_schedules_post, NULL },
+
+    { NGX_HTTP_GET, "/workspaces/{w}/crons/{id}",
+      0, ngx_atp_schedules_open, NULL },
+
     { NGX_HTTP_PATCH, "/workspaces/{w}/crons/{id}",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_schedules_open },
-    { NGX_HTTP_DELETE, "/workspaces/{w}/crons/{id}", 0,
-    ngx_atp_schedules_open }, { 0, NULL, 0, NULL }
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_schedules_open, NULL },
+
+    { NGX_HTTP_DELETE, "/workspaces/{w}/crons/{id}",
+      0, ngx_atp_schedules_open, NULL },
+
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
@@ -80,13 +88,6 @@ static const ngx_atp_error_t  ngx_atp_schedule_invalid = {
 
 static void
 ngx_atp_schedules_list(ngx_atp_request_t *rq)
-{
-    ngx_atp_workspace_open(rq, ngx_atp_schedules_list_read);
-}
-
-
-static void
-ngx_atp_schedules_list_read(ngx_atp_request_t *rq)
 {
     ngx_str_t  *chat, *status;
 
@@ -346,9 +347,8 @@ ngx_atp_schedules_begin(ngx_atp_request_t *rq)
 {
     ngx_atp_schedule_change_t  *change;
 
-    change = ngx_pcalloc(rq->pool, sizeof(ngx_atp_schedule_change_t));
+    change = ngx_atp_request_state(rq, sizeof(ngx_atp_schedule_change_t), NULL);
     if (change == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return NULL;
     }
 
@@ -356,8 +356,6 @@ ngx_atp_schedules_begin(ngx_atp_request_t *rq)
     change->user = rq->user.id;
     change->handler = ngx_atp_schedules_saved;
     change->data = rq;
-
-    rq->data = change;
 
     return change;
 }

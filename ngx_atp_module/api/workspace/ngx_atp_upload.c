@@ -1,6 +1,7 @@
 
 #include "api/workspace/ngx_atp_upload.h"
 #include "codec/ngx_atp_text.h"
+#include "net/ngx_atp_event.h"
 #include "store/ngx_atp_files.h"
 
 
@@ -90,9 +91,7 @@ ngx_atp_upload_cleanup(void *data)
 {
     ngx_atp_upload_t  *upload = data;
 
-    if (upload->resumed.posted) {
-        ngx_delete_posted_event(&upload->resumed);
-    }
+    ngx_atp_event_cancel(&upload->resumed);
 }
 
 

@@ -23,14 +23,12 @@ static void ngx_atp_workspace_loaded(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_create(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_update(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_save(ngx_atp_request_t *rq);
-static void ngx_atp_workspace_get(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_show(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_list(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_next_page(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_show_page(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_write(ngx_atp_request_t *rq,
     ngx_atp_json_t *workspace);
-static void ngx_atp_workspace_delete(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_check_chats(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_workspace_check_chat(ngx_atp_request_t *rq,
     ngx_atp_chat_t *chat);
@@ -44,19 +42,21 @@ static void ngx_atp_workspace_deleted(ngx_atp_request_t *rq);
 
 const ngx_atp_route_t  ngx_atp_workspace_routes[] = {
 
-    { NGX_HTTP_GET, "/workspaces", 0, ngx_atp_workspace_list },
+    { NGX_HTTP_GET, "/workspaces", 0, ngx_atp_workspace_list, NULL },
 
     { NGX_HTTP_POST, "/workspaces",
-      NGX_ATP_ROUTE_JSON, ngx_atp_workspace_create },
+      NGX_ATP_ROUTE_JSON, ngx_atp_workspace_create, NULL },
 
-    { NGX_HTTP_GET, "/workspaces/{w}", 0, ngx_atp_workspace_get },
+    { NGX_HTTP_GET, "/workspaces/{w}",
+      0, ngx_atp_workspace_show, ngx_atp_workspace_open },
 
     { NGX_HTTP_PUT, "/workspaces/{w}",
-      NGX_ATP_ROUTE_JSON, ngx_atp_workspace_update },
+      NGX_ATP_ROUTE_JSON, ngx_atp_workspace_update, NULL },
 
-    { NGX_HTTP_DELETE, "/workspaces/{w}", 0, ngx_atp_workspace_delete },
+    { NGX_HTTP_DELETE, "/workspaces/{w}",
+      0, ngx_atp_workspace_check_chats, ngx_atp_workspace_open },
 
-    { 0, NULL, 0, NULL }
+    { 0, NULL, 0, NULL, NULL }
 };
 
 
@@ -248,13 +248,6 @@ ngx_atp_workspace_save(ngx_atp_request_t *rq)
 
 
 static void
-ngx_atp_workspace_get(ngx_atp_request_t *rq)
-{
-    ngx_atp_workspace_open(rq, ngx_atp_workspace_show);
-}
-
-
-static void
 ngx_atp_workspace_show(ngx_atp_request_t *rq)
 {
     ngx_atp_json_write(&rq->out, "{'data':");
@@ -325,13 +318,6 @@ ngx_atp_workspace_write(ngx_atp_request_t *rq, ngx_atp_json_t *workspace)
 /* nothing is deleted if any chat is busy; the workspace itself goes last */
 
 static void
-ngx_atp_workspace_delete(ngx_atp_request_t *rq)
-{
-    ngx_atp_workspace_open(rq, ngx_atp_workspace_check_chats);
-}
-
-
-static void
 ngx_atp_workspace_check_chats(ngx_atp_request_t *rq)
 {
     ngx_atp_chat_walk(rq, ngx_atp_workspace_check_chat,
@@ -371,16 +357,13 @@ ngx_atp_workspace_erase(ngx_atp_request_t *rq, const char *why,
 {
     ngx_atp_erasure_t  *erasure;
 
-    erasure = ngx_palloc(rq->pool, sizeof(ngx_atp_erasure_t));
+    erasure = ngx_atp_request_state(rq, sizeof(ngx_atp_erasure_t), NULL);
     if (erasure == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
 
     erasure->why = why;
     erasure->next = next;
-
-    rq->data = erasure;
 
     ngx_atp_workspace_next_chat(rq);
 }
