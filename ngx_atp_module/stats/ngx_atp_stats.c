@@ -12,7 +12,7 @@
  */
 
 typedef struct {
-    ngx_uint_t                  generation;   /* that last had it; 0: free */
+    ngx_uint_t                  generation;   /* last used in; 0 if free */
     u_char                      key[NGX_ATP_STATS_MAX_NAME + 2];
 
     union {
@@ -189,7 +189,7 @@ ngx_atp_stats_sum_gauges(ngx_atp_gauges_t *sum)
     for (i = 0; i < NGX_MAX_PROCESSES; i++) {
         worker = &ngx_atp_stats_workers[i];
 
-        /* a killed worker's pid is unused, or else a stranger's by now */
+        /* skip a killed worker, even if another program has its pid now */
 
         if (worker->pid && getpgid((ngx_pid_t) worker->pid) == getpgrp()) {
             sum->streams += worker->gauges.streams;

@@ -28,7 +28,7 @@ typedef enum {
 } ngx_atp_stats_outcome_e;
 
 
-/* a time is in the first bucket whose bound it does not pass, or the last */
+/* each bucket counts the times up to its bound; the last has no bound */
 
 typedef struct {
     ngx_atomic_t             buckets[NGX_ATP_STATS_BOUNDS + 1];
@@ -54,7 +54,7 @@ typedef struct {
 
     ngx_atomic_t             latest_result;
     ngx_atomic_t             latest_time;     /* Unix seconds; or 0 */
-    ngx_atomic_t             faults;          /* the model's own, in a row */
+    ngx_atomic_t             faults;          /* in a row, by its fault */
 } ngx_atp_model_stats_t;
 
 
@@ -93,8 +93,9 @@ ngx_shm_zone_t *ngx_atp_stats_zone(ngx_conf_t *cf);
 ngx_int_t ngx_atp_stats_attach(ngx_shm_zone_t *zone);
 
 /*
- * In the master.  A name keeps its counters, until new names need the room:
- * so ask for all without "add" before asking with it.  NULL if there are none.
+ * Called in the master.  A name keeps its counters until new names need the
+ * room, so look up every name without "add" first, and then add the new ones.
+ * NULL if the name has no counters.
  */
 ngx_atp_model_stats_t *ngx_atp_stats_model(ngx_shm_zone_t *zone,
     const ngx_str_t *name, ngx_flag_t add);

@@ -17,7 +17,7 @@ typedef struct ngx_atp_resend_s {
 
 
 static void ngx_atp_op_cleanup(void *data);
-static ngx_atp_resend_t *ngx_atp_op_keep(ngx_atp_redis_script_t *script,
+static ngx_atp_resend_t *ngx_atp_op_save(ngx_atp_redis_script_t *script,
     const ngx_str_t *key, ngx_uint_t flags, const ngx_str_t *argv,
     ngx_uint_t argc, ngx_log_t *log);
 static void ngx_atp_op_replied(ngx_atp_redis_call_t *call, redisReply *reply);
@@ -45,6 +45,8 @@ ngx_atp_store_init_worker(ngx_cycle_t *cycle, ngx_atp_redis_conf_t *conf)
     ngx_atp_store_conf = conf;
 
     ngx_queue_init(&ngx_atp_detached_ops);
+
+    /* not cancelable: it keeps an exiting worker until its operations end */
 
     ngx_atp_linger_timer.handler = ngx_atp_store_linger;
     ngx_atp_linger_timer.data = cycle;
@@ -171,9 +173,7 @@ ngx_atp_op_cancel(ngx_atp_op_t *op)
         ngx_atp_redis_cancel(&op->call);
     }
 
-    if (op->failure.timer_set) {
-        ngx_del_timer(&op->failure);
-    }
+    ngx_atp_event_cancel(&op->failure);
 
     ngx_free(op->resend);
     op->resend = NULL;
@@ -238,20 +238,19 @@ ngx_atp_script_runv(ngx_atp_op_t *op, ngx_atp_redis_script_t *script,
     const ngx_str_t *key, ngx_uint_t flags, const ngx_str_t *argv,
     ngx_uint_t argc)
 {
-    ngx_atp_redis_call_t  unheard;
+    ngx_atp_redis_call_t  call;
 
     if (ngx_exiting) {
         ngx_atp_store_drain();
     }
 
     if (op == NULL) {
-        ngx_memzero(&unheard, sizeof(ngx_atp_redis_call_t));
+        ngx_memzero(&call, sizeof(ngx_atp_redis_call_t));
 
         if (argv
-            && ngx_atp_redis_eval(&unheard, script, key, argv, argc, 0)
-               == NGX_OK)
+            && ngx_atp_redis_eval(&call, script, key, argv, argc, 0) == NGX_OK)
         {
-            ngx_atp_redis_cancel(&unheard);
+            ngx_atp_redis_cancel(&call);
         }
 
         return;
@@ -272,7 +271,7 @@ ngx_atp_script_runv(ngx_atp_op_t *op, ngx_atp_redis_script_t *script,
     }
 
     if (flags & NGX_ATP_SCRIPT_RESEND) {
-        op->resend = ngx_atp_op_keep(script, key,
+        op->resend = ngx_atp_op_save(script, key,
                                      flags & ~NGX_ATP_SCRIPT_RESEND,
                                      argv, argc, op->failure.log);
     }
@@ -280,7 +279,7 @@ ngx_atp_script_runv(ngx_atp_op_t *op, ngx_atp_redis_script_t *script,
 
 
 static ngx_atp_resend_t *
-ngx_atp_op_keep(ngx_atp_redis_script_t *script, const ngx_str_t *key,
+ngx_atp_op_save(ngx_atp_redis_script_t *script, const ngx_str_t *key,
     ngx_uint_t flags, const ngx_str_t *argv, ngx_uint_t argc, ngx_log_t *log)
 {
     u_char            *p;
@@ -345,8 +344,12 @@ ngx_atp_op_replied(ngx_atp_redis_call_t *call, redisReply *reply)
 
     op->reply = reply;
     op->status = ngx_atp_op_status(reply);
-    op->nvalues = op->status != NGX_ATP_STORE_UNAVAILABLE && reply->elements
-                  ? reply->elements - 1 : 0;
+    op->nvalues = 0;
+
+    if (op->status != NGX_ATP_STORE_UNAVAILABLE && reply->elements) {
+        op->nvalues = reply->elements - 1;
+    }
+
     op->handler(op);
 }
 

@@ -22,7 +22,7 @@
 #include "net/redis/ngx_atp_redis.h"
 
 
-/* of a turn's terms and journal; the scripts hold that of a chat's keys */
+/* the format of a turn's terms and journal; lib/open.lua has that of a chat */
 #define NGX_ATP_FORMAT      1
 
 #define NGX_ATP_PARTITIONS  64

@@ -1,6 +1,6 @@
 
 /*
- * The worker's way to Redis: one server, Sentinel or Cluster, over nginx's
+ * The worker's Redis client: one server, Sentinel or Cluster, over nginx's
  * own connections.  It knows nothing of our keys.
  *
  * The caller owns a call or a subscription, and cancels it before freeing
@@ -73,7 +73,7 @@ struct ngx_atp_redis_call_s {
 
 
 struct ngx_atp_redis_subscription_s {
-    ngx_str_t                     channel;     /* one subscription for each */
+    ngx_str_t                     channel;     /* at most one per channel */
 
     /*
      * "message" is NULL each time the subscription takes effect, at first

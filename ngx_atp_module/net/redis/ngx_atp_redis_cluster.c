@@ -49,7 +49,7 @@ static ngx_int_t ngx_atp_redis_cluster_address(ngx_atp_redis_address_t *address,
 static void ngx_atp_redis_cluster_remember(ngx_atp_redis_address_t *address);
 static void ngx_atp_redis_cluster_assign(ngx_atp_redis_address_t *address,
     long long first, long long last);
-static void ngx_atp_redis_cluster_sweep(void);
+static void ngx_atp_redis_cluster_prune(void);
 static void ngx_atp_redis_cluster_closed(ngx_atp_redis_link_t *link);
 static void ngx_atp_redis_cluster_moved(ngx_atp_redis_link_t *link,
     redisReply *reply);
@@ -217,7 +217,7 @@ ngx_atp_redis_cluster_reply(ngx_atp_redis_link_t *link, redisReply *reply)
 
     ngx_atp_redis_topology.discovering = 0;
 
-    ngx_atp_redis_cluster_sweep();
+    ngx_atp_redis_cluster_prune();
 
     if (!ngx_atp_redis_topology.covered) {
         ngx_atp_redis_log(NGX_LOG_ERR, &link->address, "knows of slots that "
@@ -343,10 +343,10 @@ ngx_atp_redis_cluster_assign(ngx_atp_redis_address_t *address, long long first,
 }
 
 
-/* a node without slots goes at the next map, having answered what it owes */
+/* a node that lost its slots stays until the next map, to finish its replies */
 
 static void
-ngx_atp_redis_cluster_sweep(void)
+ngx_atp_redis_cluster_prune(void)
 {
     ngx_uint_t             slot;
     ngx_queue_t           *q, *nodes;
@@ -408,7 +408,10 @@ ngx_atp_redis_cluster_closed(ngx_atp_redis_link_t *link)
 
     /* each round tries another of a name's addresses */
 
-    cluster->rounds += (cluster->next == 0);
+    if (cluster->next == 0) {
+        cluster->rounds++;
+    }
+
     link->choice = cluster->rounds;
 }
 

@@ -18,9 +18,11 @@ static void ngx_atp_redis_digest(ngx_atp_redis_script_t *script);
 static void ngx_atp_redis_encode(ngx_atp_redis_command_t *cmd,
     const ngx_str_t *key, const ngx_str_t *argv, ngx_uint_t argc);
 static void ngx_atp_redis_parked_handler(ngx_event_t *ev);
-static ngx_flag_t ngx_atp_redis_hopeless(ngx_atp_redis_command_t *cmd);
+static ngx_flag_t ngx_atp_redis_given_up(ngx_atp_redis_command_t *cmd);
 static ngx_atp_redis_lane_t *ngx_atp_redis_lane_for(
     ngx_atp_redis_command_t *cmd);
+static void ngx_atp_redis_debug(ngx_atp_redis_command_t *cmd,
+    redisReply *reply);
 
 
 static ngx_queue_t  ngx_atp_redis_parked;
@@ -237,7 +239,7 @@ ngx_atp_redis_unpark(void)
         cmd = ngx_atp_redis_first(&parked);
         ngx_queue_remove(&cmd->queue);
 
-        if (ngx_atp_redis_hopeless(cmd)) {
+        if (ngx_atp_redis_given_up(cmd)) {
             ngx_queue_insert_tail(&failed, &cmd->queue);
 
         } else {
@@ -250,7 +252,7 @@ ngx_atp_redis_unpark(void)
 
 
 static ngx_flag_t
-ngx_atp_redis_hopeless(ngx_atp_redis_command_t *cmd)
+ngx_atp_redis_given_up(ngx_atp_redis_command_t *cmd)
 {
     ngx_msec_t             age;
     ngx_atp_redis_node_t  *node;
@@ -269,7 +271,11 @@ ngx_atp_redis_hopeless(ngx_atp_redis_command_t *cmd)
         return 0;
     }
 
-    return node ? node->down : !ngx_atp_redis_topology.discovering;
+    if (node == NULL) {
+        return !ngx_atp_redis_topology.discovering;
+    }
+
+    return node->down;
 }
 
 
@@ -278,6 +284,8 @@ ngx_atp_redis_finish(ngx_atp_redis_command_t *cmd, redisReply *reply)
 {
     redisReply            *held;
     ngx_atp_redis_call_t  *call;
+
+    ngx_atp_redis_debug(cmd, reply);
 
     call = cmd->call;
     held = cmd->reply;
@@ -296,6 +304,33 @@ ngx_atp_redis_finish(ngx_atp_redis_command_t *cmd, redisReply *reply)
     if (held) {
         freeReplyObject(held);
     }
+}
+
+
+/* a reply begins with its status; the rest may be a user's text or secret */
+
+static void
+ngx_atp_redis_debug(ngx_atp_redis_command_t *cmd, redisReply *reply)
+{
+#if (NGX_DEBUG)
+    const char  *status;
+
+    if (!(ngx_cycle->log->log_level & NGX_LOG_DEBUG_HTTP)) {
+        return;
+    }
+
+    if (reply && reply->type == REDIS_REPLY_ARRAY && reply->elements) {
+        reply = reply->element[0];
+    }
+
+    status = (reply && reply->str) ? reply->str : "unavailable";
+
+    ngx_log_debug5(NGX_LOG_DEBUG_HTTP, ngx_cycle->log, 0,
+                   "atp script %V on \"%*s\": %s in %M ms",
+                   &cmd->script->name, cmd->absent_key.len - 1,
+                   cmd->absent_key.data, status,
+                   ngx_current_msec - cmd->created);
+#endif
 }
 
 

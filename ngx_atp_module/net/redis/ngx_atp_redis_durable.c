@@ -39,8 +39,9 @@ static const ngx_atp_redis_link_handlers_t  ngx_atp_redis_durable_handlers = {
 
 /*
  * Since Redis 7.2, and in Valkey, WAIT covers only this connection's last
- * write.  A repeated script writes nothing, and yet vouches for what another
- * connection wrote, so each batch ends with a write that leaves no trace.
+ * write.  A repeated script writes nothing, but its reply acknowledges what
+ * another connection wrote.  So each batch ends with the "mark": a write
+ * that leaves no trace.
  */
 
 static const ngx_str_t  ngx_atp_redis_mark = ngx_string(
@@ -116,7 +117,7 @@ ngx_atp_redis_durable_reply(ngx_atp_redis_link_t *link, redisReply *reply)
             return NGX_OK;
         }
 
-        /* its slot may have begun to move; the next command lends its key */
+        /* its slot may be moving; the mark is retried with the next key */
 
         ngx_atp_redis_log(NGX_LOG_ERR, &link->address, "could not confirm a "
                           "write, so the command fails: %s", reply->str);
@@ -169,7 +170,7 @@ ngx_atp_redis_durable_hold(ngx_atp_redis_durable_t *durable, redisReply *reply)
 }
 
 
-/* the mark follows the replies, which prove that its key's slot is here */
+/* the mark is sent after the replies, which show that its slot is here */
 
 static void
 ngx_atp_redis_durable_next(ngx_atp_redis_durable_t *durable)

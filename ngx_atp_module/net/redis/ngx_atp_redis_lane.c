@@ -7,7 +7,7 @@
 
 static void ngx_atp_redis_lane_send(ngx_atp_redis_lane_t *lane,
     ngx_atp_redis_command_t *cmd);
-static ngx_flag_t ngx_atp_redis_lane_introduce(ngx_atp_redis_lane_t *lane,
+static ngx_flag_t ngx_atp_redis_lane_first_use(ngx_atp_redis_lane_t *lane,
     ngx_atp_redis_script_t *script);
 static void ngx_atp_redis_lane_error(ngx_atp_redis_lane_t *lane,
     ngx_atp_redis_command_t *cmd, redisReply *reply);
@@ -61,7 +61,7 @@ ngx_atp_redis_lane_send(ngx_atp_redis_lane_t *lane,
 {
     ngx_str_t  head[2];
 
-    if (ngx_atp_redis_lane_introduce(lane, cmd->script)) {
+    if (ngx_atp_redis_lane_first_use(lane, cmd->script)) {
         ngx_str_set(&head[0], "EVAL");
         head[1] = cmd->script->source;
 
@@ -83,12 +83,12 @@ ngx_atp_redis_lane_send(ngx_atp_redis_lane_t *lane,
 
 
 /*
- * True the first time.  The script then goes with its source, which loads it
- * and, unlike a resend after NOSCRIPT, keeps the commands in their order.
+ * A script is sent with its source the first time, which caches it.  Unlike
+ * a resend after NOSCRIPT, this keeps the commands in their order.
  */
 
 static ngx_flag_t
-ngx_atp_redis_lane_introduce(ngx_atp_redis_lane_t *lane,
+ngx_atp_redis_lane_first_use(ngx_atp_redis_lane_t *lane,
     ngx_atp_redis_script_t *script)
 {
     ngx_uint_t                i;
@@ -139,7 +139,7 @@ ngx_atp_redis_lane_answered(ngx_atp_redis_lane_t *lane, redisReply *reply)
 
     if (ngx_atp_redis_is_error(reply, "NOSCRIPT")) {
 
-        /* once for all that were in flight, or each would carry the source */
+        /* only the first NOSCRIPT of an epoch has the sources sent again */
 
         if (cmd->epoch == lane->epoch) {
             lane->epoch++;

@@ -10,7 +10,7 @@
 #define NGX_ATP_REDIS_READ_SIZE      16384
 #define NGX_ATP_REDIS_READS          8         /* in one pass of the loop */
 
-/* a refused connect costs both ends less than a refused greeting */
+/* before a retry: a failed connect is cheap, a failed handshake is not */
 #define NGX_ATP_REDIS_CONNECT_PAUSE  100
 #define NGX_ATP_REDIS_GREET_PAUSE    400
 
@@ -53,18 +53,15 @@ ngx_atp_redis_link_init(ngx_atp_redis_link_t *link,
     link->log.writer = ngx_atp_redis_link_keep_cause;
     link->log.wdata = link;
 
-    ngx_atp_event_init(&link->timer, ngx_atp_redis_link_timer_handler,
-                       link);
-    ngx_atp_event_init(&link->tick, ngx_atp_redis_link_tick_handler,
-                       link);
-    ngx_atp_event_init(&link->flush, ngx_atp_redis_link_flush_handler,
-                       link);
+    ngx_atp_event_init(&link->timer, ngx_atp_redis_link_timer_handler, link);
+    ngx_atp_event_init(&link->tick, ngx_atp_redis_link_tick_handler, link);
+    ngx_atp_event_init(&link->flush, ngx_atp_redis_link_flush_handler, link);
 }
 
 
 /*
- * nginx would log each failed attempt, and some as critical.  Its words, from
- * after the time and the process id, go into our one line instead.
+ * nginx would log each failed attempt, and some as critical.  Its message is
+ * kept instead, without the time and the process id, and quoted in ours.
  */
 
 static void
@@ -232,7 +229,7 @@ ngx_atp_redis_link_open(ngx_atp_redis_link_t *link)
     ngx_cpystrn(link->cause, (u_char *) "it closed the connection",
                 sizeof(link->cause));
 
-    /* so small that it can take back each block that "out" outgrows */
+    /* in a pool this small, each block that "out" outgrows can be freed */
     link->pool = ngx_create_pool(NGX_MIN_POOL_SIZE, &link->log);
 
     link->reader = redisReaderCreate();

@@ -1,6 +1,6 @@
 
 /*
- * One connection to Redis or to a Sentinel, which makes itself again whenever
+ * One connection to Redis or to a Sentinel, which reconnects whenever
  * it is lost: address lookup, TLS, AUTH, buffers and the reply timeout.
  *
  * The owner embeds the link, and stops it before freeing it, though never
@@ -22,13 +22,13 @@
 #include "net/redis/ngx_atp_redis.h"
 
 
-/* of one command or reply: 64 MiB of content, and room for its framing */
+/* the size of one command or reply: 64 MiB of content, and its framing */
 #define NGX_ATP_REDIS_MAX_MESSAGE  (80 * 1024 * 1024)
 
 /* how much one pass of the event loop writes to a connection */
 #define NGX_ATP_REDIS_WRITE_SIZE   (1024 * 1024)
 
-/* how often a connection that may be half-open is made to answer */
+/* how often a connection is pinged, in case it is half-open */
 #define NGX_ATP_REDIS_PING_TIME    2000
 
 #define NGX_ATP_REDIS_HOST_LEN     256
@@ -38,7 +38,7 @@
 
 
 typedef struct {
-    ngx_url_t                    *server;      /* if it names the same host */
+    ngx_url_t                    *server;      /* configured with this host */
     in_port_t                     port;        /* 0 for a unix socket */
     u_char                        host[NGX_ATP_REDIS_HOST_LEN];
 } ngx_atp_redis_address_t;
@@ -91,7 +91,7 @@ struct ngx_atp_redis_link_s {
 
     ngx_atp_redis_link_state_e    state;
     ngx_uint_t                    awaited;     /* replies */
-    ngx_msec_t                    heard;
+    ngx_msec_t                    heard;       /* when data last came */
     ngx_msec_t                    opened;
     ngx_uint_t                    choice;      /* among a name's addresses */
 
@@ -112,10 +112,10 @@ struct ngx_atp_redis_link_s {
     ngx_log_t                     log;
     u_char                        cause[256];
 
-    unsigned                      wanted:1;
-    unsigned                      overdue:1;
+    unsigned                      wanted:1;    /* "fill" is to be called */
+    unsigned                      overdue:1;   /* one more read, then close */
     unsigned                      timedout:1;
-    unsigned                      failed:1;    /* the last attempt did */
+    unsigned                      failed:1;    /* the last attempt failed */
 };
 
 
@@ -126,14 +126,14 @@ void ngx_atp_redis_link_init(ngx_atp_redis_link_t *link,
     const ngx_atp_redis_address_t *address);
 void ngx_atp_redis_link_start(ngx_atp_redis_link_t *link);
 
-/* for good, and without calling "closed" */
+/* closes without reconnecting, and without calling "closed" */
 void ngx_atp_redis_link_stop(ngx_atp_redis_link_t *link);
 
-/* to connect again; logs the cause, unless "fmt" is NULL */
+/* closes and reconnects; logs the cause, unless "fmt" is NULL */
 void ngx_cdecl ngx_atp_redis_link_close(ngx_atp_redis_link_t *link,
     const char *fmt, ...);
 
-/* the next two go on once the lookup, and then the handshake, are done */
+/* called when the address is known, and when the TLS handshake is done */
 void ngx_atp_redis_link_connect(ngx_atp_redis_link_t *link, ngx_addr_t *addr);
 void ngx_atp_redis_link_greet(ngx_atp_redis_link_t *link);
 

@@ -15,7 +15,7 @@ typedef struct {
 } ngx_atp_redis_line_t;
 
 
-static ngx_flag_t ngx_atp_redis_log_admit(uint32_t hash);
+static ngx_flag_t ngx_atp_redis_log_is_new(uint32_t hash);
 
 
 static ngx_atp_redis_line_t  ngx_atp_redis_lines[NGX_ATP_REDIS_LOG_LINES];
@@ -43,7 +43,7 @@ ngx_atp_redis_log(ngx_uint_t level, const ngx_atp_redis_address_t *address,
     p = ngx_vslprintf(p, last, fmt, args);
     va_end(args);
 
-    if (ngx_atp_redis_log_admit(ngx_crc32_long(text, p - text))) {
+    if (ngx_atp_redis_log_is_new(ngx_crc32_long(text, p - text))) {
         ngx_log_error(level, ngx_cycle->log, 0, "atp: Redis %*s",
                       (size_t) (p - text), text);
     }
@@ -51,7 +51,7 @@ ngx_atp_redis_log(ngx_uint_t level, const ngx_atp_redis_address_t *address,
 
 
 static ngx_flag_t
-ngx_atp_redis_log_admit(uint32_t hash)
+ngx_atp_redis_log_is_new(uint32_t hash)
 {
     ngx_uint_t             i;
     ngx_atp_redis_line_t  *line, *vacant;

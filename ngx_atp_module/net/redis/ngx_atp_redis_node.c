@@ -150,7 +150,7 @@ ngx_atp_redis_node_examine(ngx_atp_redis_node_t *node, redisReply *reply)
         ngx_atp_redis_node_serve(node);
     }
 
-    /* while commands are refused, their cure must be noticed soon */
+    /* while commands are refused, look more often for the fix */
 
     if (node->health.short_of_replicas
         || (node->health.forgetful && !ngx_atp_redis_conf->may_forget))

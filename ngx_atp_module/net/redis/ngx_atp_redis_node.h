@@ -39,7 +39,7 @@ struct ngx_atp_redis_command_s {
 };
 
 
-/* a connection that runs scripts */
+/* a lane is a connection that runs scripts, pipelined */
 
 typedef struct {
     ngx_atp_redis_link_t          link;
@@ -48,7 +48,7 @@ typedef struct {
     ngx_queue_t                   unsent;
     ngx_queue_t                   sent;
 
-    /* those whose source the server has had since the epoch began */
+    /* the scripts that the server has cached; NOSCRIPT starts a new epoch */
     ngx_array_t                   scripts;
     ngx_uint_t                    epoch;
 } ngx_atp_redis_lane_t;
@@ -85,7 +85,7 @@ struct ngx_atp_redis_node_s {
     ngx_atp_redis_durable_t       durable;
     ngx_atp_redis_subscriber_t    subscriber;
 
-    /* the place of an INFO among the commands sent */
+    /* stands in the queue of sent commands for an INFO */
     ngx_atp_redis_command_t       probe;
 
     ngx_atp_redis_health_t        health;
@@ -151,7 +151,7 @@ void ngx_atp_redis_subscriber_init(ngx_atp_redis_node_t *node);
 ngx_atp_redis_node_t *ngx_atp_redis_node_create(
     const ngx_atp_redis_address_t *address);
 
-/* nothing may lead to the node any more, since handlers fire */
+/* handlers fire, so first remove the node from the topology's slots */
 void ngx_atp_redis_node_destroy(ngx_atp_redis_node_t *node);
 
 /* asks for the node's role and health now */

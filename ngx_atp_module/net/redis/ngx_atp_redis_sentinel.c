@@ -15,7 +15,7 @@
 typedef struct {
     ngx_atp_redis_link_t  link;
     off_t                 epoch;
-    unsigned              useless:1;
+    unsigned              has_failed:1;
 } ngx_atp_redis_sentinel_t;
 
 
@@ -40,7 +40,7 @@ static const ngx_atp_redis_link_handlers_t  ngx_atp_redis_sentinel_handlers = {
 
 static ngx_atp_redis_sentinel_t  *ngx_atp_redis_sentinels;
 static ngx_uint_t                 ngx_atp_redis_nsentinels;
-static ngx_uint_t                 ngx_atp_redis_nuseless;
+static ngx_uint_t                 ngx_atp_redis_nfailed;
 static off_t                      ngx_atp_redis_epoch;
 
 
@@ -191,7 +191,7 @@ ngx_atp_redis_sentinel_follow(ngx_atp_redis_sentinel_t *sentinel,
 
     primary = ngx_atp_redis_topology.slots[0];
 
-    /* Sentinels that were set up anew count from 0, hence the last test */
+    /* new Sentinels count from 0, so with the primary down any epoch wins */
 
     if (primary && sentinel->epoch <= ngx_atp_redis_epoch && !primary->down) {
         return NGX_OK;
@@ -212,10 +212,10 @@ ngx_atp_redis_sentinel_closed(ngx_atp_redis_link_t *link)
 
     sentinel = link->data;
 
-    if (!sentinel->useless) {
-        sentinel->useless = 1;
+    if (!sentinel->has_failed) {
+        sentinel->has_failed = 1;
 
-        if (++ngx_atp_redis_nuseless == ngx_atp_redis_nsentinels) {
+        if (++ngx_atp_redis_nfailed == ngx_atp_redis_nsentinels) {
             ngx_atp_redis_topology.discovering = 0;
         }
     }

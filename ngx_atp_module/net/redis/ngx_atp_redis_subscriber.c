@@ -1,7 +1,8 @@
 
 /*
- * A channel is homeless until its node's subscriber is ready, then asked for,
- * then active.  Errors name no channel, so replies are matched by order.
+ * A channel is "unplaced" until its node's subscriber is ready, "asked" until
+ * SSUBSCRIBE is answered, and then "active".  Errors name no channel, so
+ * replies are matched by order.
  *
  * A Cluster sends "sunsubscribe" unasked when a slot moves, which cannot be
  * told from a reply.  So SUNSUBSCRIBE is followed by PING, and only the pong
@@ -16,7 +17,7 @@
 
 
 #define NGX_ATP_REDIS_MOVED_PAUSE     20
-#define NGX_ATP_REDIS_HOMELESS_PAUSE  250
+#define NGX_ATP_REDIS_UNPLACED_PAUSE  250
 
 
 typedef struct {
@@ -24,10 +25,10 @@ typedef struct {
     ngx_queue_t                    queue;
     ngx_uint_t                     slot;
 
-    /* NULL if it only keeps a place among the replies */
+    /* NULL for a ping, or if it was unsubscribed while a reply is due */
     ngx_atp_redis_subscription_t  *sub;
 
-    ngx_atp_redis_subscriber_t    *subscriber;  /* NULL while homeless */
+    ngx_atp_redis_subscriber_t    *subscriber;  /* NULL while unplaced */
 
     unsigned                       active:1;
     unsigned                       ping:1;
@@ -39,11 +40,11 @@ static ngx_atp_redis_channel_t *ngx_atp_redis_channel_find(u_char *name,
 static void ngx_atp_redis_channels_drain(ngx_queue_t *queue,
     void (*handler)(ngx_atp_redis_channel_t *channel));
 static void ngx_atp_redis_channel_free(ngx_atp_redis_channel_t *channel);
-static void ngx_atp_redis_channel_strand(ngx_atp_redis_channel_t *channel);
+static void ngx_atp_redis_channel_moved(ngx_atp_redis_channel_t *channel);
 static void ngx_atp_redis_channel_place(ngx_atp_redis_channel_t *channel);
-static void ngx_atp_redis_channel_evict(ngx_atp_redis_channel_t *channel,
+static void ngx_atp_redis_channel_defer(ngx_atp_redis_channel_t *channel,
     ngx_msec_t pause);
-static void ngx_atp_redis_homeless_handler(ngx_event_t *ev);
+static void ngx_atp_redis_unplaced_handler(ngx_event_t *ev);
 static void ngx_atp_redis_subscriber_ready(ngx_atp_redis_link_t *link);
 static void ngx_atp_redis_subscriber_ping(ngx_atp_redis_link_t *link);
 static ngx_int_t ngx_atp_redis_subscriber_reply(ngx_atp_redis_link_t *link,
@@ -66,8 +67,8 @@ static const ngx_atp_redis_link_handlers_t  ngx_atp_redis_subscriber_handlers =
 
 static ngx_rbtree_t       ngx_atp_redis_channels;
 static ngx_rbtree_node_t  ngx_atp_redis_channels_sentinel;
-static ngx_queue_t        ngx_atp_redis_homeless;
-static ngx_event_t        ngx_atp_redis_homeless_event;
+static ngx_queue_t        ngx_atp_redis_unplaced;
+static ngx_event_t        ngx_atp_redis_unplaced_event;
 
 
 void
@@ -76,19 +77,19 @@ ngx_atp_redis_channels_init(void)
     ngx_rbtree_init(&ngx_atp_redis_channels, &ngx_atp_redis_channels_sentinel,
                     ngx_str_rbtree_insert_value);
 
-    ngx_queue_init(&ngx_atp_redis_homeless);
+    ngx_queue_init(&ngx_atp_redis_unplaced);
 
-    ngx_atp_event_init(&ngx_atp_redis_homeless_event,
-                       ngx_atp_redis_homeless_handler, NULL);
+    ngx_atp_event_init(&ngx_atp_redis_unplaced_event,
+                       ngx_atp_redis_unplaced_handler, NULL);
 }
 
 
 void
 ngx_atp_redis_channels_exit(void)
 {
-    ngx_atp_event_cancel(&ngx_atp_redis_homeless_event);
+    ngx_atp_event_cancel(&ngx_atp_redis_unplaced_event);
 
-    ngx_atp_redis_channels_drain(&ngx_atp_redis_homeless,
+    ngx_atp_redis_channels_drain(&ngx_atp_redis_unplaced,
                                  ngx_atp_redis_channel_free);
 }
 
@@ -223,9 +224,9 @@ ngx_atp_redis_channel_free(ngx_atp_redis_channel_t *channel)
 
 
 static void
-ngx_atp_redis_channel_strand(ngx_atp_redis_channel_t *channel)
+ngx_atp_redis_channel_moved(ngx_atp_redis_channel_t *channel)
 {
-    ngx_atp_redis_channel_evict(channel, NGX_ATP_REDIS_MOVED_PAUSE);
+    ngx_atp_redis_channel_defer(channel, NGX_ATP_REDIS_MOVED_PAUSE);
 }
 
 
@@ -238,7 +239,7 @@ ngx_atp_redis_channel_place(ngx_atp_redis_channel_t *channel)
     node = ngx_atp_redis_topology.slots[channel->slot];
 
     if (node == NULL || node->subscriber.link.state != NGX_ATP_REDIS_READY) {
-        ngx_atp_redis_channel_evict(channel, NGX_ATP_REDIS_HOMELESS_PAUSE);
+        ngx_atp_redis_channel_defer(channel, NGX_ATP_REDIS_UNPLACED_PAUSE);
         return;
     }
 
@@ -255,7 +256,7 @@ ngx_atp_redis_channel_place(ngx_atp_redis_channel_t *channel)
 /* takes a channel that is in no queue */
 
 static void
-ngx_atp_redis_channel_evict(ngx_atp_redis_channel_t *channel, ngx_msec_t pause)
+ngx_atp_redis_channel_defer(ngx_atp_redis_channel_t *channel, ngx_msec_t pause)
 {
     if (channel->sub == NULL) {
         ngx_free(channel);
@@ -265,18 +266,18 @@ ngx_atp_redis_channel_evict(ngx_atp_redis_channel_t *channel, ngx_msec_t pause)
     channel->subscriber = NULL;
     channel->active = 0;
 
-    ngx_queue_insert_tail(&ngx_atp_redis_homeless, &channel->queue);
+    ngx_queue_insert_tail(&ngx_atp_redis_unplaced, &channel->queue);
 
-    if (!ngx_atp_redis_homeless_event.timer_set) {
-        ngx_add_timer(&ngx_atp_redis_homeless_event, pause);
+    if (!ngx_atp_redis_unplaced_event.timer_set) {
+        ngx_add_timer(&ngx_atp_redis_unplaced_event, pause);
     }
 }
 
 
 static void
-ngx_atp_redis_homeless_handler(ngx_event_t *ev)
+ngx_atp_redis_unplaced_handler(ngx_event_t *ev)
 {
-    ngx_atp_redis_channels_drain(&ngx_atp_redis_homeless,
+    ngx_atp_redis_channels_drain(&ngx_atp_redis_unplaced,
                                  ngx_atp_redis_channel_place);
 }
 
@@ -284,30 +285,30 @@ ngx_atp_redis_homeless_handler(ngx_event_t *ev)
 static void
 ngx_atp_redis_subscriber_ready(ngx_atp_redis_link_t *link)
 {
-    ngx_atp_event_schedule(&ngx_atp_redis_homeless_event, 0);
+    ngx_atp_event_schedule(&ngx_atp_redis_unplaced_event, 0);
 }
 
 
 static void
 ngx_atp_redis_subscriber_ping(ngx_atp_redis_link_t *link)
 {
-    ngx_atp_redis_channel_t     *place;
+    ngx_atp_redis_channel_t     *pong;
     ngx_atp_redis_subscriber_t  *subscriber;
 
     subscriber = link->data;
 
     ngx_atp_redis_link_ping(link);
 
-    place = ngx_calloc(sizeof(ngx_atp_redis_channel_t), ngx_cycle->log);
+    pong = ngx_calloc(sizeof(ngx_atp_redis_channel_t), ngx_cycle->log);
 
-    if (place == NULL) {
+    if (pong == NULL) {
         link->out.failed = NGX_ATP_BUF_NO_MEMORY;
         return;
     }
 
-    place->ping = 1;
+    pong->ping = 1;
 
-    ngx_queue_insert_tail(&subscriber->asked, &place->queue);
+    ngx_queue_insert_tail(&subscriber->asked, &pong->queue);
 }
 
 
@@ -365,7 +366,7 @@ ngx_atp_redis_subscriber_push(ngx_atp_redis_link_t *link, redisReply *reply)
 
     channel = ngx_atp_redis_channel_find((u_char *) name->str, name->len);
 
-    /* else it is about an earlier subscription to that channel */
+    /* ignore what is left over from an earlier subscription */
 
     if (channel == NULL || !channel->active
         || channel->subscriber != link->data)
@@ -377,7 +378,7 @@ ngx_atp_redis_subscriber_push(ngx_atp_redis_link_t *link, redisReply *reply)
 
     if (text == NULL) {
         ngx_queue_remove(&channel->queue);
-        ngx_atp_redis_channel_evict(channel, NGX_ATP_REDIS_MOVED_PAUSE);
+        ngx_atp_redis_channel_defer(channel, NGX_ATP_REDIS_MOVED_PAUSE);
         return;
     }
 
@@ -406,13 +407,13 @@ ngx_atp_redis_subscriber_answered(ngx_atp_redis_link_t *link,
         channel->sub->handler(channel->sub, NULL);
 
     } else if (ngx_atp_redis_redirected(link, reply)) {
-        ngx_atp_redis_channel_evict(channel, NGX_ATP_REDIS_MOVED_PAUSE);
+        ngx_atp_redis_channel_defer(channel, NGX_ATP_REDIS_MOVED_PAUSE);
 
     } else {
         ngx_atp_redis_log(NGX_LOG_ERR, &link->address, "refuses a "
                           "subscription, which is tried again: %s", reply->str);
 
-        ngx_atp_redis_channel_evict(channel, NGX_ATP_REDIS_HOMELESS_PAUSE);
+        ngx_atp_redis_channel_defer(channel, NGX_ATP_REDIS_UNPLACED_PAUSE);
     }
 }
 
@@ -425,7 +426,7 @@ ngx_atp_redis_subscriber_closed(ngx_atp_redis_link_t *link)
     subscriber = link->data;
 
     ngx_atp_redis_channels_drain(&subscriber->active,
-                                 ngx_atp_redis_channel_strand);
+                                 ngx_atp_redis_channel_moved);
     ngx_atp_redis_channels_drain(&subscriber->asked,
-                                 ngx_atp_redis_channel_strand);
+                                 ngx_atp_redis_channel_moved);
 }

@@ -32,13 +32,13 @@ ngx_atp_batch_reset(ngx_atp_batch_t *batch)
 ngx_atp_buf_t *
 ngx_atp_batch_add(ngx_atp_batch_t *batch, ngx_atp_write_e kind)
 {
-    u_char    letter;
+    u_char    code;
     uint32_t  offset;
 
-    letter = (u_char) kind;
+    code = (u_char) kind;
     offset = (uint32_t) batch->bytes.str.len;
 
-    ngx_atp_buf_append(&batch->kinds, &letter, 1);
+    ngx_atp_buf_append(&batch->kinds, &code, 1);
     ngx_atp_buf_append(&batch->offsets, &offset, sizeof(uint32_t));
 
     return &batch->bytes;

@@ -15,7 +15,7 @@
 typedef enum {
     NGX_ATP_WRITE_EVENT = 'e',            /* an entry of the log */
     NGX_ATP_WRITE_RECORD = 'j',           /* of the journal */
-    NGX_ATP_WRITE_PROGRESS = 'p',         /* forgets earlier crashes */
+    NGX_ATP_WRITE_PROGRESS = 'p',         /* resets the count of crashes */
     NGX_ATP_WRITE_OUTBOX = 'o',
     NGX_ATP_WRITE_SESSION = 's',          /* source, LF, session */
     NGX_ATP_WRITE_REQUEST = 'q',          /* id, LF, what it asks */
@@ -23,7 +23,7 @@ typedef enum {
     NGX_ATP_WRITE_KEPT = 'a',             /* the id of a file's draft */
     NGX_ATP_WRITE_TITLE = 't',            /* title, LF, its entry */
 
-    /* first in a batch that need not follow on from the one before it */
+    /* comes first in a batch that follows a commit which Redis lost */
     NGX_ATP_WRITE_REWOUND = 'w',
 
     /* what follows is dropped if the inbox has unread entries */

@@ -75,7 +75,7 @@ void ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void ngx_atp_chat_delete(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, const char *why);
 
-/* spares a chat that has been idle for less than that, and with 0 any chat */
+/* keeps a chat that has been idle for less than "shortest_ttl"; 0 keeps all */
 void ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
     time_t shortest_ttl);
 

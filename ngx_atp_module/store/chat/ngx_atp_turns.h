@@ -44,9 +44,9 @@ typedef struct {
 enum {
     NGX_ATP_CHECK_WORKSPACE = 0,
     NGX_ATP_CHECK_TEAM,
-    NGX_ATP_CHECK_TURN,           /* these two if REPEATED */
+    NGX_ATP_CHECK_TURN,           /* this and the next: if REPEATED */
     NGX_ATP_CHECK_SEQ,
-    NGX_ATP_CHECK_LAST_RECORD,    /* these two for a retry */
+    NGX_ATP_CHECK_LAST_RECORD,    /* this and the next: for a retry */
     NGX_ATP_CHECK_LAST_TERMS
 };
 

@@ -1,3 +1,4 @@
+-- Makes an empty chat, unless it exists.
 -- include clock
 -- include chat
 -- include open

@@ -11,7 +11,8 @@ local expiry = 'x:' .. chat_id
 
 local meta, refusal = owned(user)
 
--- Without its hash, only its workspace can vouch for a damaged chat.
+-- A chat that lost its hash has no known owner, so a user can delete it only
+-- through the workspace that lists it.
 if not meta and (refusal ~= 'damaged' or why == 'asked') then
     if refusal == 'missing' and why == 'expired' then
         redis.call('ZREM', due, expiry)

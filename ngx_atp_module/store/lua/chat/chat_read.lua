@@ -1,3 +1,4 @@
+-- A chat's owner reads its title, team and state.
 -- include chat
 -- include open
 

@@ -1,3 +1,4 @@
+-- Sets a chat's title; an empty one lets the model choose again.
 -- include chat
 -- include open
 

@@ -3,11 +3,13 @@
 -- include settled
 
 local outbox = chat .. ':outbox'
-local meta = redis.call('HMGET', chat, 'delivered', 'user', 'workspace',
-                        'bytes', 'held', 'seq', 'deleted')
-local delivered = tonumber(meta[1] or 0)
+local delivered, user, workspace, bytes, held, seq, deleted = unpack(redis.call(
+    'HMGET', chat, 'delivered', 'user', 'workspace', 'bytes', 'held', 'seq',
+    'deleted'))
 
-if not meta[2] then
+delivered = tonumber(delivered or 0)
+
+if not user then
     redis.call('UNLINK', outbox)
     settled()
     return {'ok'}
@@ -23,10 +25,10 @@ local entry = redis.call('LINDEX', outbox, 0)
 
 if not entry then
     settled()
-    if meta[7] then
+    if deleted then
         redis.call('UNLINK', chat)
     end
 end
 
-return {'ok', meta[5] and meta[6] or 0, entry or '', delivered + 1, meta[2],
-        meta[3], meta[4] or 0}
+return {'ok', held and seq or 0, entry or '', delivered + 1, user, workspace,
+        bytes or 0}

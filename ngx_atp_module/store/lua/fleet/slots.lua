@@ -113,7 +113,7 @@ local position = redis.call('ZRANK', waiting, turn)
 
 if position then
     reply[2] = position + 1
-    -- Nobody gets more places than were free, so a backlog leaves others room.
+    -- One user can fill at most half of what the others leave of the queue.
     local free = queue_limit - (redis.call('ZCARD', waiting) - 1)
     if action == 'join' and queue_limit >= 0
        and redis.call('ZCARD', queue_of(user)) > free

@@ -1,5 +1,6 @@
--- What the holder of a lease needs with every reply.
+-- Replies to the holder of a lease.
 
+-- Appends the inbox's unread entries to the reply.
 local function unread(reply, read, count)
     if count and tonumber(count) > tonumber(read) then
         for _, entry in ipairs(redis.call('LRANGE', chat .. ':inbox', read, -1))
@@ -10,7 +11,8 @@ local function unread(reply, read, count)
     return reply
 end
 
--- A worker that lost its lease but is alive to say so has not crashed.
+-- A worker that comes back after a takeover did not crash, so that takeover
+-- no longer counts against the turn.
 local function lost(token)
     if redis.call('HGET', chat, 'orphan') == token then
         redis.call('HDEL', chat, 'orphan')

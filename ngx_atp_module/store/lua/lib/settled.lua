@@ -1,4 +1,5 @@
--- Stops asking for attention once nothing is held back or undelivered.
+-- Takes the chat's outbox off the due set once no event is held back and no
+-- entry is undelivered.
 
 local function settled()
     if redis.call('HEXISTS', chat, 'held') == 0

@@ -1,3 +1,4 @@
+-- Starts a turn in an idle chat, once for each turn id and idempotency key.
 -- include clock
 -- include chat
 -- include open

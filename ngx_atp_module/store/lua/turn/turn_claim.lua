@@ -53,7 +53,8 @@ end
 
 add(redis.call('HGETALL', chat .. ':sessions'))
 
--- Past this count the worker blames the lists, and ends the turn without them.
+-- After this many crashes the lists are the likely cause, so the worker ends
+-- the turn without reading them.
 if orphaned <= 5 then
     for _, name in ipairs({'history', 'journal', 'inbox'}) do
         add(redis.call('LRANGE', chat .. ':' .. name, '0', '-1'))

@@ -8,33 +8,33 @@
 -- include lease
 -- include idle
 
-local token, read, letters = ARGV[1], ARGV[3], ARGV[5]
+local token, read, kinds = ARGV[1], ARGV[3], ARGV[5]
 local commit = token .. ARGV[2]
-local meta = redis.call('HMGET', chat, 'lease', 'commit', 'seq', 'inbox',
-                        'bytes', 'held', 'ended')
+local lease, previous, seq, inbox, bytes, held, ended = unpack(redis.call(
+    'HMGET', chat, 'lease', 'commit', 'seq', 'inbox', 'bytes', 'held', 'ended'))
 
--- The lease went with the turn's end, but its worker has yet to hear of that.
-if meta[7] == commit then
-    return {'ok', tonumber(meta[3])}
+seq, bytes = tonumber(seq), tonumber(bytes)
+
+-- A repeat of the commit that ended the turn, and so gave up the lease.
+if ended == commit then
+    return {'ok', seq}
 end
 
-if meta[1] ~= token then
+if lease ~= token then
     return lost(token)
 end
 
-local seq, inbox, bytes = tonumber(meta[3]), meta[4], tonumber(meta[5])
-
-if meta[2] == commit then
+if previous == commit then
     return unread({'ok', seq}, read, inbox)
 end
 
 -- A crash or a failover has taken back a commit that was acknowledged.
-if meta[2] ~= token .. (ARGV[2] - 1) and letters:sub(1, 1) ~= 'w' then
+if previous ~= token .. (ARGV[2] - 1) and kinds:sub(1, 1) ~= 'w' then
     return {'conflict'}
 end
 
--- Until the turn's end, a loss only shows in counts that no longer match.
-if letters:sub(-1) == 'z' and not whole(fields()) then
+-- A lost key shows in counts that do not match, and the end resets them.
+if kinds:sub(-1) == 'z' and not whole(fields()) then
     return {'damaged'}
 end
 
@@ -59,78 +59,78 @@ local function release(delay)
     redis.call('ZADD', due, now() + delay, 't:' .. chat_id)
 end
 
-for i = 1, #letters do
-    local letter, value = letters:sub(i, i), ARGV[6 + i]
+for i = 1, #kinds do
+    local kind, value = kinds:sub(i, i), ARGV[6 + i]
 
-    if letter == 'e' then
+    if kind == 'e' then
         if not append(value) then
             return {'damaged'}
         end
 
-    elseif letter == 'j' then
+    elseif kind == 'j' then
         push('journal', value)
 
-    elseif letter == 'p' then
+    elseif kind == 'p' then
         redis.call('HDEL', chat, 'orphaned', 'orphan', 'declined')
 
-    elseif letter == 'o' then
+    elseif kind == 'o' then
         post(value)
 
-    elseif letter == 's' then
+    elseif kind == 's' then
         redis.call('HSET', chat .. ':sessions', value:match('^(.-)\n(.*)$'))
 
-    elseif letter == 'q' then
+    elseif kind == 'q' then
         redis.call('HSET', chat .. ':requests', value:match('^(.-)\n(.*)$'))
         redis.call('HSET', chat, 'asked', 1)
 
-    elseif letter == 'c' then
+    elseif kind == 'c' then
         redis.call('HSETNX', chat .. ':requests', value .. ':end', 'expired')
 
-    elseif letter == 'a' then
+    elseif kind == 'a' then
         redis.call('HDEL', chat .. ':drafts', value)
 
-    elseif letter == 't' then
+    elseif kind == 't' then
         if redis.call('HEXISTS', chat, 'named') == 0 then
             local title, entry = value:match('^(.-)\n(.*)$')
             redis.call('HSET', chat, 'title', title)
             append(entry)
         end
 
-    elseif letter == 'g' then
+    elseif kind == 'g' then
         if tonumber(inbox or 0) > tonumber(read) then
             break
         end
 
-    elseif letter == 'x' then
+    elseif kind == 'x' then
         redis.call('UNLINK', chat .. ':history')
         bytes = bytes - (redis.call('HGET', chat, 'history_bytes') or 0)
         redis.call('HDEL', chat, 'history', 'history_bytes')
 
-    elseif letter == 'h' then
+    elseif kind == 'h' then
         push('history', value)
         redis.call('HINCRBY', chat, 'history_bytes', #value)
         bytes = bytes + #value
 
-    elseif letter == 'u' then
+    elseif kind == 'u' then
         redis.call('HSET', chat, 'usage', value)
 
-    elseif letter == 'n' then
+    elseif kind == 'n' then
         redis.call('HSET', chat, 'ran', value)
 
-    elseif letter == 'r' then
+    elseif kind == 'r' then
         release(value)
         if value == '0' then
             redis.call('SPUBLISH', due, 'c' .. chat_id)
         end
 
-    elseif letter == 'd' then
+    elseif kind == 'd' then
         redis.call('HSETNX', chat, 'declined', now())
         release(1000)
 
-    elseif letter == 'f' then
+    elseif kind == 'f' then
         redis.call('UNLINK', chat .. ':terms')
 
-    elseif letter == 'z' then
+    elseif kind == 'z' then
         inbox = nil
         redis.call('HSET', chat, 'ended', commit)
         redis.call('LSET', chat .. ':turns', -1, value)
@@ -146,7 +146,7 @@ end
 redis.call('HSET', chat, 'seq', seq, 'bytes', bytes, 'commit', commit)
 
 if entries[1] then
-    announce(seq, entries, meta[6], ARGV[4] == '1')
+    announce(seq, entries, held, ARGV[4] == '1')
 end
 
 return unread({'ok', seq}, read, inbox)

@@ -1,3 +1,4 @@
+-- Extends a lease, and returns the inbox's unread entries.
 -- include clock
 -- include chat
 -- include lease

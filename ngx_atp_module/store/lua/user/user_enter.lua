@@ -1,3 +1,4 @@
+-- Whether a user is suspended, the bytes stored, and whether schedules exist.
 -- include user
 
 local meta = redis.call('HMGET', user, 'format', 'suspended', 'stored')
