@@ -1,5 +1,6 @@
 
 #include "worker/ngx_atp_secret_watch.h"
+#include "net/ngx_atp_event.h"
 #include "store/ngx_atp_fleet.h"
 #include "team/ngx_atp_main_conf.h"
 
@@ -13,28 +14,26 @@ static ngx_str_t *ngx_atp_secret_watch_id(ngx_uint_t n);
 static ngx_event_t  ngx_atp_secret_watch_timer;
 static ngx_flag_t   ngx_atp_secret_watch_lacking;
 
-/* what was announced earlier may be from the workers that this one replaced */
+/* earlier announcements are ignored: they may be from before a reload */
 static int64_t      ngx_atp_secret_watch_since;
 
 
 ngx_int_t
 ngx_atp_secret_watch_init_worker(ngx_cycle_t *cycle)
 {
-    ngx_event_t  *timer = &ngx_atp_secret_watch_timer;
+    ngx_atp_op_t  *op;
 
-    timer->data = ngx_atp_op_create(cycle->pool, ngx_atp_secret_watch_compare,
-                                    NULL);
-    if (timer->data == NULL) {
+    op = ngx_atp_op_create(cycle->pool, ngx_atp_secret_watch_compare, NULL);
+    if (op == NULL) {
         return NGX_ERROR;
     }
 
-    timer->handler = ngx_atp_secret_watch_announce;
-    timer->log = cycle->log;
-    timer->cancelable = 1;
+    ngx_atp_event_init(&ngx_atp_secret_watch_timer,
+                       ngx_atp_secret_watch_announce, op);
 
     /* nginx tells the old workers to stop 100 ms after it starts the new */
 
-    ngx_add_timer(timer, 500);
+    ngx_add_timer(&ngx_atp_secret_watch_timer, 500);
 
     return NGX_OK;
 }
@@ -59,6 +58,7 @@ static void
 ngx_atp_secret_watch_compare(ngx_atp_op_t *op)
 {
     ngx_uint_t  n;
+    ngx_flag_t  lacking;
 
     if (op->status != NGX_ATP_STORE_OK) {
         return;
@@ -74,18 +74,20 @@ ngx_atp_secret_watch_compare(ngx_atp_op_t *op)
         }
     }
 
-    if (n < op->nvalues && !ngx_atp_secret_watch_lacking) {
+    lacking = (n < op->nvalues);
+
+    if (lacking && !ngx_atp_secret_watch_lacking) {
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
                       "atp: this node's secrets differ from the fleet's: "
                       "another node uses the key \"%V\", which is not in "
                       "atp_secret_file here", ngx_atp_op_value(op, n));
 
-    } else if (n >= op->nvalues && ngx_atp_secret_watch_lacking) {
+    } else if (!lacking && ngx_atp_secret_watch_lacking) {
         ngx_log_error(NGX_LOG_NOTICE, ngx_cycle->log, 0,
                       "atp: this node's secrets agree with the fleet's again");
     }
 
-    ngx_atp_secret_watch_lacking = n < op->nvalues;
+    ngx_atp_secret_watch_lacking = lacking;
 }
 
 
@@ -107,6 +109,9 @@ ngx_atp_secret_watch_have(const ngx_str_t *id)
 static ngx_str_t *
 ngx_atp_secret_watch_id(ngx_uint_t n)
 {
-    return ngx_atp_main_conf->keyring
-           ? ngx_atp_keyring_id(ngx_atp_main_conf->keyring, n) : NULL;
+    if (ngx_atp_main_conf->keyring == NULL) {
+        return NULL;
+    }
+
+    return ngx_atp_keyring_id(ngx_atp_main_conf->keyring, n);
 }

@@ -1,5 +1,6 @@
 
 #include "worker/ngx_atp_sweep.h"
+#include "net/ngx_atp_event.h"
 #include "schedule/ngx_atp_occurrence.h"
 #include "store/chat/ngx_atp_chats.h"
 #include "store/chat/ngx_atp_due.h"
@@ -57,11 +58,7 @@ ngx_atp_sweep_init_worker(ngx_cycle_t *cycle)
         }
     }
 
-    ngx_atp_sweep_timer.handler = ngx_atp_sweep;
-    ngx_atp_sweep_timer.data = cycle;
-    ngx_atp_sweep_timer.log = cycle->log;
-    ngx_atp_sweep_timer.cancelable = 1;
-
+    ngx_atp_event_init(&ngx_atp_sweep_timer, ngx_atp_sweep, NULL);
     ngx_add_timer(&ngx_atp_sweep_timer, 1);
 
     return NGX_OK;
@@ -116,6 +113,9 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
 
     for (n = 0; n < op->nvalues; n++) {
         work = ngx_atp_op_text(op, n);
+
+        ngx_log_debug1(NGX_LOG_DEBUG_HTTP, ngx_cycle->log, 0,
+                       "atp: due: %V", &work);
 
         if (work.data[0] == NGX_ATP_DUE_SCHEDULE) {
             ngx_atp_occurrence_fire(&work);

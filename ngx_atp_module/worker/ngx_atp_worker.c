@@ -83,7 +83,7 @@ ngx_atp_worker_watch(ngx_cycle_t *cycle)
 static void
 ngx_atp_worker_drain(ngx_event_t *ev)
 {
-    ngx_msec_t        time;
+    ngx_msec_t        time, margin;
     ngx_core_conf_t  *ccf;
 
     ngx_atp_worker_unwatch();
@@ -94,10 +94,12 @@ ngx_atp_worker_drain(ngx_event_t *ev)
     time = ngx_atp_main_conf->drain_time;
 
     if (ccf->shutdown_timeout) {
-        time = ngx_min(time, ccf->shutdown_timeout
-                             - ngx_min(ccf->shutdown_timeout,
-                                       NGX_ATP_SHUTDOWN_MARGIN));
+        margin = ngx_min(ccf->shutdown_timeout, NGX_ATP_SHUTDOWN_MARGIN);
+        time = ngx_min(time, ccf->shutdown_timeout - margin);
     }
+
+    ngx_log_debug1(NGX_LOG_DEBUG_HTTP, ev->log, 0,
+                   "atp: draining for at most %M ms", time);
 
     ngx_atp_store_drain();
     ngx_atp_lease_drain(time);

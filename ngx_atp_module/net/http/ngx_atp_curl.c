@@ -20,7 +20,7 @@
 /* uvicorn, Node.js and llama.cpp close an idle connection after 5 seconds */
 #define NGX_ATP_CURL_IDLE_TIME   4000
 
-/* of a resting socket at a time; one that has more is watched again */
+/* reads of one resting socket in a tick; if it has more, epoll takes over */
 #define NGX_ATP_CURL_MAX_READS   8
 #define NGX_ATP_CURL_POLL_SIZE   64
 
@@ -79,8 +79,6 @@ static ngx_flag_t ngx_atp_curl_slot_available(void);
 static ngx_int_t ngx_atp_curl_watch(ngx_connection_t *c, int what);
 static ngx_int_t ngx_atp_curl_set_event(ngx_event_t *ev, ngx_int_t event,
     ngx_flag_t wanted);
-static void ngx_atp_curl_init_event(ngx_event_t *ev,
-    ngx_event_handler_pt handler, void *data);
 static ngx_atp_curl_job_t *ngx_atp_curl_job(CURL *easy);
 
 
@@ -91,7 +89,7 @@ static ngx_queue_t  ngx_atp_curl_shards = {
     &ngx_atp_curl_shards, &ngx_atp_curl_shards
 };
 
-/* the read events of the sockets that rest, posted and not active */
+/* the read events of resting sockets: out of epoll, and polled on each tick */
 static ngx_queue_t  ngx_atp_curl_resting = {
     &ngx_atp_curl_resting, &ngx_atp_curl_resting
 };
@@ -158,9 +156,12 @@ ngx_atp_curl_exit(void (*drop)(ngx_atp_curl_job_t *job))
                                ngx_atp_curl_shard_t, queue);
 
         while (shard->njobs) {
-            drop(ngx_queue_empty(&shard->jobs)
-                 ? ngx_atp_curl_first_job(&shard->faulty)
-                 : ngx_atp_curl_first_job(&shard->jobs));
+            if (ngx_queue_empty(&shard->jobs)) {
+                drop(ngx_atp_curl_first_job(&shard->faulty));
+
+            } else {
+                drop(ngx_atp_curl_first_job(&shard->jobs));
+            }
         }
 
         ngx_atp_curl_destroy_shard(shard);
@@ -199,7 +200,7 @@ ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination)
         return NGX_ERROR;
     }
 
-    ngx_atp_curl_init_event(&job->nudge, ngx_atp_curl_nudge_handler, job);
+    ngx_atp_event_init(&job->nudge, ngx_atp_curl_nudge_handler, job);
 
     job->shard = shard;
     shard->njobs++;
@@ -275,7 +276,7 @@ ngx_atp_curl_rest(ngx_atp_curl_job_t *job)
     unread.fd = c->fd;
     unread.events = POLLIN;
 
-    /* a later version's connection is shared with other jobs */
+    /* an HTTP/2 connection may not rest, since other jobs share it */
 
     if (curl_easy_getinfo(job->easy, CURLINFO_HTTP_VERSION, &version)
         == CURLE_OK
@@ -349,11 +350,18 @@ ngx_atp_curl_read_all(ngx_event_t **events, ngx_uint_t n)
             if (sockets[i].revents && reads < NGX_ATP_CURL_MAX_READS) {
                 events[kept++] = ev;
                 ev->handler(ev);
+                continue;
+            }
 
-            } else if ((sockets[i].revents || reads == 0)
-                       && ngx_add_event(ev, NGX_READ_EVENT, NGX_LEVEL_EVENT)
-                          == NGX_OK)
-            {
+            /* it had a little, which is all read now: it goes on resting */
+
+            if (sockets[i].revents == 0 && reads > 0) {
+                continue;
+            }
+
+            /* it had nothing, or too much for one tick: back to epoll */
+
+            if (ngx_add_event(ev, NGX_READ_EVENT, NGX_LEVEL_EVENT) == NGX_OK) {
                 ngx_delete_posted_event(ev);
             }
         }
@@ -361,7 +369,7 @@ ngx_atp_curl_read_all(ngx_event_t **events, ngx_uint_t n)
 }
 
 
-/* the oldest with room, so that a light load keeps meeting its connections */
+/* the oldest shard with room, so that a light load reuses its connections */
 
 static ngx_atp_curl_shard_t *
 ngx_atp_curl_find_shard(const void *destination)
@@ -427,8 +435,8 @@ ngx_atp_curl_create_shard(const void *destination)
     ngx_queue_init(&shard->faulty);
     ngx_queue_init(&shard->sockets);
 
-    ngx_atp_curl_init_event(&shard->timer, ngx_atp_curl_timer_handler, shard);
-    ngx_atp_curl_init_event(&shard->reaper, ngx_atp_curl_reaper_handler, shard);
+    ngx_atp_event_init(&shard->timer, ngx_atp_curl_timer_handler, shard);
+    ngx_atp_event_init(&shard->reaper, ngx_atp_curl_reaper_handler, shard);
 
     ngx_queue_insert_tail(&ngx_atp_curl_shards, &shard->queue);
 
@@ -457,8 +465,7 @@ ngx_atp_curl_schedule_reaper(ngx_atp_curl_shard_t *shard)
 
     delay = shard->retired ? 1 : NGX_ATP_CURL_IDLE_TIME;
 
-    ngx_atp_event_cancel(&shard->reaper);
-    ngx_add_timer(&shard->reaper, delay);
+    ngx_atp_event_schedule(&shard->reaper, delay);
 }
 
 
@@ -644,6 +651,7 @@ static int
 ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what, void *data,
     void *slot)
 {
+    const char          *fault;
     ngx_connection_t    *c;
     ngx_atp_curl_job_t  *job;
 
@@ -663,14 +671,25 @@ ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what, void *data,
 
     job = ngx_atp_curl_job(easy);
 
-    if (c && ngx_atp_curl_watch(c, what) == NGX_OK) {
-        if (job) {
-            job->socket = c;
-        }
+    if (c == NULL) {
+        fault = ngx_atp_curl_no_slot;
 
-    } else if (job) {
-        ngx_atp_curl_fault(job, c ? "the connection cannot be polled"
-                                  : ngx_atp_curl_no_slot);
+    } else if (ngx_atp_curl_watch(c, what) != NGX_OK) {
+        fault = "the connection cannot be polled";
+
+    } else {
+        fault = NULL;
+    }
+
+    if (job == NULL) {
+        return 0;
+    }
+
+    if (fault) {
+        ngx_atp_curl_fault(job, fault);
+
+    } else {
+        job->socket = c;
     }
 
     return 0;
@@ -713,7 +732,7 @@ ngx_atp_curl_on_request(void *data, char *remote, char *local, int remote_port,
         return CURL_PREREQFUNC_ABORT;
     }
 
-    /* a request whose answer could not be awaited is better left unsent */
+    /* without a slot the answer could not be read, so nothing is sent */
 
     if (job->socket == NULL && !ngx_atp_curl_slot_available()) {
         job->local_fault = ngx_atp_curl_no_slot;
@@ -774,8 +793,8 @@ ngx_atp_curl_free_slot(ngx_connection_t *c)
 
     /*
      * libcurl 7.88 closes a socket that is still connecting before it says
-     * so, and epoll's complaint is then no news.  This can go with the
-     * support for that version.
+     * so, which makes epoll_ctl() fail and nginx log an alert.  This can go
+     * with the support for that version.
      */
 
     c->read->log = &silent;
@@ -830,17 +849,6 @@ ngx_atp_curl_set_event(ngx_event_t *ev, ngx_int_t event, ngx_flag_t wanted)
     }
 
     return NGX_OK;
-}
-
-
-static void
-ngx_atp_curl_init_event(ngx_event_t *ev, ngx_event_handler_pt handler,
-    void *data)
-{
-    ev->handler = handler;
-    ev->data = data;
-    ev->log = ngx_cycle->log;
-    ev->cancelable = 1;
 }
 
 

@@ -5,9 +5,10 @@
 
 #include "codec/ngx_atp_text.h"
 #include "net/http/ngx_atp_target.h"
+#include "net/ngx_atp_event.h"
 
 
-/* libcurl takes no smaller one for sending */
+/* small, as each transfer has both; for sending, this is libcurl's least */
 #define NGX_ATP_HTTP_RECEIVE_BUFFER  2048L
 #define NGX_ATP_HTTP_SEND_BUFFER     16384L
 
@@ -76,6 +77,12 @@ static struct {
     ((ngx_atp_transfer_t *) ((u_char *) (j)                                   \
                              - offsetof(ngx_atp_transfer_t, job)))
 
+/* nginx adds no context to a debug line, so each one names its chat */
+
+#define ngx_atp_http_subject(http)                                            \
+    ((http)->caller ? &(http)->caller->chat_id                                \
+                    : &(ngx_str_t) ngx_string("worker's"))
+
 
 ngx_int_t
 ngx_atp_http_init_worker(ngx_cycle_t *cycle)
@@ -134,7 +141,7 @@ ngx_atp_http_start(ngx_atp_http_t *http)
 void
 ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval)
 {
-    /* a rest must not pass for silence */
+    /* while it rests, a transfer must not run into its read timeout */
 
     if (http->transfer && interval < http->transfer->read_timeout / 2) {
         ngx_atp_curl_rest(&http->transfer->job);
@@ -157,6 +164,10 @@ ngx_atp_http_abort(ngx_atp_http_t *http)
     t = http->transfer;
 
     if (t) {
+        ngx_log_debug2(NGX_LOG_DEBUG_HTTP, http->log, 0,
+                       "atp: %V request to \"%V\" aborted",
+                       ngx_atp_http_subject(http), &http->peer);
+
         ngx_atp_http_release(t, 0);
         curl_easy_cleanup(t->job.easy);
     }
@@ -225,10 +236,7 @@ ngx_atp_http_create(ngx_atp_http_t *http)
     t->cleanup->handler = ngx_atp_http_cleanup;
     t->cleanup->data = http;
 
-    t->timer.handler = ngx_atp_http_timer_handler;
-    t->timer.data = t;
-    t->timer.log = http->log;
-    t->timer.cancelable = 1;
+    ngx_atp_event_init(&t->timer, ngx_atp_http_timer_handler, t);
 
     t->read_timeout = http->read_timeout ? http->read_timeout
                                          : http->endpoint->read_timeout;
@@ -437,8 +445,14 @@ ngx_atp_http_on_send(ngx_atp_curl_job_t *job)
     t->active_at = ngx_current_msec;
     t->http->reused = !job->opened;
 
-    ngx_del_timer(&t->timer);
-    ngx_add_timer(&t->timer, t->read_timeout);
+    ngx_atp_event_schedule(&t->timer, t->read_timeout);
+
+    /* never the URL or a header: either may hold a key */
+
+    ngx_log_debug5(NGX_LOG_DEBUG_HTTP, t->http->log, 0,
+                   "atp: %V request to \"%V\": %s, %O bytes, reused: %i",
+                   ngx_atp_http_subject(t->http), &t->http->peer,
+                   t->http->method, (off_t) t->body_size, t->http->reused);
 }
 
 
@@ -635,11 +649,14 @@ ngx_atp_http_timer_handler(ngx_event_t *ev)
 
     t = ev->data;
 
+    if (!t->job.sent && t->job.local_fault) {
+        ngx_atp_http_finish(t, NGX_ATP_HTTP_UNREACHABLE, t->job.local_fault);
+        return;
+    }
+
     if (!t->job.sent) {
         ngx_atp_http_finish(t, NGX_ATP_HTTP_UNREACHABLE,
-                            t->job.local_fault
-                            ? t->job.local_fault
-                            : "no connection within connect_timeout");
+                            "no connection within connect_timeout");
         return;
     }
 
@@ -674,6 +691,11 @@ ngx_atp_http_finish(ngx_atp_transfer_t *t, ngx_atp_http_result_e result,
         http->error.data = (u_char *) cause;
         http->error.len = strcspn(cause, "\r\n");
     }
+
+    ngx_log_debug4(NGX_LOG_DEBUG_HTTP, http->log, 0,
+                   "atp: %V request to \"%V\" ended: status %ui, error \"%V\"",
+                   ngx_atp_http_subject(http), &http->peer, http->status,
+                   &http->error);
 
     failed = (cause && t->job.local_fault == NULL);
 
@@ -710,9 +732,7 @@ ngx_atp_http_release(ngx_atp_transfer_t *t, ngx_flag_t failed)
         ngx_atp_peer_release(t->peer, failed || t->http->status >= 500);
     }
 
-    if (t->timer.timer_set) {
-        ngx_del_timer(&t->timer);
-    }
+    ngx_atp_event_cancel(&t->timer);
 
     t->cleanup->handler = NULL;
     t->http->transfer = NULL;

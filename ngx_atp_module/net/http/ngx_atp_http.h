@@ -60,7 +60,7 @@ typedef enum {
     NGX_ATP_HTTP_COMPLETE = 0,              /* with any status */
     NGX_ATP_HTTP_STOPPED,                   /* by "on_head" or "on_data" */
     NGX_ATP_HTTP_UNREACHABLE,               /* nothing was sent */
-    NGX_ATP_HTTP_UNTRUSTED,                 /* nor here: a certificate */
+    NGX_ATP_HTTP_UNTRUSTED,                 /* not sent: a bad certificate */
     NGX_ATP_HTTP_SILENT,                    /* past the read timeout */
     NGX_ATP_HTTP_BROKEN
 } ngx_atp_http_result_e;
@@ -108,7 +108,7 @@ ngx_int_t ngx_atp_http_init_worker(ngx_cycle_t *cycle);
 void ngx_atp_http_exit_worker(ngx_cycle_t *cycle);
 
 /*
- * Sends the request at most once: libcurl is never let to resend it.  The
+ * Sends the request at most once: libcurl may not resend it.  The
  * endpoint's headers win over "headers".  NGX_DECLINED: a header's value
  * holds a control character, or its name is no token.  After anything but
  * NGX_OK no handler fires.  A body is application/json unless a header says
@@ -117,10 +117,10 @@ void ngx_atp_http_exit_worker(ngx_cycle_t *cycle);
 ngx_int_t ngx_atp_http_start(ngx_atp_http_t *http);
 
 /*
- * For a reader that would only keep what comes until a later tick: the
- * transfer no longer wakes the worker.  ngx_atp_http_read_resting() must be
- * called on each tick, until it returns 0.  It reads all that rest, and ends
- * the rest of those that have nothing, or very much.
+ * Takes the transfer out of epoll, for a reader that passes data on only once
+ * in "interval" anyway.  The reader must then call ngx_atp_http_read_resting()
+ * at that interval, until it returns 0.  That reads every resting transfer,
+ * and puts back into epoll those that have nothing to read, or very much.
  */
 void ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval);
 ngx_flag_t ngx_atp_http_read_resting(void);
