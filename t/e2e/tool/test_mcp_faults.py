@@ -269,11 +269,11 @@ def test_no_link_or_reference_from_a_tool_is_fetched(lab, nginx, model, mcp):
     assert other.requests == []
 
 
-def test_a_result_of_many_values_is_cut_or_too_large_but_not_unknown(nginx, model, mcp):
+def test_a_result_of_many_values_is_too_large_and_not_unknown(nginx, model, mcp):
     rows = [{"id": n, "a": 1, "b": 2, "c": 3} for n in range(41_000)]
     summary = [{"type": "text", "text": "41,000 rows"}]
     mcp.tool("query", lambda _: {"content": summary, "structuredContent": {"rows": rows}})
 
     [told] = use(nginx(**mcp_config(mcp.url)).chat(), model, "query")
 
-    assert "41,000 rows" in told or "too large" in told
+    assert told == "Error: The tool ran, but its result is too large to read."

@@ -75,7 +75,7 @@ def test_no_call_runs_from_an_answer_cut_by_the_output_limit(model, chat):
     turn = chat.ask()
 
     assert turn.outcome == "completed" and not turn.of("agent.plan")
-    assert all("output limit" in result.text for result in model.requests[1].results)
+    assert ["output limit" in result.text for result in model.requests[1].results] == [True, True]
 
 
 def test_at_max_steps_the_model_is_asked_to_answer_without_tools(model, chat):
