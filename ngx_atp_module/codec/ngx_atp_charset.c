@@ -40,8 +40,7 @@ static ngx_int_t ngx_atp_charset_convert_block(ngx_atp_charset_t *charset,
     ngx_atp_buf_t *out);
 static ngx_int_t ngx_atp_charset_convert(ngx_atp_charset_t *charset,
     char **from, ngx_atp_buf_t *out);
-static ngx_int_t ngx_atp_charset_refuse(ngx_atp_charset_t *charset,
-    const char *fmt);
+static ngx_int_t ngx_atp_charset_refuse(ngx_atp_charset_t *charset);
 
 
 /* the mark of UTF-32LE starts with that of UTF-16LE */
@@ -64,10 +63,6 @@ static const ngx_atp_charset_mark_t  ngx_atp_charset_marks[] = {
 static const char *const  ngx_atp_charset_latin1[] = {
     "iso-8859-1", "iso_8859-1", "iso8859-1", "iso88591", "latin1", "l1", NULL
 };
-
-
-static const char  ngx_atp_charset_invalid[] =
-    "The file is not %E text. Save it as UTF-8, or declare its charset.";
 
 
 ngx_atp_charset_t *
@@ -154,7 +149,7 @@ ngx_atp_charset_finish(ngx_atp_charset_t *charset, ngx_atp_buf_t *out)
     }
 
     if (charset->len) {
-        return ngx_atp_charset_refuse(charset, ngx_atp_charset_invalid);
+        return ngx_atp_charset_refuse(charset);
     }
 
     /* some converters hold a letter back in case an accent follows */
@@ -199,8 +194,12 @@ ngx_atp_charset_open(ngx_atp_charset_t *charset)
     charset->name.len = ngx_atp_text_fit(&charset->name,
                                          NGX_ATP_CHARSET_MAX_NAME);
 
-    return ngx_atp_charset_refuse(charset, "The charset %Q is unknown. "
-                                  "Save the file as UTF-8.");
+    charset->reason = ngx_atp_json_format(charset->pool,
+                                          "The charset %Q is unknown. "
+                                          "Save the file as UTF-8.",
+                                          &charset->name);
+
+    return charset->reason ? NGX_DECLINED : NGX_ERROR;
 }
 
 
@@ -294,7 +293,7 @@ ngx_atp_charset_convert(ngx_atp_charset_t *charset, char **from,
         if (err == EILSEQ || charset->len == NGX_ATP_CHARSET_BLOCK
             || memchr(text.data, '\0', text.len) || !ngx_atp_text_valid(&text))
         {
-            return ngx_atp_charset_refuse(charset, ngx_atp_charset_invalid);
+            return ngx_atp_charset_refuse(charset);
         }
 
         ngx_atp_buf_add(out, &text);
@@ -306,9 +305,12 @@ ngx_atp_charset_convert(ngx_atp_charset_t *charset, char **from,
 
 
 static ngx_int_t
-ngx_atp_charset_refuse(ngx_atp_charset_t *charset, const char *fmt)
+ngx_atp_charset_refuse(ngx_atp_charset_t *charset)
 {
-    charset->reason = ngx_atp_json_format(charset->pool, fmt, &charset->name);
+    charset->reason = ngx_atp_json_format(charset->pool,
+                                          "The file is not %E text. Save it "
+                                          "as UTF-8, or declare its charset.",
+                                          &charset->name);
 
     return charset->reason ? NGX_DECLINED : NGX_ERROR;
 }

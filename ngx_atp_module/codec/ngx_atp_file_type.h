@@ -17,7 +17,7 @@ const ngx_str_t *ngx_atp_file_type_of_text(const ngx_str_t *name);
 /* the same, with "text/plain" in place of NULL */
 const ngx_str_t *ngx_atp_file_type_or_plain(const ngx_str_t *name);
 
-/* the image or PDF that models take which starts so; else NULL */
+/* the type of the image or PDF that begins with these bytes; else NULL */
 const ngx_str_t *ngx_atp_file_type_of_bytes(const ngx_str_t *start);
 
 /* whether the type begins so, as with "image/" */

@@ -23,7 +23,7 @@
 
 #define NGX_ATP_ID_PER_MSEC       1024
 
-/* a clock that goes back further was corrected, and is believed */
+/* if the clock goes back by more than this, ids follow it */
 #define NGX_ATP_ID_MAX_CLOCK_LAG  ((uint64_t) 10000 * NGX_ATP_ID_PER_MSEC)
 
 
@@ -133,9 +133,9 @@ ngx_atp_id_numbered(ngx_atp_id_t *id, const char *prefix, const u_char *ulid,
     ngx_memcpy(owner, ulid, NGX_ATP_ULID_LEN);
 
     /*
-     * Counting starts at a hash of the owner, FNV-1a with its halves folded.
-     * From the owner's own digits, the second id of a first id would be the
-     * first id of a second.
+     * Counting starts at a hash of the owner (FNV-1a, halves folded).  If it
+     * started at the owner's own digits, the ids of neighbouring owners would
+     * collide.
      */
 
     first = 0xcbf29ce484222325;

@@ -224,7 +224,7 @@ ngx_atp_multipart_read_line(ngx_atp_multipart_t *form, u_char **pos,
     u_char     *end;
     ngx_str_t   line;
 
-    /* after a boundary go bytewise, as "--" closes the form with no line end */
+    /* byte by byte after a boundary, since the closing "--" has no line end */
 
     if (form->state == NGX_ATP_MULTIPART_BOUNDARY) {
         end = *pos + 1;

@@ -50,7 +50,10 @@ ngx_atp_sse_feed(ngx_atp_sse_t *sse, u_char *bytes, size_t len)
 
     for (p = bytes; p != last; p = end + 1) {
 
-        /* the next LF is remembered, or lines ended by CR would each seek it */
+        /*
+         * the next LF is remembered, or each line ended by CR would search for
+         * it
+         */
 
         if (lf < p) {
             lf = ngx_atp_sse_find(p, last, LF);

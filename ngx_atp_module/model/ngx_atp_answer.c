@@ -136,8 +136,8 @@ ngx_atp_answer_finish(ngx_atp_answer_t *answer)
 
 
 /*
- * Servers label streams as JSON and errors as streams, so the content type
- * does not tell them apart.  No event begins with a bracket.
+ * Servers label streams as JSON and errors as streams, so the first byte
+ * decides: no event stream begins with a bracket.
  */
 
 static void
@@ -407,7 +407,7 @@ ngx_atp_answer_needs_echo(ngx_atp_reader_t *reader)
 
     answer = reader->answer;
 
-    /* a cut may part a provider's own call from its result */
+    /* a cut answer may hold a provider's own call without its result */
 
     if (answer->outcome != NGX_ATP_ANSWER_WHOLE
         || answer->filtered
@@ -466,9 +466,23 @@ ngx_atp_answer_echo(ngx_atp_reader_t *reader)
 static void
 ngx_atp_answer_echo_block(ngx_atp_buf_t *out, const ngx_atp_block_t *block)
 {
-    if (block->kind == NGX_ATP_PART_TEXT ? !block->streamed
-        : (block->kind != NGX_ATP_PART_CALL && block->members.str.len == 0))
-    {
+    ngx_flag_t  empty;
+
+    switch (block->kind) {
+
+    case NGX_ATP_PART_TEXT:
+        empty = !block->streamed;
+        break;
+
+    case NGX_ATP_PART_CALL:
+        empty = 0;
+        break;
+
+    default:
+        empty = (block->members.str.len == 0);
+    }
+
+    if (empty) {
         return;
     }
 

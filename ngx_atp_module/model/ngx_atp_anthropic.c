@@ -54,7 +54,7 @@ const ngx_atp_protocol_t  ngx_atp_anthropic = {
                      "\"input_schema\":{\"type\":\"object\","
                      "\"properties\":{}}}",
     .ordered = 1,
-    .write_settings = ngx_atp_anthropic_options,
+    .write_options = ngx_atp_anthropic_options,
     .write_function = ngx_atp_anthropic_function,
     .write_history = ngx_atp_anthropic_history,
     .read_event = ngx_atp_anthropic_event,
@@ -85,7 +85,7 @@ ngx_atp_anthropic_options(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
               + ngx_atp_reader_tokens(thinking, "budget_tokens", 0);
     }
 
-    /* at the top, the mark caches the whole request for the next step */
+    /* "cache_control" at the top caches the whole request for the next step */
 
     ngx_atp_json_write(out, "'model':%Q,'stream':true,'max_tokens':%L,"
                        "'cache_control':{'type':'ephemeral'}",
@@ -99,8 +99,9 @@ ngx_atp_anthropic_options(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
                        &composer->prompt->system);
 
     /*
-     * This one lets chats share the tools and the system prompt.  It yields
-     * to the operator's, since a longer life may not follow a shorter one.
+     * A second mark lets chats share the tools and the system prompt.  It is
+     * left out if "body" sets the first, because Anthropic refuses a mark with
+     * a long lifetime after one with a short lifetime.
      */
 
     if (ngx_atp_json_get(dialect->body, "cache_control") == NULL) {
@@ -290,7 +291,7 @@ ngx_atp_anthropic_start(ngx_atp_reader_t *reader, ngx_atp_json_t *content,
         return;
     }
 
-    /* neighbouring text blocks are one passage, parted for its citations */
+    /* citations split one passage into text blocks, so those are joined */
 
     if (block->kind != NGX_ATP_PART_TEXT) {
         reader->text.paragraph = 1;

@@ -167,14 +167,14 @@ ngx_atp_composer_options(ngx_atp_composer_t *composer)
     protocol = composer->dialect->protocol;
 
     if (composer->dialect->body == NULL) {
-        protocol->write_settings(composer, &composer->out);
+        protocol->write_options(composer, &composer->out);
         return;
     }
 
     aside = ngx_atp_composer_aside(composer);
 
     ngx_atp_json_write(aside, "{");
-    protocol->write_settings(composer, aside);
+    protocol->write_options(composer, aside);
     ngx_atp_json_write(aside, "}");
 
     if (aside->failed) {
@@ -327,7 +327,7 @@ ngx_atp_composer_content(ngx_atp_composer_t *composer,
 
     ngx_atp_json_write(&composer->out, "%E", &part->text);
 
-    /* base64 needs no escapes; a text that does cannot be sent as it lies */
+    /* base64 can be sent in place, and so can text that needs no escapes */
 
     if (content->len < NGX_ATP_COMPOSER_MIN_PIECE
         || (part->kind == NGX_ATP_PART_TEXT

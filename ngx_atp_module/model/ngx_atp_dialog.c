@@ -208,8 +208,14 @@ ngx_atp_dialog_replay(ngx_array_t *parts, ngx_atp_json_t *message,
         kind = ngx_atp_json_integer(block, "kind", -1);
 
         if (kind == NGX_ATP_PART_TEXT) {
-            slice = intact ? ngx_atp_dialog_slice(&text, block) : text;
-            text.len = intact ? text.len : 0;
+            if (intact) {
+                slice = ngx_atp_dialog_slice(&text, block);
+
+            } else {
+                /* the text was changed, so the first block takes all of it */
+                slice = text;
+                text.len = 0;
+            }
 
             if (ngx_atp_text_blank(&slice)) {
                 continue;
@@ -270,7 +276,7 @@ ngx_atp_dialog_slice(const ngx_str_t *text, ngx_atp_json_t *block)
 }
 
 
-/* drops reasoning that leads nowhere; returns whether anything is left */
+/* drops reasoning at the end; returns whether there is anything else */
 
 static ngx_flag_t
 ngx_atp_dialog_trim(ngx_atp_dialog_builder_t *builder,
@@ -347,7 +353,7 @@ ngx_atp_dialog_result(ngx_atp_dialog_builder_t *builder, ngx_atp_json_t *call)
 }
 
 
-/* makes sure that the assistant may speak next */
+/* adds the user's pending parts, or "Continue.", where the user must speak */
 
 static ngx_int_t
 ngx_atp_dialog_user(ngx_atp_dialog_builder_t *builder)

@@ -66,7 +66,7 @@ const ngx_atp_protocol_t  ngx_atp_openai_chat = {
     .no_calls = "\"none\"",
     .end_marker = "[DONE]",
     .text_results = 1,
-    .write_settings = ngx_atp_openai_chat_options,
+    .write_options = ngx_atp_openai_chat_options,
     .write_function = ngx_atp_openai_chat_function,
     .write_history = ngx_atp_openai_chat_history,
     .read_event = ngx_atp_openai_chat_event,
@@ -128,10 +128,17 @@ ngx_atp_openai_chat_cap(const ngx_atp_dialect_t *dialect)
                  && dialect->model.data[1] >= '1'
                  && dialect->model.data[1] <= '9');
 
-    /* a null removes one name, and leaves the other */
+    /* a null for one name in "body" asks for the other name */
 
-    return (old || (openai && new == NULL)) ? "max_completion_tokens"
-                                            : "max_tokens";
+    if (old) {
+        return "max_completion_tokens";
+    }
+
+    if (new) {
+        return "max_tokens";
+    }
+
+    return openai ? "max_completion_tokens" : "max_tokens";
 }
 
 
@@ -487,7 +494,7 @@ ngx_atp_openai_chat_text(ngx_atp_reader_t *reader, ngx_str_t *delta)
         return;
     }
 
-    block = reader->speaking;
+    block = reader->last_text;
 
     if (block == NULL) {
         block = ngx_atp_reader_open(reader, NGX_ATP_PART_TEXT, 0);

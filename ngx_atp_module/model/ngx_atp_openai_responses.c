@@ -52,7 +52,7 @@ const ngx_atp_protocol_t  ngx_atp_openai_responses = {
     .history_key = "input",
     .no_calls = "\"none\"",
     .ordered = 1,
-    .write_settings = ngx_atp_responses_options,
+    .write_options = ngx_atp_responses_options,
     .write_function = ngx_atp_responses_function,
     .write_history = ngx_atp_responses_history,
     .read_event = ngx_atp_responses_event,
@@ -407,8 +407,12 @@ ngx_atp_responses_open(ngx_atp_reader_t *reader, ngx_atp_part_e kind,
     if (block) {
         ngx_atp_reader_label(reader, &block->id, id);
 
-        reader->text.paragraph |= (kind == NGX_ATP_PART_TEXT);
-        reader->reasoning.paragraph |= (kind == NGX_ATP_PART_THOUGHT);
+        if (kind == NGX_ATP_PART_TEXT) {
+            reader->text.paragraph = 1;
+
+        } else if (kind == NGX_ATP_PART_THOUGHT) {
+            reader->reasoning.paragraph = 1;
+        }
     }
 
     return block;
@@ -548,7 +552,7 @@ ngx_atp_responses_end(ngx_atp_reader_t *reader, ngx_atp_json_t *response,
         return;
     }
 
-    /* the output serves where the server has reported no item by itself */
+    /* read the final "output" if no item has been reported as done */
 
     for (block = reader->last; block && !block->closed; block = block->prev) {
         /* void */

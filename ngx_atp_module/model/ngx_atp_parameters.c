@@ -49,8 +49,9 @@ static const char  *ngx_atp_parameters_nested[] = {
 
 
 /*
- * The root must be a plain object with "properties".  Those of the branches
- * that it loses move up, so that the model still learns of them.
+ * The root must be a plain object with "properties".  A "$ref" or combinator
+ * at the root is dropped, and its properties move up so that the model still
+ * learns of them.
  */
 
 void

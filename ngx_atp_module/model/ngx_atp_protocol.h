@@ -32,8 +32,8 @@ struct ngx_atp_protocol_s {
     ngx_flag_t     ordered;
 
     /* every member of the request but the history and the tools */
-    void         (*write_settings)(ngx_atp_composer_t *composer,
-                                   ngx_atp_buf_t *out);
+    void         (*write_options)(ngx_atp_composer_t *composer,
+                                  ngx_atp_buf_t *out);
 
     /* a tool's definition; "schema" is JSON text */
     void         (*write_function)(ngx_atp_buf_t *out,

@@ -2,24 +2,23 @@
 #include "model/ngx_atp_provider_error.h"
 
 
-#define NGX_ATP_PROVIDER_ERROR_MAX_FIELD  2048
-#define NGX_ATP_PROVIDER_ERROR_MAX_TEXT                                       \
-    (16 * NGX_ATP_PROVIDER_ERROR_MAX_FIELD)
+#define NGX_ATP_ERROR_MAX_FIELD  2048
+#define NGX_ATP_ERROR_MAX_TEXT   (16 * NGX_ATP_ERROR_MAX_FIELD)
 
-/* a longer wait is as good as this one, and cannot overflow */
-#define NGX_ATP_PROVIDER_ERROR_MAX_WAIT   (24 * 60 * 60 * 1000)
+/* waits are capped, so that they cannot overflow */
+#define NGX_ATP_ERROR_MAX_WAIT   (24 * 60 * 60 * 1000)
 
 
 /* classes of status, as bits */
 
-#define NGX_ATP_ON_REQUEST           0x01
-#define NGX_ATP_ON_ACCESS            0x02
-#define NGX_ATP_ON_MISSING           0x04
-#define NGX_ATP_ON_RATE              0x08
-#define NGX_ATP_ON_SERVER            0x10
-#define NGX_ATP_ON_ANY               0x1f
+#define NGX_ATP_ON_REQUEST       0x01
+#define NGX_ATP_ON_ACCESS        0x02
+#define NGX_ATP_ON_MISSING       0x04
+#define NGX_ATP_ON_RATE          0x08
+#define NGX_ATP_ON_SERVER        0x10
+#define NGX_ATP_ON_ANY           0x1f
 
-/* self-hosted servers and routers blame themselves for a bad request */
+/* self-hosted servers and routers answer a bad request with 404 or 5xx too */
 #define NGX_ATP_ON_FAULT                                                      \
     (NGX_ATP_ON_REQUEST|NGX_ATP_ON_MISSING|NGX_ATP_ON_SERVER)
 
@@ -166,7 +165,7 @@ ngx_atp_provider_error_read(ngx_atp_answer_t *answer, ngx_pool_t *temp,
 
     error = ngx_atp_provider_error_unwrap(report);
 
-    ngx_atp_buf_init(&text, temp, NGX_ATP_PROVIDER_ERROR_MAX_TEXT);
+    ngx_atp_buf_init(&text, temp, NGX_ATP_ERROR_MAX_TEXT);
 
     ngx_atp_json_write(&text, "status %i:", status);
     ngx_atp_provider_error_gather(&text, error, ngx_atp_provider_error_codes);
@@ -181,7 +180,7 @@ ngx_atp_provider_error_read(ngx_atp_answer_t *answer, ngx_pool_t *temp,
     } else if (text.str.len == codes.len && raw->len) {
         ngx_atp_json_write(&text, " ");
         ngx_atp_buf_append(&text, raw->data,
-                           ngx_min(raw->len, NGX_ATP_PROVIDER_ERROR_MAX_FIELD));
+                           ngx_min(raw->len, NGX_ATP_ERROR_MAX_FIELD));
     }
 
     if (text.failed) {
@@ -199,9 +198,11 @@ ngx_atp_provider_error_read(ngx_atp_answer_t *answer, ngx_pool_t *temp,
 
     /* the message about a wrong key tends to quote the key */
 
-    return ngx_atp_provider_error_detail(answer, temp,
-               answer->outcome == NGX_ATP_ANSWER_UNAUTHORIZED ? &codes
-                                                              : &text.str);
+    if (answer->outcome == NGX_ATP_ANSWER_UNAUTHORIZED) {
+        return ngx_atp_provider_error_detail(answer, temp, &codes);
+    }
+
+    return ngx_atp_provider_error_detail(answer, temp, &text.str);
 }
 
 
@@ -216,7 +217,7 @@ ngx_atp_provider_error_detail(ngx_atp_answer_t *answer, ngx_pool_t *temp,
     start.data = text->data;
     start.len = ngx_min(text->len, 2 * NGX_ATP_PROVIDER_ERROR_MAX_DETAIL);
 
-    ngx_atp_buf_init(&line, temp, NGX_ATP_PROVIDER_ERROR_MAX_TEXT);
+    ngx_atp_buf_init(&line, temp, NGX_ATP_ERROR_MAX_TEXT);
     ngx_atp_text_repair(&line, &start);
 
     if (line.failed) {
@@ -271,8 +272,11 @@ ngx_atp_model_wait_hint(const ngx_str_t *msec, const ngx_str_t *after,
 
     date = ngx_parse_http_time(after->data, after->len);
 
-    return (date > now)
-           ? ngx_atp_provider_error_msec((double) (date - now) * 1000) : 0;
+    if (date <= now) {
+        return 0;
+    }
+
+    return ngx_atp_provider_error_msec((double) (date - now) * 1000);
 }
 
 
@@ -317,11 +321,9 @@ ngx_atp_provider_error_add(ngx_atp_buf_t *text, const ngx_atp_json_t *value)
     const ngx_atp_json_t  *member;
 
     if (ngx_atp_json_is(value, NGX_ATP_JSON_STRING|NGX_ATP_JSON_NUMBER)) {
-        len = ngx_min(value->text.len, NGX_ATP_PROVIDER_ERROR_MAX_FIELD);
+        len = ngx_min(value->text.len, NGX_ATP_ERROR_MAX_FIELD);
 
-        if (text->str.len + len + NGX_ATP_PROVIDER_ERROR_MAX_FIELD + 2
-            < text->max)
-        {
+        if (text->str.len + len + NGX_ATP_ERROR_MAX_FIELD + 2 < text->max) {
             ngx_atp_json_write(text, " ");
             ngx_atp_buf_append(text, value->text.data, len);
         }
@@ -553,5 +555,5 @@ ngx_atp_provider_error_number(u_char *p, u_char *last, double *n)
 static ngx_msec_t
 ngx_atp_provider_error_msec(double n)
 {
-    return (ngx_msec_t) ngx_min(n + 0.5, NGX_ATP_PROVIDER_ERROR_MAX_WAIT);
+    return (ngx_msec_t) ngx_min(n + 0.5, NGX_ATP_ERROR_MAX_WAIT);
 }

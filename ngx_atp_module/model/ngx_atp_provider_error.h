@@ -20,8 +20,8 @@ ngx_flag_t ngx_atp_provider_error_is(const ngx_atp_json_t *value);
 
 /* sets the outcome, detail and wait hint; "raw" serves if "report" is NULL */
 ngx_int_t ngx_atp_provider_error_read(ngx_atp_answer_t *answer,
-    ngx_pool_t *temp,
-    ngx_uint_t status, const ngx_atp_json_t *report, const ngx_str_t *raw);
+    ngx_pool_t *temp, ngx_uint_t status, const ngx_atp_json_t *report,
+    const ngx_str_t *raw);
 
 /* sets the detail from any bytes, as one short line */
 ngx_int_t ngx_atp_provider_error_detail(ngx_atp_answer_t *answer,

@@ -53,11 +53,18 @@ ngx_atp_reader_open(ngx_atp_reader_t *reader, ngx_atp_part_e kind,
     ngx_atp_buf_init(&block->content, pool, NGX_ATP_READER_MAX_KEPT);
     ngx_atp_buf_init(&block->extra, pool, NGX_ATP_READER_MAX_KEPT);
 
-    /* in the end it takes in the other two, escaped */
+    /* "members" ends up holding the other two, escaped */
     ngx_atp_buf_init(&block->members, pool, 8 * NGX_ATP_READER_MAX_KEPT);
 
     block->prev = reader->last;
-    *(reader->last ? &reader->last->next : &reader->first) = block;
+
+    if (reader->last) {
+        reader->last->next = block;
+
+    } else {
+        reader->first = block;
+    }
+
     reader->last = block;
 
     return block;
@@ -94,15 +101,15 @@ ngx_atp_reader_text(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
 
     from = ngx_atp_reader_flow(reader, &reader->text, delta);
 
-    /* text that comes back to an earlier block goes on in the latest */
+    /* text for an earlier block is counted as part of the latest one */
 
     if (!block->streamed) {
         block->streamed = 1;
         block->from = from;
-        reader->speaking = block;
+        reader->last_text = block;
     }
 
-    reader->speaking->to = reader->text.len;
+    reader->last_text->to = reader->text.len;
 
     if (!reader->has_text && !ngx_atp_text_blank(delta)) {
         reader->has_text = 1;
@@ -244,8 +251,8 @@ ngx_atp_reader_end(ngx_atp_reader_t *reader)
     (void) ngx_atp_reader_flow(reader, &reader->reasoning, NULL);
     (void) ngx_atp_reader_flow(reader, &reader->text, NULL);
 
-    if (reader->speaking) {
-        reader->speaking->to = reader->text.len;
+    if (reader->last_text) {
+        reader->last_text->to = reader->text.len;
     }
 
     if (reader->verdict == NGX_OK) {
@@ -369,7 +376,7 @@ ngx_atp_reader_account(ngx_atp_reader_t *reader, ngx_atp_buf_t *buf,
 }
 
 
-/* a limit of ours acts as the provider's own would: a retry gains nothing */
+/* our own limits count as the output limit, since a retry would hit them too */
 
 static void
 ngx_atp_reader_cut(ngx_atp_reader_t *reader)

@@ -41,11 +41,13 @@ struct ngx_atp_block_s {
     ngx_atp_block_t   *prev;
     ngx_atp_block_t   *next;
 
-    uint32_t           half;       /* as a flow's, for "content" */
+    uint32_t           half;       /* as in ngx_atp_flow_t, for "content" */
     unsigned           streamed:1;
     unsigned           closed:1;
 };
 
+
+/* the text, or the reasoning, that has been passed to the caller so far */
 
 typedef struct {
     size_t             len;
@@ -68,7 +70,7 @@ struct ngx_atp_reader_s {
 
     ngx_atp_flow_t     text;
     ngx_atp_flow_t     reasoning;
-    ngx_atp_block_t   *speaking;   /* the latest block that got text */
+    ngx_atp_block_t   *last_text;  /* the latest block that got text */
 
     ngx_atp_block_t   *first;
     ngx_atp_block_t   *last;

@@ -111,7 +111,7 @@ ngx_atp_redactor_add(ngx_atp_redactor_t *redactor, const ngx_str_t *given)
         return NGX_OK;
     }
 
-    /* looking for this in unescaped text finds what was escaped twice */
+    /* the escaped form, sought in unescaped text, finds double escaping */
 
     escaped = ngx_atp_json_format(redactor->pool, "%E", &secret);
     if (escaped == NULL) {
@@ -192,7 +192,7 @@ ngx_atp_redact_within(const ngx_atp_redactor_t *redactor, ngx_str_t *text,
         return NGX_ERROR;
     }
 
-    /* the margin may end in half a secret, however far the text has shrunk */
+    /* drop the margin, which may end in the first half of a secret */
 
     if (cut) {
         max = ngx_min(max, text->len - ngx_min(margin, text->len));

@@ -77,7 +77,7 @@ ngx_atp_source_exit_worker(ngx_cycle_t *cycle)
     for (i = 0; ngx_atp_sources && i < ngx_atp_sources->nelts; i++) {
         state = ((ngx_atp_source_t **) ngx_atp_sources->elts)[i]->state;
 
-        ngx_atp_mcp_disarm(&state->timer);
+        ngx_atp_event_cancel(&state->timer);
         ngx_atp_source_end_check(state);
         ngx_atp_source_cache_clear(&state->cache);
         ngx_atp_mcp_catalog_release(state->catalog);
@@ -206,11 +206,16 @@ ngx_atp_source_conclude(ngx_atp_source_t *source, const ngx_str_t *failure)
 
     ngx_atp_stats_tally(source->stats->checks, failure);
 
-    delay = failure ? ngx_min(state->backoff, source->check_interval)
-                    : source->check_interval;
+    if (failure) {
+        delay = ngx_min(state->backoff, source->check_interval);
+        state->health = NGX_ATP_SOURCE_DOWN;
+        state->backoff = 2 * delay;
 
-    state->health = failure ? NGX_ATP_SOURCE_DOWN : NGX_ATP_SOURCE_UP;
-    state->backoff = failure ? 2 * delay : NGX_ATP_SOURCE_FIRST_RETRY;
+    } else {
+        delay = source->check_interval;
+        state->health = NGX_ATP_SOURCE_UP;
+        state->backoff = NGX_ATP_SOURCE_FIRST_RETRY;
+    }
 
     ngx_atp_source_end_check(state);
     ngx_add_timer(&state->timer, delay);

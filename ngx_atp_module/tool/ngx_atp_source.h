@@ -1,7 +1,7 @@
 
 /*
- * The settings of a source of tools: an MCP server or a package pool.
- * They belong to the configuration's pool.
+ * The configuration of a source of tools: an MCP server or a package pool.  It
+ * belongs to the configuration's pool.
  */
 
 

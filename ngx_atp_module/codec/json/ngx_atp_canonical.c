@@ -162,8 +162,9 @@ ngx_atp_canonical_shortest(double number)
         }
 
         /*
-         * Doubles lie twice as far apart above a power of two as below it,
-         * so the decimal above may lead back where the nearest does not.
+         * Above a power of two, doubles lie twice as far apart as below it.
+         * So the next decimal up may parse back to this double when the
+         * nearest one does not.
          */
 
         decimal.digits++;

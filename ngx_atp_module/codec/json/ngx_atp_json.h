@@ -37,13 +37,13 @@
  * and lone surrogates become U+FFFD, and of duplicate keys the last stays.
  */
 
-/* those are errors instead */
+/* invalid UTF-8, lone surrogates and duplicate keys are errors */
 #define NGX_ATP_JSON_STRICT       0x01
 
 /* an escaped lone surrogate stays, in three bytes, to be joined later */
 #define NGX_ATP_JSON_KEEP_HALVES  0x02
 
-/* our own records wrap values that were accepted at the limits */
+/* higher limits, for our records, which wrap values accepted at the limits */
 #define NGX_ATP_JSON_STORED       0x04
 
 /* an array or object that lies too deep becomes the string below */
@@ -67,7 +67,7 @@ struct ngx_atp_json_s {
 typedef struct {
     const char      *reason;   /* "is repeated"; NULL if memory ran out */
     ngx_str_t        field;    /* "metadata.tags"; empty at the top */
-    ngx_flag_t       too_many; /* values, so the text may well be valid */
+    ngx_flag_t       too_many; /* over the cap on values, but maybe valid */
 
     ngx_str_t        cause;    /* of a syntax error; empty for any other */
     ngx_uint_t       line;     /* of a syntax error */

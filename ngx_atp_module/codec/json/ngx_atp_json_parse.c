@@ -12,7 +12,7 @@
 
 #define NGX_ATP_JSON_STORED_DEPTH  (NGX_ATP_JSON_MAX_DEPTH + 16)
 
-/* levels; yajl grows its stack in small steps, which takes quadratic time */
+/* a cap on nesting: yajl's stack grows in small steps, in quadratic time */
 #define NGX_ATP_JSON_MAX_PRUNED    1024
 
 /* above this many members, sorting finds repeated keys sooner than pairing */
@@ -257,7 +257,7 @@ ngx_atp_json_run(ngx_atp_json_parser_t *parser, const ngx_str_t *text)
 
     yajl = yajl_alloc(&ngx_atp_json_callbacks, &memory, parser);
 
-    /* yajl's own checks pass surrogates, and an open string after the end */
+    /* yajl's own checks miss surrogates, and an unclosed string at the end */
 
     yajl_config(yajl, yajl_dont_validate_strings, 1);
     yajl_config(yajl, yajl_allow_trailing_garbage, 1);
@@ -715,7 +715,7 @@ ngx_atp_json_keep(ngx_atp_json_parser_t *parser, ngx_str_t *text,
 }
 
 
-/* these two mark the members that a later one replaces, and return one */
+/* both mark each member whose key comes again later, and return one of them */
 
 static ngx_atp_json_t *
 ngx_atp_json_mark_by_pairs(ngx_atp_json_t *object)

@@ -46,7 +46,7 @@ ngx_atp_json_vwrite(ngx_atp_buf_t *buf, const char *fmt, va_list args)
 {
     va_list  rest;
 
-    /* only a local list can be passed on by its address */
+    /* a va_list can be passed on by address only if it is a local variable */
 
     va_copy(rest, args);
 

@@ -185,7 +185,9 @@ ngx_atp_schema_all_strings(const ngx_atp_json_t *array)
 }
 
 
-/* whether subschemas go on and on without stepping into a part of the value */
+/*
+ * whether subschemas nest too deeply, or in a cycle, on one and the same value
+ */
 
 static ngx_flag_t
 ngx_atp_schema_loops(ngx_atp_schema_walk_t *walk, const ngx_atp_json_t *schema,

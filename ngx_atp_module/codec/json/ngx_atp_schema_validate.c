@@ -190,8 +190,9 @@ ngx_atp_schema_skip(ngx_atp_schema_test_t *t)
 
 
 /*
- * Applies a branch in silence.  NGX_AGAIN is a match that a skipped keyword
- * might have prevented, which "not" and "oneOf" must not hold against a value.
+ * Applies a branch without reporting why it fails.  NGX_AGAIN: it matches, but
+ * a keyword was skipped, so "not" and "oneOf" must not refuse the value
+ * because of this match.
  */
 
 static ngx_int_t

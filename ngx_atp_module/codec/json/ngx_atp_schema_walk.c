@@ -2,7 +2,7 @@
 #include "codec/json/ngx_atp_schema_walk.h"
 
 
-/* tens of milliseconds; references can make the work exponential */
+/* about tens of milliseconds of work; references can make it exponential */
 #define NGX_ATP_SCHEMA_MAX_WORK  10000000
 #define NGX_ATP_SCHEMA_MAX_REF   512
 #define NGX_ATP_SCHEMA_MAX_NAME  64
@@ -292,7 +292,7 @@ ngx_atp_schema_spend(ngx_atp_schema_walk_t *walk, size_t steps)
 }
 
 
-/* whether a refusal is wanted; if so, its place has been named */
+/* whether to report this refusal; if so, writes its place to the reason */
 
 static ngx_flag_t
 ngx_atp_schema_begin_refusal(ngx_atp_schema_walk_t *walk,

@@ -57,8 +57,9 @@ ngx_int_t ngx_atp_tz_parse(ngx_atp_tz_t *zone, const ngx_str_t *tzif);
 int64_t ngx_atp_tz_offset(const ngx_atp_tz_t *zone, int64_t msec);
 
 /*
- * The moment at which the zone's clocks show "local".  Of a time that they
- * show twice, the first; one that they skip is late by the length of the gap.
+ * The moment at which the zone's clocks show "local".  If they show it twice,
+ * the first is taken.  If they skip it, it is moved forward by the length of
+ * the gap.
  */
 int64_t ngx_atp_tz_moment(const ngx_atp_tz_t *zone, int64_t local);
 

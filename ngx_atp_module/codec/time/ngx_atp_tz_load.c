@@ -57,8 +57,8 @@ ngx_atp_tz_load(ngx_atp_tz_t *zone, ngx_pool_t *pool, const ngx_str_t *name)
 
 
 /*
- * With no dot a name stays in the directory, and the capital rules out what
- * lies there beside the zones, such as "localtime".
+ * A name without a dot cannot leave the directory.  A first capital rules out
+ * the files there that are not zones, such as "localtime".
  */
 
 static ngx_flag_t

@@ -24,7 +24,7 @@ typedef struct {
     ngx_atp_mcp_client_t        *client;
     const ngx_atp_mcp_schema_t  *schema;
     ngx_atp_redactor_t           redactor;
-    ngx_atp_json_t              *values;      /* the latest that it hides */
+    ngx_atp_json_t              *values;      /* settings known to redactor */
     ngx_atp_json_t              *sent_values;
     ngx_atp_mcp_dialog_t         dialog;
     ngx_atp_mcp_request_t        request;
@@ -45,7 +45,7 @@ typedef struct {
 static void ngx_atp_mcp_call_start(ngx_atp_run_t *run);
 static ngx_atp_mcp_call_t *ngx_atp_mcp_call_create(ngx_atp_run_t *run);
 static void ngx_atp_mcp_call_cleanup(void *data);
-static ngx_int_t ngx_atp_mcp_call_guard(ngx_atp_mcp_call_t *call);
+static ngx_int_t ngx_atp_mcp_call_new_secrets(ngx_atp_mcp_call_t *call);
 static void ngx_atp_mcp_call_go_on(ngx_atp_mcp_call_t *call,
     const ngx_atp_json_t *answer);
 static void ngx_atp_mcp_call_ask(ngx_atp_mcp_call_t *call,
@@ -96,7 +96,7 @@ const ngx_atp_tool_class_t  ngx_atp_mcp_connect_class = {
 };
 
 
-/* for the model, so without any address */
+/* the model reads these, so they name no address */
 
 static const char  *ngx_atp_mcp_failures[] = {
     [NGX_ATP_MCP_UNREACHABLE] =
@@ -184,8 +184,13 @@ ngx_atp_mcp_call_create(ngx_atp_run_t *run)
 
     run->data = call;
 
-    return ngx_atp_mcp_client_redactor(call->client, run->pool, &call->redactor)
-           == NGX_OK ? call : NULL;
+    if (ngx_atp_mcp_client_redactor(call->client, run->pool, &call->redactor)
+        != NGX_OK)
+    {
+        return NULL;
+    }
+
+    return call;
 }
 
 
@@ -194,7 +199,7 @@ ngx_atp_mcp_call_cleanup(void *data)
 {
     ngx_atp_mcp_call_t  *call = data;
 
-    ngx_atp_mcp_disarm(&call->timer);
+    ngx_atp_event_cancel(&call->timer);
     ngx_atp_mcp_request_close(&call->request);
     ngx_atp_mcp_listing_close(call->listing);
 
@@ -202,10 +207,10 @@ ngx_atp_mcp_call_cleanup(void *data)
 }
 
 
-/* another call's form may bring new settings, which a resend then carries */
+/* teaches the redactor the settings that a parallel call's form has brought */
 
 static ngx_int_t
-ngx_atp_mcp_call_guard(ngx_atp_mcp_call_t *call)
+ngx_atp_mcp_call_new_secrets(ngx_atp_mcp_call_t *call)
 {
     ngx_atp_json_t  *values = call->run->link->values;
 
@@ -338,7 +343,7 @@ ngx_atp_mcp_call_progress(ngx_atp_mcp_request_t *request, ngx_pool_t *pool,
     call = request->data;
 
     if (call->reported >= NGX_ATP_MCP_MAX_REPORTED
-        || ngx_atp_mcp_call_guard(call) != NGX_OK)
+        || ngx_atp_mcp_call_new_secrets(call) != NGX_OK)
     {
         return;
     }
@@ -367,7 +372,7 @@ ngx_atp_mcp_call_elicit(ngx_atp_mcp_request_t *request, ngx_atp_json_t *message)
 
     if (call->elicitation
         || call->elicited++ >= NGX_ATP_MCP_MAX_ELICITED
-        || ngx_atp_mcp_call_guard(call) != NGX_OK
+        || ngx_atp_mcp_call_new_secrets(call) != NGX_OK
         || ngx_atp_mcp_dialog_copy(call->run->pool, message, &copy) != NGX_OK
         || ngx_atp_mcp_elicit(&call->redactor, ngx_atp_json_get(copy, "params"),
                               &question)
@@ -376,14 +381,14 @@ ngx_atp_mcp_call_elicit(ngx_atp_mcp_request_t *request, ngx_atp_json_t *message)
         return NGX_DECLINED;
     }
 
-    /* the time that a person takes is not the tool's */
+    /* the tool's timeout pauses while the person answers */
 
     left = (ngx_msec_int_t) (call->timer.timer.key - ngx_current_msec);
 
     call->time_left = ngx_max(left, 1);
     call->elicitation = copy;
 
-    ngx_atp_mcp_disarm(&call->timer);
+    ngx_atp_event_cancel(&call->timer);
 
     question.held = 1;
     call->run->host->ask(call->run, &question);
@@ -445,7 +450,7 @@ ngx_atp_mcp_call_done(ngx_atp_mcp_request_t *request)
 
     ngx_atp_mcp_call_respond(call, NULL);
 
-    if (ngx_atp_mcp_call_guard(call) != NGX_OK) {
+    if (ngx_atp_mcp_call_new_secrets(call) != NGX_OK) {
         ngx_atp_mcp_call_fail(call, ngx_atp_mcp_no_memory);
         return;
     }

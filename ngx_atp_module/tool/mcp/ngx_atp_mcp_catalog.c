@@ -328,8 +328,9 @@ ngx_int_t
 ngx_atp_mcp_legal_name(ngx_pool_t *pool, const ngx_str_t *title,
     ngx_str_t *name)
 {
-    size_t   i;
-    u_char   c, lower;
+    size_t      i;
+    u_char      c, lower;
+    ngx_flag_t  legal;
 
     name->data = ngx_pnalloc(pool, NGX_ATP_MCP_MAX_NAME);
     if (name->data == NULL) {
@@ -342,9 +343,13 @@ ngx_atp_mcp_legal_name(ngx_pool_t *pool, const ngx_str_t *title,
         c = title->data[i];
         lower = c | 0x20;
 
-        name->data[i] = (lower >= 'a' && lower <= 'z')
-                        || (i && ((c >= '0' && c <= '9') || c == '-'))
-                        ? c : '_';
+        legal = (lower >= 'a' && lower <= 'z');
+
+        if (i > 0 && ((c >= '0' && c <= '9') || c == '-')) {
+            legal = 1;
+        }
+
+        name->data[i] = legal ? c : '_';
     }
 
     /* a checksum keeps "cal.add" apart from "cal_add", listed or not */

@@ -80,7 +80,7 @@ ngx_atp_mcp_client_cleanup(void *data)
 {
     ngx_atp_mcp_client_t  *client = data;
 
-    ngx_atp_mcp_disarm(&client->event);
+    ngx_atp_event_cancel(&client->event);
     ngx_atp_mcp_exchange_close(client->handshake);
     ngx_atp_mcp_exchange_close(client->listener);
 }
@@ -194,6 +194,10 @@ ngx_atp_mcp_client_switch(ngx_atp_mcp_client_t *client,
 
     client->session = *session;
 
+    ngx_log_debug2(NGX_LOG_DEBUG_HTTP, link->log, 0,
+                   "atp mcp session with \"%V\": version %V",
+                   &link->source->name, &session->version);
+
     saved = ngx_atp_mcp_session_save(link->pool, session);
 
     if (saved && !ngx_atp_text_equal(saved, &link->session)) {
@@ -224,7 +228,7 @@ ngx_atp_mcp_client_listen(ngx_atp_mcp_client_t *client)
         return 1;
     }
 
-    ex->read_timeout = NGX_ATP_MCP_PATIENT;
+    ex->read_timeout = NGX_ATP_MCP_NO_TIMEOUT;
     ex->on_open = ngx_atp_mcp_client_listening;
     ex->on_message = ngx_atp_mcp_client_heard;
     ex->on_done = ngx_atp_mcp_client_heard_all;
@@ -246,7 +250,7 @@ ngx_atp_mcp_client_listening(ngx_atp_mcp_exchange_t *ex)
 
     client->listening = NGX_ATP_MCP_LISTENING;
 
-    ngx_atp_mcp_disarm(&client->event);
+    ngx_atp_event_cancel(&client->event);
     ngx_post_event(&client->event, &ngx_posted_events);
 }
 
@@ -259,7 +263,7 @@ ngx_atp_mcp_client_heard_all(ngx_atp_mcp_exchange_t *ex)
 
     client = ex->data;
 
-    /* one that has worked is opened again for the next call */
+    /* a stream that has worked is opened again for the next call */
 
     client->listening = (ex->reader.streaming || ex->resumed)
                         ? NGX_ATP_MCP_NOT_LISTENING : NGX_ATP_MCP_NO_STREAM;
@@ -289,8 +293,7 @@ static void
 ngx_atp_mcp_client_serve(ngx_atp_mcp_client_t *client,
     ngx_atp_mcp_request_t *request, ngx_pool_t *pool, ngx_atp_json_t *message)
 {
-    ngx_str_t       *method;
-    const char      *fmt;
+    ngx_str_t       *method, *reply;
     ngx_atp_json_t  *id;
 
     method = ngx_atp_json_text(message, "method");
@@ -310,22 +313,24 @@ ngx_atp_mcp_client_serve(ngx_atp_mcp_client_t *client,
     }
 
     if (ngx_atp_text_is(method, "ping")) {
-        fmt = "{'jsonrpc':'2.0','id':%J,'result':{}}";
+        reply = ngx_atp_json_format(pool, "{'jsonrpc':'2.0','id':%J,"
+                                    "'result':{}}", id);
 
     } else if (!ngx_atp_text_is(method, "elicitation/create")) {
-        fmt = "{'jsonrpc':'2.0','id':%J,"
-              "'error':{'code':-32601,'message':'Method not found'}}";
+        reply = ngx_atp_json_format(pool, "{'jsonrpc':'2.0','id':%J,"
+                                    "'error':{'code':-32601,"
+                                    "'message':'Method not found'}}", id);
 
     } else if (ngx_atp_mcp_client_elicit(client, request, message) != NGX_OK) {
-        fmt = "{'jsonrpc':'2.0','id':%J,'result':{'action':'cancel'}}";
+        reply = ngx_atp_json_format(pool, "{'jsonrpc':'2.0','id':%J,"
+                                    "'result':{'action':'cancel'}}", id);
 
     } else {
         return;
     }
 
     if (!ngx_atp_mcp_post_crowded()) {
-        ngx_atp_mcp_post(client->link, &client->session,
-                         ngx_atp_json_format(pool, fmt, id));
+        ngx_atp_mcp_post(client->link, &client->session, reply);
     }
 }
 
@@ -350,7 +355,10 @@ ngx_atp_mcp_client_progress(ngx_atp_mcp_client_t *client, ngx_pool_t *pool,
 }
 
 
-/* on the server's own stream a question names no call, so any may carry it */
+/*
+ * A question on the server's own stream does not say which call it is about,
+ * so the first call that can ask it does.
+ */
 
 static ngx_int_t
 ngx_atp_mcp_client_elicit(ngx_atp_mcp_client_t *client,
@@ -410,7 +418,7 @@ ngx_atp_mcp_request_dispatch(ngx_atp_mcp_request_t *request)
         return;
     }
 
-    ex->read_timeout = request->on_elicit ? NGX_ATP_MCP_PATIENT : 0;
+    ex->read_timeout = request->on_elicit ? NGX_ATP_MCP_NO_TIMEOUT : 0;
     ex->on_message = ngx_atp_mcp_request_heard;
     ex->on_done = ngx_atp_mcp_request_done;
     ex->data = request;
@@ -451,7 +459,7 @@ ngx_atp_mcp_request_done(ngx_atp_mcp_exchange_t *ex)
     safe = request->repeatable
            || !(denied && ngx_atp_mcp_reader_handled(&ex->reader));
 
-    /* of parallel requests, the first to learn it starts the new session */
+    /* only the first of parallel requests to be refused drops the session */
 
     if (stale && request->generation == client->generation) {
         ngx_atp_mcp_client_switch(client, NULL);
@@ -576,7 +584,7 @@ ngx_atp_mcp_request_cancel(ngx_atp_mcp_request_t *request)
     ex = request->exchange;
     sent = ex && ex->started;
 
-    /* to a stateless server, hanging up says it all */
+    /* a stateless server takes the closed connection as the cancel */
 
     if (sent && !request->ended && !ngx_atp_mcp_stateless(&ex->session)) {
         ngx_atp_mcp_post(request->client->link, &ex->session,
@@ -605,14 +613,14 @@ ngx_atp_mcp_request_close(ngx_atp_mcp_request_t *request)
     }
 
     ngx_queue_remove(&request->queue);
-    ngx_atp_mcp_disarm(&request->event);
+    ngx_atp_event_cancel(&request->event);
     ngx_atp_mcp_exchange_close(request->exchange);
 
     request->client = NULL;
     request->exchange = NULL;
     request->response = NULL;
 
-    /* a handshake has no deadline but those of the requests that need it */
+    /* a handshake has no deadline, so it ends with the last request */
 
     if (ngx_queue_empty(&client->requests)) {
         ngx_atp_mcp_exchange_close(client->handshake);

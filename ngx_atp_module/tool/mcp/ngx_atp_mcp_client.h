@@ -51,7 +51,7 @@ struct ngx_atp_mcp_request_s {
     ngx_atp_mcp_message_t    message;
     ngx_flag_t               repeatable;   /* harmless if it runs twice */
 
-    /* these two are for a tool call, whose owner limits it in time */
+    /* only for a tool call, whose owner then keeps the deadline */
     void                   (*on_progress)(ngx_atp_mcp_request_t *request,
                                           ngx_pool_t *pool,
                                           ngx_atp_json_t *params);
@@ -85,7 +85,7 @@ struct ngx_atp_mcp_request_s {
 ngx_int_t ngx_atp_mcp_client_init(ngx_atp_mcp_client_t *client,
     ngx_atp_link_t *link);
 
-/* spares a client without a session the probe, while this era holds */
+/* tells a client that has no session the server's era, to skip the probe */
 void ngx_atp_mcp_client_assume(ngx_atp_mcp_client_t *client,
     ngx_flag_t stateless);
 
@@ -111,7 +111,9 @@ void ngx_atp_mcp_handshake_start(ngx_atp_mcp_client_t *client);
 void ngx_atp_mcp_client_agreed(ngx_atp_mcp_client_t *client,
     const ngx_atp_mcp_session_t *session);
 
-/* the handshake's exchange, if there is one, tells why, unless "why" does */
+/*
+ * fails the waiting requests; if "why" is NULL, the handshake gives the reason
+ */
 void ngx_atp_mcp_client_refused(ngx_atp_mcp_client_t *client, const char *why);
 
 

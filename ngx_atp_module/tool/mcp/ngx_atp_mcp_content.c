@@ -15,7 +15,7 @@ typedef struct {
     const ngx_atp_redactor_t  *redactor;
     ngx_atp_result_t          *result;
     ngx_atp_buf_t              text;
-    ngx_flag_t                 worded;     /* a text block was seen */
+    ngx_flag_t                 has_text;   /* a text block was seen */
 } ngx_atp_mcp_content_t;
 
 
@@ -42,7 +42,7 @@ ngx_atp_mcp_content_result(const ngx_atp_redactor_t *redactor,
 
     content.redactor = redactor;
     content.result = result;
-    content.worded = 0;
+    content.has_text = 0;
 
     ngx_atp_buf_init(&content.text, redactor->pool, NGX_ATP_MCP_MAX_TEXT + 1);
 
@@ -57,7 +57,7 @@ ngx_atp_mcp_content_result(const ngx_atp_redactor_t *redactor,
     block = ngx_atp_json_get(json, "structuredContent");
 
     if (block
-        && !content.worded
+        && !content.has_text
         && ngx_atp_mcp_content_line(&content,
                                ngx_atp_json_format(redactor->pool, "%J", block))
            != NGX_OK)
@@ -87,7 +87,7 @@ ngx_atp_mcp_content_block(ngx_atp_mcp_content_t *content,
 
     if (ngx_atp_text_is(type, "text")) {
         text = ngx_atp_json_text(block, "text");
-        content->worded |= (text->len != 0);
+        content->has_text |= (text->len != 0);
 
         return ngx_atp_mcp_content_line(content, text);
     }
@@ -131,7 +131,10 @@ ngx_atp_mcp_content_line(ngx_atp_mcp_content_t *content, const ngx_str_t *line)
     room = NGX_ATP_MCP_MAX_TEXT - ngx_min(text->str.len, NGX_ATP_MCP_MAX_TEXT);
 
     if (room && line->len) {
-        ngx_atp_buf_append(text, "\n", text->str.len != 0);
+        if (text->str.len) {
+            ngx_atp_buf_append(text, "\n", 1);
+        }
+
         ngx_atp_buf_append(text, line->data, ngx_atp_text_fit(line, room));
     }
 

@@ -15,7 +15,9 @@
 #define NGX_ATP_MCP_RESUME_DELAY      500
 #define NGX_ATP_MCP_MIN_RESUME_DELAY  100
 
-/* for a stream to end after its response, which keeps the connection */
+/*
+ * how long a stream gets to end after its response, so the connection is kept
+ */
 #define NGX_ATP_MCP_LINGER            50
 
 
@@ -65,15 +67,22 @@ ngx_atp_mcp_exchange_request(ngx_atp_link_t *link,
 
     /* a session moves between workers, and no id may repeat in it */
 
-    body = ngx_atp_id_new(&ex->id, "req_", ngx_time() * 1000) == NGX_OK
-           ? ngx_atp_mcp_request_body(ex->pool, session,
-                                      ngx_atp_id_str(&ex->id), message)
-           : NULL;
+    if (ngx_atp_id_new(&ex->id, "req_", ngx_time() * 1000) != NGX_OK) {
+        ngx_atp_mcp_exchange_close(ex);
+        return NULL;
+    }
 
+    body = ngx_atp_mcp_request_body(ex->pool, session, ngx_atp_id_str(&ex->id),
+                                    message);
     if (body == NULL) {
         ngx_atp_mcp_exchange_close(ex);
         return NULL;
     }
+
+    ngx_log_debug3(NGX_LOG_DEBUG_HTTP, ex->pool->log, 0,
+                   "atp mcp request %V: %s to \"%V\"",
+                   ngx_atp_id_str(&ex->id), message->method,
+                   &link->source->name);
 
     return ngx_atp_mcp_exchange_ready(ex, link, message, body);
 }
@@ -96,6 +105,10 @@ ngx_atp_mcp_exchange_open(ngx_atp_link_t *link,
         return NULL;
     }
 
+    ngx_log_debug2(NGX_LOG_DEBUG_HTTP, ex->pool->log, 0,
+                   "atp mcp %s \"%V\"", body ? "post to" : "listen to",
+                   &link->source->name);
+
     return ngx_atp_mcp_exchange_ready(ex, link, NULL, body ? &copy : NULL);
 }
 
@@ -107,7 +120,7 @@ ngx_atp_mcp_exchange_create(ngx_atp_link_t *link,
     ngx_pool_t              *pool;
     ngx_atp_mcp_exchange_t  *ex;
 
-    /* a posted message may outlive its link, and so the link's log */
+    /* not the link's log, because a posted message may outlive the link */
 
     pool = ngx_create_pool(4096, ngx_cycle->log);
     if (pool == NULL) {
@@ -245,7 +258,7 @@ ngx_atp_mcp_exchange_close(ngx_atp_mcp_exchange_t *ex)
         return;
     }
 
-    ngx_atp_mcp_disarm(&ex->event);
+    ngx_atp_event_cancel(&ex->event);
     ngx_atp_mcp_exchange_release(ex);
     ngx_destroy_pool(ex->pool);
 }
@@ -380,7 +393,7 @@ ngx_atp_mcp_exchange_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
 
     rc = ngx_atp_mcp_reader_feed(&ex->reader, bytes, len);
 
-    /* what answers a notification is of no use, however long it goes on */
+    /* stop reading soon after the response, or if we expect none */
 
     if (!ex->event.timer_set
         && (ex->reader.response || (ex->id.len == 0 && ex->body.nelts)))
@@ -425,13 +438,22 @@ ngx_atp_mcp_exchange_done(ngx_atp_http_t *http)
 
     ex = http->data;
 
-    ngx_atp_mcp_disarm(&ex->event);
+    ngx_atp_event_cancel(&ex->event);
     ex->event.handler = ngx_atp_mcp_exchange_start;
 
-    ex->outcome = (http->result == NGX_ATP_HTTP_UNREACHABLE
-                   || http->result == NGX_ATP_HTTP_UNTRUSTED)
-                  ? NGX_ATP_MCP_UNREACHABLE
-                  : ngx_atp_mcp_reader_finish(&ex->reader, &ex->session);
+    if (http->result == NGX_ATP_HTTP_UNREACHABLE
+        || http->result == NGX_ATP_HTTP_UNTRUSTED)
+    {
+        ex->outcome = NGX_ATP_MCP_UNREACHABLE;
+
+    } else {
+        ex->outcome = ngx_atp_mcp_reader_finish(&ex->reader, &ex->session);
+    }
+
+    ngx_log_debug4(NGX_LOG_DEBUG_HTTP, ex->pool->log, 0,
+                   "atp mcp response %V: status:%ui outcome:%d resumed:%i",
+                   ngx_atp_id_str(&ex->id), http->status, ex->outcome,
+                   ex->resumed);
 
     if (ex->outcome == NGX_ATP_MCP_UNREACHABLE
         && !ex->resumed
@@ -449,7 +471,7 @@ ngx_atp_mcp_exchange_done(ngx_atp_http_t *http)
         return;
     }
 
-    /* that a resumption was refused says nothing of the request itself */
+    /* the request may have run, even though its resumption was refused */
 
     if (ex->resumed
         && !ex->reader.streaming
@@ -533,7 +555,7 @@ ngx_atp_mcp_exchange_resume(ngx_atp_mcp_exchange_t *ex)
 
     if (ex->reader.sse.retry != NGX_CONF_UNSET) {
         ex->resume_delay = ngx_min((ngx_msec_t) ex->reader.sse.retry,
-                                   NGX_ATP_MCP_PATIENT);
+                                   NGX_ATP_MCP_NO_TIMEOUT);
         ex->resume_delay = ngx_max(ex->resume_delay,
                                    NGX_ATP_MCP_MIN_RESUME_DELAY);
     }
@@ -589,17 +611,4 @@ ngx_flag_t
 ngx_atp_mcp_post_crowded(void)
 {
     return ngx_atp_mcp_posts >= NGX_ATP_MCP_MAX_POSTS;
-}
-
-
-void
-ngx_atp_mcp_disarm(ngx_event_t *event)
-{
-    if (event->timer_set) {
-        ngx_del_timer(event);
-    }
-
-    if (event->posted) {
-        ngx_delete_posted_event(event);
-    }
 }

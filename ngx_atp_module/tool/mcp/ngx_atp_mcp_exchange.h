@@ -14,16 +14,13 @@
 #define _NGX_ATP_MCP_EXCHANGE_H_INCLUDED_
 
 
-#include <ngx_config.h>
-#include <ngx_core.h>
-#include <ngx_event.h>
-
+#include "net/ngx_atp_event.h"
 #include "tool/mcp/ngx_atp_mcp_reader.h"
 #include "tool/ngx_atp_tool.h"
 
 
-/* a read timeout for a stream that its owner limits in time */
-#define NGX_ATP_MCP_PATIENT  ((ngx_msec_t) 7 * 24 * 60 * 60 * 1000)
+/* the read timeout of a stream whose owner has a deadline of its own */
+#define NGX_ATP_MCP_NO_TIMEOUT  ((ngx_msec_t) 7 * 24 * 60 * 60 * 1000)
 
 
 typedef struct ngx_atp_mcp_exchange_s  ngx_atp_mcp_exchange_t;
@@ -82,15 +79,12 @@ void ngx_atp_mcp_exchange_close(ngx_atp_mcp_exchange_t *exchange);
 void ngx_atp_mcp_post(ngx_atp_link_t *link,
     const ngx_atp_mcp_session_t *session, const ngx_str_t *body);
 
-/* whether so many of those are in flight that a server's pings should wait */
+/* whether so many posts are in flight that a server's ping gets no reply */
 ngx_flag_t ngx_atp_mcp_post_crowded(void);
 
 /* at the worker's exit */
 void ngx_atp_mcp_drop_posts(void);
 
-
-/* takes an event off the timers and the posted queue */
-void ngx_atp_mcp_disarm(ngx_event_t *event);
 
 
 #endif /* _NGX_ATP_MCP_EXCHANGE_H_INCLUDED_ */

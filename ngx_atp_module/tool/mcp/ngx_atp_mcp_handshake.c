@@ -161,10 +161,13 @@ ngx_atp_mcp_handshake_offered(ngx_atp_mcp_exchange_t *ex)
         return;
     }
 
-    ex = (rc == NGX_OK) ? ngx_atp_mcp_exchange_open(client->link,
-                                                    &client->offered,
-                                                    &confirmation)
-                        : NULL;
+    if (rc != NGX_OK) {
+        ngx_atp_mcp_client_refused(client, "out of memory");
+        return;
+    }
+
+    ex = ngx_atp_mcp_exchange_open(client->link, &client->offered,
+                                   &confirmation);
 
     ngx_atp_mcp_handshake_step(client, ex, ngx_atp_mcp_handshake_confirmed);
 }
@@ -207,7 +210,7 @@ ngx_atp_mcp_handshake_confirmed(ngx_atp_mcp_exchange_t *ex)
 {
     ngx_atp_mcp_client_t  *client = ex->data;
 
-    /* if the server did mind how this went, the next request will show it */
+    /* a failure here is ignored; if it matters, the next request fails */
 
     ngx_atp_mcp_client_agreed(client, &client->offered);
 }

@@ -169,7 +169,7 @@ ngx_atp_mcp_listing_late(ngx_event_t *ev)
 static void
 ngx_atp_mcp_listing_end(ngx_atp_mcp_listing_t *listing)
 {
-    ngx_atp_mcp_disarm(&listing->deadline);
+    ngx_atp_event_cancel(&listing->deadline);
     ngx_atp_mcp_request_close(&listing->request);
 
     listing->on_done(listing);
@@ -180,7 +180,7 @@ void
 ngx_atp_mcp_listing_close(ngx_atp_mcp_listing_t *listing)
 {
     if (listing) {
-        ngx_atp_mcp_disarm(&listing->deadline);
+        ngx_atp_event_cancel(&listing->deadline);
         ngx_atp_mcp_request_close(&listing->request);
         ngx_destroy_pool(listing->pool);
     }

@@ -21,7 +21,6 @@
 #define NGX_ATP_MCP_CAPABILITIES  "{'elicitation':{'form':{},'url':{}}}"
 
 #define NGX_ATP_MCP_INVALID_REQUEST     (-32600)
-#define NGX_ATP_MCP_NO_METHOD           (-32601)
 #define NGX_ATP_MCP_INVALID_PARAMS      (-32602)
 #define NGX_ATP_MCP_SERVER_ERROR        (-32000)
 #define NGX_ATP_MCP_NO_SESSION          (-32001)

@@ -169,9 +169,12 @@ ngx_atp_mcp_reader_take(ngx_atp_mcp_reader_t *reader, ngx_pool_t *pool,
 
     /* a server that could not read a request has no id to answer with */
 
-    ours = ngx_atp_json_is(id, ~NGX_ATP_JSON_NULL)
-           ? ngx_atp_text_equal(&id->text, &reader->id)
-           : failed;
+    if (id == NULL || ngx_atp_json_is(id, NGX_ATP_JSON_NULL)) {
+        ours = failed;
+
+    } else {
+        ours = ngx_atp_text_equal(&id->text, &reader->id);
+    }
 
     if (ours && reader->id.len && reader->response == NULL) {
         reader->response = message;

@@ -72,7 +72,7 @@ ngx_int_t ngx_atp_mcp_reader_feed(ngx_atp_mcp_reader_t *reader, u_char *bytes,
 ngx_atp_mcp_outcome_e ngx_atp_mcp_reader_finish(ngx_atp_mcp_reader_t *reader,
     const ngx_atp_mcp_session_t *session);
 
-/* whether a refusal came from the request's handler, which so may have acted */
+/* whether the refusal came from the tool itself, which may then have acted */
 ngx_flag_t ngx_atp_mcp_reader_handled(const ngx_atp_mcp_reader_t *reader);
 
 

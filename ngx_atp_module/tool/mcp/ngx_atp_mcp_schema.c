@@ -132,7 +132,7 @@ ngx_atp_mcp_schema_check(ngx_pool_t *pool, ngx_atp_json_t *input,
 }
 
 
-/* from a schema that we have had to change, a model would make wrong calls */
+/* declines a schema that we redacted or pruned: it would mislead the model */
 
 static ngx_int_t
 ngx_atp_mcp_intact(ngx_atp_mcp_schema_t *schema, const ngx_atp_json_t *node)

@@ -1,7 +1,7 @@
 
 /*
- * Declines an input schema that is past mending, for which a provider would
- * refuse the whole request, and takes the "x-mcp-header" marks out of one.
+ * Checks a tool's input schema, because a provider refuses the whole request
+ * over one that is malformed.  Also takes the "x-mcp-header" marks out of it.
  * The marks belong to the pool, and point into the schema.
  */
 

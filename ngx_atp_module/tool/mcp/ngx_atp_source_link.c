@@ -82,7 +82,7 @@ ngx_atp_source_use_cleanup(void *data)
 {
     ngx_atp_source_use_t  *use = data;
 
-    ngx_atp_mcp_disarm(&use->event);
+    ngx_atp_event_cancel(&use->event);
     ngx_atp_mcp_listing_close(use->listing);
 
     use->listing = NULL;

@@ -22,7 +22,7 @@ typedef enum {
 
 struct ngx_atp_source_state_s {
     ngx_atp_source_health_e   health;
-    ngx_atp_mcp_catalog_t    *catalog;   /* NULL if nobody may list but users */
+    ngx_atp_mcp_catalog_t    *catalog;   /* NULL if only users may list */
     ngx_atp_source_cache_t    cache;
 
     /* a queue of posted events, which run after the first check */
