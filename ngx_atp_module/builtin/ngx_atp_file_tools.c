@@ -149,16 +149,13 @@ ngx_atp_file_tool_begin(ngx_atp_run_t *run, ngx_atp_op_handler_pt handler)
         work->op = ngx_atp_op_create(run->pool, handler, work);
     }
 
-    if (work == NULL || work->op == NULL
-        || ngx_atp_id_parse(&work->shelf.workspace, "wsp_",
-                            ngx_atp_json_text(turn->terms, "workspace"))
-           != NGX_OK)
-    {
+    if (work == NULL || work->op == NULL) {
         ngx_atp_turn_break(turn);
         return NULL;
     }
 
     work->run = run;
+    work->shelf.workspace = turn->terms.workspace;
     work->path = path;
     work->shelf.user = turn->user;
 
@@ -515,8 +512,7 @@ ngx_atp_write_start(ngx_atp_run_t *run)
     piece.name = work->path;
     piece.bytes = *ngx_atp_json_text(run->args, "content");
     piece.mode = NGX_ATP_FILE_EITHER;
-    piece.room = ngx_atp_json_integer(ngx_atp_run_call(run)->agent->turn->terms,
-                                      "storage", 0);
+    piece.room = ngx_atp_run_call(run)->agent->turn->terms.grant.storage;
 
     ngx_atp_file_write(work->op, &work->shelf, &piece);
 }

@@ -6,7 +6,6 @@
 
 
 #include "store/ngx_atp_definitions.h"
-#include "team/ngx_atp_user_team.h"
 #include "turn/call/ngx_atp_builtin.h"
 #include "turn/call/ngx_atp_call.h"
 
@@ -20,8 +19,11 @@ static void ngx_atp_skill_start(ngx_atp_run_t *run);
 static void ngx_atp_skill_loaded(ngx_atp_op_t *op);
 static void ngx_atp_skill_answer(ngx_atp_run_t *run, ngx_atp_json_t *outline,
     ngx_atp_json_t *own);
+static ngx_atp_skill_conf_t *ngx_atp_skill_configured(
+    ngx_atp_agent_terms_t *terms, const ngx_str_t *name);
 static void ngx_atp_skill_list(ngx_atp_run_t *run, ngx_atp_json_t *outline);
-static void ngx_atp_skill_write_line(ngx_atp_buf_t *out, ngx_atp_json_t *skill);
+static void ngx_atp_skill_write_line(ngx_atp_buf_t *out, const ngx_str_t *name,
+    const ngx_str_t *description);
 
 
 const ngx_atp_builtin_t  ngx_atp_skill_list_tool = {
@@ -49,9 +51,11 @@ const ngx_atp_builtin_t  ngx_atp_skill_read_tool = {
 static ngx_int_t
 ngx_atp_skill_offer(ngx_atp_agent_t *agent, ngx_atp_tool_t *tool)
 {
-    return ngx_atp_json_first(ngx_atp_json_get(agent->terms, "skills"))
-           || ngx_atp_json_flag(agent->terms, "own_skills", 0)
-           ? NGX_OK : NGX_DECLINED;
+    if (agent->terms->skills.nelts || agent->terms->own_skills) {
+        return NGX_OK;
+    }
+
+    return NGX_DECLINED;
 }
 
 
@@ -61,7 +65,7 @@ ngx_atp_skill_start(ngx_atp_run_t *run)
     ngx_atp_op_t    *op;
     ngx_atp_turn_t  *turn;
 
-    if (!ngx_atp_json_flag(ngx_atp_skill_terms(run), "own_skills", 0)) {
+    if (!ngx_atp_skill_terms(run)->own_skills) {
         ngx_atp_skill_answer(run, NULL, NULL);
         return;
     }
@@ -104,7 +108,6 @@ ngx_atp_skill_answer(ngx_atp_run_t *run, ngx_atp_json_t *outline,
     ngx_atp_json_t *own)
 {
     ngx_str_t             *name;
-    ngx_atp_json_t        *offered;
     ngx_atp_result_t       result = { 0 };
     ngx_atp_skill_conf_t  *skill;
 
@@ -114,10 +117,7 @@ ngx_atp_skill_answer(ngx_atp_run_t *run, ngx_atp_json_t *outline,
     }
 
     name = ngx_atp_json_text(run->args, "name");
-    offered = ngx_atp_json_get(ngx_atp_skill_terms(run), "skills");
-
-    skill = ngx_atp_user_team_find(offered, "name", name)
-            ? ngx_atp_main_conf_find(&ngx_atp_main_conf->skills, name) : NULL;
+    skill = ngx_atp_skill_configured(ngx_atp_skill_terms(run), name);
 
     if (own == NULL && skill == NULL) {
         ngx_atp_run_fail(run, "You have no skill of this name. See "
@@ -131,25 +131,47 @@ ngx_atp_skill_answer(ngx_atp_run_t *run, ngx_atp_json_t *outline,
 }
 
 
+static ngx_atp_skill_conf_t *
+ngx_atp_skill_configured(ngx_atp_agent_terms_t *terms, const ngx_str_t *name)
+{
+    ngx_uint_t              i;
+    ngx_atp_skill_terms_t  *offered;
+
+    offered = terms->skills.elts;
+
+    for (i = 0; i < terms->skills.nelts; i++) {
+        if (ngx_atp_text_equal(&offered[i].name, name)) {
+            return ngx_atp_main_conf_find(&ngx_atp_main_conf->skills, name);
+        }
+    }
+
+    return NULL;
+}
+
+
 static void
 ngx_atp_skill_list(ngx_atp_run_t *run, ngx_atp_json_t *outline)
 {
-    ngx_atp_buf_t      out;
-    ngx_atp_json_t    *skill, *offered;
-    ngx_atp_result_t   result = { 0 };
+    ngx_uint_t              i;
+    ngx_atp_buf_t           out;
+    ngx_atp_json_t         *skill;
+    ngx_atp_result_t        result = { 0 };
+    ngx_atp_skill_terms_t  *offered;
 
-    offered = ngx_atp_json_get(ngx_atp_skill_terms(run), "skills");
+    offered = ngx_atp_skill_terms(run)->skills.elts;
 
     ngx_atp_buf_init(&out, run->pool, NGX_ATP_MAX_DEFINED);
     ngx_atp_json_write(&out, "[");
 
-    ngx_atp_json_each(skill, offered) {
-        ngx_atp_skill_write_line(&out, skill);
+    for (i = 0; i < ngx_atp_skill_terms(run)->skills.nelts; i++) {
+        ngx_atp_skill_write_line(&out, &offered[i].name,
+                                 &offered[i].description);
     }
 
     ngx_atp_json_each(skill, outline) {
         if (ngx_atp_text_is(ngx_atp_json_text(skill, "kind"), NGX_ATP_SKILLS)) {
-            ngx_atp_skill_write_line(&out, skill);
+            ngx_atp_skill_write_line(&out, ngx_atp_json_text(skill, "name"),
+                                     ngx_atp_json_text(skill, "description"));
         }
     }
 
@@ -163,9 +185,9 @@ ngx_atp_skill_list(ngx_atp_run_t *run, ngx_atp_json_t *outline)
 
 
 static void
-ngx_atp_skill_write_line(ngx_atp_buf_t *out, ngx_atp_json_t *skill)
+ngx_atp_skill_write_line(ngx_atp_buf_t *out, const ngx_str_t *name,
+    const ngx_str_t *description)
 {
-    ngx_atp_json_write(out, "%,{'name':%Q,'description':%Q}",
-                       ngx_atp_json_text(skill, "name"),
-                       ngx_atp_json_text(skill, "description"));
+    ngx_atp_json_write(out, "%,{'name':%Q,'description':%Q}", name,
+                       description);
 }

@@ -27,11 +27,11 @@ typedef struct {
 
     ngx_atp_schedule_t    schedule;
     ngx_str_t             seen;
-    ngx_atp_json_t       *grant;
+    ngx_atp_grant_t       grant;
     off_t                 stored;
 
     ngx_atp_id_t          target;
-    ngx_atp_json_t       *request;
+    ngx_str_t            *text;       /* as the model reads it */
     const char           *reason;     /* why it is not delivered */
 } ngx_atp_occurrence_t;
 
@@ -156,6 +156,7 @@ static void
 ngx_atp_occurrence_loaded(ngx_atp_op_t *op)
 {
     ngx_int_t              rc;
+    ngx_atp_json_t        *grant;
     ngx_atp_schedule_t    *schedule;
     ngx_atp_occurrence_t  *occurrence;
 
@@ -164,12 +165,12 @@ ngx_atp_occurrence_loaded(ngx_atp_op_t *op)
 
     rc = ngx_atp_schedule_load(schedule, op, NGX_ATP_SCHEDULES_FOUND, op->pool);
 
-    occurrence->grant = ngx_atp_op_json(op, NGX_ATP_SCHEDULES_GRANT, op->pool);
+    grant = ngx_atp_op_json(op, NGX_ATP_SCHEDULES_GRANT, op->pool);
     occurrence->stored = ngx_atp_op_number(op, NGX_ATP_SCHEDULES_STORED);
 
     if (op->status != NGX_ATP_STORE_OK || rc == NGX_ERROR
-        || (!occurrence->grant && ngx_atp_op_text(op,
-                                                  NGX_ATP_SCHEDULES_GRANT).len)
+        || (grant == NULL && ngx_atp_op_text(op, NGX_ATP_SCHEDULES_GRANT).len)
+        || ngx_atp_grant_read(&occurrence->grant, grant, op->pool) == NGX_ERROR
         || ngx_atp_text_copy(op->pool, &occurrence->seen,
                              ngx_atp_op_value(op, NGX_ATP_SCHEDULES_FOUND))
            != NGX_OK)
@@ -185,8 +186,8 @@ ngx_atp_occurrence_loaded(ngx_atp_op_t *op)
                                     rc == NGX_OK ? schedule->next_due : 0,
                                     occurrence->taken);
 
-    } else if (ngx_atp_json_integer(occurrence->grant, "granted", 0)
-               + NGX_ATP_GRANT_LIFETIME < ngx_atp_now())
+    } else if (occurrence->grant.granted + NGX_ATP_GRANT_LIFETIME
+               < ngx_atp_now())
     {
         schedule->next_due = 0;
         ngx_atp_occurrence_miss(occurrence, "its owner has made no request "
@@ -198,7 +199,7 @@ ngx_atp_occurrence_loaded(ngx_atp_op_t *op)
     } else if (ngx_atp_op_number(op, NGX_ATP_SCHEDULES_SUSPENDED)) {
         ngx_atp_occurrence_miss(occurrence, "its owner is suspended");
 
-    } else if (ngx_atp_json_get(occurrence->grant, "user") == NULL) {
+    } else if (occurrence->grant.user.id.len == 0) {
         ngx_atp_occurrence_miss(occurrence, "its owner may not send");
 
     } else {
@@ -249,20 +250,13 @@ ngx_atp_occurrence_count(ngx_atp_occurrence_t *occurrence)
 static void
 ngx_atp_occurrence_check_backend(ngx_atp_occurrence_t *occurrence)
 {
-    ngx_atp_id_t     backend;
-    ngx_atp_json_t  *user;
-
-    user = ngx_atp_json_get(occurrence->grant, "user");
-
-    if (ngx_atp_id_parse(&backend, "prj_", ngx_atp_json_text(user, "backend"))
-        != NGX_OK)
-    {
+    if (occurrence->grant.user.backend.len == 0) {
         ngx_atp_occurrence_deliver(occurrence);
         return;
     }
 
     occurrence->op->handler = ngx_atp_occurrence_backend_checked;
-    ngx_atp_user_enter(occurrence->op, &backend);
+    ngx_atp_user_enter(occurrence->op, &occurrence->grant.user.backend);
 }
 
 
@@ -290,14 +284,12 @@ ngx_atp_occurrence_deliver(ngx_atp_occurrence_t *occurrence)
     schedule = &occurrence->schedule;
     prompt = ngx_atp_occurrence_text(occurrence, "prompt");
 
-    occurrence->request = ngx_atp_occurrence_parse(occurrence,
-        ngx_atp_json_format(occurrence->pool,
-            "{'interactive':false,'input':%Q,'text':'The schedule %V is due. "
-            "It is now %E. Its prompt is:\\n\\n%E'}", prompt,
-            ngx_atp_id_str(&schedule->id), (ngx_str_t *) &ngx_cached_http_time,
-            prompt));
+    occurrence->text = ngx_atp_json_format(occurrence->pool,
+                           "The schedule %V is due. It is now %V. Its prompt "
+                           "is:\n\n%V", ngx_atp_id_str(&schedule->id),
+                           (ngx_str_t *) &ngx_cached_http_time, prompt);
 
-    if (occurrence->request == NULL
+    if (occurrence->text == NULL
         || ngx_atp_id_parse(&occurrence->target, "cht_",
                             ngx_atp_occurrence_text(occurrence, "chat"))
            != NGX_OK)
@@ -342,7 +334,7 @@ ngx_atp_occurrence_indexed(ngx_atp_op_t *op)
     op->handler = ngx_atp_occurrence_admit;
 
     ngx_atp_chat_create(op, &occurrence->user, &chat,
-                        ngx_atp_json_integer(occurrence->grant, "chat_ttl", 0));
+                        occurrence->grant.chat_ttl);
 }
 
 
@@ -364,11 +356,16 @@ ngx_atp_occurrence_admit(ngx_atp_op_t *op)
         return;
     }
 
-    admission->pool = op->pool;
-    admission->grant = occurrence->grant;
+    ngx_atp_admission_init(admission, op->pool);
+
+    admission->terms.grant = occurrence->grant;
+    admission->terms.request.input = *ngx_atp_occurrence_text(occurrence,
+                                                              "prompt");
+    admission->terms.request.text = *occurrence->text;
+    admission->terms.request.interactive = 0;
+    admission->terms.occurrence = wakeup;
+
     admission->stored = occurrence->stored;
-    admission->request = occurrence->request;
-    admission->wakeup = wakeup;
     admission->turn.chat = occurrence->target;
     admission->turn.key = *ngx_atp_occurrence_text(occurrence, "id");
     admission->handler = ngx_atp_occurrence_decided;
@@ -465,8 +462,7 @@ ngx_atp_occurrence_join(ngx_atp_op_t *op)
     event = ngx_atp_occurrence_event(occurrence, "turn_injected");
     entry = event ? ngx_atp_json_format(op->pool,
                                  "{'kind':'wakeup','text':%Q,'data':%V}",
-                                 ngx_atp_json_text(occurrence->request, "text"),
-                                 event)
+                                 occurrence->text, event)
                   : NULL;
 
     if (entry == NULL) {

@@ -7,7 +7,6 @@
 
 
 #include "schedule/ngx_atp_schedule.h"
-#include "turn/admission/ngx_atp_admission.h"
 #include "turn/call/ngx_atp_builtin.h"
 #include "turn/call/ngx_atp_call.h"
 
@@ -25,7 +24,6 @@ static void ngx_atp_schedule_tool_start(ngx_atp_run_t *run);
 static void ngx_atp_schedule_tool_listed(ngx_atp_op_t *op);
 static void ngx_atp_schedule_tool_found(ngx_atp_op_t *op);
 static void ngx_atp_schedule_tool_create(ngx_atp_run_t *run, ngx_atp_op_t *op);
-static ngx_str_t *ngx_atp_schedule_tool_grant(ngx_atp_run_t *run);
 static void ngx_atp_schedule_tool_cancel(ngx_atp_run_t *run, ngx_atp_op_t *op,
     ngx_flag_t exists);
 static void ngx_atp_schedule_tool_saved(ngx_atp_schedule_change_t *change);
@@ -62,13 +60,6 @@ const ngx_atp_builtin_t  ngx_atp_schedule_tool = {
     "server",
     ngx_atp_schedule_tool_start,
     NULL
-};
-
-
-/* the members of a turn's terms that came from its grant */
-static const char *const  ngx_atp_grant_members[] = {
-    "granted", "user", "leads", "rules", "budgets", "wait_time", "chat_ttl",
-    "storage", NULL
 };
 
 
@@ -185,46 +176,21 @@ ngx_atp_schedule_tool_create(ngx_atp_run_t *run, ngx_atp_op_t *op)
     }
 
     if (ngx_atp_op_number(op, NGX_ATP_SCHEDULES_STORED)
-        >= ngx_atp_json_integer(turn->terms, "storage", 0))
+        >= turn->terms.grant.storage)
     {
         ngx_atp_run_fail(run, "The user has no storage left for a schedule.");
         return;
     }
 
     schedule->chat = turn->lease.chat;
-    change->grant = ngx_atp_schedule_tool_grant(run);
+    schedule->workspace = turn->terms.workspace;
+    schedule->team = turn->terms.team;
 
-    if (change->grant == NULL
-        || ngx_atp_id_parse(&schedule->workspace, "wsp_",
-                            ngx_atp_json_text(turn->terms, "workspace"))
-           != NGX_OK
-        || ngx_atp_id_parse(&schedule->team, "team_",
-                            ngx_atp_json_text(turn->terms, "team"))
-           != NGX_OK
-        || ngx_atp_schedule_save(change) != NGX_OK)
-    {
+    change->grant = ngx_atp_grant_text(&turn->terms.grant, run->pool);
+
+    if (change->grant == NULL || ngx_atp_schedule_save(change) != NGX_OK) {
         ngx_atp_turn_break(turn);
     }
-}
-
-
-static ngx_str_t *
-ngx_atp_schedule_tool_grant(ngx_atp_run_t *run)
-{
-    ngx_atp_buf_t       members;
-    const char *const  *name;
-
-    ngx_atp_buf_init(&members, run->pool, NGX_ATP_MAX_GRANT);
-
-    for (name = ngx_atp_grant_members; *name; name++) {
-        ngx_atp_json_write(&members, "%,%q:%J", *name,
-                        ngx_atp_json_get(ngx_atp_schedule_turn(run)->terms,
-                                         *name));
-    }
-
-    return members.failed ? NULL
-                          : ngx_atp_json_format(run->pool, "{%V}",
-                                                &members.str);
 }
 
 
@@ -313,12 +279,10 @@ ngx_atp_schedule_tool_show(ngx_atp_run_t *run, ngx_atp_schedule_t *schedules,
 static ngx_flag_t
 ngx_atp_schedule_tool_sees(ngx_atp_run_t *run, ngx_atp_schedule_t *schedule)
 {
-    ngx_atp_json_t  *terms = ngx_atp_schedule_turn(run)->terms;
+    ngx_atp_terms_t  *terms = &ngx_atp_schedule_turn(run)->terms;
 
-    return ngx_atp_text_equal(ngx_atp_json_text(terms, "workspace"),
-                              ngx_atp_id_str(&schedule->workspace))
-           && ngx_atp_text_equal(ngx_atp_json_text(terms, "team"),
-                                 ngx_atp_id_str(&schedule->team));
+    return ngx_atp_id_equal(&terms->workspace, &schedule->workspace)
+           && ngx_atp_id_equal(&terms->team, &schedule->team);
 }
 
 

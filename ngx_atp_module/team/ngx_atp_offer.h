@@ -42,9 +42,8 @@ ngx_array_t *ngx_atp_offer_models(ngx_atp_offer_t *offer);
 /* the sources that the user's teams reach and the user may use */
 ngx_array_t *ngx_atp_offer_sources(ngx_atp_offer_t *offer);
 
-/* appends the "agents" of a turn's terms, as an array */
-ngx_int_t ngx_atp_team_write(ngx_atp_buf_t *out, ngx_atp_offer_t *offer,
-    ngx_atp_agent_conf_t *lead);
+/* the position of an item in one of these lists, or NGX_DECLINED */
+ngx_int_t ngx_atp_offer_index(const ngx_array_t *list, void *item);
 
 
 #endif /* _NGX_ATP_OFFER_H_INCLUDED_ */

@@ -32,7 +32,7 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
 
     ngx_atp_turn_interrupt(turn, 1);
 
-    if (root->notes.nelts) {
+    if (root->state.notes.nelts) {
         ngx_atp_record(root, "notes_read", "");
     }
 
@@ -48,14 +48,14 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
     /* without the journal there is no telling what of the inbox was read */
 
     if (turn->foreign) {
-        in_history = ngx_atp_json_flag(turn->terms, "resumes", 0);
+        in_history = turn->terms.resumes;
 
     } else {
         ngx_atp_write(turn, NGX_ATP_WRITE_GUARD, "");
         in_history = ngx_atp_ending_history(turn);
     }
 
-    if (root->started) {
+    if (root->state.started) {
         ngx_atp_agent_close(root);
     }
 
@@ -63,7 +63,7 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
 
     /* a retry starts from the terms of the turn that failed */
 
-    if (turn->cancels || root->failure == NULL) {
+    if (turn->state.cancels || root->state.failure == NULL) {
         ngx_atp_write(turn, NGX_ATP_WRITE_TERMS_DROPPED, "");
     }
 
@@ -82,17 +82,17 @@ ngx_atp_ending_history(ngx_atp_turn_t *turn)
     ngx_flag_t        asked;
     ngx_atp_json_t  **messages;
 
-    messages = turn->root->context.elts;
+    messages = turn->root->state.context.elts;
     accepted = ngx_atp_ending_accepted(turn->root);
     asked = 1;
     i = turn->history;
 
-    if (turn->root->rewritten || accepted < turn->history) {
+    if (turn->root->state.rewritten || accepted < turn->history) {
         ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY_CLEARED, "");
         i = 0;
     }
 
-    for ( /* void */ ; i < turn->root->context.nelts; i++) {
+    for ( /* void */ ; i < turn->root->state.context.nelts; i++) {
 
         if (i < accepted) {
             ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY, "%J", messages[i]);
@@ -104,7 +104,7 @@ ngx_atp_ending_history(ngx_atp_turn_t *turn)
                           ngx_atp_json_text(messages[i], "id"),
                           ngx_atp_json_text(messages[i], "name"));
 
-        } else if (turn->root->steps == 0) {
+        } else if (turn->root->state.steps == 0) {
             asked = 0;
         }
     }
@@ -124,10 +124,10 @@ ngx_atp_ending_accepted(ngx_atp_agent_t *root)
     ngx_uint_t        n;
     ngx_atp_json_t  **messages;
 
-    messages = root->context.elts;
-    n = root->context.nelts;
+    messages = root->state.context.elts;
+    n = root->state.context.nelts;
 
-    if (!ngx_atp_text_is(ngx_atp_json_text(root->failure, "code"),
+    if (!ngx_atp_text_is(ngx_atp_json_text(root->state.failure, "code"),
                          ngx_atp_failure_code(NGX_ATP_FAILURE_CONTENT_REFUSED)))
     {
         return n;
@@ -152,27 +152,27 @@ ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration)
     ngx_atp_json_t   *failure;
     ngx_atp_usage_t   chat;
 
-    failure = turn->root->failure;
+    failure = turn->root->state.failure;
 
-    chat = turn->usage;
+    chat = turn->state.usage;
     chat_duration = duration
                     + ngx_atp_usage_add_stored(&chat, turn->chat_usage);
 
     ngx_atp_usage_store(ngx_atp_write(turn, NGX_ATP_WRITE_CHAT_USAGE, ""),
                         &chat, chat_duration);
 
-    data = ngx_atp_emit_turn(turn, turn->cancels ? "turn.cancelled"
+    data = ngx_atp_emit_turn(turn, turn->state.cancels ? "turn.cancelled"
                                    : failure ? "turn.failed" : "turn.completed",
                              "{'turn_id':%Q,'cost':%$,'chat_cost':%$,'usage':",
                              ngx_atp_id_str(&turn->id),
-                             ngx_atp_usage_cost(&turn->usage),
+                             ngx_atp_usage_cost(&turn->state.usage),
                              ngx_atp_usage_cost(&chat));
 
-    ngx_atp_usage_write(data, &turn->usage, duration);
+    ngx_atp_usage_write(data, &turn->state.usage, duration);
     ngx_atp_json_write(data, ",'chat_usage':");
     ngx_atp_usage_write(data, &chat, chat_duration);
 
-    if (turn->cancels) {
+    if (turn->state.cancels) {
         ngx_atp_json_write(data, ",'reason':'user_cancelled'}");
 
     } else if (failure) {
@@ -183,7 +183,8 @@ ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration)
 
     } else {
         ngx_atp_json_write(data, ",'finish_reason':%Q}\t{'answer':%Q}",
-                           turn->root->finish, turn->root->last_text);
+                           turn->root->state.finish,
+                           turn->root->state.last_text);
     }
 }
 
@@ -199,23 +200,23 @@ ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
                   "{'day':%L,'key':%Q,'usage':{'turns':1,'requests':%L,"
                   "'unpriced':%L,'cost':%L}}",
                   ngx_atp_now() / NGX_ATP_DAY,
-                  ngx_atp_json_text(turn->record, "key"), turn->usage.requests,
-                  turn->usage.unpriced, turn->usage.cost);
+                  ngx_atp_json_text(turn->record, "key"),
+                  turn->state.usage.requests, turn->state.usage.unpriced,
+                  turn->state.usage.cost);
 
     record = ngx_atp_write(turn, NGX_ATP_WRITE_END,
                            "{%M,'ended':{'status':%q,'in_history':%b,'usage':",
                            turn->record,
-                           turn->cancels ? "canceled"
-                           : turn->root->failure ? "failed" : "succeeded",
+                           turn->state.cancels ? "canceled"
+                           : turn->root->state.failure ? "failed" : "succeeded",
                            in_history);
 
-    ngx_atp_usage_store(record, &turn->usage, duration);
+    ngx_atp_usage_store(record, &turn->state.usage, duration);
     ngx_atp_json_write(record, ",'models':[");
 
-    for (i = 1; i < turn->agents.nelts; i++) {
+    for (i = 1; i < turn->state.agents.nelts; i++) {
         ngx_atp_json_write(record, "%,%Q",
-                           ngx_atp_json_text(ngx_atp_turn_agent(turn, i)->terms,
-                                             "model"));
+                           &ngx_atp_turn_agent(turn, i)->terms->model);
     }
 
     ngx_atp_json_write(record, "]}}");

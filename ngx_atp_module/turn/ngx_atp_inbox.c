@@ -20,7 +20,7 @@ ngx_atp_inbox_take(ngx_atp_turn_t *turn, ngx_atp_op_t *op, ngx_uint_t from,
 
     /* a renewal and a commit may both bring the same entries */
 
-    for (from += turn->lease.inbox_read - number;
+    for (from += turn->state.inbox_read - number;
          from < to && !turn->broken;
          from++)
     {
@@ -81,13 +81,13 @@ ngx_atp_inbox_steer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 
     reader = turn->root;
 
-    for (i = 1; i < turn->agents.nelts; i++) {
+    for (i = 1; i < turn->state.agents.nelts; i++) {
         agent = ngx_atp_turn_agent(turn, i);
 
         ngx_atp_agent_id(agent, &id);
 
         if (ngx_atp_text_equal(ngx_atp_id_str(&id), target)
-            && !agent->done && agent->failure == NULL)
+            && !agent->state.done && agent->state.failure == NULL)
         {
             reader = agent;
         }

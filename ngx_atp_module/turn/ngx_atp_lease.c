@@ -282,7 +282,7 @@ ngx_atp_lease_renew(ngx_atp_turn_t *turn)
 
     turn->inbox_stale = 0;
     turn->renewing = ngx_current_msec;
-    turn->renewal_read = turn->lease.inbox_read;
+    turn->lease.inbox_read = turn->state.inbox_read;
 
     ngx_atp_turn_renew(turn->renewal, &turn->lease, turn->running_time);
 }
@@ -329,7 +329,7 @@ ngx_atp_lease_renewed(ngx_atp_op_t *op)
                       (int64_t) turn->running_time);
 
     } else {
-        ngx_atp_inbox_take(turn, op, 0, op->nvalues, turn->renewal_read);
+        ngx_atp_inbox_take(turn, op, 0, op->nvalues, turn->lease.inbox_read);
     }
 
     ngx_atp_turn_changed(turn);
@@ -397,7 +397,7 @@ ngx_atp_lease_commit(ngx_atp_turn_t *turn)
         turn->flying = turn->pending;
         turn->pending = empty;
 
-        turn->flying_read = turn->lease.inbox_read;
+        turn->flying_read = turn->state.inbox_read;
 
         if (ngx_atp_lease_append(turn)) {
             return;
@@ -546,8 +546,9 @@ ngx_atp_lease_rewind(ngx_atp_turn_t *turn)
 {
     ngx_log_error(NGX_LOG_ERR, &turn->log, 0,
                   "atp: Redis has lost the turn's latest writes; %s",
-                  turn->ncalls ? "it fails, so that no tool call is repeated"
-                               : "it goes on from the earlier ones");
+                  turn->state.ncalls
+                  ? "it fails, so that no tool call is repeated"
+                  : "it goes on from the earlier ones");
 
     ngx_atp_turn_interrupt(turn, 1);
 
@@ -556,9 +557,8 @@ ngx_atp_lease_rewind(ngx_atp_turn_t *turn)
 
     ngx_atp_write(turn, NGX_ATP_WRITE_REWOUND, "");
 
-    if (turn->ncalls) {
-        turn->root->failure = NULL;
-        ngx_atp_agent_fail(turn->root, NGX_ATP_FAILURE_INTERNAL);
+    if (turn->state.ncalls) {
+        ngx_atp_agent_record_failure(turn->root, NGX_ATP_FAILURE_INTERNAL);
     }
 
     turn->leaving = NGX_ATP_STAYING;

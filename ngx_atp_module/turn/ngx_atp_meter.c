@@ -118,7 +118,7 @@ ngx_atp_meter_write_charge(ngx_atp_buf_t *out, ngx_atp_turn_t *turn,
     ngx_atp_json_write(out, "{'attempt':%Q,'tokens':%L,'cost':%L",
                        ngx_atp_id_str(&attempt), tokens->input + tokens->output,
                        ngx_max(cost, 0));
-    ngx_atp_meter_write_budgets(out, ngx_atp_json_get(turn->terms, "budgets"),
+    ngx_atp_meter_write_budgets(out, turn->terms.grant.budgets,
                                 ngx_atp_now());
     ngx_atp_json_write(out, "}");
 }
@@ -235,8 +235,8 @@ ngx_atp_meter_close_orphans(ngx_atp_turn_t *turn)
     ngx_atp_json_t    *attempt;
     ngx_atp_tokens_t   tokens = { 0 };
 
-    while (turn->attempts.nelts && !turn->broken) {
-        attempt = *(ngx_atp_json_t **) turn->attempts.elts;
+    while (turn->state.attempts.nelts && !turn->broken) {
+        attempt = *(ngx_atp_json_t **) turn->state.attempts.elts;
 
         tokens.input = ngx_atp_json_integer(attempt, "input", 0);
 

@@ -23,7 +23,7 @@ typedef struct {
     ((usage)->unpriced ? (int64_t) -1 : (usage)->cost)
 
 #define ngx_atp_meter_budgeted(turn)                                          \
-    (ngx_atp_json_first(ngx_atp_json_get((turn)->terms, "budgets")) != NULL)
+    (ngx_atp_json_first((turn)->terms.grant.budgets) != NULL)
 
 
 /* ATP's usage object */

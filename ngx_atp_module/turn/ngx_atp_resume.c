@@ -86,34 +86,33 @@ ngx_atp_turn_resume(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
 static ngx_int_t
 ngx_atp_resume_terms(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
 {
-    ngx_atp_json_t  *user;
+    ngx_atp_json_t  *terms;
+
+    terms = ngx_atp_op_json(claim, NGX_ATP_CLAIM_TERMS, turn->pool);
 
     turn->record = ngx_atp_op_json(claim, NGX_ATP_CLAIM_RECORD, turn->pool);
-    turn->terms = ngx_atp_op_json(claim, NGX_ATP_CLAIM_TERMS, turn->pool);
     turn->chat_usage = ngx_atp_op_json(claim, NGX_ATP_CLAIM_CHAT_USAGE,
                                        turn->pool);
-
-    user = ngx_atp_json_get(turn->terms, "user");
 
     if (turn->chat_usage == NULL
         || ngx_atp_id_parse(&turn->id, "cmpl_",
                             ngx_atp_json_text(turn->record, "id"))
            != NGX_OK
-        || ngx_atp_id_parse(&turn->user, "prj_", ngx_atp_json_text(user, "id"))
-           != NGX_OK)
+        || ngx_atp_terms_read(&turn->terms, terms, turn->pool) != NGX_OK)
     {
         return NGX_ERROR;
     }
 
-    turn->caller.user = *ngx_atp_json_text(user, "name");
-    turn->caller.groups = *ngx_atp_json_text(user, "groups");
+    turn->user = turn->terms.grant.user.id;
+
+    turn->caller.user = turn->terms.grant.user.name;
+    turn->caller.groups = turn->terms.grant.user.groups;
     turn->caller.chat_id = turn->node.str;
-    turn->caller.traceparent = *ngx_atp_json_text(turn->terms, "traceparent");
+    turn->caller.traceparent = turn->terms.traceparent;
 
     turn->titled = ngx_atp_op_number(claim, NGX_ATP_CLAIM_TITLED) != 0;
     turn->running_time = ngx_atp_op_number(claim, NGX_ATP_CLAIM_RUNNING_TIME);
-    turn->foreign = ngx_atp_json_integer(turn->terms, "format", 0)
-                    != NGX_ATP_FORMAT;
+    turn->foreign = turn->terms.format != NGX_ATP_FORMAT;
 
     return ngx_atp_state_init(turn);
 }
@@ -126,7 +125,7 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
     ngx_uint_t    n, end;
     ngx_array_t  *context;
 
-    context = &turn->root->context;
+    context = &turn->root->state.context;
 
     n = NGX_ATP_CLAIM_LISTS;
     end = n + 1 + ngx_atp_op_number(claim, n);
@@ -156,8 +155,8 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
 
     /* a retry finds its message in the history already */
 
-    if (!ngx_atp_json_flag(turn->terms, "resumes", 0)
-        && ngx_atp_state_push(context, ngx_atp_json_get(turn->terms, "message"))
+    if (!turn->terms.resumes
+        && ngx_atp_state_push(context, turn->terms.message)
            != NGX_OK)
     {
         return NGX_ERROR;
@@ -180,22 +179,25 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
 static ngx_str_t *
 ngx_atp_resume_lacking(ngx_atp_turn_t *turn)
 {
-    ngx_str_t       *model;
-    ngx_atp_json_t  *agent, *source;
+    ngx_str_t              *sources;
+    ngx_uint_t              i, n;
+    ngx_atp_agent_terms_t  *agent;
 
-    ngx_atp_json_each(agent, ngx_atp_json_get(turn->terms, "agents")) {
-        model = ngx_atp_json_text(agent, "model");
+    for (i = 0; i < turn->terms.nagents; i++) {
+        agent = &turn->terms.agents[i];
 
-        if (ngx_atp_main_conf_find(&ngx_atp_main_conf->models, model) == NULL) {
-            return model;
+        if (!ngx_atp_main_conf_find(&ngx_atp_main_conf->models, &agent->model))
+        {
+            return &agent->model;
         }
 
-        ngx_atp_json_each(source, ngx_atp_json_get(agent, "sources")) {
-            if (ngx_atp_main_conf_find(&ngx_atp_main_conf->sources,
-                                       &source->text)
+        sources = agent->sources.elts;
+
+        for (n = 0; n < agent->sources.nelts; n++) {
+            if (ngx_atp_main_conf_find(&ngx_atp_main_conf->sources, &sources[n])
                 == NULL)
             {
-                return &source->text;
+                return &sources[n];
             }
         }
     }

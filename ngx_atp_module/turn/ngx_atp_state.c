@@ -97,10 +97,12 @@ static const ngx_atp_record_kind_t  ngx_atp_record_kinds[] = {
 ngx_int_t
 ngx_atp_state_init(ngx_atp_turn_t *turn)
 {
-    if (ngx_array_init(&turn->agents, turn->pool, 1, sizeof(void *)) != NGX_OK
-        || ngx_array_init(&turn->attempts, turn->pool, 2, sizeof(void *))
+    if (ngx_array_init(&turn->state.agents, turn->pool, 1, sizeof(void *))
+        != NGX_OK
+        || ngx_array_init(&turn->state.attempts, turn->pool, 2, sizeof(void *))
            != NGX_OK
-        || ngx_array_init(&turn->abandoned, turn->pool, 1, sizeof(ngx_str_t))
+        || ngx_array_init(&turn->state.abandoned, turn->pool, 1,
+                          sizeof(ngx_str_t))
            != NGX_OK)
     {
         return NGX_ERROR;
@@ -125,14 +127,14 @@ ngx_atp_state_apply(ngx_atp_turn_t *turn, const ngx_str_t *text)
 
     n = ngx_atp_json_integer(record, "agent", -1);
 
-    if (n >= turn->agents.nelts) {
+    if (n >= turn->state.agents.nelts) {
         return NGX_ERROR;
     }
 
     agent = ngx_atp_turn_agent(turn, n);
     name = ngx_atp_json_text(record, "kind");
 
-    turn->journal_size += text->len;
+    turn->state.journal_size += text->len;
 
     for (kind = ngx_atp_record_kinds; kind->kind; kind++) {
 
@@ -146,8 +148,11 @@ ngx_atp_state_apply(ngx_atp_turn_t *turn, const ngx_str_t *text)
 
         n = ngx_atp_json_integer(record, "call", -1);
 
-        return n < agent->ncalls ? kind->to_call(&agent->calls[n], record)
-                                 : NGX_ERROR;
+        if (n >= agent->state.ncalls) {
+            return NGX_ERROR;
+        }
+
+        return kind->to_call(&agent->state.calls[n], record);
     }
 
     return NGX_ERROR;
@@ -177,36 +182,39 @@ ngx_atp_state_add_agent(ngx_atp_turn_t *turn, ngx_atp_agent_t *parent,
     ngx_atp_buf_t     label;
     ngx_atp_agent_t  *agent, **slot;
 
+    if (definition >= turn->terms.nagents) {
+        return NULL;
+    }
+
     agent = ngx_pcalloc(turn->pool, sizeof(ngx_atp_agent_t));
     if (agent == NULL) {
         return NULL;
     }
 
     agent->turn = turn;
-    agent->number = turn->agents.nelts;
+    agent->number = turn->state.agents.nelts;
     agent->parent = parent;
-    agent->terms = ngx_atp_json_at(ngx_atp_json_get(turn->terms, "agents"),
-                                   definition);
-    agent->last_text = ngx_atp_json_text(NULL, NULL);
+    agent->terms = &turn->terms.agents[definition];
+    agent->state.last_text = ngx_atp_json_text(NULL, NULL);
 
-    ngx_atp_buf_init(&agent->text, turn->pool, NGX_ATP_MAX_TEXT);
+    ngx_atp_buf_init(&agent->state.text, turn->pool, NGX_ATP_MAX_TEXT);
     ngx_atp_buf_init(&label, turn->pool, 4096);
 
     ngx_atp_entry_agent(&label, agent->number,
                         parent ? (ngx_int_t) parent->number : NGX_ERROR,
-                        ngx_atp_json_text(agent->terms, "name"));
+                        &agent->terms->name);
     agent->label = label.str;
 
     if (label.failed
-        || ngx_array_init(&agent->context, turn->pool, 8, sizeof(void *))
+        || ngx_array_init(&agent->state.context, turn->pool, 8, sizeof(void *))
            != NGX_OK
-        || ngx_array_init(&agent->notes, turn->pool, 1, sizeof(void *))
+        || ngx_array_init(&agent->state.notes, turn->pool, 1, sizeof(void *))
            != NGX_OK)
     {
         return NULL;
     }
 
-    slot = ngx_array_push(&turn->agents);
+    slot = ngx_array_push(&turn->state.agents);
     if (slot == NULL) {
         return NULL;
     }
@@ -223,28 +231,28 @@ ngx_atp_state_add_text(ngx_atp_agent_t *agent, ngx_str_t *text)
     size_t     start;
     ngx_str_t  added;
 
-    start = agent->text.str.len;
+    start = agent->state.text.str.len;
 
     if (text->len && start) {
-        ngx_atp_json_write(&agent->text, NGX_ATP_STEP_BREAK);
+        ngx_atp_json_write(&agent->state.text, NGX_ATP_STEP_BREAK);
     }
 
-    ngx_atp_buf_add(&agent->text, text);
+    ngx_atp_buf_add(&agent->state.text, text);
 
-    added.data = agent->text.str.data + start;
-    added.len = agent->text.str.len - start;
+    added.data = agent->state.text.str.data + start;
+    added.len = agent->state.text.str.len - start;
 
-    agent->text_size += ngx_atp_text_escaped_size(&added);
-    agent->unfinished = 0;
+    agent->state.text_size += ngx_atp_text_escaped_size(&added);
+    agent->state.unfinished = 0;
 
-    return agent->text.failed ? NGX_ERROR : NGX_OK;
+    return agent->state.text.failed ? NGX_ERROR : NGX_OK;
 }
 
 
 static ngx_int_t
 ngx_atp_apply_begin(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    agent->started = ngx_atp_json_integer(record, "at", 1);
+    agent->state.started = ngx_atp_json_integer(record, "at", 1);
 
     return NGX_OK;
 }
@@ -253,8 +261,8 @@ ngx_atp_apply_begin(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_inbox(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    agent->turn->lease.inbox_read++;
-    agent->turn->cancels += ngx_atp_json_flag(record, "cancel", 0);
+    agent->turn->state.inbox_read++;
+    agent->turn->state.cancels += ngx_atp_json_flag(record, "cancel", 0);
 
     return NGX_OK;
 }
@@ -263,9 +271,9 @@ ngx_atp_apply_inbox(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_note(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    agent->corrections += ngx_atp_json_flag(record, "correction", 0);
+    agent->state.corrections += ngx_atp_json_flag(record, "correction", 0);
 
-    return ngx_atp_state_push(&agent->notes,
+    return ngx_atp_state_push(&agent->state.notes,
                               ngx_atp_json_get(record, "message"));
 }
 
@@ -276,16 +284,16 @@ ngx_atp_apply_notes_read(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
     ngx_uint_t        i;
     ngx_atp_json_t  **notes;
 
-    notes = agent->notes.elts;
+    notes = agent->state.notes.elts;
 
-    for (i = 0; i < agent->notes.nelts; i++) {
-        if (ngx_atp_state_push(&agent->context, notes[i]) != NGX_OK) {
+    for (i = 0; i < agent->state.notes.nelts; i++) {
+        if (ngx_atp_state_push(&agent->state.context, notes[i]) != NGX_OK) {
             return NGX_ERROR;
         }
     }
 
-    agent->notes.nelts = 0;
-    agent->finish = NULL;
+    agent->state.notes.nelts = 0;
+    agent->state.finish = NULL;
 
     return NGX_OK;
 }
@@ -300,14 +308,14 @@ ngx_atp_apply_attempt(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
     turn = agent->turn;
 
     number = ngx_atp_json_integer(record, "number", 0);
-    turn->nattempts = ngx_max(turn->nattempts, number);
+    turn->state.nattempts = ngx_max(turn->state.nattempts, number);
 
     if (ngx_atp_json_flag(record, "step", 0)) {
-        agent->unfinished = 1;
-        agent->attempts++;
+        agent->state.unfinished = 1;
+        agent->state.attempts++;
     }
 
-    return ngx_atp_state_push(&turn->attempts, record);
+    return ngx_atp_state_push(&turn->state.attempts, record);
 }
 
 
@@ -319,17 +327,17 @@ ngx_atp_apply_usage(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
     ngx_atp_json_t  **open;
 
     turn = agent->turn;
-    open = turn->attempts.elts;
+    open = turn->state.attempts.elts;
 
-    for (i = 0; i < turn->attempts.nelts; i++) {
+    for (i = 0; i < turn->state.attempts.nelts; i++) {
 
         if (ngx_atp_json_integer(open[i], "number", 0)
             == ngx_atp_json_integer(record, "number", 0))
         {
-            open[i] = open[--turn->attempts.nelts];
+            open[i] = open[--turn->state.attempts.nelts];
 
-            ngx_atp_state_add_usage(&agent->usage, record);
-            ngx_atp_state_add_usage(&turn->usage, record);
+            ngx_atp_state_add_usage(&agent->state.usage, record);
+            ngx_atp_state_add_usage(&turn->state.usage, record);
 
             return NGX_OK;
         }
@@ -357,7 +365,7 @@ ngx_atp_state_add_usage(ngx_atp_usage_t *usage, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_acted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    agent->acted = 1;
+    agent->state.acted = 1;
 
     return NGX_OK;
 }
@@ -366,7 +374,7 @@ ngx_atp_apply_acted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_retracted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    agent->unfinished = 0;
+    agent->state.unfinished = 0;
 
     return NGX_OK;
 }
@@ -377,7 +385,7 @@ ngx_atp_apply_fallback(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
     ngx_str_t  *name;
 
-    name = ngx_array_push(&agent->turn->abandoned);
+    name = ngx_array_push(&agent->turn->state.abandoned);
     if (name == NULL) {
         return NGX_ERROR;
     }
@@ -391,9 +399,9 @@ ngx_atp_apply_fallback(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_stripped(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    ngx_atp_context_strip(&agent->context,
+    ngx_atp_context_strip(&agent->state.context,
                           (char *) ngx_atp_json_text(record, "member")->data);
-    agent->rewritten = 1;
+    agent->state.rewritten = 1;
 
     return NGX_OK;
 }
@@ -402,9 +410,9 @@ ngx_atp_apply_stripped(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_withheld(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    ngx_atp_context_withhold(&agent->context,
+    ngx_atp_context_withhold(&agent->state.context,
                              ngx_atp_json_get(record, "files"));
-    agent->rewritten = 1;
+    agent->state.rewritten = 1;
 
     return NGX_OK;
 }
@@ -417,7 +425,7 @@ ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
     ngx_atp_turn_t  *turn;
     ngx_atp_json_t  *message, *requests, *request, *target;
 
-    if (agent->ncalls) {
+    if (agent->state.ncalls) {
         return NGX_ERROR;
     }
 
@@ -426,16 +434,16 @@ ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
     message = ngx_atp_json_get(record, "message");
     requests = ngx_atp_json_get(message, "calls");
 
-    agent->steps++;
-    agent->attempts = 0;
-    agent->acted = 0;
-    agent->last_text = ngx_atp_json_text(message, "text");
-    agent->finish = ngx_atp_json_string(record, "finish");
+    agent->state.steps++;
+    agent->state.attempts = 0;
+    agent->state.acted = 0;
+    agent->state.last_text = ngx_atp_json_text(message, "text");
+    agent->state.finish = ngx_atp_json_string(record, "finish");
 
     if (requests && requests->count) {
-        agent->calls = ngx_pcalloc(turn->pool,
+        agent->state.calls = ngx_pcalloc(turn->pool,
                                    requests->count * sizeof(ngx_atp_call_t));
-        if (agent->calls == NULL) {
+        if (agent->state.calls == NULL) {
             return NGX_ERROR;
         }
     }
@@ -443,32 +451,32 @@ ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
     target = ngx_atp_json_first(ngx_atp_json_get(record, "targets"));
 
     ngx_atp_json_each(request, requests) {
-        call = &agent->calls[agent->ncalls];
+        call = &agent->state.calls[agent->state.ncalls];
 
         call->agent = agent;
-        call->position = agent->ncalls++;
+        call->position = agent->state.ncalls++;
         call->request = request;
         call->target = target;
 
         ngx_atp_id_numbered(&call->id, "tc_", ngx_atp_id_ulid(&turn->id),
-                            ++turn->ncalls);
+                            ++turn->state.ncalls);
 
         target = target ? target->next : NULL;
     }
 
-    agent->step_calls = agent->ncalls;
+    agent->state.step_calls = agent->state.ncalls;
 
-    if (ngx_atp_state_add_text(agent, agent->last_text) != NGX_OK) {
+    if (ngx_atp_state_add_text(agent, agent->state.last_text) != NGX_OK) {
         return NGX_ERROR;
     }
 
-    if (agent->ncalls == 0 && agent->last_text->len == 0
+    if (agent->state.ncalls == 0 && agent->state.last_text->len == 0
         && ngx_atp_json_get(message, "echo") == NULL)
     {
         return NGX_OK;
     }
 
-    return ngx_atp_state_push(&agent->context, message);
+    return ngx_atp_state_push(&agent->state.context, message);
 }
 
 
@@ -485,24 +493,24 @@ ngx_atp_apply_compacted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
     uint64_t          count;
     ngx_atp_json_t  **messages, *summary;
 
-    messages = agent->context.elts;
+    messages = agent->state.context.elts;
 
     count = ngx_atp_json_integer(record, "count", 0);
     summary = ngx_atp_json_get(record, "message");
 
-    if (count == 0 || count > agent->context.nelts || summary == NULL) {
+    if (count == 0 || count > agent->state.context.nelts || summary == NULL) {
         return NGX_ERROR;
     }
 
     ngx_memmove(&messages[1], &messages[count],
-                (agent->context.nelts - count) * sizeof(void *));
+                (agent->state.context.nelts - count) * sizeof(void *));
 
     messages[0] = summary;
 
-    agent->context.nelts -= count - 1;
-    agent->rewritten = 1;
+    agent->state.context.nelts -= count - 1;
+    agent->state.rewritten = 1;
 
-    ngx_atp_context_strip(&agent->context, "tokens");
+    ngx_atp_context_strip(&agent->state.context, "tokens");
 
     return NGX_OK;
 }
@@ -511,7 +519,7 @@ ngx_atp_apply_compacted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_failure(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    agent->failure = ngx_atp_json_get(record, "failure");
+    agent->state.failure = ngx_atp_json_get(record, "failure");
 
     return NGX_OK;
 }
@@ -520,12 +528,12 @@ ngx_atp_apply_failure(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_done(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    if (agent->parent == NULL || agent->done) {
+    if (agent->parent == NULL || agent->state.done) {
         return NGX_ERROR;
     }
 
-    agent->done = 1;
-    agent->parent->working_children--;
+    agent->state.done = 1;
+    agent->parent->state.working_children--;
 
     return NGX_OK;
 }
@@ -534,7 +542,7 @@ ngx_atp_apply_done(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_announced(ngx_atp_call_t *call, ngx_atp_json_t *record)
 {
-    call->announced = ngx_atp_json_integer(record, "at", 1);
+    call->state.announced = ngx_atp_json_integer(record, "at", 1);
 
     return NGX_OK;
 }
@@ -543,7 +551,7 @@ ngx_atp_apply_announced(ngx_atp_call_t *call, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_sent(ngx_atp_call_t *call, ngx_atp_json_t *record)
 {
-    call->sent = 1;
+    call->state.sent = 1;
 
     return NGX_OK;
 }
@@ -552,14 +560,14 @@ ngx_atp_apply_sent(ngx_atp_call_t *call, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_question(ngx_atp_call_t *call, ngx_atp_json_t *record)
 {
-    call->agent->turn->nquestions++;
-    call->question = record;
-    call->requested |= ngx_atp_text_is(ngx_atp_json_text(record, "asks"),
-                                       "output");
+    call->agent->turn->state.nquestions++;
+    call->state.question = record;
+    call->state.requested |= ngx_atp_text_is(ngx_atp_json_text(record, "asks"),
+                                             "output");
 
     if (!ngx_atp_json_flag(record, "held", 0)) {
-        call->state = ngx_atp_json_get(record, "state");
-        call->sent = 0;
+        call->state.tool_state = ngx_atp_json_get(record, "state");
+        call->state.sent = 0;
     }
 
     return NGX_OK;
@@ -573,26 +581,28 @@ ngx_atp_apply_answer(ngx_atp_call_t *call, ngx_atp_json_t *record)
 
     answer = ngx_atp_json_get(record, "answer");
 
-    if (ngx_atp_json_flag(call->question, "gate", 0)) {
-        call->approved = ngx_atp_text_is(ngx_atp_json_text(answer, "action"),
-                                         "accept");
-        call->refused = !call->approved;
+    if (ngx_atp_json_flag(call->state.question, "gate", 0)) {
+        call->state.approved = ngx_atp_text_is(ngx_atp_json_text(answer,
+                                                                 "action"),
+                                               "accept");
+        call->state.refused = !call->state.approved;
     }
 
     /* a held question's answer is for the run that asked it, and no other */
 
-    if (!ngx_atp_json_flag(call->question, "held", 0)
-        && !(ngx_atp_json_flag(call->question, "gate", 0) && call->approved))
+    if (!ngx_atp_json_flag(call->state.question, "held", 0)
+        && !(ngx_atp_json_flag(call->state.question, "gate", 0)
+             && call->state.approved))
     {
-        call->answer = answer;
+        call->state.answer = answer;
     }
 
-    if (call->run && ngx_atp_json_flag(call->question, "held", 0)) {
+    if (call->run && ngx_atp_json_flag(call->state.question, "held", 0)) {
         call->run->answer = answer;
         call->answer_unseen = 1;
     }
 
-    call->question = NULL;
+    call->state.question = NULL;
 
     return NGX_OK;
 }
@@ -601,7 +611,7 @@ ngx_atp_apply_answer(ngx_atp_call_t *call, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_escalation(ngx_atp_call_t *call, ngx_atp_json_t *record)
 {
-    call->escalated = ngx_atp_json_flag(record, "open", 0);
+    call->state.escalated = ngx_atp_json_flag(record, "open", 0);
 
     return NGX_OK;
 }
@@ -619,17 +629,17 @@ ngx_atp_apply_child(ngx_atp_call_t *call, ngx_atp_json_t *record)
         return NGX_ERROR;
     }
 
-    child->started = ngx_atp_json_integer(record, "at", 1);
+    child->state.started = ngx_atp_json_integer(record, "at", 1);
     child->title = ngx_atp_json_text(record, "title");
     child->background = ngx_atp_json_flag(record, "background", 0);
 
-    call->agent->working_children++;
+    call->agent->state.working_children++;
 
     if (!child->background) {
-        call->child = child;
+        call->state.child = child;
     }
 
-    return ngx_atp_state_push(&child->context,
+    return ngx_atp_state_push(&child->state.context,
                               ngx_atp_json_get(record, "message"));
 }
 
@@ -642,29 +652,30 @@ ngx_atp_apply_result(ngx_atp_call_t *call, ngx_atp_json_t *record)
 
     agent = call->agent;
 
-    if (call->result) {
+    if (call->state.result) {
         return NGX_ERROR;
     }
 
-    call->result = ngx_atp_json_get(record, "message");
+    call->state.result = ngx_atp_json_get(record, "message");
 
-    agent->usage.tool_calls++;
-    agent->turn->usage.tool_calls++;
+    agent->state.usage.tool_calls++;
+    agent->turn->state.usage.tool_calls++;
 
-    if (++agent->nresults < agent->ncalls) {
+    if (++agent->state.nresults < agent->state.ncalls) {
         return NGX_OK;
     }
 
-    for (i = 0; i < agent->ncalls; i++) {
-        if (ngx_atp_state_push(&agent->context, agent->calls[i].result)
+    for (i = 0; i < agent->state.ncalls; i++) {
+        if (ngx_atp_state_push(&agent->state.context,
+                               agent->state.calls[i].state.result)
             != NGX_OK)
         {
             return NGX_ERROR;
         }
     }
 
-    agent->ncalls = 0;
-    agent->nresults = 0;
+    agent->state.ncalls = 0;
+    agent->state.nresults = 0;
 
     return NGX_OK;
 }

@@ -73,7 +73,7 @@ ngx_atp_telemetry_call(ngx_atp_call_t *call, ngx_flag_t failed)
             ngx_atp_stats_tally(source->stats->calls, failed);
         }
 
-    } else if (call->requested) {
+    } else if (call->state.requested) {
         ngx_atp_stats_tally(ngx_atp_stats->client_calls, failed);
 
     } else {
@@ -87,8 +87,8 @@ ngx_atp_telemetry_turn(ngx_atp_turn_t *turn)
 {
     ngx_atp_stats_outcome_e  outcome;
 
-    outcome = turn->cancels ? NGX_ATP_STATS_CANCELLED
-              : turn->root->failure ? NGX_ATP_STATS_FAILED
+    outcome = turn->state.cancels ? NGX_ATP_STATS_CANCELLED
+              : turn->root->state.failure ? NGX_ATP_STATS_FAILED
                                     : NGX_ATP_STATS_COMPLETED;
 
     ngx_atp_stats_add(ngx_atp_stats->turns[outcome], 1);
@@ -139,15 +139,15 @@ ngx_atp_telemetry_write_line(ngx_atp_buf_t *line, ngx_atp_turn_t *turn,
 
     now = ngx_atp_now();
     accepted = ngx_atp_json_integer(turn->record, "started", now);
-    begun = turn->root->started ? turn->root->started : now;
-    failure = turn->cancels ? NULL : turn->root->failure;
+    begun = turn->root->state.started ? turn->root->state.started : now;
+    failure = turn->state.cancels ? NULL : turn->root->state.failure;
 
     ngx_atp_json_write(line, "{'time':%T,'turn_id':%Q,'chat_id':%Q,'user':%Q,"
                        "'project_id':%Q,'team_id':%Q,'model':%Q,'outcome':%q,"
                        "'code':%Q", now, ngx_atp_id_str(&turn->id),
                        &turn->caller.chat_id, &turn->caller.user,
                        ngx_atp_id_str(&turn->user),
-                       ngx_atp_json_string(turn->terms, "team"),
+                       ngx_atp_id_str(&turn->terms.team),
                        ngx_atp_json_string(turn->record, "model"), outcome,
                        ngx_atp_json_string(failure, "code"));
 
@@ -155,10 +155,11 @@ ngx_atp_telemetry_write_line(ngx_atp_buf_t *line, ngx_atp_turn_t *turn,
                        "'requests':%L,'tool_calls':%L,'input_tokens':%L,"
                        "'output_tokens':%L,'cost_usd':%$,'traceparent':%Q}\n",
                        ngx_max(begun - accepted, 0), ngx_max(now - accepted, 0),
-                       turn->agents.nelts, turn->usage.requests,
-                       turn->usage.tool_calls, turn->usage.input_tokens,
-                       turn->usage.output_tokens,
-                       ngx_atp_usage_cost(&turn->usage),
+                       turn->state.agents.nelts, turn->state.usage.requests,
+                       turn->state.usage.tool_calls,
+                       turn->state.usage.input_tokens,
+                       turn->state.usage.output_tokens,
+                       ngx_atp_usage_cost(&turn->state.usage),
                        turn->caller.traceparent.len ? &turn->caller.traceparent
                                                     : NULL);
 }

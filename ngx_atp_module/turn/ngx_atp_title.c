@@ -27,13 +27,12 @@ ngx_atp_title_begin(ngx_atp_turn_t *turn)
         return;
     }
 
-    input = *ngx_atp_json_text(turn->terms, "input");
+    input = turn->terms.request.input;
 
     ngx_atp_title_set(turn, &input);
 
     model = ngx_atp_query_model(turn->root,
-                                ngx_atp_json_text(turn->root->terms,
-                                                  "title_model"));
+                                &turn->root->terms->title_model);
     if (model == NULL) {
         return;
     }

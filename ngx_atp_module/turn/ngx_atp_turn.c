@@ -66,11 +66,11 @@ ngx_atp_turn_advance(ngx_atp_turn_t *turn)
             ngx_atp_turn_end(turn);
         }
 
-    } else if (!turn->root->started) {
+    } else if (!turn->root->state.started) {
         ngx_atp_turn_begin(turn);
 
     } else {
-        for (i = 0; i < turn->agents.nelts && !turn->leaving; i++) {
+        for (i = 0; i < turn->state.agents.nelts && !turn->leaving; i++) {
             ngx_atp_agent_advance(ngx_atp_turn_agent(turn, i));
         }
     }
@@ -91,7 +91,7 @@ ngx_atp_turn_check_limits(ngx_atp_turn_t *turn)
     if (turn->running_time >= ngx_atp_main_conf->turn_time) {
         ngx_atp_agent_fail(turn->root, NGX_ATP_FAILURE_TURN_TIMEOUT);
 
-    } else if (turn->journal_size > NGX_ATP_MAX_JOURNAL) {
+    } else if (turn->state.journal_size > NGX_ATP_MAX_JOURNAL) {
         ngx_atp_agent_fail(turn->root, NGX_ATP_FAILURE_TURN_TOO_LARGE);
     }
 }
@@ -101,7 +101,7 @@ static void
 ngx_atp_turn_begin(ngx_atp_turn_t *turn)
 {
     ngx_atp_buf_t   *data;
-    ngx_atp_json_t  *attachments, *wakeup;
+    ngx_atp_json_t  *attachments;
 
     if (!ngx_atp_turn_may_work(turn)) {
         return;
@@ -115,9 +115,9 @@ ngx_atp_turn_begin(ngx_atp_turn_t *turn)
 
     data = ngx_atp_emit_turn(turn, "turn.started", "{'turn_id':%Q,'input':%Q",
                              ngx_atp_id_str(&turn->id),
-                             ngx_atp_json_text(turn->terms, "input"));
+                             &turn->terms.request.input);
 
-    attachments = ngx_atp_json_get(turn->terms, "attachments");
+    attachments = turn->terms.attachments;
 
     if (ngx_atp_json_first(attachments)) {
         ngx_atp_json_write(data, ",'attachments':%J", attachments);
@@ -125,10 +125,9 @@ ngx_atp_turn_begin(ngx_atp_turn_t *turn)
 
     ngx_atp_json_write(data, "}");
 
-    wakeup = ngx_atp_json_get(turn->terms, "wakeup");
-
-    if (wakeup) {
-        ngx_atp_emit_turn(turn, "chat.cron.wakeup", "%J", wakeup);
+    if (turn->terms.occurrence) {
+        ngx_atp_emit_turn(turn, "chat.cron.wakeup", "%J",
+                          turn->terms.occurrence);
     }
 
     ngx_atp_record(turn->root, "begin", ",'at':%L", ngx_atp_now());
@@ -242,7 +241,7 @@ ngx_atp_turn_interrupt(ngx_atp_turn_t *turn, ngx_flag_t tools)
 
     ngx_atp_query_destroy(&turn->title_query);
 
-    for (i = 0; i < turn->agents.nelts; i++) {
+    for (i = 0; i < turn->state.agents.nelts; i++) {
         agent = ngx_atp_turn_agent(turn, i);
 
         ngx_atp_query_destroy(&agent->query);

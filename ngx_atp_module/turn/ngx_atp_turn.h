@@ -5,7 +5,10 @@
  * What a turn has done is changed only by applying records of its journal,
  * whether they were just written or are read back by another worker.  After
  * any change, ngx_atp_turn_advance() looks at that state and starts what is
- * missing.  So a start, a takeover and a wake-up are one path.
+ * missing.  So a start, a takeover and a wake-up are one path.  The "state"
+ * of a turn, an agent and a call holds what the journal decides, and only
+ * ngx_atp_state.c writes it.  Their other members either never change or
+ * are lost with this worker.
  *
  * Callbacks only write records and events and ask for an advance, which runs
  * from the event loop.  All that one pass writes is committed together.  If
@@ -24,6 +27,7 @@
 #include "team/ngx_atp_main_conf.h"
 #include "tool/ngx_atp_tool.h"
 #include "turn/ngx_atp_failure.h"
+#include "turn/ngx_atp_terms.h"
 
 
 typedef struct ngx_atp_turn_s   ngx_atp_turn_t;
@@ -44,16 +48,11 @@ typedef struct {
 } ngx_atp_usage_t;
 
 
-struct ngx_atp_call_s {
-    ngx_atp_agent_t       *agent;
-    ngx_uint_t             position;      /* in its step */
-    ngx_atp_id_t           id;
-    ngx_atp_json_t        *request;       /* as in the model's message */
-    ngx_atp_json_t        *target;        /* title, source, kind, fault */
+typedef struct {
     int64_t                announced;     /* when; or 0 */
 
     ngx_atp_json_t        *question;      /* while one is open */
-    ngx_atp_json_t        *state;
+    ngx_atp_json_t        *tool_state;    /* given back with the answer */
     ngx_atp_json_t        *answer;
     ngx_atp_agent_t       *child;         /* that it waits for */
     ngx_atp_json_t        *result;
@@ -63,15 +62,26 @@ struct ngx_atp_call_s {
     unsigned               sent:1;
     unsigned               requested:1;   /* from the client */
     unsigned               escalated:1;   /* and not decided yet */
+} ngx_atp_call_state_t;
 
-    /* the rest is this worker's alone */
+
+struct ngx_atp_call_s {
+    ngx_atp_agent_t       *agent;
+    ngx_uint_t             position;      /* in its step */
+    ngx_atp_id_t           id;
+    ngx_atp_json_t        *request;       /* as in the model's message */
+    ngx_atp_json_t        *target;        /* title, source, kind, fault */
+
+    ngx_atp_call_state_t   state;
 
     unsigned               repeated:1;
     unsigned               run_over:1;
     unsigned               answer_unseen:1;
     unsigned               permitted:1;
 
-    ngx_uint_t             commit;        /* that says "sent", if ours does */
+    /* the commit that records it as sent; 0 if another worker sent it */
+    ngx_uint_t             commit;
+
     ngx_atp_run_t         *run;
     ngx_atp_artifacts_t   *artifacts;     /* once the tool has finished */
     ngx_uint_t             progress_events;
@@ -80,19 +90,13 @@ struct ngx_atp_call_s {
 };
 
 
-struct ngx_atp_agent_s {
-    ngx_atp_turn_t        *turn;
-    ngx_uint_t             number;
-    ngx_atp_json_t        *terms;
-    ngx_str_t              label;         /* its field in the log's entries */
-    ngx_atp_agent_t       *parent;
-    ngx_str_t             *title;         /* of its task */
+typedef struct {
     int64_t                started;       /* when; or 0 */
 
     ngx_array_t            context;       /* of ngx_atp_json_t * */
     ngx_array_t            notes;         /* the same, for its next step */
 
-    ngx_atp_buf_t          text;          /* that stands */
+    ngx_atp_buf_t          text;          /* of its steps, less retractions */
     size_t                 text_size;     /* escaped */
     ngx_str_t             *last_text;
 
@@ -111,13 +115,23 @@ struct ngx_atp_agent_s {
     ngx_atp_usage_t        usage;
     ngx_atp_json_t        *failure;
 
-    unsigned               background:1;
     unsigned               unfinished:1;  /* may have shown a partial answer */
     unsigned               acted:1;       /* its provider's own tool has run */
-    unsigned               rewritten:1;   /* its context has not just grown */
+    unsigned               rewritten:1;   /* old messages have changed */
     unsigned               done:1;
+} ngx_atp_agent_state_t;
 
-    /* the rest is this worker's alone */
+
+struct ngx_atp_agent_s {
+    ngx_atp_turn_t        *turn;
+    ngx_uint_t             number;
+    ngx_atp_agent_terms_t *terms;
+    ngx_str_t              label;         /* its field in the log's entries */
+    ngx_atp_agent_t       *parent;
+    ngx_str_t             *title;         /* of its task */
+    unsigned               background:1;
+
+    ngx_atp_agent_state_t  state;
 
     unsigned               broke_off:1;   /* an answer of the current step */
     unsigned               overflowed:1;
@@ -148,6 +162,20 @@ typedef enum {
 } ngx_atp_leaving_e;
 
 
+typedef struct {
+    ngx_array_t            agents;        /* of pointers, by number */
+    ngx_array_t            attempts;      /* records of those still open */
+    ngx_array_t            abandoned;     /* names of models fallen back from */
+    ngx_uint_t             nattempts;
+    ngx_uint_t             ncalls;
+    ngx_uint_t             nquestions;
+    ngx_uint_t             cancels;
+    int64_t                inbox_read;    /* entries */
+    size_t                 journal_size;
+    ngx_atp_usage_t        usage;
+} ngx_atp_turn_state_t;
+
+
 struct ngx_atp_turn_s {
     ngx_str_node_t         node;          /* by chat */
     ngx_pool_t            *pool;
@@ -156,29 +184,18 @@ struct ngx_atp_turn_s {
     ngx_atp_id_t           id;
     ngx_atp_id_t           user;
     ngx_atp_caller_t       caller;
-    ngx_atp_json_t        *terms;
+    ngx_atp_terms_t        terms;
     ngx_atp_json_t        *record;
     ngx_atp_json_t        *chat_usage;    /* before this turn */
     ngx_uint_t             history;       /* messages that Redis has */
     size_t                 history_size;
-
-    ngx_array_t            agents;        /* of pointers, by number */
     ngx_atp_agent_t       *root;
-    ngx_array_t            attempts;      /* records of those still open */
-    ngx_array_t            abandoned;     /* names of models fallen back from */
-    ngx_uint_t             nattempts;
-    ngx_uint_t             ncalls;
-    ngx_uint_t             nquestions;
-    ngx_uint_t             cancels;
-    size_t                 journal_size;
-    ngx_atp_usage_t        usage;
 
-    /* the rest is this worker's alone */
+    ngx_atp_turn_state_t   state;
 
     ngx_atp_lease_t        lease;
     ngx_msec_t             renewed;       /* when the request went out */
     ngx_msec_t             renewing;
-    int64_t                renewal_read;
     ngx_atp_op_t          *renewal;
     ngx_event_t            heartbeat;
 
@@ -199,6 +216,7 @@ struct ngx_atp_turn_s {
     ngx_atp_op_t          *slot_op;
 
     ngx_queue_t            queries;
+    ngx_uint_t             last_attempt;  /* perhaps not recorded yet */
     ngx_atp_query_t       *title_query;
 
     ngx_queue_t            links;
@@ -220,9 +238,10 @@ struct ngx_atp_turn_s {
 
 
 #define ngx_atp_turn_agent(turn, n)                                           \
-    (((ngx_atp_agent_t **) (turn)->agents.elts)[n])
+    (((ngx_atp_agent_t **) (turn)->state.agents.elts)[n])
 
-#define ngx_atp_turn_stopping(turn)  ((turn)->cancels || (turn)->root->failure)
+#define ngx_atp_turn_stopping(turn)                                           \
+    ((turn)->state.cancels || (turn)->root->state.failure)
 
 
 /* fills the turn from a claim's reply, and starts it */

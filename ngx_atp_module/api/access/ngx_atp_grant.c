@@ -4,12 +4,13 @@
 #include "codec/time/ngx_atp_time.h"
 #include "store/ngx_atp_limits.h"
 #include "store/ngx_atp_schedules.h"
-#include "turn/admission/ngx_atp_admission.h"
 
 
 #define NGX_ATP_MAX_BUDGET_KEY  1024
 
 
+static ngx_int_t ngx_atp_grant_set_budgets(ngx_atp_request_t *rq,
+    ngx_atp_grant_t *grant);
 static void ngx_atp_grant_write_rules(ngx_atp_request_t *rq,
     ngx_atp_buf_t *out);
 static ngx_int_t ngx_atp_grant_write_budget(ngx_atp_request_t *rq,
@@ -28,36 +29,61 @@ ngx_atp_grant_offer(ngx_atp_request_t *rq, ngx_atp_offer_t *offer)
 
 
 ngx_int_t
-ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant)
+ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_grant_t *grant)
+{
+    ngx_str_t             *names;
+    ngx_uint_t             i;
+    ngx_atp_buf_t          rules;
+    ngx_atp_location_t    *location;
+    ngx_atp_agent_conf_t  *lead;
+
+    location = rq->location;
+
+    ngx_memzero(grant, sizeof(ngx_atp_grant_t));
+
+    grant->user = rq->user;
+    grant->granted = ngx_atp_now();
+    grant->wait_time = location->wait_time;
+    grant->chat_ttl = location->chat_ttl;
+    grant->storage = location->user_storage;
+
+    ngx_atp_buf_init(&rules, rq->pool, NGX_ATP_MAX_GRANT);
+    ngx_atp_grant_write_rules(rq, &rules);
+
+    grant->rules = rules.str;
+
+    if (rules.failed
+        || ngx_array_init(&grant->leads, rq->pool, location->leads->nelts,
+                          sizeof(ngx_str_t))
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    names = grant->leads.elts;
+
+    for (i = 0; i < location->leads->nelts; i++) {
+        lead = ngx_atp_item(location->leads, i);
+        names[grant->leads.nelts++] = lead->name;
+    }
+
+    return ngx_atp_grant_set_budgets(rq, grant);
+}
+
+
+static ngx_int_t
+ngx_atp_grant_set_budgets(ngx_atp_request_t *rq, ngx_atp_grant_t *grant)
 {
     ngx_int_t               rc;
     ngx_uint_t              i;
     ngx_atp_buf_t           out;
     ngx_atp_location_t     *location;
-    ngx_atp_agent_conf_t   *lead;
     ngx_atp_budget_conf_t  *budget;
 
     location = rq->location;
 
     ngx_atp_buf_init(&out, rq->pool, NGX_ATP_MAX_GRANT);
-
-    ngx_atp_json_write(&out, "{'user':{'id':%Q,'key':%Q,'realm':%Q,'name':%Q,"
-                       "'groups':%Q,'backend':%Q},'wait_time':%L,"
-                       "'chat_ttl':%L,'storage':%L,'granted':%L,'leads':[",
-                       ngx_atp_id_str(&rq->user.id),
-                       ngx_atp_id_str(&rq->user.key_id), &rq->user.realm,
-                       &rq->user.name, &rq->user.groups,
-                       ngx_atp_id_str(&rq->user.backend),
-                       (int64_t) location->wait_time,
-                       (int64_t) location->chat_ttl,
-                       (int64_t) location->user_storage, ngx_atp_now());
-
-    for (i = 0; i < location->leads->nelts; i++) {
-        lead = ngx_atp_item(location->leads, i);
-        ngx_atp_json_write(&out, "%,%Q", &lead->name);
-    }
-
-    ngx_atp_json_write(&out, "],'budgets':[");
+    ngx_atp_json_write(&out, "[");
 
     for (i = 0; i < ngx_atp_count(location->budgets); i++) {
         budget = (ngx_atp_budget_conf_t *) location->budgets->elts + i;
@@ -77,39 +103,35 @@ ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_json_t **grant)
         }
     }
 
-    ngx_atp_json_write(&out, "],'rules':'");
-    ngx_atp_grant_write_rules(rq, &out);
-    ngx_atp_json_write(&out, "'}");
+    ngx_atp_json_write(&out, "]");
 
-    *grant = out.failed ? NULL
-             : ngx_atp_json_parse(rq->pool, &out.str, NGX_ATP_JSON_STORED,
-                                  NULL);
+    if (out.failed) {
+        return NGX_ERROR;
+    }
 
-    return *grant ? NGX_OK : NGX_ERROR;
+    grant->budgets = ngx_atp_json_parse(rq->pool, &out.str, NGX_ATP_JSON_STORED,
+                                        NULL);
+
+    return grant->budgets ? NGX_OK : NGX_ERROR;
 }
 
 
-ngx_atp_json_t *
-ngx_atp_grant_require(ngx_atp_request_t *rq)
+ngx_int_t
+ngx_atp_grant_require(ngx_atp_request_t *rq, ngx_atp_grant_t *grant)
 {
-    ngx_int_t        rc;
-    ngx_atp_json_t  *grant;
+    ngx_int_t  rc;
 
-    rc = ngx_atp_grant_make(rq, &grant);
-
-    if (rc == NGX_OK) {
-        return grant;
-    }
+    rc = ngx_atp_grant_make(rq, grant);
 
     if (rc == NGX_DECLINED) {
         ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED, "No budget is set up for "
                        "you. Ask your administrator.");
 
-    } else {
+    } else if (rc != NGX_OK) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
     }
 
-    return NULL;
+    return rc;
 }
 
 
@@ -117,16 +139,17 @@ ngx_str_t *
 ngx_atp_grant_for_schedules(ngx_atp_request_t *rq)
 {
     ngx_int_t        rc;
-    ngx_atp_json_t  *grant;
+    ngx_atp_grant_t  grant;
 
     rc = ngx_atp_user_in(&rq->user, rq->location->allow_send)
          ? ngx_atp_grant_make(rq, &grant) : NGX_DECLINED;
 
     if (rc == NGX_DECLINED) {
-        return ngx_atp_json_format(rq->pool, "{'granted':%L}", ngx_atp_now());
+        ngx_memzero(&grant, sizeof(ngx_atp_grant_t));
+        grant.granted = ngx_atp_now();
     }
 
-    return rc == NGX_OK ? ngx_atp_json_format(rq->pool, "%J", grant) : NULL;
+    return rc == NGX_ERROR ? NULL : ngx_atp_grant_text(&grant, rq->pool);
 }
 
 
@@ -172,8 +195,8 @@ ngx_atp_grant_write_rules(ngx_atp_request_t *rq, ngx_atp_buf_t *out)
         rules = (ngx_atp_passage_t *) rq->location->rules->elts + i;
 
         if (ngx_atp_user_in(&rq->user, rules->groups)) {
-            ngx_atp_json_write(out, "%s%E", gap, &rules->text);
-            gap = "\\n\\n";
+            ngx_atp_json_write(out, "%s%V", gap, &rules->text);
+            gap = "\n\n";
         }
     }
 }

@@ -82,10 +82,11 @@ ngx_atp_message_send(ngx_atp_request_t *rq)
 static ngx_int_t
 ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
 {
-    ngx_str_t          *input;
-    ngx_atp_buf_t       request;
-    ngx_atp_json_t     *name, *attachments;
-    ngx_atp_passage_t  *scenario;
+    ngx_str_t               *input;
+    ngx_atp_buf_t            text;
+    ngx_atp_json_t          *name, *attachments;
+    ngx_atp_passage_t       *scenario;
+    ngx_atp_turn_request_t  *request;
 
     input = ngx_atp_json_text(rq->body, "message");
 
@@ -95,14 +96,18 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
         return NGX_DECLINED;
     }
 
-    ngx_atp_buf_init(&request, admission->pool, NGX_ATP_MAX_REPLY);
+    request = &admission->terms.request;
 
-    ngx_atp_json_write(&request, "{'input':%Q,'model':%Q,'strict_model':%b,"
-                       "'stream':%b,'interactive':%b,'text':'%E", input,
-                       ngx_atp_json_string(rq->body, "model"),
-                       ngx_atp_json_flag(rq->body, "strict_model", 0),
-                       ngx_atp_json_flag(rq->body, "stream", 1),
-                       ngx_atp_json_flag(rq->body, "interactive", 1), input);
+    request->input = *input;
+    request->model = *ngx_atp_json_text(rq->body, "model");
+    request->strict_model = ngx_atp_json_flag(rq->body, "strict_model",
+                                              request->strict_model);
+    request->stream = ngx_atp_json_flag(rq->body, "stream", request->stream);
+    request->interactive = ngx_atp_json_flag(rq->body, "interactive",
+                                             request->interactive);
+
+    ngx_atp_buf_init(&text, admission->pool, NGX_ATP_MAX_REPLY);
+    ngx_atp_buf_add(&text, input);
 
     ngx_atp_json_each(name, ngx_atp_json_get(rq->body, "scenarios")) {
         scenario = ngx_atp_message_scenario(rq, &name->text);
@@ -113,15 +118,10 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
             return NGX_DECLINED;
         }
 
-        ngx_atp_json_write(&request, "\\n\\n%E", &scenario->text);
+        ngx_atp_json_write(&text, "\n\n%V", &scenario->text);
     }
 
-    ngx_atp_json_write(&request, "'}");
-
-    if (!request.failed) {
-        admission->request = ngx_atp_json_parse(admission->pool, &request.str,
-                                                0, NULL);
-    }
+    request->text = text.str;
 
     attachments = ngx_atp_json_get(rq->body, "attachment_ids");
 
@@ -130,7 +130,7 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
                                                         attachments);
     }
 
-    if (admission->request == NULL
+    if (text.failed
         || (ngx_atp_json_first(attachments) && !admission->attachment_ids))
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
@@ -190,9 +190,9 @@ ngx_atp_message_read_key(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
                            ngx_atp_json_get(rq->body, "model"),
                            ngx_atp_json_first(scenarios) ? scenarios : NULL,
                            ngx_atp_json_first(attachments) ? attachments : NULL,
-                           ngx_atp_json_flag(rq->body, "strict_model", 0),
-                           ngx_atp_json_flag(rq->body, "stream", 1),
-                           ngx_atp_json_flag(rq->body, "interactive", 1));
+                           admission->terms.request.strict_model,
+                           admission->terms.request.stream,
+                           admission->terms.request.interactive);
 
     key = ngx_atp_json_format(rq->pool, "key %V", key);
 
@@ -270,13 +270,11 @@ ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
     }
 
     admission = cln->data;
-    ngx_memzero(admission, sizeof(ngx_atp_admission_t));
+    ngx_atp_admission_init(admission, pool);
 
-    admission->pool = pool;
     cln->handler = ngx_atp_message_release;
 
-    admission->grant = ngx_atp_grant_require(rq);
-    if (admission->grant == NULL) {
+    if (ngx_atp_grant_require(rq, &admission->terms.grant) != NGX_OK) {
         return NULL;
     }
 
@@ -288,7 +286,7 @@ ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
     traceparent = ngx_atp_request_header(rq, "traceparent");
 
     if (traceparent && ngx_atp_message_is_traceparent(traceparent)) {
-        admission->traceparent = *traceparent;
+        admission->terms.traceparent = *traceparent;
     }
 
     return admission;

@@ -59,14 +59,13 @@ static void
 ngx_atp_budget_own(ngx_atp_request_t *rq)
 {
     ngx_atp_buf_t    charge;
-    ngx_atp_json_t  *grant;
+    ngx_atp_grant_t  grant;
 
-    grant = ngx_atp_grant_require(rq);
-    if (grant == NULL) {
+    if (ngx_atp_grant_require(rq, &grant) != NGX_OK) {
         return;
     }
 
-    rq->data = ngx_atp_json_get(grant, "budgets");
+    rq->data = grant.budgets;
 
     ngx_atp_buf_init(&charge, rq->pool, NGX_ATP_MAX_JSON_BODY);
 

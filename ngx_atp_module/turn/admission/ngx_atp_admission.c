@@ -10,9 +10,6 @@
 #include "turn/ngx_atp_meter.h"
 
 
-#define NGX_ATP_MAX_TERMS  (16 * 1024 * 1024)
-
-
 static ngx_int_t ngx_atp_admission_read_grant(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_checked(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_admission_take_failed(ngx_atp_admission_t *admission);
@@ -28,13 +25,23 @@ static void ngx_atp_admission_queue(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_queued(ngx_atp_op_t *op);
 static void ngx_atp_admission_accept(ngx_atp_admission_t *admission,
     int64_t position);
-static ngx_int_t ngx_atp_admission_write_terms(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_accepted(ngx_atp_op_t *op);
 static void ngx_atp_admission_started(ngx_atp_admission_t *admission,
     ngx_uint_t turn);
 static void ngx_atp_admission_refused_by_store(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_end(ngx_atp_admission_t *admission,
     ngx_atp_verdict_e verdict);
+
+
+void
+ngx_atp_admission_init(ngx_atp_admission_t *admission, ngx_pool_t *pool)
+{
+    ngx_memzero(admission, sizeof(ngx_atp_admission_t));
+
+    admission->pool = pool;
+
+    ngx_atp_turn_request_init(&admission->terms.request);
+}
 
 
 void
@@ -59,32 +66,28 @@ ngx_atp_admit(ngx_atp_admission_t *admission)
 static ngx_int_t
 ngx_atp_admission_read_grant(ngx_atp_admission_t *admission)
 {
-    void            *lead, **slot;
-    ngx_atp_json_t  *user, *name;
+    void             *lead, **slot;
+    ngx_str_t        *names;
+    ngx_uint_t        i;
+    ngx_atp_grant_t  *grant;
 
-    user = ngx_atp_json_get(admission->grant, "user");
+    grant = &admission->terms.grant;
 
-    admission->user.groups = *ngx_atp_json_text(user, "groups");
+    admission->turn.user = grant->user.id;
+    admission->turn.chat_ttl = grant->chat_ttl;
 
     admission->offer.pool = admission->pool;
-    admission->offer.user = &admission->user;
+    admission->offer.user = &grant->user;
     admission->offer.leads = ngx_array_create(admission->pool, 2,
                                               sizeof(void *));
-
-    if (admission->offer.leads == NULL
-        || ngx_atp_id_parse(&admission->user.id, "prj_",
-                            ngx_atp_json_text(user, "id"))
-           != NGX_OK)
-    {
+    if (admission->offer.leads == NULL) {
         return NGX_ERROR;
     }
 
-    admission->turn.user = admission->user.id;
-    admission->turn.chat_ttl = ngx_atp_json_integer(admission->grant,
-                                                    "chat_ttl", 0);
+    names = grant->leads.elts;
 
-    ngx_atp_json_each(name, ngx_atp_json_get(admission->grant, "leads")) {
-        lead = ngx_atp_main_conf_find(&ngx_atp_main_conf->agents, &name->text);
+    for (i = 0; i < grant->leads.nelts; i++) {
+        lead = ngx_atp_main_conf_find(&ngx_atp_main_conf->agents, &names[i]);
 
         if (lead == NULL) {
             continue;
@@ -107,10 +110,10 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
 {
     ngx_atp_admission_t  *admission = op->data;
 
-    if (ngx_atp_id_parse(&admission->team, "team_",
+    if (ngx_atp_id_parse(&admission->terms.team, "team_",
                          ngx_atp_op_value(op, NGX_ATP_CHECK_TEAM))
         != NGX_OK
-        || ngx_atp_id_parse(&admission->workspace, "wsp_",
+        || ngx_atp_id_parse(&admission->terms.workspace, "wsp_",
                             ngx_atp_op_value(op, NGX_ATP_CHECK_WORKSPACE))
            != NGX_OK)
     {
@@ -118,7 +121,7 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
         return;
     }
 
-    if (!ngx_atp_offer_serves(admission->offer.leads, &admission->team)) {
+    if (!ngx_atp_offer_serves(admission->offer.leads, &admission->terms.team)) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_ELSEWHERE);
 
     } else if (op->status == NGX_ATP_STORE_REPEATED) {
@@ -132,9 +135,7 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
     {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_RETRY);
 
-    } else if (admission->stored
-               >= ngx_atp_json_integer(admission->grant, "storage", 0))
-    {
+    } else if (admission->stored >= admission->terms.grant.storage) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_STORAGE);
 
     } else if (admission->attachment_ids) {
@@ -168,7 +169,8 @@ ngx_atp_admission_attached(ngx_atp_op_t *op)
 static ngx_int_t
 ngx_atp_admission_take_failed(ngx_atp_admission_t *admission)
 {
-    ngx_atp_json_t  *record, *ended, *terms;
+    ngx_atp_json_t   *record, *ended, *terms;
+    ngx_atp_terms_t   failed;
 
     record = ngx_atp_op_json(admission->op, NGX_ATP_CHECK_LAST_RECORD,
                              admission->pool);
@@ -176,7 +178,7 @@ ngx_atp_admission_take_failed(ngx_atp_admission_t *admission)
                             admission->pool);
     ended = ngx_atp_json_get(record, "ended");
 
-    if (terms == NULL
+    if (ngx_atp_terms_read(&failed, terms, admission->pool) != NGX_OK
         || !ngx_atp_text_equal(ngx_atp_json_text(record, "id"),
                                ngx_atp_id_str(&admission->turn.retry_of))
         || !ngx_atp_text_is(ngx_atp_json_text(ended, "status"), "failed"))
@@ -184,10 +186,10 @@ ngx_atp_admission_take_failed(ngx_atp_admission_t *admission)
         return NGX_DECLINED;
     }
 
-    admission->request = terms;
-    admission->message = ngx_atp_json_get(terms, "message");
-    admission->attachments = ngx_atp_json_get(terms, "attachments");
-    admission->resumes = ngx_atp_json_flag(ended, "in_history", 0);
+    admission->terms.request = failed.request;
+    admission->terms.message = failed.message;
+    admission->terms.attachments = failed.attachments;
+    admission->terms.resumes = ngx_atp_json_flag(ended, "in_history", 0);
 
     return NGX_OK;
 }
@@ -198,16 +200,16 @@ ngx_atp_admission_find_team(ngx_atp_admission_t *admission)
 {
     ngx_atp_agent_conf_t  *lead;
 
-    if (!ngx_atp_id_derived(&admission->team)) {
+    if (!ngx_atp_id_derived(&admission->terms.team)) {
         admission->op->handler = ngx_atp_admission_team_read;
-        ngx_atp_definitions_of_team(admission->op, &admission->user.id,
-                                    &admission->team);
+        ngx_atp_definitions_of_team(admission->op, &admission->turn.user,
+                                    &admission->terms.team);
         return;
     }
 
-    lead = ngx_atp_offer_lead(admission->offer.leads, &admission->team);
+    lead = ngx_atp_offer_lead(admission->offer.leads, &admission->terms.team);
 
-    if (lead == NULL || !ngx_atp_user_in(&admission->user, lead->groups)) {
+    if (lead == NULL || !ngx_atp_user_in(admission->offer.user, lead->groups)) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_TEAM);
         return;
     }
@@ -247,58 +249,47 @@ static void
 ngx_atp_admission_take_team(ngx_atp_admission_t *admission,
     ngx_atp_agent_conf_t *lead, size_t max)
 {
-    ngx_uint_t            flags;
-    ngx_atp_buf_t         agents;
-    ngx_atp_json_error_t  error = { 0 };
-
-    ngx_atp_buf_init(&agents, admission->pool, max);
-
-    /* a user's team may have no more values than a request */
-
-    flags = ngx_atp_id_derived(&admission->team) ? NGX_ATP_JSON_STORED : 0;
-
-    if (ngx_atp_team_write(&agents, &admission->offer, lead) == NGX_OK
-        && !agents.failed)
+    switch (ngx_atp_terms_set_team(&admission->terms, &admission->offer, lead,
+                                   max))
     {
-        admission->agents = ngx_atp_json_parse(admission->pool, &agents.str,
-                                               flags, &error);
-    }
+    case NGX_OK:
+        ngx_atp_admission_check_model(admission);
+        break;
 
-    if (agents.failed == NGX_ATP_BUF_TOO_LARGE || error.reason) {
+    case NGX_DECLINED:
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_TEAM_SIZE);
-        return;
-    }
+        break;
 
-    ngx_atp_admission_check_model(admission);
+    default:
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
+    }
 }
 
 
 static void
 ngx_atp_admission_check_model(ngx_atp_admission_t *admission)
 {
-    ngx_str_t       *name;
-    ngx_array_t     *models;
-    ngx_atp_json_t  *model;
+    ngx_str_t    *name;
+    ngx_array_t  *models;
 
-    model = ngx_atp_json_get(ngx_atp_json_first(admission->agents), "model");
-    name = ngx_atp_json_string(admission->request, "model");
-    models = name ? ngx_atp_offer_models(&admission->offer) : NULL;
+    name = &admission->terms.request.model;
 
-    if (model == NULL || (name && models == NULL)) {
+    if (name->len == 0) {
+        ngx_atp_admission_check_budgets(admission);
+        return;
+    }
+
+    models = ngx_atp_offer_models(&admission->offer);
+
+    if (models == NULL) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
-        return;
-    }
 
-    if (name && ngx_atp_main_conf_find(models, name) == NULL) {
+    } else if (ngx_atp_main_conf_find(models, name) == NULL) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_MODEL);
-        return;
-    }
 
-    if (name) {
-        model->text = *name;
+    } else {
+        ngx_atp_admission_check_budgets(admission);
     }
-
-    ngx_atp_admission_check_budgets(admission);
 }
 
 
@@ -308,7 +299,7 @@ ngx_atp_admission_check_budgets(ngx_atp_admission_t *admission)
     ngx_atp_buf_t    charge;
     ngx_atp_json_t  *budgets;
 
-    budgets = ngx_atp_json_get(admission->grant, "budgets");
+    budgets = admission->terms.grant.budgets;
 
     if (ngx_atp_json_first(budgets) == NULL) {
         ngx_atp_admission_queue(admission);
@@ -382,7 +373,7 @@ ngx_atp_admission_queued(ngx_atp_op_t *op)
 static void
 ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
 {
-    ngx_str_t             *record;
+    ngx_str_t             *record, *terms;
     ngx_atp_buf_t          entry;
     ngx_atp_acceptance_t  *turn;
 
@@ -393,8 +384,7 @@ ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
 
     ngx_atp_json_write(&entry, "{'turn_id':%Q,'input':%Q,'queue_position':%L}",
                        ngx_atp_id_str(&turn->turn),
-                       ngx_atp_json_text(admission->request, "input"),
-                       position);
+                       &admission->terms.request.input, position);
 
     if (turn->retry_of.len) {
         ngx_atp_json_write(&entry, "\t{'retry_of':%Q}",
@@ -404,70 +394,24 @@ ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
     record = ngx_atp_json_format(admission->pool,
                  "{'id':%Q,'key':%Q,'model':%Q,'started':%L}",
                  ngx_atp_id_str(&turn->turn),
-                 ngx_atp_json_text(ngx_atp_json_get(admission->grant, "user"),
-                                   "key"),
-                 ngx_atp_json_text(ngx_atp_json_first(admission->agents),
-                                   "model"),
+                 ngx_atp_id_str(&admission->terms.grant.user.key_id),
+                 &admission->terms.agents[0].model,
                  ngx_atp_id_time(ngx_atp_id_ulid(&turn->turn)));
 
-    if (entry.failed || record == NULL
-        || ngx_atp_admission_write_terms(admission) != NGX_OK)
-    {
+    terms = ngx_atp_terms_text(&admission->terms, admission->pool);
+
+    if (entry.failed || record == NULL || terms == NULL) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
         return;
     }
 
     turn->entry = entry.str;
     turn->record = *record;
+    turn->terms = *terms;
 
     admission->op->handler = ngx_atp_admission_accepted;
 
     ngx_atp_turn_accept(admission->op, turn);
-}
-
-
-static ngx_int_t
-ngx_atp_admission_write_terms(ngx_atp_admission_t *admission)
-{
-    ngx_atp_buf_t    terms;
-    ngx_atp_json_t  *request;
-
-    request = admission->request;
-
-    ngx_atp_buf_init(&terms, admission->pool, NGX_ATP_MAX_TERMS);
-
-    ngx_atp_json_write(&terms, "{'format':%i%M,'workspace':%Q,'team':%Q,"
-                       "'agents':%J,'input':%Q,'model':%Q,'strict_model':%b,"
-                       "'stream':%b,'interactive':%b,'resumes':%b,"
-                       "'traceparent':%Q", (ngx_int_t) NGX_ATP_FORMAT,
-                       admission->grant, ngx_atp_id_str(&admission->workspace),
-                       ngx_atp_id_str(&admission->team), admission->agents,
-                       ngx_atp_json_text(request, "input"),
-                       ngx_atp_json_string(request, "model"),
-                       ngx_atp_json_flag(request, "strict_model", 0),
-                       ngx_atp_json_flag(request, "stream", 1),
-                       ngx_atp_json_flag(request, "interactive", 1),
-                       admission->resumes, &admission->traceparent);
-
-    if (admission->wakeup) {
-        ngx_atp_json_write(&terms, ",'wakeup':%J", admission->wakeup);
-    }
-
-    if (admission->attachments) {
-        ngx_atp_json_write(&terms, ",'attachments':%J", admission->attachments);
-    }
-
-    if (admission->message) {
-        ngx_atp_json_write(&terms, ",'message':%J}", admission->message);
-
-    } else {
-        ngx_atp_json_write(&terms, ",'message':{'role':'user','text':%Q}}",
-                           ngx_atp_json_text(request, "text"));
-    }
-
-    admission->turn.terms = terms.str;
-
-    return terms.failed ? NGX_ERROR : NGX_OK;
 }
 
 

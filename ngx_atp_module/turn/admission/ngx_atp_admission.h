@@ -13,10 +13,7 @@
 
 
 #include "store/chat/ngx_atp_turns.h"
-#include "team/ngx_atp_offer.h"
-
-
-#define NGX_ATP_MAX_GRANT  (8 * 1024 * 1024)
+#include "turn/ngx_atp_terms.h"
 
 
 typedef enum {
@@ -44,22 +41,13 @@ struct ngx_atp_admission_s {
     ngx_pool_t             *pool;
 
     /*
-     * What the user's request was entitled to:
-     * {"user":{"id","key","realm","name","groups"}, "leads":[NAME], "rules",
-     *  "budgets":[{"name","key","tokens","cost"}], "wait_time", "chat_ttl",
-     *  "storage", "granted": when}
+     * The caller sets "grant" and, unless this is a retry, "request"; and
+     * perhaps "traceparent" and "occurrence".  Admission sets the rest.
      */
-    ngx_atp_json_t         *grant;
-    off_t                   stored;
+    ngx_atp_terms_t         terms;
 
-    /*
-     * What was asked: {"input", "text" as the model reads it, "model",
-     * "strict_model", "stream", "interactive"}.  A retry leaves it NULL.
-     */
-    ngx_atp_json_t         *request;
-    ngx_atp_json_t         *wakeup;      /* the data of chat.cron.wakeup */
+    off_t                   stored;      /* the bytes that the user has */
     ngx_str_t              *attachment_ids;   /* a JSON array, or NULL */
-    ngx_str_t               traceparent;
 
     /* the caller sets "chat", and perhaps "key", "fingerprint", "retry_of" */
     ngx_atp_acceptance_t    turn;
@@ -71,17 +59,13 @@ struct ngx_atp_admission_s {
     int64_t                 seq;         /* of the turn's first event */
     ngx_atp_op_t           *op;
 
-    ngx_atp_user_t          user;
     ngx_atp_offer_t         offer;
-    ngx_atp_id_t            workspace;
-    ngx_atp_id_t            team;
-    ngx_atp_json_t         *agents;
-    ngx_atp_json_t         *message;
-    ngx_atp_json_t         *attachments;
-    ngx_flag_t              resumes;
     ngx_flag_t              queued;
 };
 
+
+/* clears the structure, and gives the request its defaults */
+void ngx_atp_admission_init(ngx_atp_admission_t *admission, ngx_pool_t *pool);
 
 void ngx_atp_admit(ngx_atp_admission_t *admission);
 

@@ -26,6 +26,7 @@ ngx_atp_admission_files_take(ngx_atp_admission_t *admission)
     ngx_uint_t             i;
     ngx_atp_buf_t          message, manifests;
     ngx_atp_json_t        *file;
+    ngx_atp_terms_t       *terms;
     ngx_atp_media_load_t   load = { 0 };
 
     if (admission->op->status != NGX_ATP_STORE_OK) {
@@ -36,7 +37,7 @@ ngx_atp_admission_files_take(ngx_atp_admission_t *admission)
     ngx_atp_buf_init(&manifests, admission->pool, NGX_ATP_MAX_MESSAGE);
 
     ngx_atp_json_write(&message, "{'role':'user','text':%Q,'files':[",
-                       ngx_atp_json_text(admission->request, "text"));
+                       &admission->terms.request.text);
     ngx_atp_json_write(&manifests, "[");
 
     for (i = 0; i < admission->op->nvalues; i++) {
@@ -70,13 +71,17 @@ ngx_atp_admission_files_take(ngx_atp_admission_t *admission)
         return NGX_ATP_REFUSED_INTERNAL;
     }
 
-    admission->message = ngx_atp_json_parse(admission->pool, &message.str, 0,
-                                            NULL);
-    admission->attachments = ngx_atp_json_parse(admission->pool, &manifests.str,
-                                                0, NULL);
+    terms = &admission->terms;
 
-    return (admission->message && admission->attachments)
-           ? NGX_ATP_ADMITTED : NGX_ATP_REFUSED_INTERNAL;
+    terms->message = ngx_atp_json_parse(admission->pool, &message.str, 0, NULL);
+    terms->attachments = ngx_atp_json_parse(admission->pool, &manifests.str, 0,
+                                            NULL);
+
+    if (terms->message == NULL || terms->attachments == NULL) {
+        return NGX_ATP_REFUSED_INTERNAL;
+    }
+
+    return NGX_ATP_ADMITTED;
 }
 
 

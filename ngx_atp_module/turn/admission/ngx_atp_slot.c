@@ -182,7 +182,8 @@ ngx_atp_slot_take(ngx_atp_turn_t *turn)
 
     if (!turn->slot_op->pending) {
         ngx_atp_slot_send_for(turn->slot_op,
-                              turn->root->started ? "resume" : "start", turn);
+                              turn->root->state.started ? "resume" : "start",
+                               turn);
     }
 
     ngx_atp_turn_stay(turn);
@@ -213,7 +214,7 @@ ngx_atp_slot_wait(ngx_atp_turn_t *turn)
 
     ngx_atp_turn_due(turn, ngx_atp_now() + NGX_ATP_QUEUE_POLL);
 
-    if (turn->root->started || ngx_atp_main_conf->slots.timeout == 0) {
+    if (turn->root->state.started || ngx_atp_main_conf->slots.timeout == 0) {
         return;
     }
 

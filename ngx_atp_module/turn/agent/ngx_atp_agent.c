@@ -27,7 +27,7 @@ ngx_atp_agent_id(ngx_atp_agent_t *agent, ngx_atp_id_t *id)
 ngx_atp_model_conf_t *
 ngx_atp_agent_model(ngx_atp_agent_t *agent)
 {
-    return ngx_atp_query_model(agent, ngx_atp_json_text(agent->terms, "model"));
+    return ngx_atp_query_model(agent, &agent->terms->model);
 }
 
 
@@ -36,8 +36,8 @@ ngx_atp_agent_tokens(ngx_atp_agent_t *agent)
 {
     ngx_atp_prompt_t  prompt = { 0 };
 
-    prompt.messages = agent->context.elts;
-    prompt.nmessages = agent->context.nelts;
+    prompt.messages = agent->state.context.elts;
+    prompt.nmessages = agent->state.context.nelts;
 
     return ngx_atp_context_tokens(&prompt);
 }
@@ -54,7 +54,7 @@ ngx_atp_agent_announce(ngx_atp_agent_t *agent)
 
     ngx_atp_emit(agent, "agent.started",
                  "{'name':%Q,'role':%q,'model':%Q,'parent_id':%Q}",
-                 ngx_atp_json_text(agent->terms, "name"),
+                 &agent->terms->name,
                  agent->parent ? "member" : "orchestrator",
                  &ngx_atp_agent_model(agent)->name,
                  agent->parent ? ngx_atp_id_str(&parent) : NULL);
@@ -64,11 +64,11 @@ ngx_atp_agent_announce(ngx_atp_agent_t *agent)
 void
 ngx_atp_agent_advance(ngx_atp_agent_t *agent)
 {
-    if (agent->done || agent->turn->broken) {
+    if (agent->state.done || agent->turn->broken) {
         return;
     }
 
-    if (agent->failure) {
+    if (agent->state.failure) {
         if (agent->parent && ngx_atp_agent_stop(agent) == NGX_OK) {
             ngx_atp_agent_retire(agent);
         }
@@ -84,7 +84,7 @@ ngx_atp_agent_advance(ngx_atp_agent_t *agent)
 
     ngx_atp_call_advance_all(agent);
 
-    if (agent->ncalls) {
+    if (agent->state.ncalls) {
         return;
     }
 
@@ -93,12 +93,12 @@ ngx_atp_agent_advance(ngx_atp_agent_t *agent)
         return;
     }
 
-    if (agent->finish == NULL || agent->notes.nelts) {
+    if (agent->state.finish == NULL || agent->state.notes.nelts) {
         ngx_atp_step_start(agent);
         return;
     }
 
-    if (agent->working_children) {
+    if (agent->state.working_children) {
         return;
     }
 
@@ -134,14 +134,15 @@ void
 ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
     ngx_uint_t tries_left, ngx_msec_t pause)
 {
-    if (!agent->unfinished) {
+    if (!agent->state.unfinished) {
         return;
     }
 
     ngx_atp_emit(agent, "agent.retry", "{'attempt':%i,'max_attempts':%i,"
-                 "'delay_ms':%L,'code':%q,'text':%Q}", agent->attempts + 1,
-                 agent->attempts + ngx_max(tries_left, 1), (int64_t) pause,
-                 code, &agent->text.str);
+                 "'delay_ms':%L,'code':%q,'text':%Q}",
+                 agent->state.attempts + 1,
+                 agent->state.attempts + ngx_max(tries_left, 1),
+                 (int64_t) pause, code, &agent->state.text.str);
 
     ngx_atp_record(agent, "retracted", "");
 }
@@ -150,20 +151,25 @@ ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
 void
 ngx_atp_agent_fail(ngx_atp_agent_t *agent, ngx_atp_failure_e failure)
 {
+    /* no other agent could go on either */
+
+    if (failure == NGX_ATP_FAILURE_BUDGET_SPENT) {
+        agent = agent->turn->root;
+    }
+
+    if (agent->state.failure == NULL) {
+        ngx_atp_agent_record_failure(agent, failure);
+    }
+}
+
+
+void
+ngx_atp_agent_record_failure(ngx_atp_agent_t *agent, ngx_atp_failure_e failure)
+{
     ngx_atp_buf_t   *record;
     ngx_atp_turn_t  *turn;
 
     turn = agent->turn;
-
-    /* no other agent could go on either */
-
-    if (failure == NGX_ATP_FAILURE_BUDGET_SPENT) {
-        agent = turn->root;
-    }
-
-    if (agent->failure) {
-        return;
-    }
 
     /* the label has the name escaped, as a user may have chosen it */
 
@@ -178,7 +184,7 @@ ngx_atp_agent_fail(ngx_atp_agent_t *agent, ngx_atp_failure_e failure)
     ngx_atp_failure_write(record, failure,
                           agent->broke_off
                           || failure == NGX_ATP_FAILURE_INTERRUPTED
-                          ? ngx_atp_json_text(turn->terms, "input") : NULL,
+                          ? &turn->terms.request.input : NULL,
                           ngx_atp_now());
     ngx_atp_record_end(turn);
 }
@@ -196,12 +202,12 @@ ngx_atp_agent_stop(ngx_atp_agent_t *agent)
     ngx_atp_step_stop(agent);
 
     for (i = agent->number + 1;
-         i < turn->agents.nelts && agent->working_children;
+         i < turn->state.agents.nelts && agent->state.working_children;
          i++)
     {
         child = ngx_atp_turn_agent(turn, i);
 
-        if (child->parent == agent && !child->done
+        if (child->parent == agent && !child->state.done
             && ngx_atp_agent_stop(child) == NGX_OK)
         {
             ngx_atp_agent_retire(child);
@@ -210,7 +216,11 @@ ngx_atp_agent_stop(ngx_atp_agent_t *agent)
 
     ngx_atp_call_stop_all(agent);
 
-    return agent->ncalls || agent->working_children ? NGX_AGAIN : NGX_OK;
+    if (agent->state.ncalls || agent->state.working_children) {
+        return NGX_AGAIN;
+    }
+
+    return NGX_OK;
 }
 
 
@@ -227,9 +237,9 @@ ngx_atp_agent_retire(ngx_atp_agent_t *agent)
 
     /* what the user said to it, and it never read, is not lost */
 
-    notes = agent->notes.elts;
+    notes = agent->state.notes.elts;
 
-    for (i = 0; i < agent->notes.nelts; i++) {
+    for (i = 0; i < agent->state.notes.nelts; i++) {
         if (ngx_atp_json_flag(notes[i], "steer", 0)) {
             ngx_atp_record(agent->parent, "note", ",'message':%J", notes[i]);
         }
@@ -246,27 +256,28 @@ ngx_atp_agent_close(ngx_atp_agent_t *agent)
 
     /* even if empty: a client that ignores agent.retry may show lost text */
 
-    ngx_atp_emit(agent, "agent.text.done", "{'text':%Q}", &agent->text.str);
+    ngx_atp_emit(agent, "agent.text.done", "{'text':%Q}",
+                 &agent->state.text.str);
 
-    summary = *agent->last_text;
+    summary = *agent->state.last_text;
 
-    if (agent->failure) {
-        summary = *ngx_atp_json_text(agent->failure, "message");
+    if (agent->state.failure) {
+        summary = *ngx_atp_json_text(agent->state.failure, "message");
     }
 
-    if (agent->failure && agent->parent) {
+    if (agent->state.failure && agent->parent) {
         ngx_atp_emit(agent, "agent.failed", "{'code':%Q,'message':%Q}",
-                     ngx_atp_json_text(agent->failure, "code"), &summary);
+                     ngx_atp_json_text(agent->state.failure, "code"), &summary);
     }
 
     summary.len = ngx_atp_text_fit(&summary, NGX_ATP_SUMMARY_SIZE);
-    duration = ngx_max(ngx_atp_now() - agent->started, 0);
+    duration = ngx_max(ngx_atp_now() - agent->state.started, 0);
 
     data = ngx_atp_emit(agent, "agent.done",
                         "{'status':%q,'summary':%Q,'duration_ms':%L,'usage':",
                         ngx_atp_agent_status(agent), &summary, duration);
 
-    ngx_atp_usage_write(data, &agent->usage, duration);
+    ngx_atp_usage_write(data, &agent->state.usage, duration);
     ngx_atp_json_write(data, "}");
 }
 
@@ -274,9 +285,9 @@ ngx_atp_agent_close(ngx_atp_agent_t *agent)
 static const char *
 ngx_atp_agent_status(ngx_atp_agent_t *agent)
 {
-    if (agent->turn->cancels || ngx_atp_delegate_disowned(agent)) {
+    if (agent->turn->state.cancels || ngx_atp_delegate_disowned(agent)) {
         return "cancelled";
     }
 
-    return agent->failure ? "failed" : "completed";
+    return agent->state.failure ? "failed" : "completed";
 }

@@ -28,7 +28,12 @@ void ngx_atp_agent_note(ngx_atp_agent_t *agent, const char *fmt, ...);
 void ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
     ngx_uint_t tries_left, ngx_msec_t pause);
 
+/* the first failure stands */
 void ngx_atp_agent_fail(ngx_atp_agent_t *agent, ngx_atp_failure_e failure);
+
+/* also after an earlier one, which Redis may have lost */
+void ngx_atp_agent_record_failure(ngx_atp_agent_t *agent,
+    ngx_atp_failure_e failure);
 
 /* closes its calls and descendants; NGX_AGAIN while a tool may still end */
 ngx_int_t ngx_atp_agent_stop(ngx_atp_agent_t *agent);

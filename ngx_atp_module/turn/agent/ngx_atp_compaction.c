@@ -73,7 +73,7 @@ ngx_atp_compaction_start(ngx_atp_agent_t *agent)
 
     /* a server that shortens a long prompt, as Ollama does, counts the rest */
 
-    estimate = ngx_atp_context_estimate(&agent->context);
+    estimate = ngx_atp_context_estimate(&agent->state.context);
 
     if (estimate >= NGX_ATP_LARGEST_WINDOW) {
         tokens = ngx_max(tokens, estimate);
@@ -90,7 +90,7 @@ ngx_atp_compaction_start(ngx_atp_agent_t *agent)
 
     room = ngx_min(window, threshold * 5 / 4);
 
-    count = ngx_atp_context_split(&agent->context, room,
+    count = ngx_atp_context_split(&agent->state.context, room,
                                   agent->overflowed || tokens >= window);
     if (count == 0) {
         agent->overflowed = 0;
@@ -125,7 +125,7 @@ ngx_atp_compaction_ask(ngx_atp_query_t *query, ngx_uint_t count, int64_t window)
     size = (size_t) window * 3 / 5 * NGX_ATP_BYTES_PER_TOKEN;
 
     ngx_atp_buf_init(&transcript, query->pool, 32 * 1024 * 1024);
-    ngx_atp_context_transcript(&transcript, &query->agent->context, count,
+    ngx_atp_context_transcript(&transcript, &query->agent->state.context, count,
                                size);
 
     if (transcript.failed) {
@@ -250,7 +250,7 @@ ngx_atp_compaction_overflowed(ngx_atp_agent_t *agent, int64_t tokens)
     agent->assumed_window = window;
 
     if (agent->overflows > NGX_ATP_MAX_OVERFLOWS
-        || ngx_atp_context_split(&agent->context, window, 1) == 0)
+        || ngx_atp_context_split(&agent->state.context, window, 1) == 0)
     {
         return NGX_DECLINED;
     }

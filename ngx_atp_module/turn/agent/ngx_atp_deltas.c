@@ -192,7 +192,8 @@ ngx_atp_deltas_flush(ngx_atp_deltas_t *deltas)
     ngx_atp_deltas_stop(deltas);
 
     ngx_atp_deltas_emit(deltas, &deltas->text, NGX_ATP_TEXT_DELTA,
-                        deltas->text.shown == 0 && deltas->agent->text.str.len
+                        deltas->text.shown == 0
+                        && deltas->agent->state.text.str.len
                         ? NGX_ATP_ESCAPED_BREAK : "");
 
     ngx_atp_deltas_emit(deltas, &deltas->reasoning, NGX_ATP_REASONING_DELTA,

@@ -239,7 +239,7 @@ ngx_atp_media_just_sent(ngx_atp_turn_t *turn, const ngx_str_t *id)
 {
     ngx_atp_json_t  *message, *item;
 
-    message = ngx_atp_json_get(turn->terms, "message");
+    message = turn->terms.message;
 
     ngx_atp_json_each(item, ngx_atp_json_get(message, "files")) {
         if (ngx_atp_text_equal(ngx_atp_json_text(item, "id"), id)) {

@@ -19,6 +19,7 @@
 
 
 static ngx_flag_t ngx_atp_query_may_fall_back(ngx_atp_agent_t *agent);
+static ngx_uint_t ngx_atp_query_next_number(ngx_atp_turn_t *turn);
 static void ngx_atp_query_timer(ngx_event_t *ev);
 static void ngx_atp_query_reserve(ngx_atp_query_t *query);
 static void ngx_atp_query_reserved(ngx_atp_op_t *op);
@@ -50,7 +51,7 @@ ngx_atp_query_model(ngx_atp_agent_t *agent, const ngx_str_t *name)
     model = ngx_atp_main_conf_find(&ngx_atp_main_conf->models, name);
 
     while (model && model->fallback && ngx_atp_query_may_fall_back(agent)
-           && ngx_atp_text_listed(&agent->turn->abandoned, &model->name))
+           && ngx_atp_text_listed(&agent->turn->state.abandoned, &model->name))
     {
         model = model->fallback;
     }
@@ -63,7 +64,7 @@ static ngx_flag_t
 ngx_atp_query_may_fall_back(ngx_atp_agent_t *agent)
 {
     return agent->parent
-           || !ngx_atp_json_flag(agent->turn->terms, "strict_model", 0);
+           || !agent->turn->terms.request.strict_model;
 }
 
 
@@ -145,9 +146,18 @@ void
 ngx_atp_query_start(ngx_atp_query_t *query)
 {
     query->estimate = ngx_atp_context_tokens(&query->prompt);
-    query->number = ++query->agent->turn->nattempts;
+    query->number = ngx_atp_query_next_number(query->agent->turn);
 
     ngx_atp_query_reserve(query);
+}
+
+
+static ngx_uint_t
+ngx_atp_query_next_number(ngx_atp_turn_t *turn)
+{
+    turn->last_attempt = ngx_max(turn->last_attempt, turn->state.nattempts) + 1;
+
+    return turn->last_attempt;
 }
 
 
@@ -276,9 +286,9 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     query->attempt = attempt;
 
     ngx_atp_deltas_init(&attempt->deltas, query->agent, pool, &attempt->http,
-                        query->step ? query->agent->text_size : 0,
+                        query->step ? query->agent->state.text_size : 0,
                         query->step
-                        && ngx_atp_json_flag(turn->terms, "stream", 1));
+                        && turn->terms.request.stream);
 
     attempt->answer.pool = pool;
     attempt->answer.dialect = &query->model->dialect;
@@ -358,7 +368,7 @@ ngx_atp_query_on_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
     rc = ngx_atp_answer_feed(&query->attempt->answer, bytes, len);
 
     if (query->attempt->answer.provider_acted && query->step
-        && !query->agent->acted)
+        && !query->agent->state.acted)
     {
         ngx_atp_record(query->agent, "acted", "");
     }
@@ -539,7 +549,7 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
     }
 
     query->failure = NGX_ATP_FAILURE_NONE;
-    query->number = ++query->agent->turn->nattempts;
+    query->number = ngx_atp_query_next_number(query->agent->turn);
 
     ngx_add_timer(&query->timer, ngx_max(pause, 1));
 }

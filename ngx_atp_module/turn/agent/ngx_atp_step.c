@@ -44,12 +44,12 @@ ngx_atp_step_start(ngx_atp_agent_t *agent)
 
     ngx_atp_agent_retract(agent, "worker_lost", model->retry_tries, 0);
 
-    if (agent->acted) {
+    if (agent->state.acted) {
         ngx_atp_agent_fail(agent, NGX_ATP_FAILURE_INTERRUPTED);
         return;
     }
 
-    if (agent->notes.nelts) {
+    if (agent->state.notes.nelts) {
         ngx_atp_record(agent, "notes_read", "");
     }
 
@@ -76,10 +76,9 @@ ngx_atp_step_system(ngx_atp_agent_t *agent, ngx_pool_t *pool)
     ngx_str_t       *prompt, *rules;
     ngx_atp_json_t  *schema;
 
-    prompt = ngx_atp_json_text(agent->terms, "prompt");
-    rules = ngx_atp_json_text(agent->turn->terms, "rules");
-    schema = agent->parent ? ngx_atp_json_get(agent->terms, "result_schema")
-                           : NULL;
+    prompt = &agent->terms->prompt;
+    rules = &agent->turn->terms.grant.rules;
+    schema = agent->parent ? agent->terms->result_schema : NULL;
 
     if (rules->len) {
         prompt = ngx_atp_json_format(pool, "%V%s%V", prompt,
@@ -109,10 +108,9 @@ ngx_atp_step_prompt(ngx_atp_query_t *query)
     agent = query->agent;
     prompt = &query->prompt;
 
-    prompt->messages = agent->context.elts;
-    prompt->nmessages = agent->context.nelts;
-    prompt->forbid_calls = ngx_atp_json_integer(agent->terms, "max_steps", 0)
-                           <= (int64_t) agent->steps;
+    prompt->messages = agent->state.context.elts;
+    prompt->nmessages = agent->state.context.nelts;
+    prompt->forbid_calls = agent->terms->max_steps <= agent->state.steps;
 
     system = ngx_atp_step_system(agent, query->pool);
 
@@ -149,7 +147,7 @@ ngx_atp_step_answered(ngx_atp_query_t *query)
 
         ngx_atp_step_record(query);
 
-    } else if (query->failure == NGX_ATP_FAILURE_OVERFLOW && !agent->acted
+    } else if (query->failure == NGX_ATP_FAILURE_OVERFLOW && !agent->state.acted
                && ngx_atp_compaction_overflowed(agent, query->estimate)
                   == NGX_OK)
     {
@@ -169,7 +167,8 @@ void
 ngx_atp_step_stop(ngx_atp_agent_t *agent)
 {
     if (agent->query && agent->query->step) {
-        ngx_atp_step_keep_fragment(agent->query, agent->turn->cancels != 0);
+        ngx_atp_step_keep_fragment(agent->query,
+                                   agent->turn->state.cancels != 0);
     }
 
     ngx_atp_query_destroy(&agent->query);

@@ -123,7 +123,7 @@ ngx_atp_artifacts_begin(ngx_atp_artifacts_t *artifacts)
     shelf.chat = turn->lease.chat;
 
     artifacts->draft = ngx_atp_draft_create(pool, &shelf,
-                               ngx_atp_json_integer(turn->terms, "storage", 0),
+                               turn->terms.grant.storage,
                                ngx_atp_artifacts_written, artifacts);
 
     /* providers refuse an image whose type is not that of its bytes */

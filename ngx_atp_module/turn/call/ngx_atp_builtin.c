@@ -137,8 +137,7 @@ ngx_atp_builtin_add_all(ngx_atp_agent_t *agent)
 ngx_flag_t
 ngx_atp_builtin_enabled(ngx_atp_agent_t *agent, const ngx_atp_tool_t *tool)
 {
-    return ngx_atp_json_lists(ngx_atp_json_get(agent->terms, "tools"),
-                              &tool->title);
+    return ngx_atp_text_listed(&agent->terms->builtins, &tool->title);
 }
 
 

@@ -59,11 +59,11 @@ ngx_atp_call_advance_all(ngx_atp_agent_t *agent)
 {
     ngx_uint_t  i;
 
-    for (i = 0; i < agent->ncalls && !agent->turn->broken; i++) {
-        ngx_atp_call_advance(&agent->calls[i]);
+    for (i = 0; i < agent->state.ncalls && !agent->turn->broken; i++) {
+        ngx_atp_call_advance(&agent->state.calls[i]);
     }
 
-    if (agent->ncalls == 0) {
+    if (agent->state.ncalls == 0) {
         ngx_atp_call_abandon_all(agent);
     }
 }
@@ -81,11 +81,11 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
         ngx_atp_call_end_run(call);
     }
 
-    if (call->result || call->child) {
+    if (call->state.result || call->state.child) {
         return;
     }
 
-    if (call->question) {
+    if (call->state.question) {
         ngx_atp_question_watch(call);
         return;
     }
@@ -119,7 +119,7 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
             return;
         }
 
-        call->repeated = call->sent;
+        call->repeated = call->state.sent;
         call->commit = ngx_atp_lease_next_commit(turn);
 
         ngx_atp_record(call->agent, "sent", ",'call':%i", call->position);
@@ -142,7 +142,7 @@ ngx_atp_call_cleared(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
 {
     const char  *fault;
 
-    if (call->sent && call->commit == 0 && !(tool && tool->idempotent)) {
+    if (call->state.sent && call->commit == 0 && !(tool && tool->idempotent)) {
         ngx_log_error(NGX_LOG_WARN, &call->agent->turn->log, 0,
                       "atp: call of \"%V\" at \"%V\" was cut off with its "
                       "worker; the model is told that its outcome is unknown",
@@ -161,7 +161,7 @@ ngx_atp_call_cleared(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
         return 0;
     }
 
-    if (call->refused) {
+    if (call->state.refused) {
         ngx_atp_question_refuse(call);
         return 0;
     }
@@ -172,7 +172,7 @@ ngx_atp_call_cleared(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
         ngx_atp_call_announce(call);
     }
 
-    if (tool->approve && !call->approved) {
+    if (tool->approve && !call->state.approved) {
         ngx_atp_question_approve(call);
         return 0;
     }
@@ -302,8 +302,8 @@ ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
     run->link = tool->source ? ngx_atp_toolset_link(turn, tool->source) : NULL;
     run->id = call->id;
     run->args = ngx_atp_call_args(call);
-    run->state = call->state;
-    run->answer = call->answer;
+    run->state = call->state.tool_state;
+    run->answer = call->state.answer;
     run->repeated = call->repeated;
 
     call->run = run;
@@ -350,8 +350,8 @@ ngx_atp_call_abandon_all(ngx_atp_agent_t *agent)
 {
     ngx_uint_t  i;
 
-    for (i = 0; i < agent->step_calls; i++) {
-        ngx_atp_call_end_run(&agent->calls[i]);
+    for (i = 0; i < agent->state.step_calls; i++) {
+        ngx_atp_call_end_run(&agent->state.calls[i]);
     }
 }
 
@@ -361,9 +361,9 @@ ngx_atp_call_abandon_escalations(ngx_atp_agent_t *agent)
 {
     ngx_uint_t  i;
 
-    for (i = 0; i < agent->ncalls; i++) {
-        if (agent->calls[i].escalated) {
-            ngx_atp_call_end_run(&agent->calls[i]);
+    for (i = 0; i < agent->state.ncalls; i++) {
+        if (agent->state.calls[i].state.escalated) {
+            ngx_atp_call_end_run(&agent->state.calls[i]);
         }
     }
 }
@@ -374,8 +374,8 @@ ngx_atp_call_stop_all(ngx_atp_agent_t *agent)
 {
     ngx_uint_t  i;
 
-    for (i = 0; i < agent->ncalls && !agent->turn->broken; i++) {
-        ngx_atp_call_stop(&agent->calls[i]);
+    for (i = 0; i < agent->state.ncalls && !agent->turn->broken; i++) {
+        ngx_atp_call_stop(&agent->state.calls[i]);
     }
 }
 
@@ -392,22 +392,27 @@ ngx_atp_call_stop(ngx_atp_call_t *call)
         ngx_atp_call_end_run(call);
     }
 
-    if (call->result || call->child) {
+    if (call->state.result || call->state.child) {
         return;
     }
 
-    if (call->requested && call->answer) {
+    if (call->state.requested && call->state.answer) {
         ngx_atp_call_end_run(call);
         ngx_atp_client_tool_finish(call);
         return;
     }
 
-    reached = call->run ? ngx_atp_call_wind_down(call)
-                        : call->requested || (call->sent && call->commit == 0);
+    if (call->run) {
+        reached = ngx_atp_call_wind_down(call);
 
-    if (call->run && reached && turn->cancels < 2
+    } else {
+        reached = call->state.requested
+                  || (call->state.sent && call->commit == 0);
+    }
+
+    if (call->run && reached && turn->state.cancels < 2
         && (call->artifacts
-            || (!call->run->tool->idempotent && call->question == NULL
+            || (!call->run->tool->idempotent && call->state.question == NULL
                 && !call->answer_unseen)))
     {
         ngx_atp_turn_work(turn);
@@ -445,7 +450,7 @@ ngx_atp_call_announce(ngx_atp_call_t *call)
 {
     ngx_atp_buf_t  *data;
 
-    if (call->announced) {
+    if (call->state.announced) {
         return;
     }
 
@@ -490,7 +495,7 @@ ngx_atp_call_fail(ngx_atp_call_t *call, const char *text)
 
     /* a worker that died in the call has left its place in a pool taken */
 
-    if (call->sent) {
+    if (call->state.sent) {
         ngx_atp_call_give_back(call);
     }
 
@@ -519,7 +524,7 @@ ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
     result->cut |= len < result->text.len;
     result->text.len = len;
 
-    if (call->requested) {
+    if (call->state.requested) {
         data = ngx_atp_emit(call->agent, "agent.tool.result",
                             "{'call_id':%Q,'output':%Q,'is_error':%b",
                             ngx_atp_id_str(&call->id), &result->text,
@@ -533,7 +538,8 @@ ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
                             ngx_atp_id_str(&call->id), &result->text,
                             result->error);
 
-        ngx_atp_usage_write(data, &nothing, ngx_atp_now() - call->announced);
+        ngx_atp_usage_write(data, &nothing,
+                            ngx_atp_now() - call->state.announced);
     }
 
     ngx_atp_json_write(data, "}");
@@ -551,7 +557,7 @@ ngx_atp_call_record_result(ngx_atp_call_t *call, ngx_atp_result_t *result)
     ngx_str_t       text;
     ngx_atp_buf_t  *record;
 
-    share = ngx_atp_compaction_share(call->agent, call->agent->ncalls);
+    share = ngx_atp_compaction_share(call->agent, call->agent->state.ncalls);
 
     text.data = result->text.data;
     text.len = ngx_atp_text_fit(&result->text, share);

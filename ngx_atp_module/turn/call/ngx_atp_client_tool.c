@@ -19,8 +19,9 @@ static const ngx_atp_tool_class_t  ngx_atp_client_tool_class = {
 ngx_int_t
 ngx_atp_client_tool_add_all(ngx_atp_agent_t *agent)
 {
-    ngx_atp_json_t  *definitions, *definition;
-    ngx_atp_tool_t   tool = { 0 };
+    ngx_uint_t                   i;
+    ngx_atp_tool_t               tool = { 0 };
+    ngx_atp_client_tool_conf_t  *definitions;
 
     if (ngx_atp_main_conf->keyring == NULL) {
         return NGX_OK;
@@ -31,16 +32,15 @@ ngx_atp_client_tool_add_all(ngx_atp_agent_t *agent)
     /* its request is committed with its record, so it goes out only once */
     tool.idempotent = 1;
 
-    definitions = ngx_atp_json_get(agent->terms, "client_tools");
+    definitions = agent->terms->client_tools.elts;
 
-    ngx_atp_json_each(definition, definitions) {
-        tool.title = *ngx_atp_json_text(definition, "name");
-        tool.data = definition;
+    for (i = 0; i < agent->terms->client_tools.nelts; i++) {
+        tool.title = definitions[i].name;
+        tool.data = &definitions[i];
 
         tool.function.name = tool.title;
-        tool.function.description = *ngx_atp_json_text(definition,
-                                                       "description");
-        tool.function.parameters = ngx_atp_json_get(definition, "parameters");
+        tool.function.description = definitions[i].description;
+        tool.function.parameters = definitions[i].parameters;
 
         if (ngx_atp_toolset_add(agent, &tool) != NGX_OK) {
             return NGX_ERROR;
@@ -68,14 +68,16 @@ ngx_atp_client_tool_finish(ngx_atp_call_t *call)
 {
     ngx_atp_result_t  result = { 0 };
 
-    if (ngx_atp_text_is(ngx_atp_json_text(call->answer, "action"), "expire")) {
+    if (ngx_atp_text_is(ngx_atp_json_text(call->state.answer, "action"),
+                        "expire"))
+    {
         ngx_str_set(&result.text, "{\"code\":\"tool_timeout\",\"message\":"
                     "\"The client did not answer in time.\"}");
         result.error = 1;
 
     } else {
-        result.text = *ngx_atp_json_text(call->answer, "output");
-        result.error = ngx_atp_json_flag(call->answer, "error", 0);
+        result.text = *ngx_atp_json_text(call->state.answer, "output");
+        result.error = ngx_atp_json_flag(call->state.answer, "error", 0);
     }
 
     ngx_atp_call_finish(call, &result);
@@ -85,8 +87,9 @@ ngx_atp_client_tool_finish(ngx_atp_call_t *call)
 static void
 ngx_atp_client_tool_request(ngx_atp_run_t *run)
 {
-    ngx_atp_buf_t    args, signature;
-    ngx_atp_call_t  *call;
+    ngx_atp_buf_t                args, signature;
+    ngx_atp_call_t              *call;
+    ngx_atp_client_tool_conf_t  *definition;
 
     call = ngx_atp_run_call(run);
 
@@ -108,7 +111,8 @@ ngx_atp_client_tool_request(ngx_atp_run_t *run)
         return;
     }
 
+    definition = run->tool->data;
+
     ngx_atp_question_output(call, &args.str, &signature.str,
-                            1000 * ngx_atp_json_integer(run->tool->data,
-                                                        "timeout_seconds", 0));
+                            1000 * definition->timeout_seconds);
 }

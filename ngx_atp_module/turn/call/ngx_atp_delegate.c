@@ -17,8 +17,8 @@
 
 static ngx_int_t ngx_atp_delegate_offer(ngx_atp_agent_t *agent,
     ngx_atp_tool_t *tool);
-static ngx_atp_json_t *ngx_atp_delegate_member(ngx_atp_agent_t *agent,
-    ngx_atp_json_t *index);
+static ngx_int_t ngx_atp_delegate_find(ngx_atp_agent_t *agent,
+    const ngx_str_t *name);
 static void ngx_atp_delegate_start(ngx_atp_run_t *run);
 static void ngx_atp_delegate_spawn(ngx_atp_run_t *run, int64_t definition);
 static ngx_int_t ngx_atp_delegate_validate(ngx_atp_agent_t *child,
@@ -49,26 +49,25 @@ const ngx_atp_builtin_t  ngx_atp_delegate_tool = {
 static ngx_int_t
 ngx_atp_delegate_offer(ngx_atp_agent_t *agent, ngx_atp_tool_t *tool)
 {
-    ngx_str_t       *about;
-    ngx_atp_buf_t    description;
-    ngx_atp_json_t  *delegates, *index, *member;
+    ngx_uint_t              i, *delegates;
+    ngx_atp_buf_t           description;
+    ngx_atp_agent_terms_t  *member;
 
-    delegates = ngx_atp_json_get(agent->terms, "delegates");
-
-    if (ngx_atp_json_first(delegates) == NULL) {
+    if (agent->terms->delegates.nelts == 0) {
         return NGX_DECLINED;
     }
 
     ngx_atp_buf_init(&description, agent->turn->pool, 8 * 1024 * 1024);
     ngx_atp_buf_add(&description, &tool->function.description);
 
-    ngx_atp_json_each(index, delegates) {
-        member = ngx_atp_delegate_member(agent, index);
-        about = ngx_atp_json_text(member, "description");
+    delegates = agent->terms->delegates.elts;
 
-        ngx_atp_json_write(&description, "\n- %V%s%V",
-                           ngx_atp_json_text(member, "name"),
-                           about->len ? ": " : "", about);
+    for (i = 0; i < agent->terms->delegates.nelts; i++) {
+        member = &agent->turn->terms.agents[delegates[i]];
+
+        ngx_atp_json_write(&description, "\n- %V%s%V", &member->name,
+                           member->description.len ? ": " : "",
+                           &member->description);
     }
 
     tool->function.description = description.str;
@@ -77,53 +76,58 @@ ngx_atp_delegate_offer(ngx_atp_agent_t *agent, ngx_atp_tool_t *tool)
 }
 
 
-static ngx_atp_json_t *
-ngx_atp_delegate_member(ngx_atp_agent_t *agent, ngx_atp_json_t *index)
+/* the member's position in the terms' agents, or NGX_DECLINED */
+
+static ngx_int_t
+ngx_atp_delegate_find(ngx_atp_agent_t *agent, const ngx_str_t *name)
 {
-    return ngx_atp_json_at(ngx_atp_json_get(agent->turn->terms, "agents"),
-                           ngx_atp_json_integer(index, NULL, 0));
+    ngx_uint_t              i, *delegates;
+    ngx_atp_agent_terms_t  *team;
+
+    team = agent->turn->terms.agents;
+    delegates = agent->terms->delegates.elts;
+
+    for (i = 0; i < agent->terms->delegates.nelts; i++) {
+        if (ngx_atp_text_equal(name, &team[delegates[i]].name)) {
+            return delegates[i];
+        }
+    }
+
+    return NGX_DECLINED;
 }
 
 
 static void
 ngx_atp_delegate_start(ngx_atp_run_t *run)
 {
-    ngx_str_t        *name;
+    ngx_int_t         member;
     ngx_uint_t        depth;
-    ngx_atp_json_t   *index, *member;
     ngx_atp_agent_t  *agent, *ancestor;
 
     agent = ngx_atp_run_call(run)->agent;
-    name = ngx_atp_json_text(run->args, "agent");
-
-    ngx_atp_json_each(index, ngx_atp_json_get(agent->terms, "delegates")) {
-        member = ngx_atp_delegate_member(agent, index);
-
-        if (ngx_atp_text_equal(name, ngx_atp_json_text(member, "name"))) {
-            break;
-        }
-    }
+    member = ngx_atp_delegate_find(agent,
+                                   ngx_atp_json_text(run->args, "agent"));
 
     for (depth = 0, ancestor = agent; ancestor->parent; depth++) {
         ancestor = ancestor->parent;
     }
 
-    if (index == NULL) {
+    if (member == NGX_DECLINED) {
         ngx_atp_run_fail(run, "Your team has no member of this name. Use one "
                          "from the description of this tool.");
 
     } else if (depth >= NGX_ATP_MAX_DEPTH
-               || agent->turn->agents.nelts >= NGX_ATP_MAX_AGENTS)
+               || agent->turn->state.agents.nelts >= NGX_ATP_MAX_AGENTS)
     {
         ngx_atp_run_fail(run, "No more can be delegated here. Do the task "
                          "yourself.");
 
-    } else if (agent->working_children >= NGX_ATP_MAX_CHILDREN) {
+    } else if (agent->state.working_children >= NGX_ATP_MAX_CHILDREN) {
         ngx_atp_run_fail(run, "Too many members are at work for you already. "
                          "Wait for their results first.");
 
     } else {
-        ngx_atp_delegate_spawn(run, ngx_atp_json_integer(index, NULL, 0));
+        ngx_atp_delegate_spawn(run, member);
     }
 }
 
@@ -158,14 +162,14 @@ ngx_atp_delegate_spawn(ngx_atp_run_t *run, int64_t definition)
         return;
     }
 
-    child = ngx_atp_turn_agent(turn, turn->agents.nelts - 1);
+    child = ngx_atp_turn_agent(turn, turn->state.agents.nelts - 1);
 
     ngx_atp_agent_id(child, &id);
 
     ngx_atp_emit(call->agent, "agent.delegated",
                  "{'child_instance_id':%Q,'child_name':%Q,'mode':%q,'title':%Q,"
                  "'task':%Q}\t{'call_id':%Q}", ngx_atp_id_str(&id),
-                 ngx_atp_json_text(child->terms, "name"),
+                 &child->terms->name,
                  background ? "background" : "foreground", &title, prompt,
                  ngx_atp_id_str(&call->id));
 
@@ -184,7 +188,7 @@ ngx_flag_t
 ngx_atp_delegate_disowned(ngx_atp_agent_t *agent)
 {
     for (agent = agent->parent; agent; agent = agent->parent) {
-        if (agent->failure) {
+        if (agent->state.failure) {
             return 1;
         }
     }
@@ -198,7 +202,7 @@ ngx_atp_delegate_check_result(ngx_atp_agent_t *child)
 {
     ngx_atp_buf_t  reason;
 
-    if (child->corrections >= NGX_ATP_MAX_CORRECTIONS) {
+    if (child->state.corrections >= NGX_ATP_MAX_CORRECTIONS) {
         return NGX_OK;
     }
 
@@ -226,8 +230,8 @@ ngx_atp_delegate_validate(ngx_atp_agent_t *child, ngx_atp_buf_t *out)
     ngx_str_t        text;
     ngx_atp_json_t  *schema, *value;
 
-    text = *child->last_text;
-    schema = ngx_atp_json_get(child->terms, "result_schema");
+    text = *child->state.last_text;
+    schema = child->terms->result_schema;
 
     if (schema == NULL) {
         ngx_atp_buf_add(out, &text);
@@ -292,23 +296,24 @@ ngx_atp_delegate_report(ngx_atp_agent_t *child)
 
         /* the parent's next step may bring it all the others' results too */
 
-        share = ngx_atp_compaction_share(parent, 1 + parent->working_children
-                                                 + parent->notes.nelts);
+        share = ngx_atp_compaction_share(parent,
+                                         1 + parent->state.working_children
+                                         + parent->state.notes.nelts);
 
         result.text.len = ngx_atp_text_fit(&text.str, share);
 
         ngx_atp_agent_note(parent, "This is not from the user. It is the "
                            "result of the background task \\'%E\\' that you "
                            "gave to %E:\\n\\n%E%s", child->title,
-                           ngx_atp_json_text(child->terms, "name"),
+                           &child->terms->name,
                            &result.text, result.text.len < text.str.len
                                          ? NGX_ATP_RESULT_CUT : "");
         return;
     }
 
-    for (i = 0; i < parent->ncalls; i++) {
-        if (parent->calls[i].child == child) {
-            ngx_atp_call_finish(&parent->calls[i], &result);
+    for (i = 0; i < parent->state.ncalls; i++) {
+        if (parent->state.calls[i].state.child == child) {
+            ngx_atp_call_finish(&parent->state.calls[i], &result);
         }
     }
 }
@@ -318,18 +323,18 @@ static void
 ngx_atp_delegate_write_result(ngx_atp_agent_t *child, ngx_atp_buf_t *out,
     ngx_atp_result_t *result)
 {
-    if (child->failure) {
+    if (child->state.failure) {
         ngx_atp_json_write(out, "The member failed with %V and has no result.",
-                           ngx_atp_json_text(child->failure, "code"));
+                           ngx_atp_json_text(child->state.failure, "code"));
         result->error = 1;
 
-    } else if (child->finish == NULL) {
+    } else if (child->state.finish == NULL) {
         ngx_atp_json_write(out, "The member was stopped before it finished.");
         result->error = 1;
 
     } else if (ngx_atp_delegate_validate(child, out) != NGX_OK) {
         ngx_atp_buf_reset(out);
         ngx_atp_json_write(out, "[unstructured: this answer does not satisfy "
-                           "the result schema]\n%V", child->last_text);
+                           "the result schema]\n%V", child->state.last_text);
     }
 }

@@ -71,7 +71,7 @@ ngx_atp_escalate_start(ngx_atp_run_t *run)
         return;
     }
 
-    if (!call->escalated) {
+    if (!call->state.escalated) {
         ngx_atp_record(member, "escalation", ",'call':%i,'open':true",
                        call->position);
 
@@ -122,7 +122,7 @@ ngx_atp_escalate_ask(ngx_atp_run_t *run)
     cln->handler = ngx_atp_escalate_cleanup;
     cln->data = run;
 
-    input = *ngx_atp_json_text(root->turn->terms, "input");
+    input = root->turn->terms.request.input;
     input.len = ngx_atp_text_fit(&input, NGX_ATP_ESCALATION_PART);
     request->len = ngx_atp_text_fit(request, NGX_ATP_ESCALATION_PART);
 
@@ -130,7 +130,7 @@ ngx_atp_escalate_ask(ngx_atp_run_t *run)
                           "The user asked:\\n\\n%E\\n\\nYour team member %E, "
                           "at work on \\'%E\\', needs a decision:\\n\\n%E\\n"
                           "\\nAnswer by calling the tool \\'decide\\'.", &input,
-                          ngx_atp_json_text(member->terms, "name"),
+                          &member->terms->name,
                           member->title, request);
 
     if (ngx_atp_escalate_add_function(query) != NGX_OK) {
@@ -239,7 +239,7 @@ void
 ngx_atp_escalate_close(ngx_atp_call_t *call, ngx_flag_t approve,
     const ngx_str_t *reason)
 {
-    if (!call->escalated) {
+    if (!call->state.escalated) {
         return;
     }
 

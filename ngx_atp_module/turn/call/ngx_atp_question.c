@@ -12,7 +12,8 @@
 #define NGX_ATP_EXPIRY_PAUSE       1000
 
 #define ngx_atp_question_is_settings(call)                                    \
-    ngx_atp_text_is(ngx_atp_json_text((call)->question, "asks"), "settings")
+    ngx_atp_text_is(ngx_atp_json_text((call)->state.question, "asks"),        \
+                    "settings")
 
 
 static void ngx_atp_question_approval(ngx_atp_call_t *call,
@@ -49,11 +50,12 @@ ngx_atp_question_refuse(ngx_atp_call_t *call)
     ngx_str_t         *text, *reason;
     ngx_atp_result_t   result = { 0 };
 
-    reason = ngx_atp_json_text(call->answer, "reason");
+    reason = ngx_atp_json_text(call->state.answer, "reason");
 
     text = ngx_atp_json_format(call->agent->turn->pool,
                    "The call was refused and not run: %s.%s%V",
-                   ngx_atp_text_is(ngx_atp_json_text(call->answer, "action"),
+                   ngx_atp_text_is(ngx_atp_json_text(call->state.answer,
+                                                     "action"),
                                    "expire")
                    ? "nobody approved it in time" : "the user did not approve",
                    reason->len ? " Reason: " : "", reason);
@@ -215,7 +217,7 @@ ngx_atp_question_deadline(ngx_atp_turn_t *turn, ngx_msec_t timeout)
 {
     return ngx_atp_now()
            + (timeout ? (int64_t) timeout
-                      : ngx_atp_json_integer(turn->terms, "wait_time", 0));
+                      : turn->terms.grant.wait_time);
 }
 
 
@@ -223,7 +225,7 @@ static void
 ngx_atp_question_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn, const char *prefix)
 {
     ngx_atp_id_numbered(id, prefix, ngx_atp_id_ulid(&turn->id),
-                        turn->nquestions + 1);
+                        turn->state.nquestions + 1);
 }
 
 
@@ -251,7 +253,7 @@ ngx_atp_question_end(ngx_atp_call_t *call)
 
     ngx_atp_record_end(turn);
 
-    if (!ngx_atp_json_flag(turn->terms, "interactive", 1)) {
+    if (!turn->terms.request.interactive) {
         ngx_atp_question_decide(call, "{\"action\":\"decline\",\"reason\":"
                                 "\"Nobody is there to ask in this turn.\"}");
     }
@@ -268,7 +270,7 @@ ngx_atp_question_watch(ngx_atp_call_t *call)
 
     turn = call->agent->turn;
 
-    if (ngx_atp_json_flag(call->question, "held", 0)) {
+    if (ngx_atp_json_flag(call->state.question, "held", 0)) {
 
         /* the call that was open for the answer went with its worker */
 
@@ -280,7 +282,7 @@ ngx_atp_question_watch(ngx_atp_call_t *call)
         ngx_atp_turn_stay(turn);
     }
 
-    deadline = ngx_atp_json_integer(call->question, "deadline", 0);
+    deadline = ngx_atp_json_integer(call->state.question, "deadline", 0);
 
     if (ngx_atp_now() < deadline) {
         ngx_atp_turn_due(turn, deadline);
@@ -292,7 +294,7 @@ ngx_atp_question_watch(ngx_atp_call_t *call)
 
         letter.chat = turn->lease.chat;
         letter.turn = turn->id;
-        letter.request = *ngx_atp_json_text(call->question, "id");
+        letter.request = *ngx_atp_json_text(call->state.question, "id");
         letter.expires = 1;
 
         letter.entry.data = entry;
@@ -321,14 +323,15 @@ ngx_atp_question_answer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 
     id = ngx_atp_json_text(entry, "id");
 
-    for (n = 0; n < turn->agents.nelts; n++) {
+    for (n = 0; n < turn->state.agents.nelts; n++) {
         agent = ngx_atp_turn_agent(turn, n);
 
-        for (i = 0; i < agent->ncalls; i++) {
-            call = &agent->calls[i];
+        for (i = 0; i < agent->state.ncalls; i++) {
+            call = &agent->state.calls[i];
 
-            if (call->question
-                && ngx_atp_text_equal(ngx_atp_json_text(call->question, "id"),
+            if (call->state.question
+                && ngx_atp_text_equal(ngx_atp_json_text(call->state.question,
+                                                        "id"),
                                       id))
             {
                 shared = ngx_atp_question_is_settings(call)
@@ -362,11 +365,11 @@ ngx_atp_question_share(ngx_atp_call_t *answered)
     turn = answered->agent->turn;
     source = ngx_atp_json_text(answered->target, "source");
 
-    for (n = 0; n < turn->agents.nelts; n++) {
+    for (n = 0; n < turn->state.agents.nelts; n++) {
         agent = ngx_atp_turn_agent(turn, n);
 
-        for (i = 0; i < agent->ncalls; i++) {
-            call = &agent->calls[i];
+        for (i = 0; i < agent->state.ncalls; i++) {
+            call = &agent->state.calls[i];
 
             if (ngx_atp_question_is_settings(call)
                 && ngx_atp_text_equal(ngx_atp_json_text(call->target, "source"),
@@ -394,12 +397,12 @@ ngx_atp_question_decide(ngx_atp_call_t *call, const char *answer)
 
     turn = call->agent->turn;
 
-    if (call->question == NULL) {
+    if (call->state.question == NULL) {
         return;
     }
 
     ngx_atp_write(turn, NGX_ATP_WRITE_REQUEST_CLOSED, "%V",
-                  ngx_atp_json_text(call->question, "id"));
+                  ngx_atp_json_text(call->state.question, "id"));
 
     text.data = (u_char *) answer;
     text.len = ngx_strlen(answer);
@@ -422,8 +425,8 @@ ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
         return;
     }
 
-    id = ngx_atp_json_text(call->question, "id");
-    asks = ngx_atp_json_text(call->question, "asks");
+    id = ngx_atp_json_text(call->state.question, "id");
+    asks = ngx_atp_json_text(call->state.question, "asks");
     action = ngx_atp_json_text(answer, "action");
 
     if (ngx_atp_text_is(asks, "output")) {
@@ -434,8 +437,8 @@ ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
                      "{'request_id':%Q,'action':%Q}", id, action);
 
     } else if (ngx_atp_text_is(action, "expire")) {
-        ngx_atp_emit(ngx_atp_json_flag(call->question, "gate", 0) ? call->agent
-                                                                  : turn->root,
+        ngx_atp_emit(ngx_atp_json_flag(call->state.question, "gate", 0)
+                     ? call->agent : turn->root,
                      "approval.expire", "{'approval_id':%Q}", id);
 
     } else {

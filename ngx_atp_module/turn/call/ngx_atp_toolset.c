@@ -98,9 +98,10 @@ ngx_atp_toolset_link(ngx_atp_turn_t *turn, ngx_atp_source_t *source)
 ngx_flag_t
 ngx_atp_toolset_ready(ngx_atp_agent_t *agent)
 {
+    ngx_str_t       *sources;
+    ngx_uint_t       n;
     ngx_flag_t       ready;
     ngx_atp_turn_t  *turn;
-    ngx_atp_json_t  *name;
     ngx_atp_link_t  *link;
 
     turn = agent->turn;
@@ -111,8 +112,10 @@ ngx_atp_toolset_ready(ngx_atp_agent_t *agent)
 
     ready = 1;
 
-    ngx_atp_json_each(name, ngx_atp_json_get(agent->terms, "sources")) {
-        link = ngx_atp_toolset_link_named(turn, &name->text);
+    sources = agent->terms->sources.elts;
+
+    for (n = 0; n < agent->terms->sources.nelts; n++) {
+        link = ngx_atp_toolset_link_named(turn, &sources[n]);
 
         if (link == NULL) {
             ngx_atp_turn_break(turn);
@@ -250,8 +253,8 @@ ngx_atp_toolset_on_session(ngx_atp_link_t *link)
 static ngx_int_t
 ngx_atp_toolset_build(ngx_atp_agent_t *agent)
 {
-    ngx_uint_t       i;
-    ngx_atp_json_t  *name;
+    ngx_str_t       *sources;
+    ngx_uint_t       i, n;
     ngx_atp_link_t  *link;
     ngx_atp_tool_t  *tools;
 
@@ -267,8 +270,10 @@ ngx_atp_toolset_build(ngx_atp_agent_t *agent)
         return NGX_ERROR;
     }
 
-    ngx_atp_json_each(name, ngx_atp_json_get(agent->terms, "sources")) {
-        link = ngx_atp_toolset_link_named(agent->turn, &name->text);
+    sources = agent->terms->sources.elts;
+
+    for (n = 0; n < agent->terms->sources.nelts; n++) {
+        link = ngx_atp_toolset_link_named(agent->turn, &sources[n]);
         tools = link->tools->elts;
 
         for (i = 0; i < link->tools->nelts; i++) {
