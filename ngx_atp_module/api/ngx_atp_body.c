@@ -29,7 +29,7 @@ ngx_atp_body_read(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
 }
 
 
-/* "client_max_body_size" has to leave room for uploads, so it is no cap */
+/* "client_max_body_size" is set for uploads, and JSON needs a lower limit */
 
 static ngx_int_t
 ngx_atp_body_filter(ngx_http_request_t *r, ngx_chain_t *in)

@@ -157,7 +157,7 @@ ngx_atp_dispatch(ngx_http_request_t *r)
 
     if (r != r->main) {
 
-        /* it has skipped the access phase, and shares its parent's headers */
+        /* a subrequest skips the access phase, yet has its parent's key */
 
         ngx_log_error(NGX_LOG_ERR, r->connection->log, 0,
                       "atp: a subrequest cannot be served");
@@ -337,11 +337,12 @@ ngx_atp_dispatch_allow(ngx_atp_request_t *rq)
 static ngx_int_t
 ngx_atp_dispatch_rights(ngx_atp_request_t *rq)
 {
+    ngx_flag_t           may_define;
     ngx_atp_location_t  *location;
 
     location = rq->location;
 
-    /* a back end may claim any group for its users */
+    /* a back end may claim any group for its users, so none is an admin */
 
     if (location->serve == NGX_ATP_SERVE_ADMIN
         && (rq->acted_for
@@ -356,11 +357,14 @@ ngx_atp_dispatch_rights(ngx_atp_request_t *rq)
         return ngx_atp_dispatch_deny(rq, "You may not send messages here.");
     }
 
-    if (ngx_atp_route_is(rq, NGX_ATP_ROUTE_DEFINE)
-        && !(location->allow_define
-             ? ngx_atp_user_in(&rq->user, location->allow_define)
-             : (rq->by_key && !rq->acted_for)))
-    {
+    if (location->allow_define) {
+        may_define = ngx_atp_user_in(&rq->user, location->allow_define);
+
+    } else {
+        may_define = rq->by_key && !rq->acted_for;
+    }
+
+    if (ngx_atp_route_is(rq, NGX_ATP_ROUTE_DEFINE) && !may_define) {
         return ngx_atp_dispatch_deny(rq, "You may not change definitions.");
     }
 

@@ -1,5 +1,6 @@
 
 #include "api/ngx_atp_error.h"
+#include "api/ngx_atp_frontend.h"
 #include "api/ngx_atp_reply.h"
 
 
@@ -8,17 +9,6 @@
 #define NGX_ATP_PAYMENT_REQUIRED   402
 #define NGX_ATP_UNPROCESSABLE      422
 #define NGX_ATP_UPGRADE_REQUIRED   426
-
-/* seconds, where the handler has no better idea */
-#define NGX_ATP_RETRY_AFTER        2
-
-
-typedef struct {
-    ngx_atp_error_t   error;
-    ngx_str_t         message;
-    const char       *field;          /* or NULL */
-    const char       *content_type;   /* set when it is written */
-} ngx_atp_refusal_t;
 
 
 static void ngx_atp_error_send(ngx_atp_request_t *rq,
@@ -226,49 +216,27 @@ ngx_atp_error_send(ngx_atp_request_t *rq, const ngx_atp_error_t *error,
 static ngx_int_t
 ngx_atp_error_write(ngx_atp_request_t *rq, ngx_atp_refusal_t *refusal)
 {
-    ngx_atp_error_t  *error;
+    ngx_log_debug2(NGX_LOG_DEBUG_HTTP, rq->http->connection->log, 0,
+                   "atp refuse: %ui %s", refusal->error.status,
+                   refusal->error.code ? refusal->error.code
+                                       : refusal->error.type);
 
-    error = &refusal->error;
-
-    /* not a reset: the message's arguments may have come from the old bytes */
+    /* a reset would free the old bytes, which the caller may still point to */
     ngx_atp_buf_init(&rq->out, rq->pool, NGX_ATP_MAX_REPLY);
-
-    /* EventSource gives up for good on any status but 200 */
-
-    if (rq->route
-        && (rq->route->flags & NGX_ATP_ROUTE_EVENTS)
-        && !rq->versioned
-        && (error->status == NGX_HTTP_TOO_MANY_REQUESTS
-            || error->status >= NGX_HTTP_INTERNAL_SERVER_ERROR))
-    {
-        error->status = NGX_HTTP_OK;
-        refusal->content_type = NGX_ATP_STREAM_TYPE;
-
-        ngx_atp_json_write(&rq->out, "retry: %L\n\n",
-                           (int64_t) 1000 * (rq->retry_after
-                                             ? rq->retry_after
-                                             : NGX_ATP_RETRY_AFTER));
-
-        return rq->out.failed ? NGX_ERROR : NGX_OK;
-    }
 
     refusal->content_type = NGX_ATP_JSON_TYPE;
 
-    ngx_atp_json_write(&rq->out, "{'error':{'type':%q,'message':%Q",
-                       error->type, &refusal->message);
+    rq->frontend->error(rq, refusal);
 
-    if (error->code) {
-        ngx_atp_json_write(&rq->out, ",'code':%q", error->code);
+    if (rq->out.failed) {
+        return NGX_ERROR;
     }
 
-    if (refusal->field) {
-        ngx_atp_json_write(&rq->out, ",'details':{%q:[%Q]}",
-                           refusal->field, &refusal->message);
+    if (refusal->error.status == NGX_HTTP_OK) {
+        return NGX_OK;
     }
 
-    ngx_atp_json_write(&rq->out, "}}");
-
-    return rq->out.failed ? NGX_ERROR : ngx_atp_error_add_headers(rq, error);
+    return ngx_atp_error_add_headers(rq, &refusal->error);
 }
 
 
@@ -291,11 +259,10 @@ ngx_atp_error_add_headers(ngx_atp_request_t *rq, ngx_atp_error_t *error)
                                   &version);
     }
 
-    if (rq->retry_after == 0
-        && (error->status == NGX_HTTP_TOO_MANY_REQUESTS
-            || error->status == NGX_HTTP_SERVICE_UNAVAILABLE))
+    if (error->status == NGX_HTTP_TOO_MANY_REQUESTS
+        || error->status == NGX_HTTP_SERVICE_UNAVAILABLE)
     {
-        rq->retry_after = NGX_ATP_RETRY_AFTER;
+        rq->retry_after = ngx_atp_retry_after(rq);
     }
 
     if (rq->retry_after <= 0) {

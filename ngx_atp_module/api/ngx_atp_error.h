@@ -1,6 +1,7 @@
 
 /*
- * ATP's errors.  Handlers use the functions of ngx_atp_request.h.
+ * The errors that requests are refused with; a front end gives them their
+ * form.  Handlers use the functions of ngx_atp_request.h.
  */
 
 
@@ -16,7 +17,7 @@ extern const ngx_atp_error_t  ngx_atp_error_bad_version;
 extern const ngx_atp_error_t  ngx_atp_error_old_version;
 
 
-/* installs the filters that put ATP's JSON in place of nginx's error pages */
+/* installs the filters that put our errors in place of nginx's error pages */
 void ngx_atp_error_init(void);
 
 

@@ -19,7 +19,7 @@ typedef struct {
     int64_t      size;
     int64_t      skip;
 
-    /* set by the caller: the total says only that there is more */
+    /* set by the caller if it stopped counting, so the total is unknown */
     ngx_flag_t   open_ended;
 } ngx_atp_page_t;
 

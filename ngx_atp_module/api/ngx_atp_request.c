@@ -8,6 +8,7 @@
 
 static void ngx_atp_request_cleanup(void *data);
 static void ngx_atp_request_finished(ngx_event_t *ev);
+static ngx_flag_t ngx_atp_request_is_key(const ngx_str_t *text);
 static ngx_str_t *ngx_atp_request_nth_header(ngx_atp_request_t *rq,
     const char *name, ngx_uint_t skip);
 static ngx_int_t ngx_atp_request_decode(ngx_pool_t *pool, u_char *start,
@@ -52,6 +53,9 @@ ngx_atp_request_get(ngx_http_request_t *r)
 
     ngx_atp_buf_init(&rq->out, r->pool, NGX_ATP_MAX_REPLY);
     ngx_atp_routes_match(rq);
+
+    ngx_log_debug1(NGX_LOG_DEBUG_HTTP, r->connection->log, 0,
+                   "atp route: %s", rq->route ? rq->route->pattern : "none");
 
     ngx_http_set_ctx(r, rq, ngx_http_atp_module);
 
@@ -105,9 +109,9 @@ void
 ngx_atp_finish(ngx_atp_request_t *rq, ngx_int_t rc)
 {
     /*
-     * The request is held until an event, so that it outlives whoever is
-     * still working on it.  That event also runs the posted request by which
-     * nginx ends a failed one, as a Redis callback has nobody above it to.
+     * An extra reference keeps the request until a posted event, since the
+     * callers up the stack may still use it.  nginx ends a failed request by
+     * posting it, and after a Redis callback only that event will run it.
      */
 
     if (!rq->finished.posted) {
@@ -151,7 +155,6 @@ ngx_int_t
 ngx_atp_idempotency_key(ngx_atp_request_t *rq, ngx_flag_t required,
     ngx_str_t **key)
 {
-    size_t      i;
     ngx_str_t  *text;
 
     text = ngx_atp_request_header(rq, "Idempotency-Key");
@@ -161,13 +164,8 @@ ngx_atp_idempotency_key(ngx_atp_request_t *rq, ngx_flag_t required,
         return NGX_OK;
     }
 
-    for (i = 0; text && i < text->len; i++) {
-        if (text->data[i] <= ' ' || text->data[i] >= 0x7f) {
-            break;
-        }
-    }
-
-    if (i == 0 || i < text->len || i > NGX_ATP_MAX_IDEMPOTENCY_KEY
+    if (text == NULL
+        || !ngx_atp_request_is_key(text)
         || ngx_atp_request_repeats(rq, "Idempotency-Key"))
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INVALID_REQUEST, "Send one "
@@ -176,6 +174,21 @@ ngx_atp_idempotency_key(ngx_atp_request_t *rq, ngx_flag_t required,
     }
 
     return NGX_OK;
+}
+
+
+static ngx_flag_t
+ngx_atp_request_is_key(const ngx_str_t *text)
+{
+    size_t  i;
+
+    for (i = 0; i < text->len; i++) {
+        if (text->data[i] <= ' ' || text->data[i] >= 0x7f) {
+            return 0;
+        }
+    }
+
+    return text->len > 0 && text->len <= NGX_ATP_MAX_IDEMPOTENCY_KEY;
 }
 
 

@@ -36,11 +36,9 @@
 #define NGX_ATP_ROUTE_SEND       0x10   /* under "atp_allow send" */
 #define NGX_ATP_ROUTE_DEFINE     0x20   /* under "atp_allow define" */
 
-/* without a version header, passing trouble is answered as EventSource needs */
-#define NGX_ATP_ROUTE_EVENTS     0x40
 
-
-typedef struct ngx_atp_request_s  ngx_atp_request_t;
+typedef struct ngx_atp_request_s   ngx_atp_request_t;
+typedef struct ngx_atp_frontend_s  ngx_atp_frontend_t;
 
 typedef void (*ngx_atp_handler_pt)(ngx_atp_request_t *rq);
 
@@ -66,6 +64,8 @@ struct ngx_atp_request_s {
     const ngx_atp_route_t  *route;
     ngx_atp_user_t          user;
 
+    const ngx_atp_frontend_t  *frontend;
+
     ngx_str_t               params[NGX_ATP_MAX_PARAMS];
     ngx_array_t             args;       /* of ngx_keyval_t, decoded */
     ngx_atp_json_t         *body;
@@ -84,10 +84,10 @@ struct ngx_atp_request_s {
     ngx_atp_json_t         *workspace;  /* after ngx_atp_workspace_open() */
     ngx_atp_chat_t         *chat;       /* after ngx_atp_chat_open() */
 
-    ngx_atp_handler_pt      next;       /* where a shared step goes on */
+    ngx_atp_handler_pt      next;       /* called when a shared step is done */
     void                   *data;       /* the handler's own */
 
-    ngx_event_t             finished;   /* lets go of the request */
+    ngx_event_t             finished;   /* see ngx_atp_finish() */
     ngx_str_t               routed_uri;
     ngx_uint_t              methods;    /* those that the path has routes for */
     off_t                   received;   /* bytes of a JSON body so far */
@@ -149,7 +149,7 @@ typedef struct {
     ngx_uint_t              types;      /* NGX_ATP_JSON_* */
     ngx_uint_t              flags;
 
-    /* of a string's code points, an array's items or an integer; 0: no max */
+    /* bounds on an integer, or on a string's or array's length; 0: no max */
     int64_t                 min;
     int64_t                 max;
 } ngx_atp_field_t;
@@ -181,6 +181,9 @@ void ngx_atp_refuse_as(ngx_atp_request_t *rq, const ngx_atp_error_t *error,
 void ngx_atp_refuse_field(ngx_atp_request_t *rq, const char *code,
     const char *field, const char *fmt, ...);
 
+/* seconds until a client should try again; 2 unless the handler has set it */
+#define ngx_atp_retry_after(rq)  ((rq)->retry_after ? (rq)->retry_after : 2)
+
 /* forbids a resource's id, owner and timestamps */
 extern const ngx_atp_field_t  ngx_atp_fixed_fields[];
 
@@ -188,7 +191,7 @@ extern const ngx_atp_field_t  ngx_atp_fixed_fields[];
 ngx_int_t ngx_atp_check_fields(ngx_atp_request_t *rq,
     const ngx_atp_field_t *fields);
 
-/* decodes the query ahead, so that no failure passes for a missing argument */
+/* decodes the whole query first, so that a later look-up cannot fail */
 ngx_int_t ngx_atp_request_read_args(ngx_atp_request_t *rq);
 
 /* NULL if absent; a query argument is matched and returned decoded */

@@ -1,7 +1,7 @@
 
 /*
- * A request's dealings with the store: the user's standing there, and the
- * refusals that all operations share.
+ * A request's use of the store: the check that its user is not suspended,
+ * its one operation at a time, and the refusals that all operations share.
  */
 
 
@@ -13,6 +13,7 @@
 
 
 #define ngx_atp_expect(status)  ((ngx_uint_t) 1 << NGX_ATP_STORE_##status)
+#define NGX_ATP_EXPECT_ANY      ((ngx_uint_t) -1)
 
 
 /* the last step before the handler of a route that needs Redis */
@@ -35,7 +36,7 @@ ngx_int_t ngx_atp_check_storage(ngx_atp_request_t *rq, size_t size);
 ngx_int_t ngx_atp_param_id(ngx_atp_request_t *rq, ngx_uint_t n,
     const char *prefix, ngx_atp_id_t *id);
 
-/* that the team which a reply names in its n-th value is served here */
+/* the reply's n-th value names a team, which this location must serve */
 ngx_int_t ngx_atp_check_served(ngx_atp_request_t *rq, ngx_uint_t n);
 
 /* appends the members that say whose a resource is */

@@ -1,8 +1,10 @@
 
 #include "api/ngx_atp_routes.h"
+#include "api/ngx_atp_frontend.h"
 
 
 static ngx_int_t ngx_atp_routes_path(ngx_atp_request_t *rq, ngx_str_t *path);
+static const ngx_atp_frontend_t *ngx_atp_routes_frontend(ngx_str_t *path);
 static ngx_flag_t ngx_atp_routes_fit(const char *pattern, ngx_str_t *path,
     ngx_str_t *params);
 
@@ -10,11 +12,18 @@ static ngx_flag_t ngx_atp_routes_fit(const char *pattern, ngx_str_t *path,
 void
 ngx_atp_routes_match(ngx_atp_request_t *rq)
 {
+    ngx_int_t                     rc;
     ngx_str_t                     path, params[NGX_ATP_MAX_PARAMS];
     const ngx_atp_route_t        *route;
     const ngx_atp_route_table_t  *table;
 
-    if (ngx_atp_routes_path(rq, &path) != NGX_OK) {
+    ngx_str_set(&path, "");
+
+    rc = ngx_atp_routes_path(rq, &path);
+
+    rq->frontend = ngx_atp_routes_frontend(&path);
+
+    if (rc != NGX_OK) {
         return;
     }
 
@@ -52,7 +61,6 @@ ngx_atp_routes_path(ngx_atp_request_t *rq, ngx_str_t *path)
     prefix = &rq->location->prefix;
 
     if (!ngx_atp_location_has_users(rq->location)) {
-        ngx_str_set(path, "");
         return NGX_OK;
     }
 
@@ -68,6 +76,24 @@ ngx_atp_routes_path(ngx_atp_request_t *rq, ngx_str_t *path)
     path->len = uri->len - prefix->len;
 
     return NGX_OK;
+}
+
+
+static const ngx_atp_frontend_t *
+ngx_atp_routes_frontend(ngx_str_t *path)
+{
+    ngx_uint_t        i;
+    const ngx_str_t  *prefix;
+
+    for (i = 0; /* void */ ; i++) {
+        prefix = &ngx_atp_frontends[i]->prefix;
+
+        if (path->len >= prefix->len
+            && ngx_strncmp(path->data, prefix->data, prefix->len) == 0)
+        {
+            return ngx_atp_frontends[i];
+        }
+    }
 }
 
 

@@ -22,8 +22,8 @@ extern const ngx_atp_route_table_t  ngx_atp_route_tables[];
 
 
 /*
- * Sets "route" and "params", which point into the URI.  Without a route,
- * "methods" has those that the path would have been served with.
+ * Sets "frontend", "route", and "params", which point into the URI.  Without
+ * a route, "methods" has those that the path does have routes for.
  */
 void ngx_atp_routes_match(ngx_atp_request_t *rq);
 

@@ -1,10 +1,11 @@
 
 /*
  * Every table of routes, and the kind of location that serves it.  A new
- * resource or client protocol adds its table here.
+ * resource adds its table here, and a new client protocol its front end too.
  */
 
 
+#include "api/ngx_atp_frontend.h"
 #include "api/ngx_atp_routes.h"
 
 
@@ -21,7 +22,7 @@ extern const ngx_atp_route_t  ngx_atp_fork_routes[];
 extern const ngx_atp_route_t  ngx_atp_message_routes[];
 extern const ngx_atp_route_t  ngx_atp_command_routes[];
 extern const ngx_atp_route_t  ngx_atp_settings_routes[];
-extern const ngx_atp_route_t  ngx_atp_stream_routes[];
+extern const ngx_atp_route_t  ngx_atp_events_routes[];
 extern const ngx_atp_route_t  ngx_atp_snapshot_routes[];
 extern const ngx_atp_route_t  ngx_atp_discovery_routes[];
 extern const ngx_atp_route_t  ngx_atp_budget_routes[];
@@ -33,10 +34,17 @@ extern const ngx_atp_route_t  ngx_atp_jwks_routes[];
 extern const ngx_atp_route_t  ngx_atp_metrics_routes[];
 extern const ngx_atp_route_t  ngx_atp_status_routes[];
 
+extern const ngx_atp_frontend_t  ngx_atp_v3_frontend;
+
+
+const ngx_atp_frontend_t *const  ngx_atp_frontends[] = {
+    &ngx_atp_v3_frontend
+};
+
 
 const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_message_routes },
-    { NGX_ATP_SERVE_API, ngx_atp_stream_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_events_routes },
     { NGX_ATP_SERVE_API, ngx_atp_command_routes },
     { NGX_ATP_SERVE_API, ngx_atp_snapshot_routes },
     { NGX_ATP_SERVE_API, ngx_atp_chat_routes },

@@ -1,6 +1,6 @@
 
 #include "worker/ngx_atp_worker.h"
-#include "api/ngx_atp_stream.h"
+#include "api/stream/ngx_atp_stream.h"
 #include "store/chat/ngx_atp_feed.h"
 #include "turn/agent/ngx_atp_deltas.h"
 #include "turn/call/ngx_atp_builtin.h"
@@ -27,11 +27,11 @@ ngx_atp_worker_init(ngx_cycle_t *cycle)
     ngx_atp_stats_init_worker(ngx_atp_main_conf->stats);
     ngx_atp_lease_init_worker(cycle);
     ngx_atp_deltas_init_worker(cycle);
-    ngx_atp_stream_init_worker();
+    ngx_atp_feed_init_worker();
+    ngx_atp_stream_init_worker(cycle);
 
     if (ngx_atp_http_init_worker(cycle) != NGX_OK
         || ngx_atp_store_init_worker(cycle, ngx_atp_main_conf->redis) != NGX_OK
-        || ngx_atp_feed_init_worker(cycle) != NGX_OK
         || ngx_atp_secret_watch_init_worker(cycle) != NGX_OK
         || ngx_atp_builtin_init_worker(cycle) != NGX_OK
         || ngx_atp_source_init_worker(cycle, &ngx_atp_main_conf->sources)

@@ -4,12 +4,12 @@
  * Whatever is read is rendered, and a delta comes back as one frame with the
  * same text.
  *
- * Links: store/chat/ngx_atp_entry.c
+ * Links: store/chat/ngx_atp_entry.c api/atp/ngx_atp_envelope.c
  */
 
 
 #include "ngx_atp_fuzz.h"
-#include "store/chat/ngx_atp_entry.h"
+#include "api/atp/ngx_atp_envelope.h"
 
 
 static void
@@ -31,7 +31,7 @@ round_trip(ngx_pool_t *pool, ngx_atp_id_t *id, ngx_str_t *text)
     expect(ngx_atp_entry_next(&line.str, &entry) == NGX_OK);
     expect(line.str.len == 0 && !ngx_atp_entry_terminal(&entry));
 
-    ngx_atp_entry_frame(&frame, id, 1, &entry);
+    ngx_atp_envelope_event(&frame, id, 1, &entry);
 
     data.data = frame.str.data + sizeof("id: 1\ndata: ") - 1;
     data.len = frame.str.len - (sizeof("id: 1\ndata: \n\n") - 1);
@@ -60,7 +60,7 @@ FUZZ
     ngx_atp_buf_init(&frames, pool, NGX_ATP_MAX_TEXT);
 
     for (lines = *input; ngx_atp_entry_next(&lines, &entry) == NGX_OK; ) {
-        ngx_atp_entry_frame(&frames, &id, 1, &entry);
+        ngx_atp_envelope_event(&frames, &id, 1, &entry);
     }
 
     round_trip(pool, &id, input);

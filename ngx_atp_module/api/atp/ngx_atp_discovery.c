@@ -48,7 +48,7 @@ const ngx_atp_route_t  ngx_atp_jwks_routes[] = {
 };
 
 
-/* the SDKs insist on version 2 in the list, and on that very mode */
+/* the SDKs require version 2 in the list, and this "legacy_v2_mode" */
 
 static const char  ngx_atp_capabilities[] =
     "{'protocol_version':3,'contract_version':3,"

@@ -3,6 +3,7 @@
 
 
 #include "api/atp/ngx_atp_fold.h"
+#include "api/atp/ngx_atp_envelope.h"
 #include "turn/ngx_atp_meter.h"
 
 #include <math.h>
@@ -30,7 +31,7 @@ typedef struct {
 
 
 typedef struct {
-    ngx_atp_buf_t       head;         /* its members, as far as known early */
+    ngx_atp_buf_t       head;         /* the members known at its start */
     ngx_atp_buf_t       text;         /* these two are escaped */
     ngx_atp_buf_t       thinking;
     ngx_atp_buf_t       reasoning;    /* the items of an array */
@@ -76,6 +77,7 @@ static void ngx_atp_fold_close_request(ngx_atp_fold_t *fold,
     ngx_atp_folded_t *event, const char *key);
 static void ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent,
     ngx_atp_buf_t *out);
+static const char *ngx_atp_fold_call_status(ngx_atp_fold_call_t *call);
 static void ngx_atp_fold_write_list(ngx_atp_fold_t *fold, const char *name,
     ngx_array_t *list, ngx_atp_buf_t *out);
 static void ngx_atp_fold_write_event(ngx_atp_fold_t *fold,
@@ -124,10 +126,10 @@ ngx_atp_fold_add(ngx_atp_fold_t *fold, int64_t seq,
         return NGX_ERROR;
     }
 
-    agent = (ngx_uint_t) entry->agent < fold->agents.nelts
-            ? (ngx_atp_fold_agent_t *) fold->agents.elts + entry->agent : NULL;
+    agent = NULL;
 
-    if (agent) {
+    if (entry->agent >= 0 && entry->agent < (ngx_int_t) fold->agents.nelts) {
+        agent = (ngx_atp_fold_agent_t *) fold->agents.elts + entry->agent;
         agent->retry = NULL;
 
         if (ngx_atp_text_is(&entry->type, NGX_ATP_TEXT_DELTA)) {
@@ -136,7 +138,7 @@ ngx_atp_fold_add(ngx_atp_fold_t *fold, int64_t seq,
             return NGX_OK;
         }
 
-        if (entry->type.len == 1) {
+        if (ngx_atp_entry_is_delta(entry)) {
             ngx_atp_buf_add(&agent->thinking, &entry->data);
             return NGX_OK;
         }
@@ -172,7 +174,7 @@ ngx_atp_fold_add(ngx_atp_fold_t *fold, int64_t seq,
 }
 
 
-/* offsets count as the strings of a page do */
+/* offsets are in UTF-16 units, as JavaScript counts */
 
 static int64_t
 ngx_atp_fold_count_units(const ngx_str_t *escaped)
@@ -188,9 +190,16 @@ ngx_atp_fold_count_units(const ngx_str_t *escaped)
 
         if (c == '\\' && i + 1 < escaped->len) {
             i += escaped->data[i + 1] == 'u' ? 5 : 1;
-        }
+            units++;
 
-        units += c >= 0xf0 ? 2 : (c & 0xc0) != 0x80;
+        } else if (c >= 0xf0) {
+
+            /* four bytes of UTF-8 are a surrogate pair */
+            units += 2;
+
+        } else if ((c & 0xc0) != 0x80) {
+            units++;
+        }
     }
 
     return units;
@@ -244,13 +253,13 @@ ngx_atp_fold_add_agent(ngx_atp_fold_t *fold, const ngx_atp_entry_t *entry,
     agent->thinking = agent->head;
     agent->reasoning = agent->head;
 
-    ngx_atp_entry_write_agent(&agent->head, entry);
+    ngx_atp_envelope_agent(&agent->head, entry);
 
     if (agent->head.failed) {
         return NGX_ERROR;
     }
 
-    /* the object stays open */
+    /* drops the closing brace, since more members follow */
     agent->head.str.len--;
 
     ngx_atp_json_write(&agent->head, ",'model':%Q,'mode':%Q,'title':%Q,"
@@ -299,8 +308,13 @@ ngx_atp_fold_agent_event(ngx_atp_fold_t *fold, ngx_atp_fold_agent_t *agent,
                                                           0);
         agent->usage.output_tokens += ngx_atp_json_integer(data,
                                                            "output_tokens", 0);
-        agent->usage.cost += cost < 0 ? 0 : llround(cost * 1e9);
-        agent->usage.unpriced += cost < 0;
+
+        if (cost < 0) {
+            agent->usage.unpriced++;
+
+        } else {
+            agent->usage.cost += llround(cost * 1e9);
+        }
 
     } else if (ngx_atp_event_is(event, "agent.delegated")) {
         fold->delegated = *event;
@@ -524,16 +538,24 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
                            ngx_atp_json_get(call->start.data, "kind"),
                            ngx_atp_json_get(call->start.data, "args"),
                            ngx_atp_json_string(call->start.ext, "source"),
-                           &call->progress.str,
-                           call->end == NULL ? "running"
-                           : ngx_atp_json_flag(call->end, "is_error", 0)
-                           ? "failed" : "completed",
+                           &call->progress.str, ngx_atp_fold_call_status(call),
                            result ? result
                                   : ngx_atp_json_get(call->end, "output"),
                            call->text_offset);
     }
 
     ngx_atp_json_write(out, "]}");
+}
+
+
+static const char *
+ngx_atp_fold_call_status(ngx_atp_fold_call_t *call)
+{
+    if (call->end == NULL) {
+        return "running";
+    }
+
+    return ngx_atp_json_flag(call->end, "is_error", 0) ? "failed" : "completed";
 }
 
 

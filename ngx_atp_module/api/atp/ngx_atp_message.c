@@ -7,7 +7,7 @@
 #include "api/access/ngx_atp_grant.h"
 #include "api/ngx_atp_reply.h"
 #include "api/ngx_atp_request_store.h"
-#include "api/ngx_atp_stream.h"
+#include "api/stream/ngx_atp_stream.h"
 #include "codec/time/ngx_atp_time.h"
 #include "store/chat/ngx_atp_entry.h"
 #include "turn/admission/ngx_atp_admission.h"
@@ -432,7 +432,7 @@ ngx_atp_message_accepted(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
                             (u_char *) NGX_ATP_STREAM_TYPE,
                             sizeof(NGX_ATP_STREAM_TYPE) - 2))
     {
-        ngx_atp_stream_turn(rq, admission->seq);
+        ngx_atp_stream_turn(rq, admission->seq, NULL);
         return;
     }
 

@@ -7,6 +7,7 @@
  */
 
 
+#include "api/atp/ngx_atp_envelope.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/report/ngx_atp_period.h"
 #include "api/workspace/ngx_atp_chat_walk.h"
@@ -542,7 +543,7 @@ ngx_atp_event_search_write(ngx_atp_request_t *rq, ngx_atp_log_hit_t *hit)
         ngx_atp_json_write(&rq->out, "{}");
 
     } else {
-        ngx_atp_entry_write_agent(&rq->out, &entry);
+        ngx_atp_envelope_agent(&rq->out, &entry);
     }
 
     ngx_atp_json_write(&rq->out, "}");

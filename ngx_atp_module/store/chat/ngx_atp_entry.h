@@ -1,7 +1,7 @@
 
 /*
  * An entry of a chat's log holds only what varies between events, in one
- * line of six fields that tabs separate, since JSON has none:
+ * line of six fields.  Tabs separate them, since compact JSON has no tabs:
  *
  *     time since the turn began, turn's ULID, agent, type, data, ext
  *
@@ -21,7 +21,7 @@
 #define NGX_ATP_TEXT_DELTA       "t"
 #define NGX_ATP_REASONING_DELTA  "r"
 
-/* escaped; it leaves room for the rest of an event within 1 MiB */
+/* the most text in one event, once escaped; the whole event fits in 1 MiB */
 #define NGX_ATP_MAX_TEXT         (768 * 1024)
 
 
@@ -53,19 +53,12 @@ void ngx_atp_entry_begin(ngx_atp_buf_t *buf, const ngx_atp_id_t *turn,
 /* takes the first line off "lines"; NGX_DONE if there is none */
 ngx_int_t ngx_atp_entry_next(ngx_str_t *lines, ngx_atp_entry_t *entry);
 
-/* as events name it */
+/* the event's full type, such as "agent.text.delta" for "t" */
 const ngx_str_t *ngx_atp_entry_type(const ngx_atp_entry_t *entry);
 
 ngx_flag_t ngx_atp_entry_terminal(const ngx_atp_entry_t *entry);
 
-/* the envelope's "agent" */
-void ngx_atp_entry_write_agent(ngx_atp_buf_t *out,
-    const ngx_atp_entry_t *entry);
-
-/* the SSE frames: the one rendering, for live delivery and for replay */
-void ngx_atp_entry_frame(ngx_atp_buf_t *out, const ngx_atp_id_t *chat,
-    int64_t seq, const ngx_atp_entry_t *entry);
-void ngx_atp_entry_ping(ngx_atp_buf_t *out, const ngx_atp_id_t *chat);
+#define ngx_atp_entry_is_delta(entry)  ((entry)->type.len == 1)
 
 
 #endif /* _NGX_ATP_ENTRY_H_INCLUDED_ */

@@ -1,10 +1,7 @@
 
 #include "store/chat/ngx_atp_feed.h"
-#include "store/chat/ngx_atp_entry.h"
 #include "store/ngx_atp_script.h"
 
-
-#define NGX_ATP_MAX_FRAMES  (8 * 1024 * 1024)
 
 #define ngx_atp_feed_hash(chat)                                               \
     ngx_murmur_hash2((u_char *) (chat)->data, (chat)->len)
@@ -28,23 +25,17 @@ static void ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub,
 static void ngx_atp_feed_deliver(ngx_atp_feed_t *feed, int64_t seq,
     const ngx_str_t *entries);
 static int64_t ngx_atp_feed_count(const ngx_str_t *entries);
-static ngx_atp_frames_t *ngx_atp_frames_take(const ngx_atp_frames_t *facts);
 
 
 static ngx_rbtree_t       ngx_atp_feeds;
 static ngx_rbtree_node_t  ngx_atp_feeds_sentinel;
-static ngx_atp_buf_t      ngx_atp_rendering;
 
 
-ngx_int_t
-ngx_atp_feed_init_worker(ngx_cycle_t *cycle)
+void
+ngx_atp_feed_init_worker(void)
 {
     ngx_rbtree_init(&ngx_atp_feeds, &ngx_atp_feeds_sentinel,
                     ngx_str_rbtree_insert_value);
-
-    ngx_atp_buf_init(&ngx_atp_rendering, cycle->pool, NGX_ATP_MAX_FRAMES);
-
-    return NGX_OK;
 }
 
 
@@ -187,19 +178,18 @@ static void
 ngx_atp_feed_deliver(ngx_atp_feed_t *feed, int64_t seq,
     const ngx_str_t *entries)
 {
-    ngx_queue_t          waiting, *q;
-    ngx_atp_frames_t    *frames;
-    ngx_atp_follower_t  *follower;
-
-    frames = NULL;
+    ngx_queue_t             waiting, *q;
+    ngx_atp_follower_t     *follower;
+    ngx_atp_feed_update_t   update = { .last = seq, .entries = *entries };
 
     if (entries->len) {
-        frames = ngx_atp_frames_render(&feed->chat,
-                                       seq - ngx_atp_feed_count(entries) + 1,
-                                       *entries);
+        update.first = seq - ngx_atp_feed_count(entries) + 1;
     }
 
-    /* one HTTP/2 connection can take several followers down with it */
+    /*
+     * A handler may remove other followers too, as when their HTTP/2
+     * connection fails.  So each is taken off a list of those still to tell.
+     */
 
     ngx_queue_init(&waiting);
     ngx_queue_add(&waiting, &feed->followers);
@@ -214,12 +204,15 @@ ngx_atp_feed_deliver(ngx_atp_feed_t *feed, int64_t seq,
         ngx_queue_insert_tail(&feed->followers, q);
 
         follower = ngx_queue_data(q, ngx_atp_follower_t, queue);
-        follower->handler(follower, seq, frames);
+        follower->handler(follower, &update);
     }
 
     feed->delivering = 0;
 
-    ngx_atp_frames_release(frames);
+    if (update.shared) {
+        update.release(update.shared);
+    }
+
     ngx_atp_feed_close_unused(feed);
 }
 
@@ -238,79 +231,4 @@ ngx_atp_feed_count(const ngx_str_t *entries)
     }
 
     return count;
-}
-
-
-ngx_atp_frames_t *
-ngx_atp_frames_render(const ngx_atp_id_t *chat, int64_t seq, ngx_str_t entries)
-{
-    ngx_int_t         rc;
-    ngx_atp_entry_t   entry;
-    ngx_atp_frames_t  facts;
-
-    ngx_memzero(&facts, sizeof(ngx_atp_frames_t));
-
-    while ((rc = ngx_atp_entry_next(&entries, &entry)) == NGX_OK) {
-        ngx_atp_entry_frame(&ngx_atp_rendering, chat, seq + facts.count++,
-                            &entry);
-
-        facts.between_turns = ngx_atp_entry_terminal(&entry);
-
-        if (facts.between_turns && facts.turn_size == 0) {
-            facts.turn_size = ngx_atp_rendering.str.len;
-        }
-    }
-
-    return ngx_atp_frames_take(rc == NGX_DONE ? &facts : NULL);
-}
-
-
-ngx_atp_frames_t *
-ngx_atp_frames_ping(const ngx_atp_id_t *chat)
-{
-    static ngx_atp_frames_t  facts;
-
-    ngx_atp_entry_ping(&ngx_atp_rendering, chat);
-
-    return ngx_atp_frames_take(&facts);
-}
-
-
-static ngx_atp_frames_t *
-ngx_atp_frames_take(const ngx_atp_frames_t *facts)
-{
-    ngx_str_t         *text;
-    ngx_atp_frames_t  *frames;
-
-    text = &ngx_atp_rendering.str;
-    frames = NULL;
-
-    if (facts && text->len && !ngx_atp_rendering.failed) {
-        frames = ngx_alloc(sizeof(ngx_atp_frames_t) + text->len,
-                           ngx_cycle->log);
-    }
-
-    if (frames) {
-        *frames = *facts;
-        frames->references = 1;
-        frames->size = text->len;
-
-        ngx_memcpy(frames->data, text->data, text->len);
-    }
-
-    /* the block is kept, so that the cycle's pool does not grow */
-
-    text->len = 0;
-    ngx_atp_rendering.failed = 0;
-
-    return frames;
-}
-
-
-void
-ngx_atp_frames_release(ngx_atp_frames_t *frames)
-{
-    if (frames && --frames->references == 0) {
-        ngx_free(frames);
-    }
 }

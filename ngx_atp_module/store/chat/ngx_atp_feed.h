@@ -1,10 +1,10 @@
 
 /*
  * The live events of a chat, for all its readers in this worker: one
- * subscription and one rendering, however many they are.
+ * subscription, however many they are.
  *
  * A feed is only a hint that saves reading the log.  A reader that was busy,
- * or finds that the frames do not start at its cursor, reads the log itself.
+ * or finds that an update does not start at its cursor, reads the log itself.
  */
 
 
@@ -15,19 +15,21 @@
 #include "store/ngx_atp_store.h"
 
 
-/* rendered events, shared by count of references */
+/* it lasts until all the chat's followers have had it */
 
 typedef struct {
-    ngx_uint_t            references;
-    int64_t               count;
 
-    /* up to the end of the first terminal event; 0 if there is none */
-    size_t                turn_size;
+    /* the log's new end; 0: anything may have happened, even a deletion */
+    int64_t               last;
 
-    ngx_flag_t            between_turns;    /* the last event is terminal */
-    size_t                size;
-    u_char                data[];
-} ngx_atp_frames_t;
+    /* from "first" to "last"; empty if they were too large to publish */
+    ngx_str_t             entries;
+    int64_t               first;
+
+    /* what one follower made of the entries for the others, and its clean-up */
+    void                 *shared;
+    void                (*release)(void *shared);
+} ngx_atp_feed_update_t;
 
 
 typedef struct ngx_atp_feed_s      ngx_atp_feed_t;
@@ -35,13 +37,9 @@ typedef struct ngx_atp_follower_s  ngx_atp_follower_t;
 
 struct ngx_atp_follower_s {
 
-    /*
-     * The log now reaches "seq", and "frames", unless NULL, end there.  A seq
-     * of 0 means that anything may have happened, a deletion too.  The
-     * handler may remove any follower.
-     */
-    void                (*handler)(ngx_atp_follower_t *follower, int64_t seq,
-                                   ngx_atp_frames_t *frames);
+    /* it may remove any follower */
+    void                (*handler)(ngx_atp_follower_t *follower,
+                                   ngx_atp_feed_update_t *update);
     void                 *data;
 
     ngx_atp_feed_t       *feed;
@@ -49,7 +47,7 @@ struct ngx_atp_follower_s {
 };
 
 
-ngx_int_t ngx_atp_feed_init_worker(ngx_cycle_t *cycle);
+void ngx_atp_feed_init_worker(void);
 
 ngx_int_t ngx_atp_feed_follow(ngx_atp_follower_t *follower,
     const ngx_atp_id_t *chat);
@@ -59,13 +57,6 @@ void ngx_atp_feed_unfollow(ngx_atp_follower_t *follower);
 ngx_flag_t ngx_atp_feed_subscribed(const ngx_atp_id_t *chat);
 void ngx_atp_feed_tell(const ngx_atp_id_t *chat, int64_t seq,
     const ngx_str_t *entry);
-
-/* both return one reference, or NULL; "seq" is that of the first entry */
-ngx_atp_frames_t *ngx_atp_frames_render(const ngx_atp_id_t *chat, int64_t seq,
-    ngx_str_t entries);
-ngx_atp_frames_t *ngx_atp_frames_ping(const ngx_atp_id_t *chat);
-
-void ngx_atp_frames_release(ngx_atp_frames_t *frames);
 
 
 #endif /* _NGX_ATP_FEED_H_INCLUDED_ */

@@ -1,8 +1,8 @@
 
-#include "api/ngx_atp_stream.h"
+#include "api/stream/ngx_atp_stream.h"
 #include "api/ngx_atp_reply.h"
 #include "api/ngx_atp_request_store.h"
-#include "store/chat/ngx_atp_feed.h"
+#include "api/stream/ngx_atp_frames.h"
 #include "store/chat/ngx_atp_log.h"
 
 
@@ -17,6 +17,7 @@
 
 typedef struct {
     ngx_atp_request_t   *rq;
+    ngx_atp_audience_t   audience;
     ngx_atp_follower_t   follower;
     ngx_queue_t          queue;
 
@@ -34,21 +35,20 @@ typedef struct {
     unsigned             admitted:1;    /* the chat is this user's to read */
     unsigned             one_turn:1;
     unsigned             stale:1;       /* the log must be read to be sure */
-    unsigned             greeted:1;
+    unsigned             pinged:1;
     unsigned             in_turn:1;
-    unsigned             complete:1;
+    unsigned             complete:1;    /* its one turn is all in "frames" */
     unsigned             closed:1;
 } ngx_atp_stream_t;
 
 
-static void ngx_atp_stream_events(ngx_atp_request_t *rq);
-static void ngx_atp_stream_open(ngx_atp_request_t *rq, int64_t after,
-    ngx_flag_t one_turn);
+static ngx_atp_stream_t *ngx_atp_stream_create(ngx_atp_request_t *rq,
+    int64_t after, void *reader);
 static void ngx_atp_stream_first_read(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_stream_send_head(ngx_atp_stream_t *stream);
 static void ngx_atp_stream_on_read(ngx_atp_request_t *rq);
-static void ngx_atp_stream_on_feed(ngx_atp_follower_t *follower, int64_t seq,
-    ngx_atp_frames_t *frames);
+static void ngx_atp_stream_on_feed(ngx_atp_follower_t *follower,
+    ngx_atp_feed_update_t *update);
 static void ngx_atp_stream_on_timer(ngx_event_t *ev);
 static void ngx_atp_stream_on_writable(ngx_http_request_t *r);
 static void ngx_atp_stream_proceed(ngx_atp_stream_t *stream);
@@ -63,23 +63,15 @@ static void ngx_atp_stream_detach(ngx_atp_stream_t *stream);
 static void ngx_atp_stream_cleanup(void *data);
 
 
-const ngx_atp_route_t  ngx_atp_stream_routes[] = {
-
-    { NGX_HTTP_GET, "/atp/v3/chats/{id}/events",
-      NGX_ATP_ROUTE_EVENTS, ngx_atp_stream_events, NULL },
-
-    { 0, NULL, 0, NULL, NULL }
-};
-
-
 static ngx_queue_t  ngx_atp_streams;
 static ngx_flag_t   ngx_atp_streams_draining;
 static ngx_msec_t   ngx_atp_streams_deadline;
 
 
 void
-ngx_atp_stream_init_worker(void)
+ngx_atp_stream_init_worker(ngx_cycle_t *cycle)
 {
+    ngx_atp_frames_init_worker(cycle);
     ngx_queue_init(&ngx_atp_streams);
 }
 
@@ -101,61 +93,65 @@ ngx_atp_stream_drain(ngx_msec_t time)
 }
 
 
-static void
-ngx_atp_stream_events(ngx_atp_request_t *rq)
+void
+ngx_atp_stream_chat(ngx_atp_request_t *rq, int64_t seq, void *reader)
 {
-    off_t       after;
-    ngx_str_t  *cursor;
-
-    if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) != NGX_OK) {
+    if (ngx_atp_stream_create(rq, seq, reader) == NULL) {
         return;
     }
 
-    cursor = ngx_atp_request_header(rq, "Last-Event-ID");
-
-    if (cursor == NULL || cursor->len == 0) {
-        cursor = ngx_atp_request_arg(rq, "after");
-    }
-
-    after = cursor ? ngx_atoof(cursor->data, cursor->len) : 0;
-
-    if (after == NGX_ERROR) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INVALID_REQUEST, "\"after\" and "
-                       "Last-Event-ID take the seq of an event, or 0.");
-        return;
-    }
-
-    ngx_atp_stream_open(rq, after, 0);
+    ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_first_read,
+                                  ngx_atp_expect(AHEAD)
+                                  |ngx_atp_expect(MISSING)),
+                     &rq->user.id, &rq->chat_id, seq, 0);
 }
 
 
 void
-ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq)
+ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq, void *reader)
 {
-    ngx_atp_stream_open(rq, seq - 1, 1);
-}
+    ngx_atp_stream_t  *stream;
 
-
-static void
-ngx_atp_stream_open(ngx_atp_request_t *rq, int64_t after, ngx_flag_t one_turn)
-{
-    ngx_atp_stream_t    *stream;
-    ngx_pool_cleanup_t  *cln;
-
-    cln = ngx_pool_cleanup_add(rq->pool, sizeof(ngx_atp_stream_t));
-    if (cln == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+    stream = ngx_atp_stream_create(rq, seq - 1, reader);
+    if (stream == NULL) {
         return;
     }
 
-    stream = cln->data;
-    ngx_memzero(stream, sizeof(ngx_atp_stream_t));
+    stream->one_turn = 1;
+    stream->in_turn = 1;
+    stream->pinged = 1;
+
+    /* a subscription that is not in effect yet asks for the read when it is */
+
+    stream->stale = ngx_atp_feed_subscribed(&rq->chat_id);
+
+    /* the turn is accepted, so whatever Redis does now, the answer is 200 */
+
+    if (ngx_atp_stream_send_head(stream) == NGX_OK) {
+        ngx_atp_stream_proceed(stream);
+    }
+}
+
+
+/* after NULL, the request has been refused */
+
+static ngx_atp_stream_t *
+ngx_atp_stream_create(ngx_atp_request_t *rq, int64_t after, void *reader)
+{
+    ngx_atp_stream_t  *stream;
+
+    stream = ngx_atp_request_state(rq, sizeof(ngx_atp_stream_t),
+                                   ngx_atp_stream_cleanup);
+    if (stream == NULL) {
+        return NULL;
+    }
 
     stream->rq = rq;
     stream->cursor = after;
-    stream->one_turn = one_turn;
-    stream->greeted = one_turn;
-    stream->in_turn = one_turn;
+
+    stream->audience.frontend = rq->frontend;
+    stream->audience.chat = &rq->chat_id;
+    stream->audience.state = reader;
 
     stream->opened = ngx_current_msec;
     stream->next_read = ngx_current_msec;
@@ -172,32 +168,16 @@ ngx_atp_stream_open(ngx_atp_request_t *rq, int64_t after, ngx_flag_t one_turn)
 
     ngx_atp_gauges->streams++;
 
-    cln->handler = ngx_atp_stream_cleanup;
-    rq->data = stream;
+    ngx_log_debug2(NGX_LOG_DEBUG_HTTP, rq->http->connection->log, 0,
+                   "atp stream open: %V after %L",
+                   ngx_atp_id_str(&rq->chat_id), after);
 
     if (ngx_atp_feed_follow(&stream->follower, &rq->chat_id) != NGX_OK) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-        return;
+        return NULL;
     }
 
-    /* the turn is accepted, so whatever Redis does now, the answer is 200 */
-
-    if (one_turn) {
-
-        /* a new subscription has the log read once it is in effect */
-        stream->stale = ngx_atp_feed_subscribed(&rq->chat_id);
-
-        if (ngx_atp_stream_send_head(stream) == NGX_OK) {
-            ngx_atp_stream_proceed(stream);
-        }
-
-        return;
-    }
-
-    ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_first_read,
-                                  ngx_atp_expect(AHEAD)
-                                  |ngx_atp_expect(MISSING)),
-                     &rq->user.id, &rq->chat_id, after, 0);
+    return stream;
 }
 
 
@@ -206,7 +186,10 @@ ngx_atp_stream_first_read(ngx_atp_request_t *rq)
 {
     ngx_atp_stream_t  *stream = rq->data;
 
-    /* a client gives up on these, and a deposed primary says them in error */
+    /*
+     * A client does not retry after "missing" or "ahead", and a primary that
+     * has just been replaced may say either by mistake.  So it is confirmed.
+     */
 
     if (rq->op->status != NGX_ATP_STORE_OK) {
         ngx_atp_log_read_surely(ngx_atp_then(rq, ngx_atp_stream_first_read, 0),
@@ -294,7 +277,8 @@ ngx_atp_stream_on_read(ngx_atp_request_t *rq)
         return;
     }
 
-    frames = ngx_atp_frames_render(&rq->chat_id, stream->cursor + 1, entries);
+    frames = ngx_atp_frames_render(&stream->audience, stream->cursor + 1,
+                                   entries);
 
     if (ngx_atp_stream_send(stream, frames) == NGX_OK) {
         ngx_atp_stream_proceed(stream);
@@ -305,23 +289,37 @@ ngx_atp_stream_on_read(ngx_atp_request_t *rq)
 
 
 static void
-ngx_atp_stream_on_feed(ngx_atp_follower_t *follower, int64_t seq,
-    ngx_atp_frames_t *frames)
+ngx_atp_stream_on_feed(ngx_atp_follower_t *follower,
+    ngx_atp_feed_update_t *update)
 {
-    ngx_atp_stream_t  *stream = follower->data;
+    ngx_int_t          rc;
+    ngx_atp_stream_t  *stream;
+    ngx_atp_frames_t  *frames;
 
-    stream->known = ngx_max(stream->known, seq);
-    stream->stale |= seq == 0;
+    stream = follower->data;
+    stream->known = ngx_max(stream->known, update->last);
+
+    if (update->last == 0) {
+        stream->stale = 1;
+    }
 
     if (!stream->admitted || stream->rq->op->pending) {
         return;
     }
 
-    if (frames && stream->frames == NULL && !stream->complete
-        && seq - frames->count == stream->cursor
-        && ngx_atp_stream_send(stream, frames) != NGX_OK)
+    if (update->entries.len
+        && update->first == stream->cursor + 1
+        && stream->frames == NULL
+        && !stream->complete)
     {
-        return;
+        frames = ngx_atp_frames_of_update(&stream->audience, update);
+        rc = ngx_atp_stream_send(stream, frames);
+
+        ngx_atp_frames_release(frames);
+
+        if (rc != NGX_OK) {
+            return;
+        }
     }
 
     ngx_atp_stream_proceed(stream);
@@ -377,7 +375,7 @@ static void
 ngx_atp_stream_proceed(ngx_atp_stream_t *stream)
 {
     ngx_int_t           rc;
-    ngx_flag_t          behind;
+    ngx_flag_t          behind, ping_due;
     ngx_atp_frames_t   *ping;
     ngx_atp_request_t  *rq;
 
@@ -397,22 +395,29 @@ ngx_atp_stream_proceed(ngx_atp_stream_t *stream)
     if (behind && ngx_atp_time_until(stream->next_read) <= 0) {
         stream->stale = 0;
 
-        /* the reply says it anew, so a seq that Redis has lost is not chased */
+        /* the reply sets it again: Redis may have lost the seq that we knew */
         stream->known = 0;
 
-        ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_on_read, ~0UL),
+        ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_on_read,
+                                      NGX_ATP_EXPECT_ANY),
                          &rq->user.id, &rq->chat_id, stream->cursor, 0);
         return;
     }
 
-    /* the first ping tells a client that the backlog is over */
+    if (stream->pinged) {
+        ping_due = ngx_atp_time_until(stream->next_ping) <= 0;
 
-    if (stream->greeted ? ngx_atp_time_until(stream->next_ping) <= 0 : !behind)
-    {
-        stream->greeted = 1;
+    } else {
+
+        /* the first ping tells a client that it has caught up */
+        ping_due = !behind;
+    }
+
+    if (ping_due) {
+        stream->pinged = 1;
         stream->next_ping = ngx_current_msec + rq->location->ping_interval;
 
-        ping = ngx_atp_frames_ping(&rq->chat_id);
+        ping = ngx_atp_frames_ping(&stream->audience);
         rc = ngx_atp_stream_send(stream, ping);
 
         ngx_atp_frames_release(ping);
@@ -469,19 +474,15 @@ ngx_atp_stream_arm(ngx_atp_stream_t *stream)
         }
     }
 
-    /* the start of a drain, which may find the stream old enough already */
+    /* a drain has just begun, and the stream may be old enough to close */
 
     if (ngx_atp_streams_draining && stream->timer.cancelable) {
         delay = 1;
     }
 
-    if (stream->timer.timer_set) {
-        ngx_del_timer(&stream->timer);
-    }
-
     stream->timer.cancelable = !ngx_atp_streams_draining;
 
-    ngx_add_timer(&stream->timer, (ngx_msec_t) delay);
+    ngx_atp_event_schedule(&stream->timer, (ngx_msec_t) delay);
 }
 
 
@@ -490,6 +491,7 @@ ngx_atp_stream_arm(ngx_atp_stream_t *stream)
 static ngx_int_t
 ngx_atp_stream_send(ngx_atp_stream_t *stream, ngx_atp_frames_t *frames)
 {
+    size_t       size;
     ngx_chain_t  out;
 
     if (frames == NULL) {
@@ -497,21 +499,32 @@ ngx_atp_stream_send(ngx_atp_stream_t *stream, ngx_atp_frames_t *frames)
         return NGX_ERROR;
     }
 
-    frames->references++;
-
-    stream->frames = frames;
     stream->cursor += frames->count;
-    stream->complete = stream->one_turn && frames->turn_size;
+    stream->complete = stream->one_turn && frames->ends_turn;
 
     if (frames->count) {
         stream->in_turn = !frames->between_turns;
     }
 
+    size = stream->complete ? frames->turn_size : frames->size;
+
+    ngx_log_debug3(NGX_LOG_DEBUG_HTTP, stream->timer.log, 0,
+                   "atp stream send: %L events up to %L, %uz bytes",
+                   frames->count, stream->cursor, size);
+
+    /* a front end need not have anything to say about an event */
+
+    if (size == 0) {
+        return NGX_OK;
+    }
+
+    frames->references++;
+    stream->frames = frames;
+
     ngx_memzero(&stream->buf, sizeof(ngx_buf_t));
 
     stream->buf.start = frames->data;
-    stream->buf.end = frames->data
-                      + (stream->complete ? frames->turn_size : frames->size);
+    stream->buf.end = frames->data + size;
     stream->buf.pos = stream->buf.start;
     stream->buf.last = stream->buf.end;
     stream->buf.memory = 1;
@@ -587,16 +600,17 @@ ngx_atp_stream_detach(ngx_atp_stream_t *stream)
         return;
     }
 
+    ngx_log_debug2(NGX_LOG_DEBUG_HTTP, stream->timer.log, 0,
+                   "atp stream close: %V at %L",
+                   ngx_atp_id_str(&stream->rq->chat_id), stream->cursor);
+
     stream->closed = 1;
     ngx_atp_gauges->streams--;
 
     ngx_atp_feed_unfollow(&stream->follower);
     ngx_atp_op_cancel(stream->rq->op);
     ngx_queue_remove(&stream->queue);
-
-    if (stream->timer.timer_set) {
-        ngx_del_timer(&stream->timer);
-    }
+    ngx_atp_event_cancel(&stream->timer);
 }
 
 
