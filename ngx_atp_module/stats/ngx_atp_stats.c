@@ -41,6 +41,8 @@ typedef struct {
 static void *ngx_atp_stats_row(ngx_shm_zone_t *zone, u_char kind,
     const ngx_str_t *name, ngx_flag_t add);
 static ngx_atp_stats_shared_t *ngx_atp_stats_shared(ngx_shm_zone_t *zone);
+static void ngx_atp_stats_add_gauges(ngx_atp_gauges_t *sum,
+    ngx_atp_gauges_t *gauges);
 
 
 ngx_atp_stats_t   *ngx_atp_stats;
@@ -192,9 +194,24 @@ ngx_atp_stats_sum_gauges(ngx_atp_gauges_t *sum)
         /* skip a killed worker, even if another program has its pid now */
 
         if (worker->pid && getpgid((ngx_pid_t) worker->pid) == getpgrp()) {
-            sum->streams += worker->gauges.streams;
-            sum->turns += worker->gauges.turns;
+            ngx_atp_stats_add_gauges(sum, &worker->gauges);
         }
+    }
+}
+
+
+static void
+ngx_atp_stats_add_gauges(ngx_atp_gauges_t *sum, ngx_atp_gauges_t *gauges)
+{
+    ngx_uint_t  n;
+
+    sum->streams += gauges->streams;
+    sum->turns += gauges->turns;
+
+    for (n = 0; n < NGX_ATP_STATS_RESOURCES; n++) {
+        sum->account[n].used += gauges->account[n].used;
+        sum->account[n].limit += gauges->account[n].limit;
+        sum->account[n].waiting += gauges->account[n].waiting;
     }
 }
 

@@ -16,8 +16,9 @@
 #include <ngx_core.h>
 
 
-#define NGX_ATP_STATS_BOUNDS   14
-#define NGX_ATP_STATS_RESULTS  32
+#define NGX_ATP_STATS_BOUNDS     14
+#define NGX_ATP_STATS_RESULTS    32
+#define NGX_ATP_STATS_RESOURCES  7
 
 
 typedef enum {
@@ -73,11 +74,21 @@ typedef struct {
 } ngx_atp_stats_t;
 
 
+/* one resource in a worker's account */
+
+typedef struct {
+    ngx_atomic_t             used;
+    ngx_atomic_t             limit;
+    ngx_atomic_t             waiting;
+} ngx_atp_resource_stats_t;
+
+
 /* only their own worker writes these, so it needs no atomic operation */
 
 typedef struct {
-    ngx_atomic_t             streams;
-    ngx_atomic_t             turns;
+    ngx_atomic_t              streams;
+    ngx_atomic_t              turns;
+    ngx_atp_resource_stats_t  account[NGX_ATP_STATS_RESOURCES];
 } ngx_atp_gauges_t;
 
 

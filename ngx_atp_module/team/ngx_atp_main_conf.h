@@ -108,6 +108,7 @@ typedef struct {
     ngx_msec_t                lease_time;
     ngx_msec_t                drain_time;
     ngx_msec_t                turn_time;
+    size_t                    worker_memory;
     time_t                    shortest_ttl;     /* of any location, or 0 */
 
     ngx_atp_keyring_t        *keyring;          /* or NULL */

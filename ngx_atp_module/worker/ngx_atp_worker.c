@@ -1,6 +1,7 @@
 
 #include "worker/ngx_atp_worker.h"
 #include "api/stream/ngx_atp_stream.h"
+#include "net/ngx_atp_account.h"
 #include "store/chat/ngx_atp_feed.h"
 #include "turn/agent/ngx_atp_deltas.h"
 #include "turn/call/ngx_atp_builtin.h"
@@ -25,6 +26,7 @@ ngx_int_t
 ngx_atp_worker_init(ngx_cycle_t *cycle)
 {
     ngx_atp_stats_init_worker(ngx_atp_main_conf->stats);
+    ngx_atp_account_init_worker(cycle, ngx_atp_main_conf->worker_memory);
     ngx_atp_lease_init_worker(cycle);
     ngx_atp_deltas_init_worker(cycle);
     ngx_atp_feed_init_worker();

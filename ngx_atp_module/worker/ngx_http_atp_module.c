@@ -18,6 +18,8 @@
 
 static void *ngx_atp_create_main_conf(ngx_conf_t *cf);
 static char *ngx_atp_init_main_conf(ngx_conf_t *cf, void *conf);
+static char *ngx_atp_set_worker_memory(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
 static ngx_int_t ngx_atp_postconfiguration(ngx_conf_t *cf);
 static ngx_int_t ngx_atp_init_process(ngx_cycle_t *cycle);
 static void ngx_atp_exit_process(ngx_cycle_t *cycle);
@@ -121,6 +123,13 @@ static ngx_command_t  ngx_atp_commands[] = {
       ngx_atp_conf_time_slot,
       NGX_HTTP_MAIN_CONF_OFFSET,
       offsetof(ngx_atp_main_conf_t, turn_time),
+      NULL },
+
+    { ngx_string("atp_worker_memory"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_TAKE1,
+      ngx_atp_set_worker_memory,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      0,
       NULL },
 
     { ngx_string("atp"),
@@ -323,6 +332,7 @@ ngx_atp_create_main_conf(ngx_conf_t *cf)
     amcf->lease_time = NGX_CONF_UNSET_MSEC;
     amcf->drain_time = NGX_CONF_UNSET_MSEC;
     amcf->turn_time = NGX_CONF_UNSET_MSEC;
+    amcf->worker_memory = NGX_CONF_UNSET_SIZE;
 
     return ctx;
 }
@@ -338,8 +348,37 @@ ngx_atp_init_main_conf(ngx_conf_t *cf, void *conf)
     ngx_conf_init_msec_value(amcf->lease_time, 10000);
     ngx_conf_init_msec_value(amcf->drain_time, 120000);
     ngx_conf_init_msec_value(amcf->turn_time, 1800000);
+    ngx_conf_init_size_value(amcf->worker_memory, 256 * 1024 * 1024);
 
     return ngx_atp_conf_run_stages(cf, conf);
+}
+
+
+/* nginx's own parser of sizes does not know "g" */
+
+static char *
+ngx_atp_set_worker_memory(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    off_t                 size;
+    ngx_str_t            *value;
+    ngx_atp_main_conf_t  *amcf = conf;
+
+    if (amcf->worker_memory != NGX_CONF_UNSET_SIZE) {
+        return "is duplicate";
+    }
+
+    value = ngx_atp_conf_arg(cf, 1);
+    size = ngx_parse_offset(value);
+
+    if (size < 1024 * 1024) {
+        return ngx_atp_conf_invalid(cf, value, "a size of at least 1m");
+    }
+
+    /* the account multiplies it */
+
+    amcf->worker_memory = ngx_min(size, NGX_MAX_SIZE_T_VALUE / 8);
+
+    return NGX_CONF_OK;
 }
 
 

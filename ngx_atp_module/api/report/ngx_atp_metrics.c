@@ -7,6 +7,7 @@
 
 #include "api/ngx_atp_reply.h"
 #include "api/report/ngx_atp_probe.h"
+#include "net/ngx_atp_account.h"
 #include "turn/ngx_atp_telemetry.h"
 
 
@@ -29,6 +30,8 @@ typedef void (*ngx_atp_source_samples_pt)(ngx_atp_metrics_t *page,
 
 static void ngx_atp_metrics_show(ngx_atp_request_t *rq);
 static void ngx_atp_metrics_turns(ngx_atp_metrics_t *page);
+static void ngx_atp_metrics_account(ngx_atp_metrics_t *page,
+    ngx_atp_resource_stats_t *account);
 static void ngx_atp_metrics_fleet(ngx_atp_metrics_t *page,
     ngx_atp_probe_t *probe);
 static void ngx_atp_metrics_models(ngx_atp_metrics_t *page);
@@ -122,6 +125,40 @@ ngx_atp_metrics_turns(ngx_atp_metrics_t *page)
                           "Turns that the workers of this nginx hold.");
     ngx_atp_metrics_gauge(page, "streams_open", gauges.streams,
                           "Event streams that this nginx serves.");
+
+    ngx_atp_metrics_account(page, gauges.account);
+}
+
+
+static void
+ngx_atp_metrics_account(ngx_atp_metrics_t *page,
+    ngx_atp_resource_stats_t *account)
+{
+    ngx_uint_t  n;
+
+    ngx_atp_metrics_family(page, "account_used", "gauge",
+                           "What the workers of this nginx have in use.");
+
+    for (n = 0; n < NGX_ATP_RESOURCES; n++) {
+        ngx_atp_metrics_count(page, "resource", ngx_atp_account_name(n),
+                              account[n].used);
+    }
+
+    ngx_atp_metrics_family(page, "account_limit", "gauge",
+                           "The most that they may have in use.");
+
+    for (n = 0; n < NGX_ATP_RESOURCES; n++) {
+        ngx_atp_metrics_count(page, "resource", ngx_atp_account_name(n),
+                              account[n].limit);
+    }
+
+    ngx_atp_metrics_family(page, "account_waiting", "gauge",
+                           "Requests and turns that wait for a resource.");
+
+    for (n = 0; n < NGX_ATP_RESOURCES; n++) {
+        ngx_atp_metrics_count(page, "resource", ngx_atp_account_name(n),
+                              account[n].waiting);
+    }
 }
 
 
