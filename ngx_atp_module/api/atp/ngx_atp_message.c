@@ -4,16 +4,10 @@
  */
 
 
-#include "api/access/ngx_atp_grant.h"
 #include "api/ngx_atp_reply.h"
+#include "api/ngx_atp_request_admission.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/stream/ngx_atp_stream.h"
-#include "codec/time/ngx_atp_time.h"
-#include "store/chat/ngx_atp_entry.h"
-#include "turn/admission/ngx_atp_admission.h"
-
-
-#define NGX_ATP_TRACEPARENT_LEN  55
 
 
 static void ngx_atp_message_send(ngx_atp_request_t *rq);
@@ -26,11 +20,7 @@ static ngx_int_t ngx_atp_message_read_key(ngx_atp_request_t *rq,
 static void ngx_atp_message_retry(ngx_atp_request_t *rq);
 static ngx_atp_admission_t *ngx_atp_message_begin(ngx_atp_request_t *rq,
     const ngx_atp_field_t *fields);
-static void ngx_atp_message_release(void *data);
-static ngx_flag_t ngx_atp_message_is_traceparent(const ngx_str_t *value);
-static void ngx_atp_message_decided(ngx_atp_admission_t *admission);
-static void ngx_atp_message_accepted(ngx_atp_request_t *rq,
-    ngx_atp_admission_t *admission);
+static void ngx_atp_message_accepted(ngx_atp_request_t *rq, int64_t seq);
 
 
 const ngx_atp_route_t  ngx_atp_message_routes[] = {
@@ -74,7 +64,7 @@ ngx_atp_message_send(ngx_atp_request_t *rq)
         && ngx_atp_message_read(rq, admission) == NGX_OK
         && ngx_atp_message_read_key(rq, admission) == NGX_OK)
     {
-        ngx_atp_admit(admission);
+        ngx_atp_request_admit(admission, ngx_atp_message_accepted);
     }
 }
 
@@ -89,13 +79,6 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
     ngx_atp_turn_request_t  *request;
 
     input = ngx_atp_json_text(rq->body, "message");
-
-    if (ngx_atp_text_escaped_size(input) > NGX_ATP_MAX_TEXT) {
-        ngx_atp_refuse_field(rq, NULL, "message", "The field \"message\" is "
-                             "over 768 KiB, the most that one event holds.");
-        return NGX_DECLINED;
-    }
-
     request = &admission->terms.request;
 
     request->input = *input;
@@ -241,7 +224,7 @@ ngx_atp_message_retry(ngx_atp_request_t *rq)
 
     admission->turn.key = *key;
 
-    ngx_atp_admit(admission);
+    ngx_atp_request_admit(admission, ngx_atp_message_accepted);
 }
 
 
@@ -250,180 +233,21 @@ ngx_atp_message_retry(ngx_atp_request_t *rq)
 static ngx_atp_admission_t *
 ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
 {
-    ngx_str_t            *traceparent;
-    ngx_pool_t           *pool;
-    ngx_pool_cleanup_t   *cln;
-    ngx_atp_admission_t  *admission;
-
     if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) != NGX_OK
         || ngx_atp_check_fields(rq, fields) != NGX_OK)
     {
         return NULL;
     }
 
-    cln = ngx_pool_cleanup_add(rq->pool, sizeof(ngx_atp_admission_t));
-    pool = cln ? ngx_create_pool(4096, ngx_cycle->log) : NULL;
-
-    if (pool == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-        return NULL;
-    }
-
-    admission = cln->data;
-    ngx_atp_admission_init(admission, pool);
-
-    cln->handler = ngx_atp_message_release;
-
-    if (ngx_atp_grant_require(rq, &admission->terms.grant) != NGX_OK) {
-        return NULL;
-    }
-
-    admission->stored = rq->stored;
-    admission->turn.chat = rq->chat_id;
-    admission->handler = ngx_atp_message_decided;
-    admission->data = rq;
-
-    traceparent = ngx_atp_request_header(rq, "traceparent");
-
-    if (traceparent && ngx_atp_message_is_traceparent(traceparent)) {
-        admission->terms.traceparent = *traceparent;
-    }
-
-    return admission;
-}
-
-
-/* a stream need not keep the copies of its message and of the turn's terms */
-
-static void
-ngx_atp_message_release(void *data)
-{
-    ngx_atp_admission_t  *admission = data;
-
-    if (admission->pool) {
-        ngx_destroy_pool(admission->pool);
-        admission->pool = NULL;
-    }
-}
-
-
-static ngx_flag_t
-ngx_atp_message_is_traceparent(const ngx_str_t *value)
-{
-    size_t  i;
-
-    if (value->len != NGX_ATP_TRACEPARENT_LEN) {
-        return 0;
-    }
-
-    for (i = 0; i < value->len; i++) {
-        if (i == 2 || i == 35 || i == 52
-            ? value->data[i] != '-'
-            : ngx_hextoi(&value->data[i], 1) == NGX_ERROR)
-        {
-            return 0;
-        }
-    }
-
-    return 1;
+    return ngx_atp_request_admission(rq);
 }
 
 
 static void
-ngx_atp_message_decided(ngx_atp_admission_t *admission)
-{
-    ngx_atp_request_t  *rq = admission->data;
-
-    switch (admission->verdict) {
-
-    case NGX_ATP_ADMITTED:
-        ngx_atp_message_accepted(rq, admission);
-        break;
-
-    case NGX_ATP_REFUSED_BY_STORE:
-        ngx_atp_refuse_status(rq, admission->op->status);
-        break;
-
-    case NGX_ATP_REFUSED_ELSEWHERE:
-        ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
-        break;
-
-    case NGX_ATP_REFUSED_TEAM:
-        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED,
-                       "You may not use this chat's team here.");
-        break;
-
-    case NGX_ATP_REFUSED_LEAD:
-        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED, "The orchestrator of this "
-                       "chat's team, or its model, is not offered to you here. "
-                       "Change the definition.");
-        break;
-
-    case NGX_ATP_REFUSED_TEAM_SIZE:
-        ngx_atp_refuse_field(rq, NULL, "team_id", "This chat's team is too "
-                             "large, or too deeply nested, with all its "
-                             "prompts and tools. Make its definitions "
-                             "smaller.");
-        break;
-
-    case NGX_ATP_REFUSED_MODEL:
-        ngx_atp_refuse_field(rq, "unknown_model", "model", "The field "
-                             "\"model\" names none of those in GET /models.");
-        break;
-
-    case NGX_ATP_REFUSED_ATTACHMENT:
-        ngx_atp_refuse_field(rq, "unknown_attachment", "attachment_ids",
-                             "The field \"attachment_ids\" names a file that "
-                             "this chat does not have.");
-        break;
-
-    case NGX_ATP_REFUSED_LOAD:
-        ngx_atp_refuse_field(rq, "attachments_too_large", "attachment_ids",
-                             "No model reads this much. A message takes at "
-                             "most 4 MiB of text files, and 20 MiB of images "
-                             "and PDF.");
-        break;
-
-    case NGX_ATP_REFUSED_RETRY:
-        ngx_atp_refuse(rq, NGX_ATP_E_NOT_RETRYABLE, NULL);
-        break;
-
-    case NGX_ATP_REFUSED_KEY:
-        ngx_atp_refuse(rq, NGX_ATP_E_IDEMPOTENCY_CONFLICT, NULL);
-        break;
-
-    case NGX_ATP_REFUSED_STORAGE:
-        ngx_atp_refuse(rq, NGX_ATP_E_STORAGE_FULL, NULL);
-        break;
-
-    case NGX_ATP_REFUSED_BUDGET:
-        rq->retry_after = ngx_atp_time_month(ngx_atp_now(), 1) / 1000
-                          - ngx_time();
-
-        ngx_atp_refuse(rq, NGX_ATP_E_BUDGET_SPENT, "This month's budget \"%V\" "
-                       "is spent. It resets on the first of the month (UTC).",
-                       ngx_atp_op_value(admission->op, 0));
-        break;
-
-    case NGX_ATP_REFUSED_QUEUE:
-        ngx_atp_refuse(rq, NGX_ATP_E_QUEUE_FULL, NULL);
-        break;
-
-    default:
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-    }
-}
-
-
-static void
-ngx_atp_message_accepted(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
+ngx_atp_message_accepted(ngx_atp_request_t *rq, int64_t seq)
 {
     ngx_str_t       *accept;
     ngx_atp_json_t  *attachments;
-
-    rq->turn_id = admission->turn.turn;
-
-    ngx_atp_message_release(admission);
 
     accept = ngx_atp_request_header(rq, "Accept");
 
@@ -432,7 +256,7 @@ ngx_atp_message_accepted(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
                             (u_char *) NGX_ATP_STREAM_TYPE,
                             sizeof(NGX_ATP_STREAM_TYPE) - 2))
     {
-        ngx_atp_stream_turn(rq, admission->seq, NULL);
+        ngx_atp_stream_turn(rq, seq, NULL);
         return;
     }
 

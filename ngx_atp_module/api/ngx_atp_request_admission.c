@@ -1,0 +1,231 @@
+
+#include "api/ngx_atp_request_admission.h"
+#include "api/access/ngx_atp_grant.h"
+#include "api/ngx_atp_request_store.h"
+#include "codec/time/ngx_atp_time.h"
+#include "store/chat/ngx_atp_entry.h"
+
+
+#define NGX_ATP_TRACEPARENT_LEN  55
+
+
+typedef struct {
+    ngx_atp_admission_t   admission;
+    ngx_atp_request_t    *rq;
+    ngx_atp_admitted_pt   admitted;
+} ngx_atp_request_admission_t;
+
+
+/* with a field it is a 422, and otherwise "error" */
+
+typedef struct {
+    ngx_atp_verdict_e     verdict;
+    ngx_atp_error_e       error;
+    const char           *field;
+    const char           *code;
+    const char           *message;      /* NULL for the error's own */
+} ngx_atp_verdict_error_t;
+
+
+static ngx_flag_t ngx_atp_request_is_traceparent(const ngx_str_t *value);
+static void ngx_atp_request_decided(ngx_atp_admission_t *admission);
+static void ngx_atp_request_refuse_verdict(ngx_atp_request_t *rq,
+    ngx_atp_verdict_e verdict);
+static void ngx_atp_request_admission_free(void *data);
+
+
+static const ngx_atp_verdict_error_t  ngx_atp_verdict_errors[] = {
+
+    { NGX_ATP_REFUSED_ELSEWHERE, .error = NGX_ATP_E_NOT_FOUND },
+    { NGX_ATP_REFUSED_RETRY, .error = NGX_ATP_E_NOT_RETRYABLE },
+    { NGX_ATP_REFUSED_KEY, .error = NGX_ATP_E_IDEMPOTENCY_CONFLICT },
+    { NGX_ATP_REFUSED_STORAGE, .error = NGX_ATP_E_STORAGE_FULL },
+    { NGX_ATP_REFUSED_QUEUE, .error = NGX_ATP_E_QUEUE_FULL },
+
+    { NGX_ATP_REFUSED_TEAM, .error = NGX_ATP_E_ACCESS_DENIED,
+      .message = "You may not use this chat's team here." },
+
+    { NGX_ATP_REFUSED_LEAD, .error = NGX_ATP_E_ACCESS_DENIED,
+      .message = "The orchestrator of this chat's team, or its model, is not "
+                 "offered to you here. Change the definition." },
+
+    { NGX_ATP_REFUSED_TEAM_SIZE, .field = "team_id",
+      .message = "This chat's team is too large, or too deeply nested, with "
+                 "all its prompts and tools. Make its definitions smaller." },
+
+    { NGX_ATP_REFUSED_MODEL, .field = "model", .code = "unknown_model",
+      .message = "The field \"model\" names none of those in GET /models." },
+
+    { NGX_ATP_REFUSED_ATTACHMENT, .field = "attachment_ids",
+      .code = "unknown_attachment",
+      .message = "The field \"attachment_ids\" names a file that this chat "
+                 "does not have." },
+
+    { NGX_ATP_REFUSED_LOAD, .field = "attachment_ids",
+      .code = "attachments_too_large",
+      .message = "No model reads this much. A message takes at most 4 MiB of "
+                 "text files, and 20 MiB of images and PDF." },
+
+    /* the last also stands for any verdict that is not listed */
+
+    { NGX_ATP_REFUSED_INTERNAL, .error = NGX_ATP_E_INTERNAL }
+};
+
+
+ngx_atp_admission_t *
+ngx_atp_request_admission(ngx_atp_request_t *rq)
+{
+    ngx_str_t                    *traceparent;
+    ngx_pool_t                   *pool;
+    ngx_pool_cleanup_t           *cln;
+    ngx_atp_admission_t          *admission;
+    ngx_atp_request_admission_t  *ctx;
+
+    cln = ngx_pool_cleanup_add(rq->pool, sizeof(ngx_atp_request_admission_t));
+    pool = cln ? ngx_create_pool(4096, ngx_cycle->log) : NULL;
+
+    if (pool == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return NULL;
+    }
+
+    ctx = cln->data;
+    ctx->rq = rq;
+
+    admission = &ctx->admission;
+    ngx_atp_admission_init(admission, pool);
+
+    cln->handler = ngx_atp_request_admission_free;
+
+    if (ngx_atp_grant_require(rq, &admission->terms.grant) != NGX_OK) {
+        return NULL;
+    }
+
+    admission->stored = rq->stored;
+    admission->handler = ngx_atp_request_decided;
+    admission->data = ctx;
+
+    traceparent = ngx_atp_request_header(rq, "traceparent");
+
+    if (traceparent && ngx_atp_request_is_traceparent(traceparent)) {
+        admission->terms.traceparent = *traceparent;
+    }
+
+    return admission;
+}
+
+
+static ngx_flag_t
+ngx_atp_request_is_traceparent(const ngx_str_t *value)
+{
+    size_t  i;
+
+    if (value->len != NGX_ATP_TRACEPARENT_LEN) {
+        return 0;
+    }
+
+    for (i = 0; i < value->len; i++) {
+        if (i == 2 || i == 35 || i == 52
+            ? value->data[i] != '-'
+            : ngx_hextoi(&value->data[i], 1) == NGX_ERROR)
+        {
+            return 0;
+        }
+    }
+
+    return 1;
+}
+
+
+void
+ngx_atp_request_admit(ngx_atp_admission_t *admission,
+    ngx_atp_admitted_pt admitted)
+{
+    ngx_atp_request_admission_t  *ctx = admission->data;
+
+    if (ngx_atp_text_escaped_size(&admission->terms.request.input)
+        > NGX_ATP_MAX_TEXT)
+    {
+        ngx_atp_refuse_field(ctx->rq, NULL, "message", "The field \"message\" "
+                             "is over 768 KiB, the most that one event holds.");
+        return;
+    }
+
+    ctx->admitted = admitted;
+    admission->turn.chat = ctx->rq->chat_id;
+
+    ngx_atp_admit(admission);
+}
+
+
+static void
+ngx_atp_request_decided(ngx_atp_admission_t *admission)
+{
+    ngx_atp_request_t            *rq;
+    ngx_atp_request_admission_t  *ctx;
+
+    ctx = admission->data;
+    rq = ctx->rq;
+
+    switch (admission->verdict) {
+
+    case NGX_ATP_ADMITTED:
+        rq->turn_id = admission->turn.turn;
+
+        /* a stream need not keep the copies of the message and the terms */
+        ngx_atp_request_admission_free(ctx);
+
+        ctx->admitted(rq, admission->seq);
+        break;
+
+    case NGX_ATP_REFUSED_BY_STORE:
+        ngx_atp_refuse_status(rq, admission->op->status);
+        break;
+
+    case NGX_ATP_REFUSED_BUDGET:
+        rq->retry_after = ngx_atp_time_month(ngx_atp_now(), 1) / 1000
+                          - ngx_time();
+
+        ngx_atp_refuse(rq, NGX_ATP_E_BUDGET_SPENT, "This month's budget \"%V\" "
+                       "is spent. It resets on the first of the month (UTC).",
+                       ngx_atp_op_value(admission->op, 0));
+        break;
+
+    default:
+        ngx_atp_request_refuse_verdict(rq, admission->verdict);
+    }
+}
+
+
+static void
+ngx_atp_request_refuse_verdict(ngx_atp_request_t *rq, ngx_atp_verdict_e verdict)
+{
+    const ngx_atp_verdict_error_t  *row;
+
+    row = ngx_atp_verdict_errors;
+
+    while (row->verdict != verdict && row->verdict != NGX_ATP_REFUSED_INTERNAL)
+    {
+        row++;
+    }
+
+    if (row->field) {
+        ngx_atp_refuse_field(rq, row->code, row->field, "%s", row->message);
+
+    } else {
+        ngx_atp_refuse(rq, row->error, row->message ? "%s" : NULL,
+                       row->message);
+    }
+}
+
+
+static void
+ngx_atp_request_admission_free(void *data)
+{
+    ngx_atp_request_admission_t  *ctx = data;
+
+    if (ctx->admission.pool) {
+        ngx_destroy_pool(ctx->admission.pool);
+        ctx->admission.pool = NULL;
+    }
+}
