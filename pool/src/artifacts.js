@@ -1,5 +1,6 @@
 // Turns the files that a package left behind into MCP content.
 
+import { constants } from 'node:fs';
 import { lstat, opendir, readFile } from 'node:fs/promises';
 import path from 'node:path';
 
@@ -8,6 +9,9 @@ import { lookup } from 'mime-types';
 /** @typedef {import('@modelcontextprotocol/server').ContentBlock} ContentBlock */
 
 const MAX_FILES = 16;
+
+// A process that is not quite dead could swap a file for a link or a pipe.
+const PLAIN_FILE = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 /**
  * Takes the regular files at the top of the directory. Links are not followed,
@@ -45,7 +49,7 @@ export async function collectArtifacts(directory, maxBytes) {
       resource: {
         uri: `file:///${encodeURIComponent(entry.name)}`,
         mimeType: lookup(entry.name) || 'application/octet-stream',
-        blob: await readFile(file, 'base64'),
+        blob: await readFile(file, { encoding: 'base64', flag: PLAIN_FILE }),
       },
     });
   }

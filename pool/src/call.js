@@ -6,6 +6,7 @@ import path from 'node:path';
 
 import { collectArtifacts } from './artifacts.js';
 import { runProcess } from './process.js';
+import { PATH } from './sandbox.js';
 
 /**
  * @typedef {import('./packages.js').Package} Package
@@ -17,6 +18,7 @@ import { runProcess } from './process.js';
  * @property {number} seconds
  * @property {number} outputBytes
  * @property {number} fileBytes
+ * @property {import('./sandbox.js').Launcher} launch
  */
 
 /**
@@ -57,15 +59,16 @@ export async function callPackage(skill, call, limits) {
 
   try {
     await Promise.all([mkdir(work), mkdir(home)]);
+    const launch = limits.launch(skill, { work, home });
 
     const { stdout, stderr, failure } = await runProcess({
-      executable: skill.executable,
+      command: launch.command,
       directory: work,
       environment: {
-        PATH: `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
+        PATH,
         LANG: 'C.UTF-8',
-        HOME: home,
-        TMPDIR: home,
+        HOME: launch.home,
+        TMPDIR: launch.home,
         PACKAGE_DIR: skill.directory,
         ...settingVariables(call.settings),
       },

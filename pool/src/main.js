@@ -5,6 +5,7 @@ import { readFile } from 'node:fs/promises';
 import { parseArgs } from 'node:util';
 
 import { loadPackages } from './packages.js';
+import { createSandbox, launchUnconfined } from './sandbox.js';
 import { createPool } from './server.js';
 
 const USAGE = `usage: atp-pool [OPTION]... FOLDER
@@ -14,7 +15,9 @@ const USAGE = `usage: atp-pool [OPTION]... FOLDER
   --key-file FILE     the bearer token that callers must show
   --timeout SECONDS   for one call (50)
   --max-output BYTES  that a call may print (1048576)
-  --max-files BYTES   of all the files that a call returns (8388608)`;
+  --max-files BYTES   of all the files that a call returns (8388608)
+  --read PATH         a file or folder that packages may read; can be repeated
+  --no-sandbox        run packages with all the rights of the pool's user`;
 
 const LOOPBACK = ['127.0.0.1', '::1', 'localhost'];
 
@@ -57,6 +60,8 @@ async function main() {
       timeout: { type: 'string', default: '50' },
       'max-output': { type: 'string', default: '1048576' },
       'max-files': { type: 'string', default: '8388608' },
+      read: { type: 'string', multiple: true, default: [] },
+      'no-sandbox': { type: 'boolean' },
     },
   });
 
@@ -72,6 +77,7 @@ async function main() {
     seconds: positive('timeout', values.timeout),
     outputBytes: positive('max-output', values['max-output']),
     fileBytes: positive('max-files', values['max-files']),
+    launch: values['no-sandbox'] ? launchUnconfined : await createSandbox(values.read),
   };
   const packages = await loadPackages(positionals[0], log);
   const server = createPool(packages, limits, key);

@@ -2,7 +2,7 @@
 // SKILL.md, which describes it to the model, and an executable named "run".
 
 import { constants } from 'node:fs';
-import { access, readdir, readFile, stat } from 'node:fs/promises';
+import { access, open, readdir, readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
 
 import { fromJsonSchema } from '@modelcontextprotocol/server';
@@ -15,10 +15,25 @@ import { parse as parseYaml } from 'yaml';
  * @property {ReturnType<typeof fromJsonSchema>} inputSchema
  * @property {string} directory
  * @property {string} executable
+ * @property {boolean} network
  */
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)$/s;
 const TOOL_NAME = /^[\w.-]{1,64}$/;
+
+/**
+ * The kernel's own error for such a script says that a file is missing.
+ *
+ * @param {string} executable
+ */
+async function checkFirstLine(executable) {
+  const file = await open(executable);
+  const { buffer } = await file.read(Buffer.alloc(256)).finally(() => file.close());
+
+  if (/^(\ufeff#!|#![^\n]*\r)/.test(buffer.toString())) {
+    throw new Error('"run" must be saved with LF line ends and no byte order mark');
+  }
+}
 
 /**
  * @param {string} directory
@@ -34,6 +49,7 @@ async function loadPackage(directory) {
   await access(executable, constants.X_OK).catch(() => {
     throw new Error('it has no executable file named "run"');
   });
+  await checkFirstLine(executable);
 
   const text = await readFile(path.join(directory, 'SKILL.md'), 'utf8');
   const parts = FRONT_MATTER.exec(text.replaceAll('\r\n', '\n'));
@@ -41,12 +57,16 @@ async function loadPackage(directory) {
     throw new Error('SKILL.md must be UTF-8 and open with front matter between "---" lines');
   }
 
-  const { description, parameters = { type: 'object' } } = parseYaml(parts[1]) ?? {};
+  const front = parseYaml(parts[1]) ?? {};
+  const { description, parameters = { type: 'object' }, network = false } = front;
   if (typeof description !== 'string' || !description.trim()) {
     throw new Error('SKILL.md has no "description"');
   }
   if (parameters?.type !== 'object') {
     throw new Error('"parameters" in SKILL.md must be a JSON Schema of type "object"');
+  }
+  if (typeof network !== 'boolean') {
+    throw new Error('"network" in SKILL.md must be true or false');
   }
 
   return {
@@ -55,6 +75,7 @@ async function loadPackage(directory) {
     inputSchema: fromJsonSchema(parameters),
     directory,
     executable,
+    network,
   };
 }
 

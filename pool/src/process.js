@@ -5,7 +5,7 @@ import { spawn } from 'node:child_process';
 
 /**
  * @typedef {object} Job
- * @property {string} executable
+ * @property {string[]} command
  * @property {string} directory
  * @property {Record<string, string>} environment
  * @property {string} input
@@ -22,7 +22,8 @@ import { spawn } from 'node:child_process';
  * @property {string} [failure] how it ended, unless with status 0
  */
 
-// A child that has left the process group may hold the pipes open for ever.
+// Outside a sandbox, a child that has left the process group may hold
+// the pipes open for ever.
 const PIPE_GRACE_MS = 1000;
 
 /** @param {number | undefined} leader */
@@ -76,7 +77,7 @@ function capture(stream, limit, onOverflow, onLine) {
 export function runProcess(job) {
   job.signal.throwIfAborted();
 
-  const child = spawn(job.executable, [], {
+  const child = spawn(job.command[0], job.command.slice(1), {
     cwd: job.directory,
     env: job.environment,
     detached: true,
@@ -98,7 +99,7 @@ export function runProcess(job) {
 
   job.signal.addEventListener('abort', cancel);
   child.on('error', (error) => {
-    console.error(`atp-pool: ${error.message}; is its "#!" line right, and without CRLF?`);
+    console.error(`atp-pool: ${error.message}`);
     stop('could not be started');
   });
 

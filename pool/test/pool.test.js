@@ -11,8 +11,9 @@ import { fileURLToPath } from 'node:url';
 const MAIN = fileURLToPath(new URL('../src/main.js', import.meta.url));
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'atp-pool-test-'));
 const scratch = path.join(folder, '.scratch');
-const pidFile = path.join(folder, 'pid');
-let pool, url, log = '';
+const NAP = `60.${process.pid}`;
+const SHELL = `eval "$(node -p 'JSON.parse(fs.readFileSync(0)).script')"`;
+let pool, url, log;
 
 function install(name, script, skill = '---\ndescription: A test.\n---\n') {
   fs.mkdirSync(path.join(folder, name));
@@ -53,13 +54,29 @@ async function until(condition) {
   }
 }
 
+// A sandbox numbers its processes by itself, so they are found by their arguments.
 function childIsGone() {
-  const pid = fs.readFileSync(pidFile, 'utf8').trim();
-  try {
-    return / Z /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return true;
-  }
+  return !fs.readdirSync('/proc').some((pid) => {
+    try {
+      return fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8') === `sleep\0${NAP}\0`;
+    } catch {
+      return false;
+    }
+  });
+}
+
+async function serve(options, env) {
+  const child = spawn(process.execPath, [MAIN, '--port', '0', ...options, folder], { env });
+  const started = { child, log: '' };
+  child.stderr.on('data', (chunk) => (started.log += chunk));
+  await until(() => /port \d+/.test(started.log) || child.exitCode !== null);
+  assert.match(started.log, /port \d+/);
+  return { ...started, url: `http://127.0.0.1:${/port (\d+)/.exec(started.log)[1]}/mcp` };
+}
+
+async function shell(script, name = 'shell', settings = {}) {
+  const { content } = await call(name, { script }, { 'ngx-atp/settings': settings });
+  return content[0].text;
 }
 
 before(async () => {
@@ -70,18 +87,19 @@ before(async () => {
   install('env', 'env');
   install('fail', 'echo why >&2; exit 3');
   install('flood', 'yes');
-  install('hang', `sleep 60 & echo $! > ${pidFile}; echo started >&2; wait`);
-  install('leave', `sleep 60 & echo $! > ${pidFile}`);
+  install('hang', `sleep ${NAP} & echo started >&2; wait`);
+  install('leave', `setsid sleep ${NAP} & until grep -qs ^sleep /proc/$!/cmdline; do :; done`);
+  install('shell', SHELL);
+  install('online', SHELL, '---\ndescription: A test.\nnetwork: true\n---\n');
+  install('windows', '');
+  fs.writeFileSync(path.join(folder, 'windows/run'), '#!/bin/sh\r\ntrue\r\n');
+  fs.writeFileSync(path.join(folder, '.shared'), '');
   install('files', 'echo a,b > "é x.csv"; head -c 9000 /dev/zero > big; ln -s "$PACKAGE_DIR/run" link');
   install('undescribed', 'true', 'No front matter.\n');
 
   const limits = ['--timeout', '3', '--max-output', '2000', '--max-files', '8000'];
-  pool = spawn(process.execPath, [MAIN, '--port', '0', '--key-file', `${folder}/key`, ...limits, folder], {
-    env: { TMPDIR: scratch, OPERATOR_SECRET: 'hidden' },
-  });
-  pool.stderr.on('data', (chunk) => (log += chunk));
-  while (!/port (\d+)/.test(log)) await once(pool.stderr, 'data');
-  url = `http://127.0.0.1:${/port (\d+)/.exec(log)[1]}/mcp`;
+  const options = ['--key-file', `${folder}/key`, '--read', `${folder}/.shared`, ...limits];
+  ({ child: pool, url, log } = await serve(options, { TMPDIR: scratch, OPERATOR_SECRET: 'hidden' }));
 });
 
 after(async () => {
@@ -93,7 +111,7 @@ after(async () => {
 
 test('a broken package is named in the log and costs only itself', async () => {
   const { tools } = (await (await post('tools/list')).json()).result;
-  assert.equal(tools.length, 8);
+  assert.equal(tools.length, 10);
   assert.equal(tools.find((tool) => tool.name === 'echo').description, 'Saved on Windows.\n\nMore.');
   assert.match(log, /"undescribed" is left out: .*front matter/);
 });
@@ -133,7 +151,7 @@ test('progress streams, and hanging up kills the process group', async () => {
   const response = await post('tools/call', params, { signal: caller.signal });
   const { value } = await response.body.getReader().read();
   assert.match(Buffer.from(value).toString(), /"message":"started"/);
-  assert.ok(!childIsGone());
+  await until(() => !childIsGone());
 
   const start = Date.now();
   caller.abort();
@@ -176,4 +194,61 @@ test('another address needs a key', () => {
   const run = spawnSync(process.execPath, [MAIN, '--host', '127.0.0.2', folder], { timeout: 10000 });
   assert.equal(run.status, 1);
   assert.match(run.stderr.toString(), /needs --key-file/);
+});
+
+test('a script saved on Windows is named in the log', () => {
+  assert.match(log, /"windows" is left out: .*LF line ends/);
+});
+
+test('a call sees neither the settings nor the files of one beside it', async () => {
+  const other = shell(`echo private | tee note > ~/note; sleep ${NAP}`, 'shell', { token: 'alices' });
+  await until(() => !childIsGone());
+
+  const seen = await shell(
+    `cat /proc/[0-9]*/environ | tr '\\0' '\\n' | grep ^SETTING_ | sort -u
+     cat /proc/[0-9]*/cwd/note ${scratch}/*/*/note /tmp/note /dev/shm/note 2> /dev/null; true`,
+    'shell',
+    { token: 'bobs' },
+  );
+
+  assert.equal(seen, 'SETTING_TOKEN=bobs\n');
+  assert.ok(!childIsGone(), 'the other call had ended');
+  await other;
+});
+
+test('a call reads its package and what the operator shares, and writes only its scratch', async () => {
+  const readable = [`${folder}/shell/run`, `${folder}/.shared`];
+  const hidden = [`${folder}/key`, `${folder}/env/run`, '/etc/shadow', MAIN];
+  const writable = ['.', '$HOME', '/dev/shm'];
+  const locked = ['/', '/usr', '/etc', '/dev', '$PACKAGE_DIR'];
+
+  const read = await shell(`for f in ${[...readable, ...hidden].join(' ')}; do [ ! -e $f ] || echo $f; done`);
+  const written = await shell(`for f in ${[...writable, ...locked].join(' ')}; do [ ! -w $f ] || echo $f; done`);
+
+  assert.deepEqual(read.trim().split('\n'), readable);
+  assert.equal(written, '.\n/tmp\n/dev/shm\n');
+  assert.equal(await shell('id -un; grep CapEff /proc/self/status'), `nobody\nCapEff:\t${'0'.repeat(16)}\n`);
+});
+
+test('only a package that asks has a network', async () => {
+  const script = `node -e "fetch('${url}').then((r) => r.status, (e) => e.cause.code).then(console.log)"`;
+  assert.equal(await shell(script), 'ECONNREFUSED\n');
+  assert.equal(await shell(script, 'online'), '401\n');
+});
+
+test('a pool that cannot make a sandbox starts only when told to', async () => {
+  const options = ['--read', `${folder}/missing`];
+  const run = spawnSync(process.execPath, [MAIN, ...options, folder], { timeout: 10000 });
+  assert.equal(run.status, 1);
+  assert.match(run.stderr.toString(), /cannot run packages in a sandbox: bwrap: .*missing.*\n.*--no-sandbox/);
+
+  const sandboxed = url;
+  const unconfined = await serve([...options, '--no-sandbox']);
+  try {
+    url = unconfined.url;
+    assert.equal(await shell(`ls ${folder}/key`), `${folder}/key\n`);
+  } finally {
+    url = sandboxed;
+    unconfined.child.kill();
+  }
 });

@@ -1,12 +1,14 @@
 """The shipped package pool, behind nginx."""
 
+import contextlib
 import itertools
+import os
+from pathlib import Path
 
 import pytest
 
 from harness import ROOT, wait_until
 from harness.mcp import McpServer, answer, mcp_config, results, use, will_call
-from harness.process import alive
 from scripted_model import Call
 
 
@@ -21,9 +23,9 @@ class Packages:
         (self.folder / name / "run").write_text(f"#!/bin/sh\n{script}\n")
         (self.folder / name / "run").chmod(0o755)
 
-    def serve(self, folder=None):
+    def serve(self, *options, folder=None):
         port = self.lab.port()
-        argv = [ROOT / "pool/src/main.js", "--port", port, folder or self.folder]
+        argv = [ROOT / "pool/src/main.js", "--port", port, *options, folder or self.folder]
         self.lab.spawn_node(argv, port, {"TMPDIR": str(self.lab.directory("scratch"))})
         return f"127.0.0.1:{port}"
 
@@ -37,8 +39,17 @@ def pool_config(address, directives="", **config):
     return mcp_config(f"http://{address}/mcp", directives, block="package_pool", **config)
 
 
+def running(*argv):
+    """A sandbox numbers its processes by itself, so they are found by their arguments."""
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if file.read_bytes().split(b"\0")[:-1] == [word.encode() for word in argv]:
+                return True
+    return False
+
+
 def test_the_example_package_draws_a_chart(nginx, model, packages):
-    chat = nginx(**pool_config(packages.serve(ROOT / "pool/packages"))).chat()
+    chat = nginx(**pool_config(packages.serve(folder=ROOT / "pool/packages"))).chat()
     bars = [{"label": "Köln", "value": 2}, {"label": "Oslo", "value": 4}]
     will_call(model, Call("bar-chart", {"title": "Visits", "bars": bars}))
 
@@ -70,7 +81,9 @@ def test_a_setting_reaches_only_the_skills_that_it_names(nginx, model, packages)
 def test_max_calls_holds_across_nodes_and_calls_spread_over_the_peers(nginx, model, packages):
     log = packages.folder / "log"
     packages.install("work", f"echo 1 >> {log}; sleep 0.3; echo -1 >> {log}; echo $PPID")
-    upstream = f"upstream pool {{ server {packages.serve()}; server {packages.serve()}; }}"
+    # Calls can share a log, and name their pool, only outside a sandbox.
+    first, second = packages.serve("--no-sandbox"), packages.serve("--no-sandbox")
+    upstream = f"upstream pool {{ server {first}; server {second}; }}"
     config = pool_config("pool", "max_calls 2;", http=upstream)
     chats = [nginx(**config).chat() for _ in range(2)]
     model.respond(lambda request: ["Done."] if request.results else [Call("work", {})] * 3)
@@ -84,18 +97,18 @@ def test_max_calls_holds_across_nodes_and_calls_spread_over_the_peers(nginx, mod
 
 
 def test_cancel_kills_what_a_package_started(nginx, model, packages):
-    packages.install("hang", "sleep 30 & echo $! >&2; wait")
+    nap = f"30.{os.getpid()}"
+    packages.install("hang", f"sleep {nap} & wait")
     chat = nginx(**pool_config(packages.serve(), "idempotent hang;")).chat()
     stream = chat.stream()
     will_call(model, "hang")
     chat.send()
-    child = int(stream.wait("agent.tool.delta").data["delta"])
-    assert alive(child)
+    wait_until(lambda: running("sleep", nap))
 
     chat.cancel()
 
     assert stream.turn().outcome == "cancelled"
-    wait_until(lambda: not alive(child))
+    wait_until(lambda: not running("sleep", nap))
 
 
 def test_a_takeover_gives_back_the_place_of_the_call_that_was_cut_off(lab, nginx, model):

@@ -1,0 +1,104 @@
+// Confines a call with bubblewrap: its own processes, user and scratch folder,
+// a system that it can only read, and no network unless its package asks.
+
+import { execFile } from 'node:child_process';
+import { readdir } from 'node:fs/promises';
+import path from 'node:path';
+import { promisify } from 'node:util';
+
+/** @typedef {import('./packages.js').Package} Package */
+
+/**
+ * @typedef {object} Scratch two folders of the pool's, made for one call
+ * @property {string} work
+ * @property {string} home
+ */
+
+/**
+ * @typedef {object} Launch
+ * @property {string[]} command
+ * @property {string} home the home folder, by the name that the package knows
+ */
+
+/** @typedef {(skill: Package, scratch: Scratch) => Launch} Launcher */
+
+export const PATH = `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`;
+
+const WORK = '/scratch';
+const HOME = '/tmp';
+const NOBODY = '65534';
+
+const SYSTEM = [
+  ...['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64'],
+  ...['/etc/ssl/certs', '/etc/ssl/openssl.cnf', '/etc/pki/ca-trust', '/etc/pki/tls/certs'],
+  // Node.js may be installed anywhere.
+  ...[process.execPath, path.join(process.execPath, '../../lib')],
+];
+
+// The rest of /etc is left out, because that is where servers keep their secrets.
+const ETC = [
+  /^(alternatives|ld\.so\..*|localtime|timezone|os-release|mime\.types|magic|fonts)$/,
+  /^(passwd|group|nsswitch\.conf|hosts|resolv\.conf|services|protocols|crypto-policies)$/,
+  /^(python.*|perl|java.*|R|ImageMagick.*|libreoffice|ghostscript|texmf|matplotlibrc)$/,
+];
+
+/** @type {Launcher} */
+export function launchUnconfined(skill, scratch) {
+  return { command: [skill.executable], home: scratch.home };
+}
+
+/** @param {string[]} paths */
+function readOnly(paths) {
+  return paths.flatMap((name) => ['--ro-bind', name, name]);
+}
+
+/** @returns {Promise<string[]>} the options of bwrap that all calls share */
+async function sharedOptions() {
+  const etc = (await readdir('/etc')).filter((name) => ETC.some((pattern) => pattern.test(name)));
+  const system = [...SYSTEM, ...etc.map((name) => `/etc/${name}`)];
+
+  return [
+    ...['--unshare-all', '--unshare-user', '--uid', NOBODY, '--gid', NOBODY],
+    ...['--cap-drop', 'ALL', '--die-with-parent', '--proc', '/proc', '--dev', '/dev'],
+    ...system.flatMap((name) => ['--ro-bind-try', name, name]),
+  ];
+}
+
+/**
+ * Fails, with bubblewrap's reason, on a machine that cannot confine a call.
+ *
+ * @param {string[]} readable what the operator lets every package read
+ * @returns {Promise<Launcher>}
+ */
+export async function createSandbox(readable) {
+  const shared = await sharedOptions();
+  const extra = readOnly(readable.map((name) => path.resolve(name)));
+
+  try {
+    await promisify(execFile)('bwrap', [...shared, ...extra, 'true'], { env: { PATH } });
+  } catch (error) {
+    const { stderr, message } = /** @type {Error & { stderr: string }} */ (error);
+    throw new Error(
+      `cannot run packages in a sandbox: ${stderr.trim() || message}\n` +
+        'Install bubblewrap and allow user namespaces. ' +
+        "With --no-sandbox the pool runs anyway, and packages can read every user's settings.",
+    );
+  }
+
+  // Settings travel in the environment: anyone on the machine can read arguments.
+  return (skill, scratch) => ({
+    command: [
+      'bwrap',
+      // The scratch folders come first, so that they hide nothing that is mounted below /tmp.
+      ...['--bind', scratch.home, HOME, '--bind', scratch.work, WORK, '--chdir', WORK],
+      ...shared,
+      ...(skill.network ? ['--share-net'] : []),
+      ...extra,
+      ...readOnly([skill.directory]),
+      // Whatever else could be written to would take the machine's memory.
+      ...['--bind', scratch.home, '/dev/shm', '--remount-ro', '/dev', '--remount-ro', '/'],
+      skill.executable,
+    ],
+    home: HOME,
+  });
+}
