@@ -12,8 +12,10 @@
 #include "turn/ngx_atp_state.h"
 
 
-static ngx_str_t  terms = ngx_string("{\"agents\":[{\"name\":\"lead\"},"
-                                     "{\"name\":\"scout\"}]}");
+static ngx_atp_agent_terms_t  team[] = {
+    { .name = ngx_string("lead") },
+    { .name = ngx_string("scout") }
+};
 
 
 FUZZ
@@ -24,7 +26,8 @@ FUZZ
     ngx_atp_turn_t    turn = { .pool = pool };
     ngx_atp_agent_t  *agent;
 
-    turn.terms = ngx_atp_json_parse(pool, &terms, 0, NULL);
+    turn.terms.agents = team;
+    turn.terms.nagents = 2;
 
     expect(ngx_atp_id_new(&turn.id, "cmpl_", 1) == NGX_OK);
     expect(ngx_atp_state_init(&turn) == NGX_OK);
@@ -40,12 +43,12 @@ FUZZ
             return;
         }
 
-        for (i = 0; i < turn.agents.nelts; i++) {
+        for (i = 0; i < turn.state.agents.nelts; i++) {
             agent = ngx_atp_turn_agent(&turn, i);
 
-            expect(agent->ncalls <= agent->step_calls);
-            expect(agent->nresults < ngx_max(agent->ncalls, 1));
-            expect(agent->working_children < turn.agents.nelts);
+            expect(agent->state.ncalls <= agent->state.step_calls);
+            expect(agent->state.nresults < ngx_max(agent->state.ncalls, 1));
+            expect(agent->state.working_children < turn.state.agents.nelts);
         }
     }
 }
