@@ -3,6 +3,7 @@
 
 
 #include "model/ngx_atp_protocol.h"
+#include "model/ngx_atp_stop_reason.h"
 
 
 /* the cap is mandatory, and includes the thinking */
@@ -32,8 +33,6 @@ static void ngx_atp_anthropic_delta(ngx_atp_reader_t *reader,
     ngx_atp_json_t *delta, int64_t index);
 static void ngx_atp_anthropic_add(ngx_atp_reader_t *reader,
     ngx_atp_block_t *block, ngx_atp_json_t *piece);
-static void ngx_atp_anthropic_reason(ngx_atp_reader_t *reader,
-    ngx_str_t *reason);
 static void ngx_atp_anthropic_usage(ngx_atp_reader_t *reader,
     ngx_atp_json_t *holder);
 static void ngx_atp_anthropic_complete(ngx_atp_reader_t *reader,
@@ -218,7 +217,7 @@ static void
 ngx_atp_anthropic_event(ngx_atp_reader_t *reader, ngx_atp_json_t *event)
 {
     int64_t          index;
-    ngx_str_t       *type;
+    ngx_str_t       *type, *reason;
     ngx_atp_json_t  *delta;
 
     type = ngx_atp_json_text(event, "type");
@@ -238,8 +237,9 @@ ngx_atp_anthropic_event(ngx_atp_reader_t *reader, ngx_atp_json_t *event)
 
     } else if (ngx_atp_text_is(type, "message_delta")) {
         ngx_atp_anthropic_usage(reader, event);
-        ngx_atp_anthropic_reason(reader,
-                                 ngx_atp_json_text(delta, "stop_reason"));
+
+        reason = ngx_atp_json_text(delta, "stop_reason");
+        (void) ngx_atp_stop_reason_read(reader, reason);
 
     } else if (ngx_atp_text_is(type, "message_stop")) {
         ngx_atp_reader_end(reader);
@@ -266,7 +266,8 @@ ngx_atp_anthropic_whole(ngx_atp_reader_t *reader, ngx_atp_json_t *body)
     }
 
     ngx_atp_anthropic_usage(reader, body);
-    ngx_atp_anthropic_reason(reader, ngx_atp_json_text(body, "stop_reason"));
+    (void) ngx_atp_stop_reason_read(reader,
+                                    ngx_atp_json_text(body, "stop_reason"));
     ngx_atp_reader_end(reader);
 }
 
@@ -428,33 +429,6 @@ ngx_atp_anthropic_add(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
     default:
         ngx_atp_reader_arguments(reader, block,
                                  ngx_atp_json_get(piece, "partial_json"));
-    }
-}
-
-
-static void
-ngx_atp_anthropic_reason(ngx_atp_reader_t *reader, ngx_str_t *reason)
-{
-    if (reader->verdict != NGX_OK) {
-        return;
-    }
-
-    if (ngx_atp_text_is(reason, "max_tokens")) {
-        reader->answer->cut = 1;
-
-    } else if (ngx_atp_text_is(reason, "refusal")) {
-        reader->answer->filtered = 1;
-
-    } else if (ngx_atp_text_is(reason, "pause_turn")) {
-        reader->answer->paused = 1;
-
-    } else if (ngx_atp_text_is(reason, "model_context_window_exceeded")) {
-        ngx_atp_reader_fail(reader, NGX_ATP_ANSWER_OVERFLOW,
-                            "the answer has filled the context window");
-
-    } else if (ngx_atp_text_is(reason, "schema_enforcement_failed")) {
-        ngx_atp_reader_fail(reader, NGX_ATP_ANSWER_BROKEN,
-                            "the answer does not follow its schema");
     }
 }
 

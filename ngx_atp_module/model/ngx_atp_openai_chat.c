@@ -6,6 +6,7 @@
 
 
 #include "model/ngx_atp_protocol.h"
+#include "model/ngx_atp_stop_reason.h"
 
 
 static void ngx_atp_openai_chat_options(ngx_atp_composer_t *composer,
@@ -51,8 +52,6 @@ static ngx_flag_t ngx_atp_openai_chat_follows(ngx_atp_block_t *call,
     ngx_atp_json_t *function);
 static void ngx_atp_openai_chat_signature(ngx_atp_reader_t *reader,
     ngx_atp_block_t *call, ngx_atp_json_t *holder);
-static void ngx_atp_openai_chat_reason(ngx_atp_reader_t *reader,
-    ngx_str_t *reason);
 static void ngx_atp_openai_chat_usage(ngx_atp_answer_t *answer,
     ngx_atp_json_t *usage);
 static void ngx_atp_openai_chat_complete(ngx_atp_reader_t *reader,
@@ -460,8 +459,14 @@ ngx_atp_openai_chat_choice(ngx_atp_reader_t *reader, ngx_atp_json_t *choice)
         ngx_atp_openai_chat_signature(reader, call, delta);
     }
 
-    ngx_atp_openai_chat_reason(reader,
-                               ngx_atp_json_text(choice, "finish_reason"));
+    /* the stream goes on after the reason, with the usage */
+
+    if (ngx_atp_stop_reason_read(reader,
+                                 ngx_atp_json_text(choice, "finish_reason"))
+        == NGX_OK)
+    {
+        reader->ended = 1;
+    }
 }
 
 
@@ -703,35 +708,6 @@ ngx_atp_openai_chat_signature(ngx_atp_reader_t *reader, ngx_atp_block_t *call,
     if (call && call->members.str.len == 0 && ngx_atp_json_first(extra)) {
         ngx_atp_reader_keep(reader, &call->members, "'extra_content':%J",
                             extra);
-    }
-}
-
-
-/* the stream goes on after the reason, with the usage */
-
-static void
-ngx_atp_openai_chat_reason(ngx_atp_reader_t *reader, ngx_str_t *reason)
-{
-    if (reason->len == 0 || reader->verdict != NGX_OK) {
-        return;
-    }
-
-    reader->ended = 1;
-
-    if (ngx_atp_text_is(reason, "length")
-        || ngx_atp_text_is(reason, "model_length"))
-    {
-        reader->answer->cut = 1;
-
-    } else if (ngx_atp_text_is(reason, "content_filter")) {
-        reader->answer->filtered = 1;
-
-    } else if (ngx_atp_text_is(reason, "error")
-               || ngx_atp_text_is(reason, "abort")
-               || ngx_atp_text_is(reason, "insufficient_system_resource"))
-    {
-        ngx_atp_reader_fail(reader, NGX_ATP_ANSWER_UNAVAILABLE,
-                            "the provider has broken the answer off");
     }
 }
 

@@ -6,6 +6,7 @@
 
 
 #include "model/ngx_atp_protocol.h"
+#include "model/ngx_atp_stop_reason.h"
 
 
 static void ngx_atp_responses_options(ngx_atp_composer_t *composer,
@@ -566,10 +567,11 @@ ngx_atp_responses_end(ngx_atp_reader_t *reader, ngx_atp_json_t *response,
         }
     }
 
-    if (ngx_atp_text_is(reason, "content_filter")) {
-        reader->answer->filtered = 1;
+    (void) ngx_atp_stop_reason_read(reader, reason);
 
-    } else if (incomplete || ngx_atp_text_is(status, "incomplete")) {
+    if (!reader->answer->filtered
+        && (incomplete || ngx_atp_text_is(status, "incomplete")))
+    {
         reader->answer->cut = 1;
     }
 

@@ -17,16 +17,24 @@
 #define NGX_ATP_ON_RATE          0x08
 #define NGX_ATP_ON_SERVER        0x10
 #define NGX_ATP_ON_ANY           0x1f
+#define NGX_ATP_ON_SIZE          0x20      /* 413, beside NGX_ATP_ON_REQUEST */
 
 /* self-hosted servers and routers answer a bad request with 404 or 5xx too */
 #define NGX_ATP_ON_FAULT                                                      \
     (NGX_ATP_ON_REQUEST|NGX_ATP_ON_MISSING|NGX_ATP_ON_SERVER)
 
 
+/*
+ * A rule fits if the status is of its class, and each list that it has is
+ * found.  A list is in lower case, with "|" between its alternatives.
+ */
+
 typedef struct {
     ngx_atp_answer_e   outcome;
     ngx_uint_t         on;
-    const char        *markers;    /* in lower case, parted by "|" */
+    const char        *codes;      /* in the type, the code or the status */
+    const char        *words;      /* anywhere in the error */
+    const char        *more_words;
 } ngx_atp_provider_error_rule_t;
 
 
@@ -45,7 +53,9 @@ static void ngx_atp_provider_error_add(ngx_atp_buf_t *text,
 static ngx_uint_t ngx_atp_provider_error_status(const ngx_atp_json_t *error,
     const ngx_str_t *codes);
 static ngx_atp_answer_e ngx_atp_provider_error_classify(ngx_uint_t status,
-    const ngx_str_t *text);
+    const ngx_str_t *codes, const ngx_str_t *text);
+static ngx_flag_t ngx_atp_provider_error_fits(const ngx_str_t *text,
+    const char *markers);
 static ngx_uint_t ngx_atp_provider_error_class(ngx_uint_t status,
     ngx_atp_answer_e *outcome);
 static u_char *ngx_atp_provider_error_search(const ngx_str_t *text,
@@ -59,7 +69,7 @@ static ngx_msec_t ngx_atp_provider_error_msec(double n);
 
 
 static const char  *ngx_atp_provider_error_codes[] = {
-    "type", "code", "status", "param", NULL
+    "type", "code", "status", NULL
 };
 
 /* "metadata" is OpenRouter's, and holds the error of the provider behind it */
@@ -68,60 +78,102 @@ static const char  *ngx_atp_provider_error_words[] = {
 };
 
 
-/* the first rule that fits wins; without one the status decides */
+/*
+ * The first rule that fits wins; without one the status decides.  The rules
+ * for length and files are a short cut: a refusal that none of them knows is
+ * REJECTED, and the turn finds out by trying what it can leave out.
+ */
 
 static const ngx_atp_provider_error_rule_t  ngx_atp_provider_error_rules[] = {
 
+    /* Groq refuses the model's own bad sample as if the request were bad */
+    { NGX_ATP_ANSWER_BROKEN, NGX_ATP_ON_ANY,
+      .codes = "tool_use_failed|json_validate_failed|output_parse_failed" },
+
     { NGX_ATP_ANSWER_QUOTA_SPENT, NGX_ATP_ON_ANY,
-      "insufficient_quota|credit_balance_exhausted|spend_limit_exceeded|"
-      "usage_limit_exceeded|enforced_spend_limit_reached|billing_error|"
-      "credit balance is too low|api usage limits" },
+      .words = "insufficient_quota|credit_balance_exhausted|"
+               "spend_limit_exceeded|usage_limit_exceeded|"
+               "enforced_spend_limit_reached|billing_error|"
+               "credit balance is too low|api usage limits|"
+               "insufficient balance|insufficient credits|"
+               "all available credits" },
+
+    { NGX_ATP_ANSWER_QUOTA_SPENT, NGX_ATP_ON_ANY,
+      .codes = "billing|arrearage|payment_required" },
 
     /* Gemini names the quota; OpenRouter's free models have a daily one */
-    { NGX_ATP_ANSWER_QUOTA_SPENT, NGX_ATP_ON_RATE, "perday|-per-day" },
+    { NGX_ATP_ANSWER_QUOTA_SPENT, NGX_ATP_ON_RATE,
+      .words = "perday|-per-day" },
 
-    /* Gemini answers a bad key with 400 */
-    { NGX_ATP_ANSWER_UNAUTHORIZED, NGX_ATP_ON_REQUEST,
-      "api_key_invalid|api key not valid|pass a valid api key" },
-
-    { NGX_ATP_ANSWER_OVERFLOW, NGX_ATP_ON_REQUEST|NGX_ATP_ON_SERVER,
-      "context_length_exceeded|exceed_context_size_error|"
-      "maximum context length|exceeds the context window|prompt is too long|"
-      "input token count|input is too long|maximum prompt length|"
-      "reduce the length|exceed context limit|available context size|"
-      "maximum model length" },
+    /* providers keep adding policies, and name each code after its policy */
+    { NGX_ATP_ANSWER_CONTENT_REFUSED, NGX_ATP_ON_ANY & ~NGX_ATP_ON_RATE,
+      .codes = "policy|safety|moderation|guardrail|residency|inspection" },
 
     { NGX_ATP_ANSWER_CONTENT_REFUSED, NGX_ATP_ON_ANY & ~NGX_ATP_ON_RATE,
-      "content_filter|content_policy_violation|content filtering policy|"
-      "invalid_prompt|input was flagged|content exists risk" },
+      .words = "content_filter|content_policy_violation|"
+               "content filtering policy|content management policy|"
+               "invalid_prompt|input was flagged|content exists risk|"
+               "violates usage guidelines" },
+
+    /* Gemini and xAI answer a bad key with 400 */
+    { NGX_ATP_ANSWER_UNAUTHORIZED, NGX_ATP_ON_REQUEST,
+      .codes = "authentication|unauthenticated|unauthorized|api_key" },
+
+    { NGX_ATP_ANSWER_UNAUTHORIZED, NGX_ATP_ON_REQUEST,
+      .words = "api key|api-key|api_key_invalid",
+      .more_words = "api_key_invalid|valid api|not valid|is invalid|incorrect|"
+                    "wrong|expired|revoked|missing" },
+
+    /* OpenAI, Mistral, DeepSeek and OpenRouter answer a bad name with 400 */
+    { NGX_ATP_ANSWER_NOT_FOUND, NGX_ATP_ON_REQUEST,
+      .words = "model_not_found|model_decommissioned|invalid_model|"
+               "unknown_model|model not found|model not exist|"
+               "not a valid model" },
+
+    { NGX_ATP_ANSWER_OVERFLOW, NGX_ATP_ON_REQUEST|NGX_ATP_ON_SERVER,
+      .words = "context_length_exceeded|exceed_context_size_error|"
+               "too_many_prompt_tokens|context length|context window|"
+               "context limit|available context size|prompt is too long|"
+               "prompt too long|maximum prompt length|input token count|"
+               "input is too long|range of input length|reduce the length|"
+               "maximum model length" },
+
+    /* more tokens than a whole minute allows: no wait would help */
+    { NGX_ATP_ANSWER_OVERFLOW, NGX_ATP_ON_RATE|NGX_ATP_ON_SIZE,
+      .words = "too large|too big|too long", .more_words = "token" },
 
     /* this is about the "include" that we ask with, not about an echo */
     { NGX_ATP_ANSWER_REJECTED, NGX_ATP_ON_REQUEST,
-      "encrypted content is not supported" },
+      .words = "encrypted content is not supported" },
 
     { NGX_ATP_ANSWER_ECHO_REFUSED, NGX_ATP_ON_REQUEST|NGX_ATP_ON_MISSING,
-      "`signature`|.signature|invalid signature|thinking signature|"
-      "thought_signature|thought signature|`thinking` block|thinking block|"
-      "redacted_thinking|encrypted_content|encrypted content|'rs_|"
-      "reasoning_content|reasoning_details|'reasoning' item" },
+      .words = "`signature`|.signature|invalid signature|thinking signature|"
+               "thought_signature|thought signature|`thinking` block|"
+               "thinking block|redacted_thinking|encrypted_content|"
+               "encrypted content|'rs_|reasoning_content|reasoning_details|"
+               "'reasoning' item" },
 
-    { NGX_ATP_ANSWER_ECHO_REFUSED, NGX_ATP_ON_REQUEST, "signature" },
+    { NGX_ATP_ANSWER_ECHO_REFUSED, NGX_ATP_ON_REQUEST, .words = "signature" },
 
-    /* each marker has a space, so that no model's name can hold it */
+    /* each of these has a space, so that no model's name can hold it */
     { NGX_ATP_ANSWER_MEDIA_REFUSED, NGX_ATP_ON_FAULT,
-      "image input|support image|support vision|not a multimodal|"
-      "not multimodal|support multimodal|multimodal data|not a multi-modal|"
-      "support multi-modal|multi-modal data" },
+      .words = "image input|support image|support vision|not a multimodal|"
+               "not multimodal|support multimodal|multimodal data|"
+               "not a multi-modal|support multi-modal|multi-modal data" },
+
+    { NGX_ATP_ANSWER_MEDIA_REFUSED, NGX_ATP_ON_FAULT,
+      .codes = "image|_file" },
 
     /* at Anthropic, only files make a request too large in bytes */
     { NGX_ATP_ANSWER_MEDIA_REFUSED, NGX_ATP_ON_REQUEST,
-      "image_url|input_image|invalid_image|invalid image|unsupported image|"
-      "process image|image exceeds|image_parse_error|image(s)|.image.source|"
-      ".document.source|input_file|file_data|invalid_file| pdf|/pdf|"
-      "content[].type|unknown part type|content part type|"
-      "invalid content type|invalid message format|request_too_large" },
+      .words = "image_url|input_image|invalid_image|invalid image|"
+               "unsupported image|process image|image exceeds|"
+               "image_parse_error|image(s)|.image.source|.document.source|"
+               "input_file|file_data|invalid_file| pdf|/pdf|content[].type|"
+               "unknown part type|content part type|invalid content type|"
+               "invalid message format|request_too_large" },
 
-    { NGX_ATP_ANSWER_WHOLE, 0, NULL }
+    { NGX_ATP_ANSWER_WHOLE, 0, NULL, NULL, NULL }
 };
 
 
@@ -159,6 +211,7 @@ ngx_int_t
 ngx_atp_provider_error_read(ngx_atp_answer_t *answer, ngx_pool_t *temp,
     ngx_uint_t status, const ngx_atp_json_t *report, const ngx_str_t *raw)
 {
+    size_t                 wordless;
     ngx_str_t              codes;
     ngx_atp_buf_t          text;
     const ngx_atp_json_t  *error;
@@ -172,12 +225,16 @@ ngx_atp_provider_error_read(ngx_atp_answer_t *answer, ngx_pool_t *temp,
 
     codes.len = text.str.len;
 
+    ngx_atp_provider_error_add(&text, ngx_atp_json_get(error, "param"));
+
+    wordless = text.str.len;
+
     ngx_atp_provider_error_gather(&text, error, ngx_atp_provider_error_words);
 
     if (ngx_atp_json_is(error, NGX_ATP_JSON_STRING)) {
         ngx_atp_provider_error_add(&text, error);
 
-    } else if (text.str.len == codes.len && raw->len) {
+    } else if (text.str.len == wordless && raw->len) {
         ngx_atp_json_write(&text, " ");
         ngx_atp_buf_append(&text, raw->data,
                            ngx_min(raw->len, NGX_ATP_ERROR_MAX_FIELD));
@@ -193,7 +250,8 @@ ngx_atp_provider_error_read(ngx_atp_answer_t *answer, ngx_pool_t *temp,
         status = ngx_atp_provider_error_status(error, &codes);
     }
 
-    answer->outcome = ngx_atp_provider_error_classify(status, &text.str);
+    answer->outcome = ngx_atp_provider_error_classify(status, &codes,
+                                                      &text.str);
     answer->wait_hint = ngx_atp_provider_error_wait(error, &text.str);
 
     /* the message about a wrong key tends to quote the key */
@@ -372,7 +430,8 @@ ngx_atp_provider_error_status(const ngx_atp_json_t *error,
 
 
 static ngx_atp_answer_e
-ngx_atp_provider_error_classify(ngx_uint_t status, const ngx_str_t *text)
+ngx_atp_provider_error_classify(ngx_uint_t status, const ngx_str_t *codes,
+    const ngx_str_t *text)
 {
     ngx_uint_t                            class;
     ngx_atp_answer_e                      outcome;
@@ -380,15 +439,24 @@ ngx_atp_provider_error_classify(ngx_uint_t status, const ngx_str_t *text)
 
     class = ngx_atp_provider_error_class(status, &outcome);
 
-    for (rule = ngx_atp_provider_error_rules; rule->markers; rule++) {
+    for (rule = ngx_atp_provider_error_rules; rule->on; rule++) {
         if ((rule->on & class)
-            && ngx_atp_provider_error_search(text, rule->markers))
+            && ngx_atp_provider_error_fits(codes, rule->codes)
+            && ngx_atp_provider_error_fits(text, rule->words)
+            && ngx_atp_provider_error_fits(text, rule->more_words))
         {
             return rule->outcome;
         }
     }
 
     return outcome;
+}
+
+
+static ngx_flag_t
+ngx_atp_provider_error_fits(const ngx_str_t *text, const char *markers)
+{
+    return markers == NULL || ngx_atp_provider_error_search(text, markers);
 }
 
 
@@ -415,6 +483,11 @@ ngx_atp_provider_error_class(ngx_uint_t status, ngx_atp_answer_e *outcome)
     if (status == 429) {
         *outcome = NGX_ATP_ANSWER_RATE_LIMITED;
         return NGX_ATP_ON_RATE;
+    }
+
+    if (status == 413) {
+        *outcome = NGX_ATP_ANSWER_REJECTED;
+        return NGX_ATP_ON_REQUEST|NGX_ATP_ON_SIZE;
     }
 
     if (status / 100 == 4 && status != 408 && status != 409) {

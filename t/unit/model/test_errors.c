@@ -76,6 +76,125 @@ TEST(each_provider_words_an_overflow_in_its_own_way)
 }
 
 
+TEST(an_overflow_is_known_in_the_words_of_sglang_alibaba_ollama_and_perplexity)
+{
+    check_error(400, MESSAGE("The input (4100 tokens) is longer than the "
+                             "model\\u0027s context length"), OVERFLOW);
+    check_error(400, MESSAGE("Range of input length should be [1, 4000]"),
+                OVERFLOW);
+    check_error(400, MESSAGE("prompt too long; exceeded max context length"),
+                OVERFLOW);
+    check_error(400, CODE("too_many_prompt_tokens"), OVERFLOW);
+    check_error(422, MESSAGE("That will not fit the context window"), OVERFLOW);
+
+    check_error(400, MESSAGE("max_tokens is too large: 99999"), REJECTED);
+    check_error(500, MESSAGE("context deadline exceeded"), UNAVAILABLE);
+}
+
+
+TEST(a_request_larger_than_a_minute_of_tokens_is_too_long_and_no_rate_limit)
+{
+#define TPM  "{'error':{'code':'rate_limit_exceeded','message':'Request too " \
+             "large for m on tokens per minute (TPM): Limit 6, Requested 9'}}"
+
+    check_error(413, TPM, OVERFLOW);
+    check_error(429, TPM, OVERFLOW);
+    check_error(200, EVENT(TPM), OVERFLOW);
+    check_error(429, MESSAGE("Too big for your tier: 9000 tokens"), OVERFLOW);
+
+    check_error(429, MESSAGE("Rate limit reached on tokens per minute: "
+                             "Limit 6, Used 5, Requested 2"), RATE_LIMITED);
+}
+
+
+TEST(a_bad_sample_that_groq_reports_as_a_bad_request_is_a_broken_answer)
+{
+#define SAMPLE(code)                                                          \
+    "{'error':{'type':'invalid_request_error','code':'" code "',"            \
+    "'message':'missing properties: image_url, signature'}}"
+
+    check_error(400, SAMPLE("tool_use_failed"), BROKEN);
+    check_error(200, SAY("a") EVENT(SAMPLE("tool_use_failed")), BROKEN);
+    check_error(400, SAMPLE("output_parse_failed"), BROKEN);
+}
+
+
+TEST(a_code_that_names_a_policy_is_a_refusal_of_content)
+{
+#define check_failed(code, outcome)                                           \
+    check_outcome(hear(RESPONSES, RESPONSE("failed", "'response':"            \
+                                           CODE(code))), outcome)
+
+    check_failed("bio_policy", CONTENT_REFUSED);
+    check_failed("cyber_policy", CONTENT_REFUSED);
+    check_failed("misalignment_policy_violation", CONTENT_REFUSED);
+    check_failed("data_residency_mismatch", CONTENT_REFUSED);
+    check_failed("image_content_policy_violation", CONTENT_REFUSED);
+    check_failed("policy_of_next_year", CONTENT_REFUSED);
+    check_error(400, CODE("data_inspection_failed"), CONTENT_REFUSED);
+
+    check_failed("server_error", UNAVAILABLE);
+    check_failed("image_too_small", MEDIA_REFUSED);
+    check_error(400, "{'error':{'param':'safety_identifier'}}", REJECTED);
+    check_error(404, MESSAGE("No endpoint fits your data policy"), NOT_FOUND);
+}
+
+
+TEST(a_bad_key_or_model_name_is_known_behind_a_400)
+{
+    heard_t  *h;
+
+    h = refusal(400, "{'code':'invalid-argument','error':'Incorrect API key "
+                "provided: xai-123'}");
+
+    check_outcome(h, UNAUTHORIZED);
+    check_lacks(&h->answer.detail, "xai-123");
+
+    check_error(400, MESSAGE("Your API key has expired"), UNAUTHORIZED);
+    check_error(400, "{'error':{'type':'authentication_error'}}", UNAUTHORIZED);
+    check_error(400, CODE("model_not_found"), NOT_FOUND);
+    check_error(400, MESSAGE("x/y is not a valid model ID"), NOT_FOUND);
+
+    check_error(400, "{'error':{'type':'invalid_request_error','message':"
+                "'Invalid schema: api_key is missing'}}", REJECTED);
+}
+
+
+TEST(a_reason_is_read_whatever_its_case_and_whatever_follows_a_colon)
+{
+#define ends(reason)  hear(CHAT, SAY("Half a") FINISH(reason) DONE)
+
+    check(ends("content_filter: PROHIBITED_CONTENT")->answer.filtered);
+    check(ends("SAFETY")->answer.filtered);
+    check(ends("MAX_TOKENS")->answer.cut);
+    check_outcome(ends("STOP"), WHOLE);
+    check_outcome(ends("eos_token"), WHOLE);
+
+    check_outcome(hear(CHAT, SAY("a") FINISH("null")), BROKEN);
+    check_str(&hear(CHAT, SAY("a") FINISH("null") SAY("b") DONE)->text.str,
+              "ab");
+}
+
+
+TEST(an_unknown_reason_is_no_proof_of_success)
+{
+    heard_t  *h;
+
+    check_outcome(ends("function_call_filter: MALFORMED_FUNCTION_CALL"),
+                  BROKEN);
+
+    h = ends("gpu_on_fire");
+
+    check_outcome(h, BROKEN);
+    check_has(&h->answer.detail, "gpu_on_fire");
+
+    check_outcome(hear(ANTHROPIC, TEXT(0, "Half a") STOP("new_reason")),
+                  BROKEN);
+    check_outcome(hear(ANTHROPIC, TEXT(0, "Half a") STOP("server_timeout")),
+                  UNAVAILABLE);
+}
+
+
 TEST(a_refused_echo_is_told_from_other_bad_requests)
 {
     check_error(400, MESSAGE("messages.1.content.0: Invalid `signature` in "
