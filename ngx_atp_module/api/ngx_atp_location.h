@@ -51,6 +51,7 @@ typedef enum {
 
 typedef struct {
     ngx_atp_serve_e            serve;
+    ngx_str_t                  name;          /* "SERVER/PATH/", for "atp" */
     ngx_str_t                  prefix;        /* without its last slash */
     ngx_array_t               *leads;         /* of ngx_atp_agent_conf_t * */
     ngx_array_t               *admin_groups;

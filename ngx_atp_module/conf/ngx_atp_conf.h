@@ -38,6 +38,7 @@ typedef struct {
     ngx_atp_main_conf_t  main;
     ngx_array_t          deferred[NGX_ATP_STAGES];
     ngx_array_t          identifying;   /* of the locations that have users */
+    ngx_array_t          locations;     /* those with "atp"; workers use it */
     ngx_uint_t           searches;      /* numbers the walks over agents */
     ngx_flag_t           serving;
 } ngx_atp_conf_ctx_t;

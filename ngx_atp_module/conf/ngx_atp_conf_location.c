@@ -182,6 +182,10 @@ ngx_atp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
         return NGX_CONF_OK;
     }
 
+    if (ngx_atp_conf_enlist_location(cf, prev, conf) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
     ngx_atp_location_note_ttl(ngx_atp_conf_main(cf),
                               conf->location.chat_ttl);
 

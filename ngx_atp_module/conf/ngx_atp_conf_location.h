@@ -21,7 +21,9 @@ typedef struct {
 } ngx_atp_mention_t;
 
 
-typedef struct {
+typedef struct ngx_atp_loc_conf_s  ngx_atp_loc_conf_t;
+
+struct ngx_atp_loc_conf_s {
     ngx_atp_location_t         location;
 
     ngx_command_t             *served_by;     /* "atp", "atp_admin", ... */
@@ -30,11 +32,18 @@ typedef struct {
 
     ngx_array_t               *error_pages;   /* as nginx merged them */
     ngx_http_core_loc_conf_t  *core;          /* set by the merge */
-} ngx_atp_loc_conf_t;
+    ngx_http_core_srv_conf_t  *server;
+    ngx_atp_loc_conf_t        *outer;         /* whose "atp" it inherits */
+};
 
 
 void *ngx_atp_create_loc_conf(ngx_conf_t *cf);
 char *ngx_atp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child);
+
+/* the first follows each merge; the second, the last of them */
+ngx_int_t ngx_atp_conf_enlist_location(ngx_conf_t *cf, ngx_atp_loc_conf_t *prev,
+    ngx_atp_loc_conf_t *conf);
+ngx_int_t ngx_atp_conf_name_locations(ngx_conf_t *cf);
 
 /* the command's "offset" is an ngx_atp_serve_e */
 char *ngx_atp_conf_serve(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);

@@ -4,6 +4,7 @@
  */
 
 
+#include "api/access/ngx_atp_locations.h"
 #include "api/access/ngx_atp_variables.h"
 #include "api/ngx_atp_dispatch.h"
 #include "conf/ngx_atp_conf_directives.h"
@@ -317,6 +318,7 @@ ngx_atp_create_main_conf(ngx_conf_t *cf)
 
     if (ngx_atp_conf_init_stages(cf, ctx) != NGX_CONF_OK
         || ngx_array_init(&ctx->identifying, cf->temp_pool, 4, size) != NGX_OK
+        || ngx_array_init(&ctx->locations, cf->pool, 4, size) != NGX_OK
         || ngx_array_init(&amcf->models, cf->pool, 4, size) != NGX_OK
         || ngx_array_init(&amcf->sources, cf->pool, 4, size) != NGX_OK
         || ngx_array_init(&amcf->agents, cf->pool, 4, size) != NGX_OK
@@ -385,7 +387,9 @@ ngx_atp_set_worker_memory(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 static ngx_int_t
 ngx_atp_postconfiguration(ngx_conf_t *cf)
 {
-    if (ngx_atp_conf_stats(cf, ngx_atp_conf_main(cf)) != NGX_OK) {
+    if (ngx_atp_conf_stats(cf, ngx_atp_conf_main(cf)) != NGX_OK
+        || ngx_atp_conf_name_locations(cf) != NGX_OK)
+    {
         return NGX_ERROR;
     }
 
@@ -414,6 +418,7 @@ ngx_atp_init_process(ngx_cycle_t *cycle)
     }
 
     ngx_atp_main_conf = amcf;
+    ngx_atp_locations = &((ngx_atp_conf_ctx_t *) amcf)->locations;
 
     return ngx_atp_worker_init(cycle);
 }

@@ -1,0 +1,82 @@
+
+#include "api/access/ngx_atp_locations.h"
+
+
+static ngx_str_t ngx_atp_location_path(const ngx_str_t *name);
+
+
+ngx_array_t  *ngx_atp_locations;
+
+
+ngx_flag_t
+ngx_atp_location_has_realm(const ngx_atp_location_t *location,
+    const ngx_atp_user_t *user)
+{
+    u_char     *slash;
+    ngx_str_t   realm;
+
+    realm = user->realm;
+    slash = ngx_strlchr(realm.data, realm.data + realm.len, '/');
+
+    if (slash) {
+        realm.len = slash - realm.data;
+    }
+
+    return ngx_atp_text_equal(&location->realm, &realm);
+}
+
+
+ngx_atp_location_t *
+ngx_atp_location_find(const ngx_str_t *name, const ngx_atp_user_t *user)
+{
+    ngx_str_t            path, other_path;
+    ngx_uint_t           i;
+    ngx_flag_t           ambiguous;
+    ngx_atp_location_t  *location, *renamed;
+
+    path = ngx_atp_location_path(name);
+    renamed = NULL;
+    ambiguous = 0;
+
+    for (i = 0; i < ngx_atp_locations->nelts; i++) {
+        location = ngx_atp_item(ngx_atp_locations, i);
+
+        if (!ngx_atp_location_has_realm(location, user)) {
+            continue;
+        }
+
+        if (ngx_atp_text_equal(&location->name, name)) {
+            return location;
+        }
+
+        other_path = ngx_atp_location_path(&location->name);
+
+        if (!ngx_atp_text_equal(&other_path, &path)) {
+            continue;
+        }
+
+        if (renamed == NULL) {
+            renamed = location;
+
+        } else if (!ngx_atp_text_equal(&renamed->name, &location->name)) {
+            ambiguous = 1;
+        }
+    }
+
+    return ambiguous ? NULL : renamed;
+}
+
+
+static ngx_str_t
+ngx_atp_location_path(const ngx_str_t *name)
+{
+    u_char     *last;
+    ngx_str_t   path;
+
+    last = name->data + name->len;
+
+    path.data = ngx_strlchr(name->data, last, '/');
+    path.len = path.data ? last - path.data : 0;
+
+    return path;
+}
