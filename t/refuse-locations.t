@@ -99,7 +99,7 @@ location "/api/open/" cannot identify its callers, it needs "atp_key_file" or "a
     location /a/ { atp assistant; atp_key_file FILES/atp.keys; }
     location /b/ { atp assistant; atp_user $remote_user; }
 --- error_log
-locations "/a/" (case.conf:1) and "/b/" identify callers in different ways, state their "atp_realm" in case.conf:2
+locations "/a/" (case.conf:1) and "/b/" identify callers in different ways, state their "atp_realm" (users stored without one are in the realm "default") in case.conf:2
 
 
 
@@ -108,7 +108,7 @@ locations "/a/" (case.conf:1) and "/b/" identify callers in different ways, stat
     location /a/ { atp assistant; atp_user $http_x_user; atp_realm default; }
     location /b/ { atp assistant; atp_user $remote_user; }
 --- error_log
-state their "atp_realm" in case.conf:2
+state their "atp_realm" (users stored without one are in the realm "default") in case.conf:2
 
 
 

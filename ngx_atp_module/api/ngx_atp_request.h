@@ -91,9 +91,11 @@ struct ngx_atp_request_s {
     ngx_str_t               routed_uri;
     ngx_uint_t              methods;    /* those that the path has routes for */
     off_t                   received;   /* bytes of a JSON body so far */
+    ngx_array_t            *late_limits;  /* see ngx_atp_rate_limit.h */
 
     unsigned                versioned:1;
     unsigned                identified:1;
+    unsigned                user_missed:1;  /* asked for before it was known */
     unsigned                by_key:1;
     unsigned                acted_for:1;
     unsigned                head_sent:1;

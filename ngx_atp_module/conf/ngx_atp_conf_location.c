@@ -5,14 +5,11 @@
 
 
 #include "conf/ngx_atp_conf_location.h"
-#include "api/access/ngx_atp_identity.h"
+#include "api/access/ngx_atp_stock_module.h"
 #include "api/ngx_atp_dispatch.h"
 #include "conf/ngx_atp_conf_directives.h"
+#include "conf/ngx_atp_conf_identity.h"
 #include "conf/ngx_atp_conf_value.h"
-
-
-/* where a location has no atp_realm; told from a stated one by its address */
-static char  ngx_atp_default_realm[] = "default";
 
 
 /* they would alter what users wrote, and "ssi" would carry it out */
@@ -41,10 +38,6 @@ static void ngx_atp_location_inherit_service(ngx_atp_loc_conf_t *prev,
 static void ngx_atp_location_note_ttl(ngx_atp_main_conf_t *amcf, time_t ttl);
 static char *ngx_atp_location_reset_filter(ngx_conf_t *cf, const char *name);
 static char *ngx_atp_location_check(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf);
-static char *ngx_atp_location_check_realm(ngx_conf_t *cf,
-    ngx_atp_loc_conf_t *conf);
-static ngx_flag_t ngx_atp_location_same_way(ngx_atp_location_t *one,
-    ngx_atp_location_t *two);
 static char *ngx_atp_location_check_mentions(ngx_conf_t *cf,
     ngx_atp_loc_conf_t *conf);
 
@@ -322,39 +315,35 @@ ngx_atp_location_note_ttl(ngx_atp_main_conf_t *amcf, time_t ttl)
 
 
 /*
- * Gives the location that module's defaults, under which it is off: no header
- * of a reply keeps "ssi_types *" away.  nginx's filters come before us in the
- * order of modules, so theirs are merged, and nested locations have inherited.
+ * Turns one of nginx's filters off here, by giving the location that module's
+ * defaults.  Nothing in a reply could do it: "ssi_types *" matches any type.
+ * Those modules are merged before ours, so nested locations keep their values.
  */
 
 static char *
 ngx_atp_location_reset_filter(ngx_conf_t *cf, const char *name)
 {
     void               *outer, *inner;
-    ngx_module_t      **module;
+    ngx_module_t       *module;
     ngx_http_module_t  *filter;
 
-    for (module = cf->cycle->modules; *module; module++) {
-
-        if (ngx_strcmp((*module)->name, name) != 0) {
-            continue;
-        }
-
-        filter = (*module)->ctx;
-
-        outer = filter->create_loc_conf(cf);
-        inner = filter->create_loc_conf(cf);
-
-        if (outer == NULL || inner == NULL) {
-            return NGX_CONF_ERROR;
-        }
-
-        ngx_http_conf_get_module_loc_conf(cf, (**module)) = inner;
-
-        return filter->merge_loc_conf(cf, outer, inner);
+    module = ngx_atp_stock_module(cf, name);
+    if (module == NULL) {
+        return NGX_CONF_OK;
     }
 
-    return NGX_CONF_OK;
+    filter = module->ctx;
+
+    outer = filter->create_loc_conf(cf);
+    inner = filter->create_loc_conf(cf);
+
+    if (outer == NULL || inner == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    ngx_http_conf_get_module_loc_conf(cf, (*module)) = inner;
+
+    return filter->merge_loc_conf(cf, outer, inner);
 }
 
 
@@ -383,76 +372,11 @@ ngx_atp_location_check(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
         return NGX_CONF_OK;
     }
 
-    if (location->keys == NULL && location->user == NULL) {
-        return ngx_atp_conf_error(cf, "location \"%V\" cannot identify its "
-                                  "callers, it needs \"atp_key_file\" or "
-                                  "\"atp_user\"", &conf->core->name);
-    }
-
-    if (ngx_atp_location_check_realm(cf, conf) != NGX_CONF_OK) {
+    if (ngx_atp_conf_check_identity(cf, conf) != NGX_CONF_OK) {
         return NGX_CONF_ERROR;
     }
 
     return ngx_atp_location_check_mentions(cf, conf);
-}
-
-
-/* two sources of names may both know an "alice", and mean different people */
-
-static char *
-ngx_atp_location_check_realm(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
-{
-    ngx_uint_t            i;
-    ngx_array_t          *seen;
-    ngx_atp_location_t   *one, *two;
-    ngx_atp_loc_conf_t  **other;
-
-    seen = &ngx_atp_conf_ctx(cf)->identifying;
-    other = seen->elts;
-    one = &conf->location;
-
-    for (i = 0; i < seen->nelts; i++) {
-        two = &other[i]->location;
-
-        if (ngx_atp_text_equal(&one->realm, &two->realm)
-            && (one->realm.data == (u_char *) ngx_atp_default_realm
-                || two->realm.data == (u_char *) ngx_atp_default_realm)
-            && !ngx_atp_location_same_way(one, two))
-        {
-            return ngx_atp_conf_error(cf, "locations \"%V\" (%V:%ui) and "
-                                      "\"%V\" identify callers in different "
-                                      "ways, state their \"atp_realm\"",
-                                      &other[i]->core->name,
-                                      &other[i]->place->file.name,
-                                      other[i]->place->line, &conf->core->name);
-        }
-    }
-
-    other = ngx_array_push(seen);
-    if (other == NULL) {
-        return NGX_CONF_ERROR;
-    }
-
-    *other = conf;
-
-    return NGX_CONF_OK;
-}
-
-
-static ngx_flag_t
-ngx_atp_location_same_way(ngx_atp_location_t *one, ngx_atp_location_t *two)
-{
-    ngx_flag_t  keys, user;
-
-    keys = (one->keys && two->keys)
-           ? ngx_atp_text_equal(&one->keys->file, &two->keys->file)
-           : one->keys == two->keys;
-
-    user = (one->user && two->user)
-           ? ngx_atp_text_equal(&one->user->value, &two->user->value)
-           : one->user == two->user;
-
-    return keys && user;
 }
 
 

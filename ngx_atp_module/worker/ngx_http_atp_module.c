@@ -5,6 +5,8 @@
 
 
 #include "api/access/ngx_atp_locations.h"
+#include "api/access/ngx_atp_password.h"
+#include "api/access/ngx_atp_rate_limit.h"
 #include "api/access/ngx_atp_variables.h"
 #include "api/ngx_atp_dispatch.h"
 #include "conf/ngx_atp_conf_directives.h"
@@ -317,7 +319,6 @@ ngx_atp_create_main_conf(ngx_conf_t *cf)
     size = sizeof(void *);
 
     if (ngx_atp_conf_init_stages(cf, ctx) != NGX_CONF_OK
-        || ngx_array_init(&ctx->identifying, cf->temp_pool, 4, size) != NGX_OK
         || ngx_array_init(&ctx->locations, cf->pool, 4, size) != NGX_OK
         || ngx_array_init(&amcf->models, cf->pool, 4, size) != NGX_OK
         || ngx_array_init(&amcf->sources, cf->pool, 4, size) != NGX_OK
@@ -395,7 +396,17 @@ ngx_atp_postconfiguration(ngx_conf_t *cf)
 
     /* unused, the module puts nothing in a request's way */
 
-    return ngx_atp_conf_ctx(cf)->serving ? ngx_atp_dispatch_init(cf) : NGX_OK;
+    if (!ngx_atp_conf_ctx(cf)->serving) {
+        return NGX_OK;
+    }
+
+    if (ngx_atp_password_init(cf) != NGX_OK
+        || ngx_atp_rate_limit_init(cf) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_dispatch_init(cf);
 }
 
 

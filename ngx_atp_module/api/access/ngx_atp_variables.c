@@ -71,11 +71,14 @@ ngx_atp_variable_user(ngx_http_request_t *r, ngx_http_variable_value_t *v,
         return NGX_ERROR;
     }
 
-    /* a key's user is known in any phase, so "limit_req" can count by it */
+    /* a key's user is known in any phase, any other only after "access" */
 
-    if (!rq->identified
-        && (!ngx_atp_identity_by_key(rq) || ngx_atp_identify(rq) != NULL))
-    {
+    if (!rq->identified && !ngx_atp_identity_by_key(rq)) {
+        rq->user_missed = 1;
+        return ngx_atp_variable_set(v, NULL);
+    }
+
+    if (ngx_atp_identify(rq) != NULL) {
         return ngx_atp_variable_set(v, NULL);
     }
 

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import KEYS, wait_until
-from harness.mcp import McpServer, mcp_config, use
+from harness.mcp import SECRET_FILE, McpServer, mcp_config, use
 from harness.process import ROOT
 from scripted_model import Call, Silence
 
@@ -194,7 +194,8 @@ class TestSignOnExample:
             "127.0.0.1:4180": f"127.0.0.1:{service}",
         }.items():
             example = example.replace(old, new)
-        node = nginx(bare=True, http=example + self.SERVICE % service)
+        files = {"atp.secret": SECRET_FILE["secrets"]}
+        node = nginx(bare=True, http=example + self.SERVICE % service, files=files)
         node.origin = f"http://127.0.0.1:{port}"
 
         def sign_in(session=None, prefix="/api/v1", **headers):
@@ -223,6 +224,9 @@ class TestSignOnExample:
         sign_in("eve").chat().post("messages", {"message": "Hi"}, status=403)
         sign_in("ann", Origin="https://evil.example").post("/workspaces", {"name": "x"}, status=403)
         sign_in("ann", "/admin").get("/budgets", status=403)
+
+    def test_the_public_keys_need_no_session(self, sign_in):
+        assert len(sign_in().node.get("/.well-known/jwks.json").json()["keys"]) == 1
 
     def test_an_administrator_spends_one_users_budget(self, sign_in):
         admin = sign_in("root", "/admin")

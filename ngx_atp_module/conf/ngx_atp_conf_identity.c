@@ -1,0 +1,336 @@
+
+#include "conf/ngx_atp_conf_identity.h"
+#include "api/access/ngx_atp_identity.h"
+#include "api/access/ngx_atp_stock_module.h"
+
+
+#define NGX_ATP_AUTH_BASIC    "ngx_http_auth_basic_module"
+#define NGX_ATP_AUTH_REQUEST  "ngx_http_auth_request_module"
+#define NGX_ATP_SSL           "ngx_http_ssl_module"
+
+#define NGX_ATP_REALM_ADVICE                                                  \
+    "\"atp_realm\" (users stored without one are in the realm \"default\")"
+
+#define ngx_atp_realm_stated(location)                                        \
+    ((location)->realm.data != (u_char *) ngx_atp_default_realm)
+
+
+/* how a location identifies callers; a string is empty if it plays no part */
+
+typedef struct {
+    ngx_atp_loc_conf_t  *conf;
+    void                *server;
+
+    ngx_str_t            key_file;
+    ngx_str_t            user;
+    ngx_str_t            password_file;
+    ngx_str_t            auth_request;
+    ngx_str_t            client_ca;
+    ngx_str_t            trusted_ca;
+
+    ngx_flag_t           user_varies;
+    ngx_flag_t           password_file_varies;
+    ngx_flag_t           password_always_asked;
+} ngx_atp_sign_in_t;
+
+
+/* the configuration of ngx_http_access_module, for which nginx has no header */
+
+typedef struct {
+    ngx_array_t         *rules;
+#if (NGX_HAVE_INET6)
+    ngx_array_t         *rules6;
+#endif
+#if (NGX_HAVE_UNIX_DOMAIN)
+    ngx_array_t         *rules_un;
+#endif
+} ngx_atp_address_rules_t;
+
+
+static void ngx_atp_sign_in_read(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf,
+    ngx_atp_sign_in_t *sign_in);
+static void ngx_atp_sign_in_read_password(ngx_conf_t *cf,
+    ngx_atp_sign_in_t *sign_in);
+static ngx_str_t ngx_atp_sign_in_text(ngx_conf_t *cf, const char *module,
+    const char *directive);
+static char *ngx_atp_sign_in_check_realm(ngx_conf_t *cf,
+    ngx_atp_sign_in_t *sign_in);
+static const char *ngx_atp_sign_in_difference(ngx_atp_sign_in_t *one,
+    ngx_atp_sign_in_t *two);
+static char *ngx_atp_sign_in_check_password(ngx_conf_t *cf,
+    ngx_atp_sign_in_t *sign_in);
+static ngx_flag_t ngx_atp_sign_in_by_remote_user(ngx_conf_t *cf,
+    ngx_http_complex_value_t *user);
+static ngx_flag_t ngx_atp_sign_in_has_address_rules(ngx_conf_t *cf);
+
+
+char  ngx_atp_default_realm[] = "default";
+
+
+char *
+ngx_atp_conf_check_identity(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
+{
+    ngx_atp_sign_in_t  *sign_in;
+
+    if (conf->location.keys == NULL && conf->location.user == NULL) {
+        return ngx_atp_conf_error(cf, "location \"%V\" cannot identify its "
+                                  "callers, it needs \"atp_key_file\" or "
+                                  "\"atp_user\"", &conf->core->name);
+    }
+
+    sign_in = ngx_atp_conf_push(cf, &ngx_atp_conf_ctx(cf)->sign_ins,
+                                sizeof(ngx_atp_sign_in_t));
+    if (sign_in == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    ngx_atp_sign_in_read(cf, conf, sign_in);
+
+    if (ngx_atp_sign_in_check_realm(cf, sign_in) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    return ngx_atp_sign_in_check_password(cf, sign_in);
+}
+
+
+/* nginx's own modules come before ours, so their values are merged by now */
+
+static void
+ngx_atp_sign_in_read(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf,
+    ngx_atp_sign_in_t *sign_in)
+{
+    ngx_uint_t  *verify;
+
+    sign_in->conf = conf;
+    sign_in->server = ngx_http_conf_get_module_srv_conf(cf,
+                                                        ngx_http_core_module);
+
+    if (conf->location.keys) {
+        sign_in->key_file = conf->location.keys->file;
+    }
+
+    if (conf->location.user == NULL) {
+        return;
+    }
+
+    sign_in->user = conf->location.user->value;
+    sign_in->user_varies = conf->location.user->lengths != NULL;
+
+    ngx_atp_sign_in_read_password(cf, sign_in);
+
+    sign_in->auth_request = ngx_atp_sign_in_text(cf, NGX_ATP_AUTH_REQUEST,
+                                                 "auth_request");
+
+    verify = ngx_atp_stock_value(cf, NGX_ATP_SSL, "ssl_verify_client");
+
+    if (verify && *verify) {
+        sign_in->client_ca = ngx_atp_sign_in_text(cf, NGX_ATP_SSL,
+                                                  "ssl_client_certificate");
+        sign_in->trusted_ca = ngx_atp_sign_in_text(cf, NGX_ATP_SSL,
+                                                   "ssl_trusted_certificate");
+    }
+}
+
+
+static void
+ngx_atp_sign_in_read_password(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
+{
+    ngx_http_complex_value_t  **prompt, **file;
+
+    prompt = ngx_atp_stock_value(cf, NGX_ATP_AUTH_BASIC, "auth_basic");
+    file = ngx_atp_stock_value(cf, NGX_ATP_AUTH_BASIC, "auth_basic_user_file");
+
+    if (prompt == NULL || *prompt == NULL || file == NULL || *file == NULL
+        || ngx_atp_text_is(&(*prompt)->value, "off"))
+    {
+        return;
+    }
+
+    sign_in->password_file = (*file)->value;
+    sign_in->password_file_varies = (*file)->lengths != NULL;
+
+    /* a prompt that begins with a variable may turn out to be "off" */
+
+    sign_in->password_always_asked = (*prompt)->lengths == NULL
+                                     || (*prompt)->value.data[0] != '$';
+}
+
+
+static ngx_str_t
+ngx_atp_sign_in_text(ngx_conf_t *cf, const char *module, const char *directive)
+{
+    ngx_str_t  *value, none = ngx_null_string;
+
+    value = ngx_atp_stock_value(cf, module, directive);
+
+    return value ? *value : none;
+}
+
+
+/* two sources of names may both know an "alice", and mean different people */
+
+static char *
+ngx_atp_sign_in_check_realm(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
+{
+    const char          *difference;
+    ngx_atp_sign_in_t   *earlier;
+    ngx_atp_loc_conf_t  *conf, *other;
+
+    conf = sign_in->conf;
+
+    if (sign_in->password_file_varies && !ngx_atp_realm_stated(&conf->location))
+    {
+        return ngx_atp_conf_error(cf, "location \"%V\" may use several "
+                                  "\"auth_basic_user_file\", state its "
+                                  NGX_ATP_REALM_ADVICE, &conf->core->name);
+    }
+
+    earlier = ngx_atp_conf_ctx(cf)->sign_ins->elts;
+
+    for ( /* void */ ; earlier < sign_in; earlier++) {
+        other = earlier->conf;
+
+        if (!ngx_atp_text_equal(&conf->location.realm, &other->location.realm)
+            || (ngx_atp_realm_stated(&conf->location)
+                && ngx_atp_realm_stated(&other->location)))
+        {
+            continue;
+        }
+
+        difference = ngx_atp_sign_in_difference(earlier, sign_in);
+
+        if (difference) {
+            return ngx_atp_conf_error(cf, "locations \"%V\" (%V:%ui) and "
+                                      "\"%V\" %s, state their "
+                                      NGX_ATP_REALM_ADVICE, &other->core->name,
+                                      &other->place->file.name,
+                                      other->place->line, &conf->core->name,
+                                      difference);
+        }
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+/* NULL if a name is sure to mean the same person at both */
+
+static const char *
+ngx_atp_sign_in_difference(ngx_atp_sign_in_t *one, ngx_atp_sign_in_t *two)
+{
+    ngx_flag_t  known_verifier;
+
+    if (!ngx_atp_text_equal(&one->key_file, &two->key_file)
+        || !ngx_atp_text_equal(&one->user, &two->user))
+    {
+        return "identify callers in different ways";
+    }
+
+    if (!ngx_atp_text_equal(&one->password_file, &two->password_file)) {
+        return "differ in \"auth_basic_user_file\"";
+    }
+
+    if (!ngx_atp_text_equal(&one->auth_request, &two->auth_request)) {
+        return "differ in \"auth_request\"";
+    }
+
+    if (!ngx_atp_text_equal(&one->client_ca, &two->client_ca)
+        || !ngx_atp_text_equal(&one->trusted_ca, &two->trusted_ca))
+    {
+        return "trust different authorities for client certificates";
+    }
+
+    if (one->server == two->server) {
+        return NULL;
+    }
+
+    /* the same URI leads to another location in another server */
+
+    if (one->auth_request.len) {
+        return "have an \"auth_request\" each, in different servers";
+    }
+
+    known_verifier = one->password_file.len || one->client_ca.len
+                     || one->trusted_ca.len;
+
+    if (one->user_varies && !known_verifier) {
+        return "take names from variables in different servers";
+    }
+
+    return NULL;
+}
+
+
+/* $remote_user is what the client sent, unless a module checks the password */
+
+static char *
+ngx_atp_sign_in_check_password(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
+{
+    ngx_atp_loc_conf_t  *conf;
+
+    conf = sign_in->conf;
+
+    /* ngx_atp_password.c lets no password get past "auth_basic" unchecked */
+
+    if (sign_in->password_always_asked
+        || !ngx_atp_sign_in_by_remote_user(cf, conf->location.user))
+    {
+        return NGX_CONF_OK;
+    }
+
+    if (conf->core->satisfy == NGX_HTTP_SATISFY_ANY
+        && ngx_atp_sign_in_has_address_rules(cf))
+    {
+        return ngx_atp_conf_error(cf, "location \"%V\" would take $remote_user "
+                                  "from an allowed address with any password, "
+                                  "use \"satisfy all\"", &conf->core->name);
+    }
+
+    if (sign_in->auth_request.len == 0) {
+        return ngx_atp_conf_error(cf, "location \"%V\" would take $remote_user "
+                                  "with any password, turn \"auth_basic\" on "
+                                  "for every request, or if something else "
+                                  "checks it, copy the name with \"set\"",
+                                  &conf->core->name);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static ngx_flag_t
+ngx_atp_sign_in_by_remote_user(ngx_conf_t *cf, ngx_http_complex_value_t *user)
+{
+    ngx_uint_t                 *index;
+    ngx_http_variable_t        *variables;
+    ngx_http_core_main_conf_t  *cmcf;
+
+    if (user == NULL || user->flushes == NULL) {
+        return 0;
+    }
+
+    cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+    variables = cmcf->variables.elts;
+
+    /* "flushes" lists the variables that the value uses */
+
+    for (index = user->flushes; *index != (ngx_uint_t) -1; index++) {
+        if (ngx_atp_text_is(&variables[*index].name, "remote_user")) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+static ngx_flag_t
+ngx_atp_sign_in_has_address_rules(ngx_conf_t *cf)
+{
+    ngx_atp_address_rules_t  *rules, none = { 0 };
+
+    rules = ngx_atp_stock_value(cf, "ngx_http_access_module", "allow");
+
+    return rules && ngx_memcmp(rules, &none, sizeof(none)) != 0;
+}
