@@ -106,6 +106,7 @@ ngx_atp_resume_terms(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
     turn->user = turn->terms.grant.user.id;
 
     turn->caller.user = turn->terms.grant.user.name;
+    turn->caller.user_id = *ngx_atp_id_str(&turn->user);
     turn->caller.groups = turn->terms.grant.user.groups;
     turn->caller.chat_id = turn->node.str;
     turn->caller.traceparent = turn->terms.traceparent;

@@ -4,10 +4,11 @@
 #include <ngx_event.h>
 
 #include <dlfcn.h>
-#include <poll.h>
 #include <openssl/err.h>
 
 #include "net/http/ngx_atp_curl.h"
+#include "net/http/ngx_atp_socket.h"
+#include "net/ngx_atp_account.h"
 #include "net/ngx_atp_event.h"
 
 
@@ -20,9 +21,8 @@
 /* uvicorn, Node.js and llama.cpp close an idle connection after 5 seconds */
 #define NGX_ATP_CURL_IDLE_TIME   4000
 
-/* reads of one resting socket in a tick; if it has more, epoll takes over */
-#define NGX_ATP_CURL_MAX_READS   8
-#define NGX_ATP_CURL_POLL_SIZE   64
+/* at once in a shard: each takes a thread and three descriptors */
+#define NGX_ATP_CURL_MAX_LOOKUPS  4
 
 #define NGX_ATP_CURL_STALLS      (LIBCURL_VERSION_NUM < 0x080500)
 #define NGX_ATP_CURL_NUDGE_TIME  100
@@ -41,12 +41,14 @@ struct ngx_atp_curl_shard_s {
     ngx_queue_t   jobs;
     ngx_queue_t   faulty;       /* jobs with a local fault, about to end */
     ngx_uint_t    njobs;
+    ngx_uint_t    nlookups;
     ngx_queue_t   sockets;      /* of ngx_connection_t */
 
     ngx_event_t   timer;        /* the one that libcurl asks for */
     ngx_event_t   reaper;
     ngx_msec_t    created;
     ngx_flag_t    retired;
+    ngx_flag_t    keeps_idle;   /* the connection of a job that has ended */
 };
 
 
@@ -54,31 +56,30 @@ static void ngx_atp_curl_pin_library(void);
 static ngx_atp_curl_shard_t *ngx_atp_curl_find_shard(const void *destination);
 static ngx_atp_curl_shard_t *ngx_atp_curl_create_shard(const void *destination);
 static void ngx_atp_curl_retire_shard(ngx_atp_curl_shard_t *shard);
+static void ngx_atp_curl_limit_idle(ngx_atp_curl_shard_t *shard);
 static void ngx_atp_curl_schedule_reaper(ngx_atp_curl_shard_t *shard);
 static void ngx_atp_curl_reaper_handler(ngx_event_t *ev);
 static void ngx_atp_curl_destroy_shard(ngx_atp_curl_shard_t *shard);
-static void ngx_atp_curl_read_all(ngx_event_t **events, ngx_uint_t n);
 static void ngx_atp_curl_fault(ngx_atp_curl_job_t *job, const char *fault);
 static void ngx_atp_curl_shut_down(void);
 static void ngx_atp_curl_run(ngx_atp_curl_shard_t *shard, curl_socket_t s,
     int events);
+static void ngx_atp_curl_end(ngx_atp_curl_job_t *job, CURLcode code);
 static void ngx_atp_curl_timer_handler(ngx_event_t *ev);
 static void ngx_atp_curl_socket_handler(ngx_event_t *ev);
 static void ngx_atp_curl_nudge_handler(ngx_event_t *ev);
 static int ngx_atp_curl_on_timer(CURLM *multi, long timeout, void *data);
 static int ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what,
     void *data, void *slot);
+static int ngx_atp_curl_on_lookup(void *resolver, void *reserved, void *data);
+static void ngx_atp_curl_end_lookup(ngx_atp_curl_job_t *job);
+static int ngx_atp_curl_on_close(void *data, curl_socket_t s);
 static int ngx_atp_curl_on_open(void *data, curl_socket_t s,
     curlsocktype purpose);
 static int ngx_atp_curl_on_request(void *data, char *remote, char *local,
     int remote_port, int local_port);
 static ngx_connection_t *ngx_atp_curl_take_slot(ngx_atp_curl_shard_t *shard,
     curl_socket_t s);
-static void ngx_atp_curl_free_slot(ngx_connection_t *c);
-static ngx_flag_t ngx_atp_curl_slot_available(void);
-static ngx_int_t ngx_atp_curl_watch(ngx_connection_t *c, int what);
-static ngx_int_t ngx_atp_curl_set_event(ngx_event_t *ev, ngx_int_t event,
-    ngx_flag_t wanted);
 static ngx_atp_curl_job_t *ngx_atp_curl_job(CURL *easy);
 
 
@@ -89,17 +90,12 @@ static ngx_queue_t  ngx_atp_curl_shards = {
     &ngx_atp_curl_shards, &ngx_atp_curl_shards
 };
 
-/* the read events of resting sockets: out of epoll, and polled on each tick */
-static ngx_queue_t  ngx_atp_curl_resting = {
-    &ngx_atp_curl_resting, &ngx_atp_curl_resting
-};
-
 static ngx_flag_t   ngx_atp_curl_closing;
 
+/* of all shards */
+static ngx_uint_t   ngx_atp_curl_njobs;
+static ngx_uint_t   ngx_atp_curl_nsockets;
 
-#define ngx_atp_curl_rests(ev)                                                \
-    ((ev)->posted && !(ev)->active                                            \
-     && (ev)->handler == ngx_atp_curl_socket_handler)
 
 #define ngx_atp_curl_first_job(jobs)                                          \
     ngx_queue_data(ngx_queue_head(jobs), ngx_atp_curl_job_t, queue)
@@ -177,6 +173,11 @@ ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination)
 
     easy = job->easy;
 
+    job->obstacle = NGX_ATP_CURL_UNHINDERED;
+    job->local_fault = NULL;
+    job->socket = NULL;
+    job->opened = 0;
+
     /* without QUICK_EXIT, libcurl waits for a lookup that is given up */
 
     if (curl_easy_setopt(easy, CURLOPT_PRIVATE, job)
@@ -184,6 +185,11 @@ ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination)
         || curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L)
         || curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, ngx_atp_curl_on_open)
         || curl_easy_setopt(easy, CURLOPT_SOCKOPTDATA, job)
+        || curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION,
+                            ngx_atp_curl_on_close)
+        || curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION,
+                            ngx_atp_curl_on_lookup)
+        || curl_easy_setopt(easy, CURLOPT_RESOLVER_START_DATA, job)
         || curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION,
                             ngx_atp_curl_on_request)
         || curl_easy_setopt(easy, CURLOPT_PREREQDATA, job)
@@ -204,12 +210,18 @@ ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination)
 
     job->shard = shard;
     shard->njobs++;
+    ngx_atp_curl_njobs++;
     ngx_queue_insert_tail(&shard->jobs, &job->queue);
 
     ngx_atp_event_cancel(&shard->reaper);
 
     if (ngx_atp_curl_closing) {
         ngx_atp_curl_fault(job, ngx_atp_curl_late);
+        return NGX_OK;
+    }
+
+    if (!ngx_atp_socket_slot_available()) {
+        ngx_atp_curl_fault(job, ngx_atp_curl_no_slot);
         return NGX_OK;
     }
 
@@ -247,8 +259,12 @@ ngx_atp_curl_remove(ngx_atp_curl_job_t *job)
 
     ngx_atp_event_cancel(&job->nudge);
 
+    ngx_atp_curl_end_lookup(job);
+
     ngx_queue_remove(&job->queue);
     job->shard = NULL;
+
+    ngx_atp_curl_njobs--;
 
     if (--shard->njobs == 0) {
         ngx_atp_curl_schedule_reaper(shard);
@@ -260,111 +276,23 @@ void
 ngx_atp_curl_rest(ngx_atp_curl_job_t *job)
 {
     long               version;
-    struct pollfd      unread;
     ngx_connection_t  *c;
 
     c = job->socket;
 
     /* libcurl does not always say whose socket it has closed */
 
-    if (c == NULL || c->data != job->shard || !c->read->active
-        || c->read->posted)
-    {
+    if (c == NULL || c->data != job->shard) {
         return;
     }
-
-    unread.fd = c->fd;
-    unread.events = POLLIN;
 
     /* an HTTP/2 connection may not rest, since other jobs share it */
 
     if (curl_easy_getinfo(job->easy, CURLINFO_HTTP_VERSION, &version)
         == CURLE_OK
-        && version <= CURL_HTTP_VERSION_1_1
-        && poll(&unread, 1, 0) == 0
-        && ngx_del_event(c->read, NGX_READ_EVENT, 0) == NGX_OK)
+        && version <= CURL_HTTP_VERSION_1_1)
     {
-        ngx_post_event(c->read, &ngx_atp_curl_resting);
-    }
-}
-
-
-ngx_flag_t
-ngx_atp_curl_read_resting(void)
-{
-    ngx_uint_t    n;
-    ngx_queue_t   due;
-    ngx_event_t  *events[NGX_ATP_CURL_POLL_SIZE];
-
-    if (ngx_queue_empty(&ngx_atp_curl_resting)) {
-        return 0;
-    }
-
-    ngx_queue_init(&due);
-    ngx_queue_add(&due, &ngx_atp_curl_resting);
-    ngx_queue_init(&ngx_atp_curl_resting);
-
-    while (!ngx_queue_empty(&due)) {
-
-        for (n = 0; n < NGX_ATP_CURL_POLL_SIZE && !ngx_queue_empty(&due); n++) {
-            events[n] = ngx_queue_data(ngx_queue_head(&due), ngx_event_t,
-                                       queue);
-
-            ngx_queue_remove(&events[n]->queue);
-            ngx_queue_insert_tail(&ngx_atp_curl_resting, &events[n]->queue);
-        }
-
-        ngx_atp_curl_read_all(events, n);
-    }
-
-    return !ngx_queue_empty(&ngx_atp_curl_resting);
-}
-
-
-static void
-ngx_atp_curl_read_all(ngx_event_t **events, ngx_uint_t n)
-{
-    ngx_uint_t      i, reads, kept;
-    ngx_event_t    *ev;
-    struct pollfd   sockets[NGX_ATP_CURL_POLL_SIZE];
-
-    for (reads = 0; n; reads++, n = kept) {
-
-        for (i = 0; i < n; i++) {
-            sockets[i].fd = ((ngx_connection_t *) events[i]->data)->fd;
-            sockets[i].events = POLLIN;
-            sockets[i].revents = 0;
-        }
-
-        (void) poll(sockets, n, 0);
-
-        for (i = 0, kept = 0; i < n; i++) {
-            ev = events[i];
-
-            /* a rest ends once libcurl wants anything else of the socket */
-
-            if (!ngx_atp_curl_rests(ev)) {
-                continue;
-            }
-
-            if (sockets[i].revents && reads < NGX_ATP_CURL_MAX_READS) {
-                events[kept++] = ev;
-                ev->handler(ev);
-                continue;
-            }
-
-            /* it had a little, which is all read now: it goes on resting */
-
-            if (sockets[i].revents == 0 && reads > 0) {
-                continue;
-            }
-
-            /* it had nothing, or too much for one tick: back to epoll */
-
-            if (ngx_add_event(ev, NGX_READ_EVENT, NGX_LEVEL_EVENT) == NGX_OK) {
-                ngx_delete_posted_event(ev);
-            }
-        }
+        ngx_atp_socket_rest(c);
     }
 }
 
@@ -430,6 +358,7 @@ ngx_atp_curl_create_shard(const void *destination)
     shard->multi = multi;
     shard->destination = destination;
     shard->created = ngx_current_msec;
+    shard->keeps_idle = 1;
 
     ngx_queue_init(&shard->jobs);
     ngx_queue_init(&shard->faulty);
@@ -449,12 +378,35 @@ ngx_atp_curl_retire_shard(ngx_atp_curl_shard_t *shard)
 {
     shard->retired = 1;
 
-    /* from now on, each job that ends closes a connection */
-    (void) curl_multi_setopt(shard->multi, CURLMOPT_MAXCONNECTS, 1L);
-
     if (shard->njobs == 0) {
         ngx_atp_curl_schedule_reaper(shard);
     }
+}
+
+
+/* an idle connection has no ticket in the account, but takes a descriptor */
+
+static void
+ngx_atp_curl_limit_idle(ngx_atp_curl_shard_t *shard)
+{
+    long        most;
+    ngx_flag_t  keep;
+
+    keep = !shard->retired
+           && ngx_atp_curl_nsockets
+              < ngx_atp_curl_njobs + ngx_atp_account_spare_sockets();
+
+    if (keep == shard->keeps_idle) {
+        return;
+    }
+
+    shard->keeps_idle = keep;
+
+    /* with a limit of 1, each job that ends closes a connection */
+
+    most = keep ? NGX_ATP_CURL_SHARD_JOBS : 1;
+
+    (void) curl_multi_setopt(shard->multi, CURLMOPT_MAXCONNECTS, most);
 }
 
 
@@ -483,8 +435,8 @@ ngx_atp_curl_destroy_shard(ngx_atp_curl_shard_t *shard)
     ERR_clear_error();
 
     while (!ngx_queue_empty(&shard->sockets)) {
-        ngx_atp_curl_free_slot(ngx_queue_data(ngx_queue_head(&shard->sockets),
-                                              ngx_connection_t, queue));
+        ngx_atp_socket_detach(ngx_queue_data(ngx_queue_head(&shard->sockets),
+                                             ngx_connection_t, queue));
     }
 
     ngx_atp_event_cancel(&shard->timer);
@@ -537,10 +489,11 @@ ngx_atp_curl_shut_down(void)
 static void
 ngx_atp_curl_run(ngx_atp_curl_shard_t *shard, curl_socket_t s, int events)
 {
-    int                  n;
-    CURLMsg             *msg;
-    CURLMcode            code;
-    ngx_atp_curl_job_t  *job;
+    int         n;
+    CURLMsg    *msg;
+    CURLMcode   code;
+
+    ngx_atp_curl_limit_idle(shard);
 
     code = curl_multi_socket_action(shard->multi, s, events, &n);
 
@@ -557,9 +510,26 @@ ngx_atp_curl_run(ngx_atp_curl_shard_t *shard, curl_socket_t s, int events)
     }
 
     while ((msg = curl_multi_info_read(shard->multi, &n))) {
-        job = ngx_atp_curl_job(msg->easy_handle);
-        job->handler(job, msg->data.result);
+        ngx_atp_curl_end(ngx_atp_curl_job(msg->easy_handle), msg->data.result);
     }
+}
+
+
+/* libcurl reports a lack of descriptors as if the peer were at fault */
+
+static void
+ngx_atp_curl_end(ngx_atp_curl_job_t *job, CURLcode code)
+{
+    if (!job->sent && job->local_fault == ngx_atp_curl_no_slot) {
+        job->obstacle = NGX_ATP_CURL_NO_SLOT;
+
+    } else if (!job->sent && job->local_fault == NULL
+               && !ngx_atp_socket_descriptors_available())
+    {
+        job->obstacle = NGX_ATP_CURL_NO_DESCRIPTOR;
+    }
+
+    job->handler(job, code);
 }
 
 
@@ -567,7 +537,6 @@ static void
 ngx_atp_curl_timer_handler(ngx_event_t *ev)
 {
     ngx_uint_t             n;
-    ngx_atp_curl_job_t    *job;
     ngx_atp_curl_shard_t  *shard;
 
     shard = ev->data;
@@ -575,8 +544,8 @@ ngx_atp_curl_timer_handler(ngx_event_t *ev)
     /* counted, because a handler may add another job that is faulty at once */
 
     for (n = shard->njobs; n && !ngx_queue_empty(&shard->faulty); n--) {
-        job = ngx_atp_curl_first_job(&shard->faulty);
-        job->handler(job, CURLE_ABORTED_BY_CALLBACK);
+        ngx_atp_curl_end(ngx_atp_curl_first_job(&shard->faulty),
+                         CURLE_ABORTED_BY_CALLBACK);
     }
 
     ngx_atp_curl_run(shard, CURL_SOCKET_TIMEOUT, 0);
@@ -659,7 +628,7 @@ ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what, void *data,
 
     if (what == CURL_POLL_REMOVE) {
         if (c) {
-            ngx_atp_curl_free_slot(c);
+            ngx_atp_socket_detach(c);
         }
 
         return 0;
@@ -674,7 +643,7 @@ ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what, void *data,
     if (c == NULL) {
         fault = ngx_atp_curl_no_slot;
 
-    } else if (ngx_atp_curl_watch(c, what) != NGX_OK) {
+    } else if (ngx_atp_socket_watch(c, what) != NGX_OK) {
         fault = "the connection cannot be polled";
 
     } else {
@@ -696,10 +665,55 @@ ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what, void *data,
 }
 
 
+/* libcurl shares no lookup under way, but a later job finds its result */
+
+static int
+ngx_atp_curl_on_lookup(void *resolver, void *reserved, void *data)
+{
+    ngx_atp_curl_job_t  *job = data;
+
+    if (job->looking_up || job->sent) {
+        return 0;
+    }
+
+    if (job->shard->nlookups == NGX_ATP_CURL_MAX_LOOKUPS) {
+        job->obstacle = NGX_ATP_CURL_LOOKING_UP;
+        return 1;
+    }
+
+    job->looking_up = 1;
+    job->shard->nlookups++;
+
+    return 0;
+}
+
+
+static void
+ngx_atp_curl_end_lookup(ngx_atp_curl_job_t *job)
+{
+    if (job->looking_up) {
+        job->looking_up = 0;
+        job->shard->nlookups--;
+    }
+}
+
+
+static int
+ngx_atp_curl_on_close(void *data, curl_socket_t s)
+{
+    ngx_atp_curl_nsockets--;
+
+    return ngx_close_socket(s);
+}
+
+
 static int
 ngx_atp_curl_on_open(void *data, curl_socket_t s, curlsocktype purpose)
 {
     ngx_atp_curl_job_t  *job = data;
+
+    ngx_atp_curl_nsockets++;
+    ngx_atp_curl_end_lookup(job);
 
     if (job->sent) {
         job->resend = 1;
@@ -734,7 +748,7 @@ ngx_atp_curl_on_request(void *data, char *remote, char *local, int remote_port,
 
     /* without a slot the answer could not be read, so nothing is sent */
 
-    if (job->socket == NULL && !ngx_atp_curl_slot_available()) {
+    if (job->socket == NULL && !ngx_atp_socket_slot_available()) {
         job->local_fault = ngx_atp_curl_no_slot;
     }
 
@@ -756,23 +770,10 @@ ngx_atp_curl_take_slot(ngx_atp_curl_shard_t *shard, curl_socket_t s)
 {
     ngx_connection_t  *c;
 
-    if (!ngx_atp_curl_slot_available()) {
-        return NULL;
-    }
-
-    c = ngx_get_connection(s, ngx_cycle->log);
+    c = ngx_atp_socket_attach(s, ngx_atp_curl_socket_handler, shard);
     if (c == NULL) {
         return NULL;
     }
-
-    /* the descriptor is libcurl's to close */
-    c->shared = 1;
-    c->data = shard;
-
-    c->read->handler = ngx_atp_curl_socket_handler;
-    c->read->log = c->log;
-    c->write->handler = ngx_atp_curl_socket_handler;
-    c->write->log = c->log;
 
     if (curl_multi_assign(shard->multi, s, c) != CURLM_OK) {
         ngx_close_connection(c);
@@ -783,72 +784,6 @@ ngx_atp_curl_take_slot(ngx_atp_curl_shard_t *shard, curl_socket_t s)
     ngx_queue_insert_tail(&shard->sockets, &c->queue);
 
     return c;
-}
-
-
-static void
-ngx_atp_curl_free_slot(ngx_connection_t *c)
-{
-    static ngx_log_t  silent;
-
-    /*
-     * libcurl 7.88 closes a socket that is still connecting before it says
-     * so, which makes epoll_ctl() fail and nginx log an alert.  This can go
-     * with the support for that version.
-     */
-
-    c->read->log = &silent;
-    c->write->log = &silent;
-
-    (void) ngx_atp_curl_watch(c, CURL_POLL_NONE);
-
-    c->read->log = c->log;
-    c->write->log = c->log;
-
-    ngx_queue_remove(&c->queue);
-    ngx_close_connection(c);
-}
-
-
-static ngx_flag_t
-ngx_atp_curl_slot_available(void)
-{
-    return ngx_cycle->free_connection_n || ngx_cycle->reusable_connections_n;
-}
-
-
-static ngx_int_t
-ngx_atp_curl_watch(ngx_connection_t *c, int what)
-{
-    ngx_int_t  reading, writing;
-
-    if (ngx_atp_curl_rests(c->read)) {
-        ngx_delete_posted_event(c->read);
-    }
-
-    reading = ngx_atp_curl_set_event(c->read, NGX_READ_EVENT,
-                                     what & CURL_POLL_IN);
-    writing = ngx_atp_curl_set_event(c->write, NGX_WRITE_EVENT,
-                                     what & CURL_POLL_OUT);
-
-    return reading == NGX_OK ? writing : reading;
-}
-
-
-/* level-triggered, since libcurl does not promise to drain a socket */
-
-static ngx_int_t
-ngx_atp_curl_set_event(ngx_event_t *ev, ngx_int_t event, ngx_flag_t wanted)
-{
-    if (wanted && !ev->active) {
-        return ngx_add_event(ev, event, NGX_LEVEL_EVENT);
-    }
-
-    if (!wanted && ev->active) {
-        return ngx_del_event(ev, event, 0);
-    }
-
-    return NGX_OK;
 }
 
 

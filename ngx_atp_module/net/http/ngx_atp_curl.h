@@ -24,6 +24,16 @@ typedef struct ngx_atp_curl_shard_s  ngx_atp_curl_shard_t;
 typedef struct ngx_atp_curl_job_s    ngx_atp_curl_job_t;
 
 
+/* why a job has ended unsent, and is to be added again after a pause */
+
+typedef enum {
+    NGX_ATP_CURL_UNHINDERED = 0,
+    NGX_ATP_CURL_NO_SLOT,               /* of worker_connections */
+    NGX_ATP_CURL_NO_DESCRIPTOR,
+    NGX_ATP_CURL_LOOKING_UP             /* other jobs look the name up */
+} ngx_atp_curl_obstacle_e;
+
+
 struct ngx_atp_curl_job_s {
     CURL                  *easy;
     void                 (*handler)(ngx_atp_curl_job_t *job, CURLcode code);
@@ -34,11 +44,14 @@ struct ngx_atp_curl_job_s {
     /* why this worker, and not the peer, ended the job; or NULL */
     const char            *local_fault;
 
+    ngx_atp_curl_obstacle_e  obstacle;
+
     ngx_atp_curl_shard_t  *shard;
     ngx_connection_t      *socket;      /* its latest, which may be gone */
     ngx_queue_t            queue;
     ngx_event_t            nudge;
 
+    unsigned               looking_up:1;
     unsigned               sent:1;      /* the peer may have the request */
     unsigned               opened:1;    /* it made a connection of its own */
     unsigned               resend:1;    /* libcurl tried to send it again */
@@ -60,7 +73,6 @@ void ngx_atp_curl_remove(ngx_atp_curl_job_t *job);
 
 /* see ngx_atp_http_rest() */
 void ngx_atp_curl_rest(ngx_atp_curl_job_t *job);
-ngx_flag_t ngx_atp_curl_read_resting(void);
 
 
 #endif /* _NGX_ATP_CURL_H_INCLUDED_ */

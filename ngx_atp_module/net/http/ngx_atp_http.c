@@ -4,8 +4,8 @@
 #include <ngx_event.h>
 
 #include "codec/ngx_atp_text.h"
-#include "net/http/ngx_atp_target.h"
-#include "net/ngx_atp_event.h"
+#include "net/http/ngx_atp_socket.h"
+#include "net/http/ngx_atp_transfer.h"
 
 
 /* small, as each transfer has both; for sending, this is libcurl's least */
@@ -16,31 +16,9 @@
 #define NGX_ATP_HTTP_MAX_HEAD        65536
 
 
-struct ngx_atp_transfer_s {
-    ngx_atp_curl_job_t   job;
-    ngx_atp_http_t      *http;
-    ngx_atp_peer_t      *peer;          /* or NULL */
-    ngx_pool_cleanup_t  *cleanup;
-
-    ngx_event_t          timer;
-    ngx_msec_t           read_timeout;
-    ngx_msec_t           active_at;
-
-    curl_off_t           body_size;
-    ngx_uint_t           body_piece;
-    size_t               body_offset;
-    size_t               head_size;
-    ngx_flag_t           stopped;
-
-    struct curl_slist    route;
-    char                 curl_error[CURL_ERROR_SIZE];
-};
-
-
 static ngx_atp_transfer_t *ngx_atp_http_create(ngx_atp_http_t *http);
-static ngx_int_t ngx_atp_http_launch(ngx_atp_transfer_t *t);
+static ngx_int_t ngx_atp_http_prepare(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_http_set_url(ngx_atp_transfer_t *t);
-static ngx_int_t ngx_atp_http_set_route(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_http_set_body(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_http_set_options(ngx_atp_transfer_t *t,
     struct curl_slist *headers);
@@ -112,6 +90,7 @@ ngx_atp_http_start(ngx_atp_http_t *http)
     http->result = NGX_ATP_HTTP_UNREACHABLE;
     http->peer = http->endpoint->target->address;
     http->reused = 0;
+    http->delay = 0;
     ngx_str_set(&http->error, "");
 
     t = ngx_atp_http_create(http);
@@ -119,22 +98,23 @@ ngx_atp_http_start(ngx_atp_http_t *http)
         return NGX_ERROR;
     }
 
-    rc = ngx_atp_http_launch(t);
+    rc = ngx_atp_http_prepare(t);
 
-    if (rc == NGX_OK) {
-        ngx_add_timer(&t->timer, http->endpoint->connect_timeout);
-        return NGX_OK;
+    if (rc != NGX_OK) {
+        ngx_atp_http_abort(http);
+        return rc;
     }
 
-    if (rc == NGX_BUSY) {
-        t->job.local_fault = "every server is down or has reached max_conns";
-        ngx_add_timer(&t->timer, 1);
-        return NGX_OK;
-    }
+    ngx_atp_connect_start(t);
 
-    ngx_atp_http_abort(http);
+    return NGX_OK;
+}
 
-    return rc;
+
+ngx_flag_t
+ngx_atp_http_body_sent(ngx_atp_http_t *http)
+{
+    return http->status && http->body == NULL;
 }
 
 
@@ -152,7 +132,7 @@ ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval)
 ngx_flag_t
 ngx_atp_http_read_resting(void)
 {
-    return ngx_atp_curl_read_resting();
+    return ngx_atp_socket_read_resting();
 }
 
 
@@ -249,7 +229,7 @@ ngx_atp_http_create(ngx_atp_http_t *http)
 
 
 static ngx_int_t
-ngx_atp_http_launch(ngx_atp_transfer_t *t)
+ngx_atp_http_prepare(ngx_atp_transfer_t *t)
 {
     ngx_int_t           rc;
     ngx_atp_http_t     *http;
@@ -261,16 +241,11 @@ ngx_atp_http_launch(ngx_atp_transfer_t *t)
 
     rc = ngx_atp_headers_build(http, &headers);
 
-    if (rc == NGX_OK && target->upstream) {
-        rc = ngx_atp_peer_take(http, target->upstream, &t->peer);
-    }
-
     if (rc != NGX_OK) {
         return rc;
     }
 
     if (ngx_atp_http_set_url(t) != NGX_OK
-        || ngx_atp_http_set_route(t) != NGX_OK
         || ngx_atp_http_set_body(t) != NGX_OK
         || ngx_atp_http_set_options(t, headers) != NGX_OK
         || (target->tls
@@ -279,9 +254,7 @@ ngx_atp_http_launch(ngx_atp_transfer_t *t)
         return NGX_ERROR;
     }
 
-    /* libcurl cannot tell our certificates apart, so endpoints stay apart */
-
-    return ngx_atp_curl_add(&t->job, target);
+    return NGX_OK;
 }
 
 
@@ -319,43 +292,6 @@ ngx_atp_http_set_url(ngx_atp_transfer_t *t)
     *p = '\0';
 
     return curl_easy_setopt(t->job.easy, CURLOPT_URL, url) ? NGX_ERROR : NGX_OK;
-}
-
-
-/* where to connect, if that is not the host that the request names */
-
-static ngx_int_t
-ngx_atp_http_set_route(ngx_atp_transfer_t *t)
-{
-    u_char          *rule;
-    CURLcode         code;
-    ngx_atp_http_t  *http;
-
-    http = t->http;
-
-    if (t->peer == NULL && http->endpoint->host.len == 0) {
-        return NGX_OK;
-    }
-
-    if (t->peer && ngx_strncasecmp(http->peer.data, (u_char *) "unix:", 5) == 0)
-    {
-        code = curl_easy_setopt(t->job.easy, CURLOPT_UNIX_SOCKET_PATH,
-                                http->peer.data + 5);
-
-        return code ? NGX_ERROR : NGX_OK;
-    }
-
-    rule = ngx_pnalloc(http->pool, sizeof("::") + http->peer.len);
-    if (rule == NULL) {
-        return NGX_ERROR;
-    }
-
-    ngx_sprintf(rule, "::%V%Z", &http->peer);
-    t->route.data = (char *) rule;
-
-    code = curl_easy_setopt(t->job.easy, CURLOPT_CONNECT_TO, &t->route);
-
-    return code ? NGX_ERROR : NGX_OK;
 }
 
 
@@ -546,6 +482,8 @@ ngx_atp_http_free_send_buffer(ngx_atp_transfer_t *t)
         == CURLE_OK
         && sent == t->body_size)
     {
+        t->http->body = NULL;
+
         (void) curl_easy_setopt(t->job.easy, CURLOPT_UPLOAD_BUFFERSIZE,
                                 NGX_ATP_HTTP_SEND_BUFFER);
     }
@@ -584,6 +522,11 @@ ngx_atp_http_on_end(ngx_atp_curl_job_t *job, CURLcode code)
     ngx_atp_http_result_e   result;
 
     t = ngx_atp_http_transfer(job);
+
+    if (job->obstacle) {
+        ngx_atp_connect_pause(t);
+        return;
+    }
 
     if (t->stopped) {
         ngx_atp_http_finish(t, NGX_ATP_HTTP_STOPPED, NULL);
@@ -733,6 +676,8 @@ ngx_atp_http_release(ngx_atp_transfer_t *t, ngx_flag_t failed)
     }
 
     ngx_atp_event_cancel(&t->timer);
+    ngx_atp_event_cancel(&t->pause);
+    ngx_atp_account_release(&t->ticket);
 
     t->cleanup->handler = NULL;
     t->http->transfer = NULL;

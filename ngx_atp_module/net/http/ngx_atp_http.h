@@ -53,7 +53,18 @@ typedef struct {
     ngx_str_t                 groups;
     ngx_str_t                 chat_id;
     ngx_str_t                 traceparent;
+    ngx_str_t                 user_id;      /* whose share of the account */
 } ngx_atp_caller_t;
+
+
+/* what a transfer takes from the account's outbound connections */
+
+typedef enum {
+    NGX_ATP_TAKE_ONE = 0,
+    NGX_ATP_TAKE_TWO,                       /* one is for another transfer */
+    NGX_ATP_TAKE_NONE,                      /* the caller has taken one */
+    NGX_ATP_TAKE_MODULES_OWN                /* holders of others wait for it */
+} ngx_atp_take_e;
 
 
 typedef enum {
@@ -80,6 +91,7 @@ struct ngx_atp_http_s {
     ngx_str_t                 prefer_peer;  /* an earlier transfer's "peer" */
     ngx_array_t              *avoid_peers;  /* of the same, or NULL */
     ngx_msec_t                read_timeout; /* 0: the endpoint's */
+    ngx_atp_take_e            take;
 
     ngx_int_t               (*on_head)(ngx_atp_http_t *http);   /* or NULL */
     ngx_int_t               (*on_data)(ngx_atp_http_t *http, u_char *bytes,
@@ -93,6 +105,7 @@ struct ngx_atp_http_s {
     ngx_str_t                 peer;
     ngx_str_t                 error;        /* for the error log */
     ngx_flag_t                reused;       /* a kept-alive connection */
+    ngx_msec_t                delay;        /* the wait for a connection */
 
     ngx_atp_transfer_t       *transfer;
 };
@@ -112,9 +125,19 @@ void ngx_atp_http_exit_worker(ngx_cycle_t *cycle);
  * endpoint's headers win over "headers".  NGX_DECLINED: a header's value
  * holds a control character, or its name is no token.  After anything but
  * NGX_OK no handler fires.  A body is application/json unless a header says
- * otherwise, and its pieces must last until the transfer ends.
+ * otherwise, and its pieces must last until the transfer ends, or until
+ * ngx_atp_http_body_sent().
+ *
+ * While the worker is short of connections or descriptors, the transfer waits
+ * and none of its timeouts runs.
  */
 ngx_int_t ngx_atp_http_start(ngx_atp_http_t *http);
+
+/* whether the transfer is in that wait */
+ngx_flag_t ngx_atp_http_waiting(ngx_atp_http_t *http);
+
+/* whether the answer has begun and the body will not be read again */
+ngx_flag_t ngx_atp_http_body_sent(ngx_atp_http_t *http);
 
 /*
  * Takes the transfer out of epoll, for a reader that passes data on only once

@@ -32,6 +32,7 @@ typedef struct {
 
     ngx_event_t                  timer;
     ngx_msec_t                   time_left;   /* while a person is asked */
+    ngx_flag_t                   extended;    /* by its wait for a connection */
 
     size_t                       reported;
     ngx_uint_t                   elicited;
@@ -653,11 +654,27 @@ ngx_atp_mcp_call_relisted(ngx_atp_mcp_listing_t *listing)
 static void
 ngx_atp_mcp_call_timeout(ngx_event_t *ev)
 {
+    ngx_msec_t           delay;
     ngx_atp_run_t       *run;
     ngx_atp_mcp_call_t  *call;
 
     call = ev->data;
     run = call->run;
+
+    /* the time that this worker had no connection for it does not count */
+
+    delay = ngx_atp_mcp_request_delay(&call->request);
+
+    if (delay == NGX_TIMER_INFINITE) {
+        ngx_add_timer(ev, call->time_left);
+        return;
+    }
+
+    if (delay && !call->extended) {
+        call->extended = 1;
+        ngx_add_timer(ev, ngx_min(delay, call->time_left));
+        return;
+    }
 
     ngx_log_error(NGX_LOG_WARN, run->log, 0,
                   "atp: call of \"%V\" at \"%V\" has timed out after %M ms; "

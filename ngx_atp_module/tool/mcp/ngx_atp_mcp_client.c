@@ -1,9 +1,12 @@
 
 #include "tool/mcp/ngx_atp_mcp_client.h"
+#include "net/ngx_atp_account.h"
 
 
 /* some servers send the head of their stream only with its first event */
 #define NGX_ATP_MCP_OPEN_TIMEOUT  500
+
+#define NGX_ATP_MCP_YIELD_CHECK   250
 
 #define NGX_ATP_MCP_MAX_QUOTED    160
 
@@ -14,6 +17,8 @@ static void ngx_atp_mcp_client_switch(ngx_atp_mcp_client_t *client,
     const ngx_atp_mcp_session_t *session);
 static ngx_flag_t ngx_atp_mcp_client_listen(ngx_atp_mcp_client_t *client);
 static void ngx_atp_mcp_client_listening(ngx_atp_mcp_exchange_t *ex);
+static void ngx_atp_mcp_client_yield(ngx_event_t *ev);
+static ngx_flag_t ngx_atp_mcp_client_can_lend(ngx_atp_mcp_client_t *client);
 static void ngx_atp_mcp_client_heard_all(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_client_heard(ngx_atp_mcp_exchange_t *ex,
     ngx_pool_t *pool, ngx_atp_json_t *message);
@@ -47,6 +52,9 @@ static void ngx_atp_mcp_request_report(ngx_event_t *ev);
 #define ngx_atp_mcp_calling(request)                                          \
     (!(request)->ended && (request)->exchange && (request)->on_elicit)
 
+#define ngx_atp_mcp_lacks_connection(ex)                                      \
+    ((ex) && ngx_atp_http_waiting(&(ex)->http))
+
 
 ngx_int_t
 ngx_atp_mcp_client_init(ngx_atp_mcp_client_t *client, ngx_atp_link_t *link)
@@ -68,6 +76,8 @@ ngx_atp_mcp_client_init(ngx_atp_mcp_client_t *client, ngx_atp_link_t *link)
     client->event.data = client;
     client->event.log = link->log;
 
+    ngx_atp_event_init(&client->yield, ngx_atp_mcp_client_yield, client);
+
     ngx_queue_init(&client->requests);
     ngx_atp_mcp_session_load(link->pool, &link->session, &client->session);
 
@@ -81,6 +91,7 @@ ngx_atp_mcp_client_cleanup(void *data)
     ngx_atp_mcp_client_t  *client = data;
 
     ngx_atp_event_cancel(&client->event);
+    ngx_atp_event_cancel(&client->yield);
     ngx_atp_mcp_exchange_close(client->handshake);
     ngx_atp_mcp_exchange_close(client->listener);
 }
@@ -108,7 +119,13 @@ ngx_atp_mcp_client_advance(ngx_event_t *ev)
     client = ev->data;
 
     if (ev->timedout && client->listening == NGX_ATP_MCP_OPENING) {
-        client->listening = NGX_ATP_MCP_LISTENING;
+
+        if (ngx_atp_mcp_lacks_connection(client->listener)) {
+            ngx_add_timer(ev, NGX_ATP_MCP_OPEN_TIMEOUT);
+
+        } else {
+            client->listening = NGX_ATP_MCP_LISTENING;
+        }
     }
 
     ev->timedout = 0;
@@ -228,6 +245,9 @@ ngx_atp_mcp_client_listen(ngx_atp_mcp_client_t *client)
         return 1;
     }
 
+    /* or listeners could take all connections, and leave none to the calls */
+
+    ex->take = NGX_ATP_TAKE_TWO;
     ex->read_timeout = NGX_ATP_MCP_NO_TIMEOUT;
     ex->on_open = ngx_atp_mcp_client_listening;
     ex->on_message = ngx_atp_mcp_client_heard;
@@ -238,8 +258,72 @@ ngx_atp_mcp_client_listen(ngx_atp_mcp_client_t *client)
     client->listening = NGX_ATP_MCP_OPENING;
 
     ngx_add_timer(&client->event, NGX_ATP_MCP_OPEN_TIMEOUT);
+    ngx_add_timer(&client->yield, NGX_ATP_MCP_YIELD_CHECK);
 
     return 0;
+}
+
+
+/* a listener stays open between calls only while nobody needs its connection */
+
+static void
+ngx_atp_mcp_client_yield(ngx_event_t *ev)
+{
+    ngx_flag_t              needed;
+    ngx_queue_t            *q;
+    ngx_atp_mcp_client_t   *client;
+    ngx_atp_mcp_request_t  *request;
+
+    client = ev->data;
+
+    if (client->listener == NULL) {
+        return;
+    }
+
+    needed = (client->listening == NGX_ATP_MCP_OPENING);
+
+    ngx_atp_mcp_each_request(q, client) {
+        request = ngx_atp_mcp_queued(q);
+
+        if (!ngx_atp_mcp_lacks_connection(request->exchange)) {
+            needed = 1;
+        }
+    }
+
+    if (needed || !ngx_atp_account_awaited(NGX_ATP_OUTBOUND)) {
+        ngx_add_timer(ev, NGX_ATP_MCP_YIELD_CHECK);
+        return;
+    }
+
+    ngx_atp_mcp_exchange_close(client->listener);
+
+    client->listener = NULL;
+    client->listening = NGX_ATP_MCP_NOT_LISTENING;
+}
+
+
+/* whether the second of the listener's two connections is free */
+
+static ngx_flag_t
+ngx_atp_mcp_client_can_lend(ngx_atp_mcp_client_t *client)
+{
+    ngx_queue_t             *q;
+    ngx_atp_mcp_exchange_t  *ex;
+
+    if (client->listener == NULL || client->listening != NGX_ATP_MCP_LISTENING)
+    {
+        return 0;
+    }
+
+    ngx_atp_mcp_each_request(q, client) {
+        ex = (ngx_atp_mcp_queued(q))->exchange;
+
+        if (ex && ex->take == NGX_ATP_TAKE_NONE) {
+            return 0;
+        }
+    }
+
+    return 1;
 }
 
 
@@ -418,6 +502,10 @@ ngx_atp_mcp_request_dispatch(ngx_atp_mcp_request_t *request)
         return;
     }
 
+    if (ngx_atp_mcp_client_can_lend(client)) {
+        ex->take = NGX_ATP_TAKE_NONE;
+    }
+
     ex->read_timeout = request->on_elicit ? NGX_ATP_MCP_NO_TIMEOUT : 0;
     ex->on_message = ngx_atp_mcp_request_heard;
     ex->on_done = ngx_atp_mcp_request_done;
@@ -562,10 +650,41 @@ ngx_atp_mcp_request_report(ngx_event_t *ev)
 }
 
 
+ngx_msec_t
+ngx_atp_mcp_request_delay(ngx_atp_mcp_request_t *request)
+{
+    ngx_atp_mcp_client_t  *client = request->client;
+
+    if (client == NULL) {
+        return 0;
+    }
+
+    if (request->exchange == NULL) {
+        return ngx_atp_mcp_lacks_connection(client->handshake)
+               || ngx_atp_mcp_lacks_connection(client->listener)
+               ? NGX_TIMER_INFINITE : 0;
+    }
+
+    if (ngx_atp_mcp_lacks_connection(request->exchange)) {
+        return NGX_TIMER_INFINITE;
+    }
+
+    /* a call on a lent connection has waited for the listener instead */
+
+    if (request->exchange->take == NGX_ATP_TAKE_NONE && client->listener) {
+        return client->listener->http.delay;
+    }
+
+    return request->exchange->http.delay;
+}
+
+
 ngx_flag_t
 ngx_atp_mcp_request_wind_down(ngx_atp_mcp_request_t *request)
 {
-    if (request->exchange == NULL || !request->exchange->started) {
+    if (request->exchange == NULL || !request->exchange->started
+        || ngx_atp_mcp_lacks_connection(request->exchange))
+    {
         return 0;
     }
 
@@ -582,7 +701,7 @@ ngx_atp_mcp_request_cancel(ngx_atp_mcp_request_t *request)
     ngx_atp_mcp_exchange_t  *ex;
 
     ex = request->exchange;
-    sent = ex && ex->started;
+    sent = ex && ex->started && !ngx_atp_mcp_lacks_connection(ex);
 
     /* a stateless server takes the closed connection as the cancel */
 

@@ -40,6 +40,7 @@ typedef struct {
 
     ngx_atp_mcp_exchange_t  *listener;
     ngx_atp_mcp_listener_e   listening;
+    ngx_event_t              yield;        /* closes a listener that is idle */
 } ngx_atp_mcp_client_t;
 
 
@@ -95,6 +96,9 @@ ngx_int_t ngx_atp_mcp_client_redactor(ngx_atp_mcp_client_t *client,
 
 void ngx_atp_mcp_request_send(ngx_atp_mcp_request_t *request,
     ngx_atp_mcp_client_t *client);
+
+/* its wait for a connection; NGX_TIMER_INFINITE while that lasts */
+ngx_msec_t ngx_atp_mcp_request_delay(ngx_atp_mcp_request_t *request);
 
 /* returns whether it may have arrived; if so, it is not sent again */
 ngx_flag_t ngx_atp_mcp_request_wind_down(ngx_atp_mcp_request_t *request);

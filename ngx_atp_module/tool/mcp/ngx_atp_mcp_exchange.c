@@ -181,6 +181,7 @@ ngx_atp_mcp_exchange_copy(ngx_atp_mcp_exchange_t *ex,
 
     if (copy == NULL
         || ngx_atp_text_copy(pool, &copy->user, &caller->user) != NGX_OK
+        || ngx_atp_text_copy(pool, &copy->user_id, &caller->user_id) != NGX_OK
         || ngx_atp_text_copy(pool, &copy->groups, &caller->groups) != NGX_OK
         || ngx_atp_text_copy(pool, &copy->chat_id, &caller->chat_id) != NGX_OK)
     {
@@ -334,6 +335,7 @@ ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex)
     http->prefer_peer = ex->session.peer;
     http->avoid_peers = &ex->dead_peers;
     http->read_timeout = ex->read_timeout;
+    http->take = ex->take;
     http->on_head = ngx_atp_mcp_exchange_head;
     http->on_data = ngx_atp_mcp_exchange_data;
     http->on_done = ngx_atp_mcp_exchange_done;
@@ -576,6 +578,7 @@ ngx_atp_mcp_post(ngx_atp_link_t *link, const ngx_atp_mcp_session_t *session,
 
     if (ex) {
         ex->read_timeout = NGX_ATP_MCP_POST_TIMEOUT;
+        ex->take = NGX_ATP_TAKE_MODULES_OWN;
         ex->on_done = ngx_atp_mcp_post_done;
 
         ngx_atp_mcp_posts++;

@@ -35,6 +35,7 @@ struct ngx_atp_mcp_exchange_s {
     void                   (*on_done)(ngx_atp_mcp_exchange_t *exchange);
     void                    *data;
     ngx_msec_t               read_timeout;   /* 0: the endpoint's */
+    ngx_atp_take_e           take;
     ngx_flag_t               last_try;       /* go on to no other peer */
 
     /* what came of it; "reader.response" and "http.status" too */

@@ -2,12 +2,12 @@
 
 import base64
 import contextlib
-import re
 import select
 import socket
 import socketserver
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -205,35 +205,39 @@ def test_read_timeout_limits_a_silence_and_not_the_whole_answer(nginx, model):
     assert (turn.text, len(turn.of("agent.retry"))) == ("a" * 10, 1)
 
 
-def test_without_worker_connections_a_call_stays_unsent_and_later_ones_work(nginx, model):
-    node = nginx(connections=32, model="retry_tries 10; retry_delay 200ms;")
-    node.allow_log(r"32 worker_connections are not enough")
-    model.respond(lambda _: [Status(503, {})])
+@pytest.mark.parametrize(
+    "limit",
+    [{"connections": 32}, {"main": "worker_rlimit_nofile 40;"}],
+    ids=["connections", "descriptors"],
+)
+def test_a_call_waits_while_visitors_hold_all_there_is_and_loses_no_try(nginx, model, limit):
+    node = nginx(**limit, model="retry_tries 2; retry_delay 1s;")
+    node.allow_log(r"worker_connections are not enough|Too many open files|worker_rlimit_nofile")
+    model.reply(gate := Gate(), Reset())
+    model.reply("Hi")
     chat = node.chat()
+    stream = chat.stream()
     turn_id = chat.send("Hello")
-
-    def unsent():
-        return len(re.findall(r"\D worker_connections are not enough", node.log))
+    gate.wait()
 
     with contextlib.ExitStack() as visitors:
 
-        def crowd_in():
-            for _ in range(8):
+        def crowd_in(count):
+            for _ in range(count):
                 visitor = visitors.enter_context(socket.create_connection(("127.0.0.1", node.port)))
                 with contextlib.suppress(ConnectionError):
                     visitor.sendall(b"GET / HTTP/1.1\r\n")
-            return unsent()
 
-        wait_until(crowd_in, "an attempt that finds no slot")
+        crowd_in(40)
+        node.wait_log(r"worker_connections are not enough|Too many open files")
+        gate.release()
+        stream.wait("agent.retry")
+        crowd_in(2)
+        time.sleep(1.5)  # past the pause before the second try
+        assert len(model.requests) == 1
 
-    recovered = Gate()
-    recovered.release()
-    model.reply(recovered, "Hi")
-    recovered.wait()
-
-    turn = chat.via(node.api(headers={})).wait(turn_id)
-    assert turn.outcome == "completed"
-    assert len(model.requests) == 1 + len(turn.of("agent.retry")) - unsent()
+    turn = stream.turn(turn_id)
+    assert (turn.text, len(turn.of("agent.retry")), len(model.requests)) == ("Hi", 1, 2)
 
 
 def test_worker_shutdown_timeout_ends_a_call_in_flight(nginx, model):

@@ -1,0 +1,207 @@
+
+/*
+ * A transfer's way to libcurl: its turn in the account, its peer, and the
+ * pauses while the worker has no socket for it.
+ */
+
+
+#include "net/http/ngx_atp_transfer.h"
+
+
+#define NGX_ATP_CONNECT_PAUSE  50
+
+
+static ngx_int_t ngx_atp_connect_take(ngx_atp_transfer_t *t);
+static void ngx_atp_connect_granted(ngx_atp_ticket_t *ticket);
+static void ngx_atp_connect_pause_over(ngx_event_t *ev);
+static void ngx_atp_connect(ngx_atp_transfer_t *t);
+static ngx_int_t ngx_atp_connect_choose_peer(ngx_atp_transfer_t *t);
+static ngx_int_t ngx_atp_connect_set_route(ngx_atp_transfer_t *t);
+
+
+void
+ngx_atp_connect_start(ngx_atp_transfer_t *t)
+{
+    t->started = ngx_current_msec;
+
+    ngx_atp_event_init(&t->pause, ngx_atp_connect_pause_over, t);
+    ngx_atp_ticket_init(&t->ticket, NGX_ATP_OUTBOUND, ngx_atp_connect_granted,
+                        t);
+
+    if (ngx_atp_connect_take(t) == NGX_OK) {
+        ngx_atp_connect(t);
+    }
+}
+
+
+static ngx_int_t
+ngx_atp_connect_take(ngx_atp_transfer_t *t)
+{
+    ngx_str_t       *user;
+    ngx_atp_http_t  *http;
+
+    http = t->http;
+    user = NULL;
+
+    if (http->caller && http->caller->user_id.len) {
+        user = &http->caller->user_id;
+    }
+
+    switch (http->take) {
+
+    case NGX_ATP_TAKE_NONE:
+        return NGX_OK;
+
+    case NGX_ATP_TAKE_TWO:
+        return ngx_atp_account_take(&t->ticket, user, 2);
+
+    case NGX_ATP_TAKE_MODULES_OWN:
+        return ngx_atp_account_take(&t->ticket, NULL, 1);
+
+    default:
+        return ngx_atp_account_take(&t->ticket, user, 1);
+    }
+}
+
+
+static void
+ngx_atp_connect_granted(ngx_atp_ticket_t *ticket)
+{
+    ngx_atp_connect(ticket->data);
+}
+
+
+ngx_flag_t
+ngx_atp_http_waiting(ngx_atp_http_t *http)
+{
+    ngx_atp_transfer_t  *t = http->transfer;
+
+    return t && (t->ticket.wanted || t->job.obstacle == NGX_ATP_CURL_NO_SLOT
+                 || t->job.obstacle == NGX_ATP_CURL_NO_DESCRIPTOR);
+}
+
+
+void
+ngx_atp_connect_pause(ngx_atp_transfer_t *t)
+{
+    ngx_atp_curl_remove(&t->job);
+
+    t->curl_error[0] = '\0';
+
+    ngx_add_timer(&t->pause, NGX_ATP_CONNECT_PAUSE);
+
+    /* a slow lookup counts towards connect_timeout, whoever has started it */
+
+    if (t->job.obstacle == NGX_ATP_CURL_LOOKING_UP) {
+        return;
+    }
+
+    ngx_atp_event_cancel(&t->timer);
+
+    if (!t->warned) {
+        t->warned = 1;
+
+        ngx_log_error(NGX_LOG_WARN, t->http->log, 0,
+                      "atp: %s not enough; the request to \"%V\" waits",
+                      t->job.obstacle == NGX_ATP_CURL_NO_SLOT
+                      ? "worker_connections are" : "worker_rlimit_nofile is",
+                      &t->http->peer);
+    }
+}
+
+
+static void
+ngx_atp_connect_pause_over(ngx_event_t *ev)
+{
+    ngx_atp_connect(ev->data);
+}
+
+
+static void
+ngx_atp_connect(ngx_atp_transfer_t *t)
+{
+    ngx_int_t        rc;
+    ngx_atp_http_t  *http;
+
+    http = t->http;
+
+    if (!t->timer.timer_set) {
+        http->delay = ngx_current_msec - t->started;
+        ngx_add_timer(&t->timer, http->endpoint->connect_timeout);
+    }
+
+    rc = ngx_atp_connect_choose_peer(t);
+
+    /* libcurl cannot tell our certificates apart, so endpoints stay apart */
+
+    if (rc == NGX_OK) {
+        rc = ngx_atp_curl_add(&t->job, http->endpoint->target);
+    }
+
+    if (rc == NGX_OK) {
+        return;
+    }
+
+    t->job.local_fault = rc == NGX_BUSY
+                         ? "every server is down or has reached max_conns"
+                         : "out of memory";
+
+    ngx_atp_event_schedule(&t->timer, 1);
+}
+
+
+static ngx_int_t
+ngx_atp_connect_choose_peer(ngx_atp_transfer_t *t)
+{
+    ngx_int_t            rc;
+    ngx_atp_upstream_t  *upstream;
+
+    upstream = t->http->endpoint->target->upstream;
+
+    if (upstream && t->peer == NULL) {
+        rc = ngx_atp_peer_take(t->http, upstream, &t->peer);
+
+        if (rc != NGX_OK) {
+            return rc;
+        }
+    }
+
+    return ngx_atp_connect_set_route(t);
+}
+
+
+/* where to connect, if that is not the host that the request names */
+
+static ngx_int_t
+ngx_atp_connect_set_route(ngx_atp_transfer_t *t)
+{
+    u_char          *rule;
+    CURLcode         code;
+    ngx_atp_http_t  *http;
+
+    http = t->http;
+
+    if (t->route.data || (t->peer == NULL && http->endpoint->host.len == 0)) {
+        return NGX_OK;
+    }
+
+    if (t->peer && ngx_strncasecmp(http->peer.data, (u_char *) "unix:", 5) == 0)
+    {
+        code = curl_easy_setopt(t->job.easy, CURLOPT_UNIX_SOCKET_PATH,
+                                http->peer.data + 5);
+
+        return code ? NGX_ERROR : NGX_OK;
+    }
+
+    rule = ngx_pnalloc(http->pool, sizeof("::") + http->peer.len);
+    if (rule == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_sprintf(rule, "::%V%Z", &http->peer);
+    t->route.data = (char *) rule;
+
+    code = curl_easy_setopt(t->job.easy, CURLOPT_CONNECT_TO, &t->route);
+
+    return code ? NGX_ERROR : NGX_OK;
+}

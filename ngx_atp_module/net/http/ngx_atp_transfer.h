@@ -1,0 +1,50 @@
+
+/*
+ * One transfer, as the files of net/http/ share it.  It lives in the pool of
+ * its ngx_atp_http_t.
+ */
+
+
+#ifndef _NGX_ATP_TRANSFER_H_INCLUDED_
+#define _NGX_ATP_TRANSFER_H_INCLUDED_
+
+
+#include "net/http/ngx_atp_target.h"
+#include "net/ngx_atp_account.h"
+#include "net/ngx_atp_event.h"
+
+
+struct ngx_atp_transfer_s {
+    ngx_atp_curl_job_t   job;
+    ngx_atp_http_t      *http;
+    ngx_atp_peer_t      *peer;          /* or NULL */
+    ngx_pool_cleanup_t  *cleanup;
+
+    ngx_atp_ticket_t     ticket;
+    ngx_event_t          pause;
+    ngx_msec_t           started;
+    ngx_flag_t           warned;        /* the log has told of a shortage */
+
+    ngx_event_t          timer;
+    ngx_msec_t           read_timeout;
+    ngx_msec_t           active_at;
+
+    curl_off_t           body_size;
+    ngx_uint_t           body_piece;
+    size_t               body_offset;
+    size_t               head_size;
+    ngx_flag_t           stopped;
+
+    struct curl_slist    route;
+    char                 curl_error[CURL_ERROR_SIZE];
+};
+
+
+/* a failure is reported by "timer", so no handler fires from within these */
+void ngx_atp_connect_start(ngx_atp_transfer_t *t);
+
+/* after the job has met an obstacle: nothing was sent, and it is tried again */
+void ngx_atp_connect_pause(ngx_atp_transfer_t *t);
+
+
+#endif /* _NGX_ATP_TRANSFER_H_INCLUDED_ */
