@@ -17,6 +17,7 @@ static char *ngx_atp_conf_protocol(ngx_conf_t *cf, ngx_command_t *cmd,
 static char *ngx_atp_conf_price(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 static char *ngx_atp_conf_one_price(ngx_conf_t *cf, ngx_str_t *value,
     int64_t *price);
+static int64_t ngx_atp_conf_usual_cache_write(ngx_atp_model_conf_t *model);
 static char *ngx_atp_conf_body(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 static char *ngx_atp_conf_retry_delay(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
@@ -120,6 +121,7 @@ ngx_atp_conf_model(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     model->dialect.producer = model->name;
     model->dialect.max_output_tokens = NGX_CONF_UNSET;
     model->context_window = NGX_CONF_UNSET;
+    model->cache_write_price = NGX_CONF_UNSET;
     model->retry_tries = NGX_CONF_UNSET;
 
     tables[0].conf = model;
@@ -155,10 +157,10 @@ ngx_atp_conf_price(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_atp_model_conf_t  *model = conf;
 
-    ngx_str_t             input, output, cached;
+    ngx_str_t             input, output, cached, cache_write;
     ngx_atp_conf_param_t  params[] = {
         { "input", &input }, { "output", &output }, { "cached", &cached },
-        { NULL, NULL }
+        { "cache_write", &cache_write }, { NULL, NULL }
     };
 
     if (model->priced) {
@@ -182,6 +184,13 @@ ngx_atp_conf_price(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return NGX_CONF_ERROR;
     }
 
+    if (cache_write.data
+        && ngx_atp_conf_one_price(cf, &cache_write, &model->cache_write_price)
+           != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
     return ngx_atp_conf_one_price(cf, cached.data ? &cached : &input,
                                   &model->cached_price);
 }
@@ -196,6 +205,23 @@ ngx_atp_conf_one_price(ngx_conf_t *cf, ngx_str_t *value, int64_t *price)
 
     return (*price > NGX_ATP_MAX_PRICE)
            ? ngx_atp_conf_invalid(cf, value, "at most 1000000") : NGX_CONF_OK;
+}
+
+
+/* Anthropic and OpenAI both add a quarter; Anthropic doubles it for an hour */
+
+static int64_t
+ngx_atp_conf_usual_cache_write(ngx_atp_model_conf_t *model)
+{
+    ngx_atp_json_t  *control;
+
+    control = ngx_atp_json_get(model->dialect.body, "cache_control");
+
+    if (ngx_atp_text_is(ngx_atp_json_text(control, "ttl"), "1h")) {
+        return model->input_price * 2;
+    }
+
+    return model->input_price * 5 / 4;
 }
 
 
@@ -304,6 +330,8 @@ ngx_atp_conf_model_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_conf_init_value(dialect->max_output_tokens, 0);
     ngx_conf_init_value(model->context_window, 0);
     ngx_conf_init_value(model->retry_tries, 3);
+    ngx_conf_init_value(model->cache_write_price,
+                        ngx_atp_conf_usual_cache_write(model));
 
     if (model->context_window
         && dialect->max_output_tokens >= model->context_window)

@@ -798,6 +798,7 @@ function foldAgentEvent(turn, agent, event) {
       break;
     case 'agent.done':
       agent.status = data.status;
+      agent.model = event.ext?.model ?? agent.model;
       break;
     default:
       if ('call_id' in data) {

@@ -10,6 +10,7 @@
 #define NGX_ATP_ANTHROPIC_MAX_TOKENS  16384
 
 
+static int64_t ngx_atp_anthropic_default_cap(const ngx_atp_dialect_t *dialect);
 static void ngx_atp_anthropic_options(ngx_atp_composer_t *composer,
     ngx_atp_buf_t *out);
 static void ngx_atp_anthropic_function(ngx_atp_buf_t *out,
@@ -53,6 +54,7 @@ const ngx_atp_protocol_t  ngx_atp_anthropic = {
                      "\"input_schema\":{\"type\":\"object\","
                      "\"properties\":{}}}",
     .ordered = 1,
+    .default_cap = ngx_atp_anthropic_default_cap,
     .write_options = ngx_atp_anthropic_options,
     .write_function = ngx_atp_anthropic_function,
     .write_history = ngx_atp_anthropic_history,
@@ -68,21 +70,23 @@ const ngx_atp_protocol_t  ngx_atp_anthropic = {
  */
 
 
+static int64_t
+ngx_atp_anthropic_default_cap(const ngx_atp_dialect_t *dialect)
+{
+    return NGX_ATP_ANTHROPIC_MAX_TOKENS
+           + ngx_atp_reader_tokens(ngx_atp_json_get(dialect->body, "thinking"),
+                                   "budget_tokens", 0);
+}
+
+
 static void
 ngx_atp_anthropic_options(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
 {
     int64_t                   cap;
-    ngx_atp_json_t           *thinking;
     const ngx_atp_dialect_t  *dialect;
 
     dialect = composer->dialect;
-    thinking = ngx_atp_json_get(dialect->body, "thinking");
-    cap = dialect->max_output_tokens;
-
-    if (cap == 0) {
-        cap = NGX_ATP_ANTHROPIC_MAX_TOKENS
-              + ngx_atp_reader_tokens(thinking, "budget_tokens", 0);
-    }
+    cap = ngx_atp_model_output_cap(dialect);
 
     /* "cache_control" at the top caches the whole request for the next step */
 
@@ -446,16 +450,16 @@ ngx_atp_anthropic_usage(ngx_atp_reader_t *reader, ngx_atp_json_t *holder)
 
     reader->fresh_tokens = ngx_atp_reader_tokens(usage, "input_tokens",
                                                  reader->fresh_tokens);
-    reader->written_tokens = ngx_atp_reader_tokens(usage,
+    answer->written_tokens = ngx_atp_reader_tokens(usage,
                                                   "cache_creation_input_tokens",
-                                                  reader->written_tokens);
+                                                  answer->written_tokens);
     answer->cached_tokens = ngx_atp_reader_tokens(usage,
                                                   "cache_read_input_tokens",
                                                   answer->cached_tokens);
     answer->output_tokens = ngx_atp_reader_tokens(usage, "output_tokens",
                                                   answer->output_tokens);
 
-    answer->input_tokens = reader->fresh_tokens + reader->written_tokens
+    answer->input_tokens = reader->fresh_tokens + answer->written_tokens
                            + answer->cached_tokens;
 }
 

@@ -38,6 +38,32 @@ ngx_atp_model_key_header(const ngx_atp_protocol_t *protocol)
 }
 
 
+int64_t
+ngx_atp_model_output_cap(const ngx_atp_dialect_t *dialect)
+{
+    int64_t       cap;
+    const char  **name;
+
+    static const char  *names[] = {
+        "max_tokens", "max_completion_tokens", "max_output_tokens", NULL
+    };
+
+    for (name = names; *name; name++) {
+        cap = ngx_atp_reader_tokens(dialect->body, *name, 0);
+
+        if (cap > 0) {
+            return cap;
+        }
+    }
+
+    if (dialect->max_output_tokens == 0 && dialect->protocol->default_cap) {
+        return dialect->protocol->default_cap(dialect);
+    }
+
+    return dialect->max_output_tokens;
+}
+
+
 ngx_int_t
 ngx_atp_model_request(ngx_pool_t *pool, const ngx_atp_dialect_t *dialect,
     const ngx_atp_prompt_t *prompt, ngx_atp_model_request_t *request)

@@ -131,7 +131,8 @@ struct ngx_atp_answer_s {
 
     /* current at any time; 0 where the provider has not said */
     int64_t                    input_tokens;   /* the cached ones included */
-    int64_t                    cached_tokens;
+    int64_t                    cached_tokens;  /* read from a cache */
+    int64_t                    written_tokens; /* written to one */
     int64_t                    output_tokens;
     size_t                     output_bytes;   /* text, reasoning, arguments */
 
@@ -144,6 +145,9 @@ const ngx_atp_protocol_t *ngx_atp_model_protocol(const ngx_str_t *name);
 
 /* the header that carries the key; empty for a bearer token */
 const ngx_str_t *ngx_atp_model_key_header(const ngx_atp_protocol_t *protocol);
+
+/* the most tokens that a request lets its answer have; 0 if it sets no cap */
+int64_t ngx_atp_model_output_cap(const ngx_atp_dialect_t *dialect);
 
 /* NGX_DECLINED: the request is larger than any provider takes */
 ngx_int_t ngx_atp_model_request(ngx_pool_t *pool,

@@ -734,6 +734,10 @@ ngx_atp_openai_chat_usage(ngx_atp_answer_t *answer, ngx_atp_json_t *usage)
     answer->cached_tokens = ngx_atp_reader_tokens(details, "cached_tokens",
                                                   answer->cached_tokens);
 
+    answer->written_tokens = ngx_atp_reader_tokens(details,
+                                                   "cache_write_tokens",
+                                                   answer->written_tokens);
+
     answer->cached_tokens = ngx_min(answer->cached_tokens,
                                     answer->input_tokens);
 

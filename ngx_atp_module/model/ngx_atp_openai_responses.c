@@ -592,6 +592,8 @@ ngx_atp_responses_usage(ngx_atp_answer_t *answer, ngx_atp_json_t *response)
     answer->input_tokens = ngx_atp_reader_tokens(usage, "input_tokens", 0);
     answer->output_tokens = ngx_atp_reader_tokens(usage, "output_tokens", 0);
     answer->cached_tokens = ngx_min(cached, answer->input_tokens);
+    answer->written_tokens = ngx_atp_reader_tokens(details,
+                                                   "cache_write_tokens", 0);
 }
 
 

@@ -31,6 +31,9 @@ struct ngx_atp_protocol_s {
     /* an answer is a sequence of blocks, which must not end in reasoning */
     ngx_flag_t     ordered;
 
+    /* where a request must have an output cap; else NULL */
+    int64_t      (*default_cap)(const ngx_atp_dialect_t *dialect);
+
     /* every member of the request but the history and the tools */
     void         (*write_options)(ngx_atp_composer_t *composer,
                                   ngx_atp_buf_t *out);

@@ -80,7 +80,6 @@ struct ngx_atp_reader_s {
 
     /* for a provider that reports the input in parts */
     int64_t            fresh_tokens;
-    int64_t            written_tokens;
 
     unsigned           streaming:1;
     unsigned           buffering:1;

@@ -45,6 +45,8 @@ void ngx_atp_slots_change(ngx_atp_op_t *op,
  * A charge is {"budgets":[{"name","key","tokens","cost"}], "month",
  * "attempt", "tokens", "cost"}; without an attempt this only checks.  FULL
  * gives the name of a spent budget.  BUSY: what is left is held by others.
+ * With "spare" tokens of output and their "output_price", the hold shrinks by
+ * as many of them as do not fit in what is left, and OK gives that number.
  * A charge is settled through the outbox of its chat.
  */
 void ngx_atp_budget_reserve(ngx_atp_op_t *op, const ngx_str_t *charge,

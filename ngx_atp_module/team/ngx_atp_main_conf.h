@@ -33,7 +33,12 @@ struct ngx_atp_model_conf_s {
     ngx_flag_t                priced;
     int64_t                   input_price;
     int64_t                   cached_price;
+    int64_t                   cache_write_price;
     int64_t                   output_price;
+
+    /* the latest request of this worker that was refused for a budget's cap */
+    int64_t                   refused_cap;      /* 0: none */
+    int64_t                   refused_input;
 
     ngx_int_t                 retry_tries;
     ngx_array_t              *retry_delays;     /* of ngx_msec_t; never empty */

@@ -193,8 +193,9 @@ static void
 ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
     ngx_flag_t in_history)
 {
-    ngx_uint_t      i;
-    ngx_atp_buf_t  *record;
+    ngx_uint_t       i;
+    ngx_atp_buf_t   *record;
+    ngx_atp_json_t  *member;
 
     ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX,
                   "{'day':%L,'key':%Q,'usage':{'turns':1,'requests':%L,"
@@ -204,19 +205,28 @@ ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
                   turn->state.usage.requests, turn->state.usage.unpriced,
                   turn->state.usage.cost);
 
-    record = ngx_atp_write(turn, NGX_ATP_WRITE_END,
-                           "{%M,'ended':{'status':%q,'in_history':%b,'usage':",
-                           turn->record,
-                           turn->state.cancels ? "canceled"
-                           : turn->root->state.failure ? "failed" : "succeeded",
-                           in_history);
+    record = ngx_atp_write(turn, NGX_ATP_WRITE_END, "{");
+
+    ngx_atp_json_each(member, turn->record) {
+        if (turn->root->state.model && ngx_atp_text_is(&member->key, "model")) {
+            ngx_atp_json_write(record, "%,'model':%Q", turn->root->state.model);
+
+        } else {
+            ngx_atp_json_write(record, "%,%Q:%J", &member->key, member);
+        }
+    }
+
+    ngx_atp_json_write(record, ",'ended':{'status':%q,'in_history':%b,'usage':",
+                       turn->state.cancels ? "canceled"
+                       : turn->root->state.failure ? "failed" : "succeeded",
+                       in_history);
 
     ngx_atp_usage_store(record, &turn->state.usage, duration);
     ngx_atp_json_write(record, ",'models':[");
 
     for (i = 1; i < turn->state.agents.nelts; i++) {
         ngx_atp_json_write(record, "%,%Q",
-                           &ngx_atp_turn_agent(turn, i)->terms->model);
+                         ngx_atp_agent_last_model(ngx_atp_turn_agent(turn, i)));
     }
 
     ngx_atp_json_write(record, "]}}");

@@ -6,10 +6,6 @@
 #include "turn/ngx_atp_telemetry.h"
 
 
-/* what is held for the answer of a model without "max_output_tokens" */
-#define NGX_ATP_ASSUMED_OUTPUT  4096
-
-
 static int64_t ngx_atp_meter_cost(ngx_atp_model_conf_t *model,
     const ngx_atp_tokens_t *tokens);
 static void ngx_atp_meter_attempt_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn,
@@ -74,8 +70,10 @@ ngx_atp_meter_cost(ngx_atp_model_conf_t *model, const ngx_atp_tokens_t *tokens)
         return -1;
     }
 
-    return ((tokens->input - tokens->cached) * model->input_price
+    return ((tokens->input - tokens->cached - tokens->written)
+            * model->input_price
             + tokens->cached * model->cached_price
+            + tokens->written * model->cache_write_price
             + tokens->output * model->output_price + 999) / 1000;
 }
 
@@ -103,6 +101,8 @@ ngx_atp_meter_write_budgets(ngx_atp_buf_t *out, const ngx_atp_json_t *budgets,
 }
 
 
+/* leaves the object open */
+
 static void
 ngx_atp_meter_write_charge(ngx_atp_buf_t *out, ngx_atp_turn_t *turn,
     ngx_uint_t number, ngx_atp_model_conf_t *model,
@@ -120,24 +120,27 @@ ngx_atp_meter_write_charge(ngx_atp_buf_t *out, ngx_atp_turn_t *turn,
                        ngx_max(cost, 0));
     ngx_atp_meter_write_budgets(out, turn->terms.grant.budgets,
                                 ngx_atp_now());
-    ngx_atp_json_write(out, "}");
 }
 
 
 void
 ngx_atp_meter_reserve(ngx_atp_op_t *op, ngx_atp_turn_t *turn, ngx_uint_t number,
-    ngx_atp_model_conf_t *model, int64_t input_tokens)
+    ngx_atp_model_conf_t *model, int64_t input_tokens, int64_t output_tokens,
+    int64_t spare)
 {
     ngx_atp_buf_t     charge;
     ngx_atp_tokens_t  most;
 
     most.input = input_tokens;
     most.cached = 0;
-    most.output = model->dialect.max_output_tokens
-                  ? model->dialect.max_output_tokens : NGX_ATP_ASSUMED_OUTPUT;
+    most.written = model->cache_write_price > model->input_price ? input_tokens
+                                                                 : 0;
+    most.output = output_tokens;
 
     ngx_atp_buf_init(&charge, op->pool, NGX_ATP_MAX_TEXT);
     ngx_atp_meter_write_charge(&charge, turn, number, model, &most);
+    ngx_atp_json_write(&charge, ",'spare':%L,'output_price':%L}", spare,
+                       model->output_price);
 
     if (charge.failed) {
         ngx_atp_turn_break(turn);
@@ -197,8 +200,9 @@ ngx_atp_meter_close(ngx_atp_agent_t *agent, ngx_uint_t number,
     }
 
     data = ngx_atp_emit(agent, "agent.usage",
-                        "{'input_tokens':%L,'output_tokens':%L,'cost_usd':%$,"
-                        "'context_tokens':%L,'window_tokens':", tokens->input,
+                        "{'model':%Q,'input_tokens':%L,'output_tokens':%L,"
+                        "'cost_usd':%$,'context_tokens':%L,'window_tokens':",
+                        model ? &model->name : NULL, tokens->input,
                         tokens->output, cost, context_tokens);
 
     ngx_atp_json_write(data, model && model->context_window ? "%i}" : "null}",
@@ -210,11 +214,14 @@ static void
 ngx_atp_meter_charge(ngx_atp_turn_t *turn, ngx_uint_t number,
     ngx_atp_model_conf_t *model, const ngx_atp_tokens_t *tokens)
 {
-    ngx_str_t     charge;
-    ngx_atp_id_t  attempt;
+    ngx_str_t       charge;
+    ngx_atp_id_t    attempt;
+    ngx_atp_buf_t  *entry;
 
-    ngx_atp_meter_write_charge(ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX, ""),
-                               turn, number, model, tokens);
+    entry = ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX, "");
+
+    ngx_atp_meter_write_charge(entry, turn, number, model, tokens);
+    ngx_atp_json_write(entry, "}");
 
     if (ngx_atp_batch_failed(&turn->pending)) {
         return;

@@ -12,8 +12,9 @@
 
 
 typedef struct {
-    int64_t   input;        /* the cached ones included */
-    int64_t   cached;
+    int64_t   input;        /* the next two included */
+    int64_t   cached;       /* read from a cache */
+    int64_t   written;      /* to a cache */
     int64_t   output;
 } ngx_atp_tokens_t;
 
@@ -40,9 +41,13 @@ int64_t ngx_atp_usage_add_stored(ngx_atp_usage_t *usage,
 void ngx_atp_meter_write_budgets(ngx_atp_buf_t *out,
     const ngx_atp_json_t *budgets, int64_t time);
 
-/* holds the most that the attempt may use; see ngx_atp_budget_reserve() */
+/*
+ * Holds the most that the attempt may use, less up to "spare" tokens of the
+ * output that the budgets have no room for.  See ngx_atp_budget_reserve().
+ */
 void ngx_atp_meter_reserve(ngx_atp_op_t *op, ngx_atp_turn_t *turn,
-    ngx_uint_t number, ngx_atp_model_conf_t *model, int64_t input_tokens);
+    ngx_uint_t number, ngx_atp_model_conf_t *model, int64_t input_tokens,
+    int64_t output_tokens, int64_t spare);
 void ngx_atp_meter_renew(ngx_atp_turn_t *turn, ngx_uint_t number);
 
 /* each attempt is opened before it is sent, and closed exactly once */

@@ -313,6 +313,7 @@ ngx_atp_apply_attempt(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
     if (ngx_atp_json_flag(record, "step", 0)) {
         agent->state.unfinished = 1;
         agent->state.attempts++;
+        agent->state.model = ngx_atp_json_string(record, "model");
     }
 
     return ngx_atp_state_push(&turn->state.attempts, record);

@@ -148,7 +148,7 @@ ngx_atp_telemetry_write_line(ngx_atp_buf_t *line, ngx_atp_turn_t *turn,
                        &turn->caller.chat_id, &turn->caller.user,
                        ngx_atp_id_str(&turn->user),
                        ngx_atp_id_str(&turn->terms.team),
-                       ngx_atp_json_string(turn->record, "model"), outcome,
+                       ngx_atp_agent_last_model(turn->root), outcome,
                        ngx_atp_json_string(failure, "code"));
 
     ngx_atp_json_write(line, ",'queued_ms':%L,'duration_ms':%L,'agents':%i,"

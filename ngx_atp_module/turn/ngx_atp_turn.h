@@ -108,6 +108,7 @@ typedef struct {
     ngx_uint_t             ncalls;        /* the same; 0 once all are done */
     ngx_uint_t             nresults;
 
+    ngx_str_t             *model;         /* last asked for a step, or NULL */
     ngx_uint_t             steps;
     ngx_uint_t             attempts;      /* at the current step */
     ngx_uint_t             corrections;
@@ -239,6 +240,10 @@ struct ngx_atp_turn_s {
 
 #define ngx_atp_turn_agent(turn, n)                                           \
     (((ngx_atp_agent_t **) (turn)->state.agents.elts)[n])
+
+/* the name of the model that an agent asked last, which may be a fallback */
+#define ngx_atp_agent_last_model(agent)                                       \
+    ((agent)->state.model ? (agent)->state.model : &(agent)->terms->model)
 
 #define ngx_atp_turn_stopping(turn)                                           \
     ((turn)->state.cancels || (turn)->root->state.failure)

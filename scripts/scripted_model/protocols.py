@@ -94,7 +94,10 @@ class ChatWriter(Writer):
             "prompt_tokens": self.usage.input,
             "completion_tokens": self.usage.output,
             "total_tokens": self.usage.input + self.usage.output,
-            "prompt_tokens_details": {"cached_tokens": self.usage.cached},
+            "prompt_tokens_details": {
+                "cached_tokens": self.usage.cached,
+                "cache_write_tokens": self.usage.written,
+            },
         }
         yield self._delta({}, reasons[self.reason])
         yield self._chunk(choices=[], usage=usage)
@@ -146,7 +149,10 @@ class ResponsesWriter(Writer):
             "input_tokens": self.usage.input,
             "output_tokens": self.usage.output,
             "total_tokens": self.usage.input + self.usage.output,
-            "input_tokens_details": {"cached_tokens": self.usage.cached},
+            "input_tokens_details": {
+                "cached_tokens": self.usage.cached,
+                "cache_write_tokens": self.usage.written,
+            },
         }
         cut = {"length": "max_output_tokens", "refusal": "content_filter"}.get(self.reason)
         status, details = ("incomplete", {"reason": cut}) if cut else ("completed", None)
@@ -198,9 +204,9 @@ class AnthropicWriter(Writer):
         self._index = 0
         self._block = ""
         usage = {
-            "input_tokens": self.usage.input - self.usage.cached,
+            "input_tokens": self.usage.input - self.usage.cached - self.usage.written,
+            "cache_creation_input_tokens": self.usage.written,
             "cache_read_input_tokens": self.usage.cached,
-            "cache_creation_input_tokens": 0,
             "output_tokens": 1,
         }
         head = {"id": self.id, "type": "message", "role": "assistant", "model": self.model}

@@ -24,11 +24,12 @@ class Call:
 
 @dataclass
 class Usage:
-    """What the reply reports, wherever it stands. `input` includes `cached`."""
+    """What the reply reports, wherever it stands. `input` includes the last two."""
 
     input: int = 10
     output: int = 5
     cached: int = 0
+    written: int = 0
 
 
 @dataclass

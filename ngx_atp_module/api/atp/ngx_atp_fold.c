@@ -38,6 +38,7 @@ typedef struct {
     int64_t             text_units;   /* the text's length in UTF-16 */
     ngx_array_t         calls;
     ngx_atp_usage_t     usage;
+    ngx_str_t          *model;
     ngx_atp_json_t     *context;
     ngx_atp_json_t     *plan;
     ngx_atp_json_t     *retry;        /* until the agent's next event */
@@ -262,13 +263,14 @@ ngx_atp_fold_add_agent(ngx_atp_fold_t *fold, const ngx_atp_entry_t *entry,
     /* drops the closing brace, since more members follow */
     agent->head.str.len--;
 
-    ngx_atp_json_write(&agent->head, ",'model':%Q,'mode':%Q,'title':%Q,"
-                       "'task':%Q,'call_id':%Q",
-                       ngx_atp_json_text(event->data, "model"),
+    ngx_atp_json_write(&agent->head, ",'mode':%Q,'title':%Q,'task':%Q,"
+                       "'call_id':%Q",
                        ngx_atp_json_string(fold->delegated.data, "mode"),
                        ngx_atp_json_string(fold->delegated.data, "title"),
                        ngx_atp_json_string(fold->delegated.data, "task"),
                        ngx_atp_json_string(fold->delegated.ext, "call_id"));
+
+    agent->model = ngx_atp_json_text(event->data, "model");
 
     fold->delegated.data = NULL;
     fold->delegated.ext = NULL;
@@ -327,6 +329,10 @@ ngx_atp_fold_agent_event(ngx_atp_fold_t *fold, ngx_atp_fold_agent_t *agent,
 
     } else if (ngx_atp_event_is(event, "agent.done")) {
         agent->done = data;
+
+        if (ngx_atp_json_string(event->ext, "model")) {
+            agent->model = ngx_atp_json_string(event->ext, "model");
+        }
 
     } else if (ngx_atp_json_get(data, "call_id")) {
         return ngx_atp_fold_tool_event(fold, agent, event);
@@ -500,11 +506,12 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
     out->failed |= agent->head.failed | agent->text.failed
                    | agent->thinking.failed | agent->reasoning.failed;
 
-    ngx_atp_json_write(out, "%,%V,'status':%q,'text':'%V','reasoning':[%V],"
+    ngx_atp_json_write(out, "%,%V,'model':%Q", &agent->head.str, agent->model);
+
+    ngx_atp_json_write(out, ",'status':%q,'text':'%V','reasoning':[%V],"
                        "'thinking':'%V','plan':%J,'failure':%J,'usage':{"
                        "'input_tokens':%L,'output_tokens':%L,'cost_usd':%$},"
                        "'context_tokens':%J,'window_tokens':%J,",
-                       &agent->head.str,
                        agent->done
                        ? (char *) ngx_atp_json_text(agent->done, "status")->data
                        : "running",

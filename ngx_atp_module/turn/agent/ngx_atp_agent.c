@@ -278,7 +278,8 @@ ngx_atp_agent_close(ngx_atp_agent_t *agent)
                         ngx_atp_agent_status(agent), &summary, duration);
 
     ngx_atp_usage_write(data, &agent->state.usage, duration);
-    ngx_atp_json_write(data, "}");
+    ngx_atp_json_write(data, "}\t{'model':%Q}",
+                       ngx_atp_agent_last_model(agent));
 }
 
 

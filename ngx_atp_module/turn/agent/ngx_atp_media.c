@@ -32,6 +32,7 @@ typedef struct {
     ngx_atp_shelf_t          shelf;
     ngx_atp_media_origin_e   origin;
     ngx_atp_media_t         *media;
+    ngx_flag_t               counted;   /* a provider's count includes it */
 } ngx_atp_shown_file_t;
 
 
@@ -49,7 +50,7 @@ typedef struct ngx_atp_loader_s {
 
 static ngx_int_t ngx_atp_media_choose_all(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_media_choose(ngx_atp_query_t *query,
-    ngx_atp_json_t *message, ngx_atp_json_t *item);
+    ngx_atp_json_t *message, ngx_atp_json_t *item, ngx_flag_t counted);
 static ngx_int_t ngx_atp_media_create_loader(ngx_atp_query_t *query);
 static ngx_flag_t ngx_atp_media_just_sent(ngx_atp_turn_t *turn,
     const ngx_str_t *id);
@@ -57,6 +58,8 @@ static void ngx_atp_media_on_piece(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_media_begin(ngx_atp_loader_t *loader,
     ngx_atp_json_t *item, ngx_pool_t *pool);
 static ngx_int_t ngx_atp_media_add(ngx_atp_query_t *query, ngx_str_t *piece);
+static int64_t ngx_atp_media_tokens(ngx_atp_query_t *query,
+    int64_t bytes_per_token);
 
 
 ngx_int_t
@@ -135,13 +138,19 @@ static ngx_int_t
 ngx_atp_media_choose_all(ngx_atp_query_t *query)
 {
     ngx_uint_t       i;
+    ngx_flag_t       counted;
     ngx_atp_json_t  *message, *item;
+
+    counted = 0;
 
     for (i = query->prompt.nmessages; i > 0; i--) {
         message = query->prompt.messages[i - 1];
+        counted |= ngx_atp_json_integer(message, "tokens", 0) > 0;
 
         ngx_atp_json_each(item, ngx_atp_json_get(message, "files")) {
-            if (ngx_atp_media_choose(query, message, item) == NGX_ERROR) {
+            if (ngx_atp_media_choose(query, message, item, counted)
+                == NGX_ERROR)
+            {
                 return NGX_ERROR;
             }
         }
@@ -153,7 +162,7 @@ ngx_atp_media_choose_all(ngx_atp_query_t *query)
 
 static ngx_int_t
 ngx_atp_media_choose(ngx_atp_query_t *query, ngx_atp_json_t *message,
-    ngx_atp_json_t *item)
+    ngx_atp_json_t *item, ngx_flag_t counted)
 {
     ngx_str_t             *chat;
     ngx_flag_t             just_sent;
@@ -181,6 +190,7 @@ ngx_atp_media_choose(ngx_atp_query_t *query, ngx_atp_json_t *message,
     }
 
     file.item = item;
+    file.counted = counted;
     file.shelf.user = query->agent->turn->user;
 
     if (ngx_atp_message_from(message, "tool")) {
@@ -370,10 +380,24 @@ ngx_atp_media_add(ngx_atp_query_t *query, ngx_str_t *piece)
 }
 
 
+int64_t
+ngx_atp_media_likely_tokens(ngx_atp_query_t *query)
+{
+    return ngx_atp_media_tokens(query, NGX_ATP_BYTES_PER_TOKEN);
+}
+
+
 /* only the provider knows what a PDF comes to: its text is compressed */
 
 int64_t
 ngx_atp_media_most_tokens(ngx_atp_query_t *query)
+{
+    return ngx_atp_media_tokens(query, 1);
+}
+
+
+static int64_t
+ngx_atp_media_tokens(ngx_atp_query_t *query, int64_t bytes_per_token)
 {
     int64_t                tokens, window;
     ngx_uint_t             i;
@@ -384,11 +408,12 @@ ngx_atp_media_most_tokens(ngx_atp_query_t *query)
     for (i = 0; query->loader && i < query->loader->files.nelts; i++) {
         file = (ngx_atp_shown_file_t *) query->loader->files.elts + i;
 
-        if (file->media
+        if (file->media && !file->counted
             && ngx_atp_text_is(ngx_atp_json_text(file->item, "media_type"),
                                "application/pdf"))
         {
-            tokens += ngx_atp_json_integer(file->item, "size", 0);
+            tokens += ngx_atp_json_integer(file->item, "size", 0)
+                      / bytes_per_token;
         }
     }
 

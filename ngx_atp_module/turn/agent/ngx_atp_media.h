@@ -41,7 +41,11 @@ void ngx_atp_media_write(ngx_atp_buf_t *out, const ngx_atp_id_t *chat,
  */
 ngx_int_t ngx_atp_media_load(ngx_atp_query_t *query);
 
-/* once loaded: the estimate with a token for each byte of PDF, for a hold */
+/*
+ * Once loaded: the query's estimate with the PDFs that no provider has counted
+ * yet.  The first is charged where no count comes, and the second is held.
+ */
+int64_t ngx_atp_media_likely_tokens(ngx_atp_query_t *query);
 int64_t ngx_atp_media_most_tokens(ngx_atp_query_t *query);
 
 /*

@@ -2,6 +2,7 @@
 #include "turn/agent/ngx_atp_query.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_context.h"
+#include "turn/agent/ngx_atp_hold.h"
 #include "turn/agent/ngx_atp_media.h"
 #include "turn/agent/ngx_atp_retry.h"
 #include "turn/ngx_atp_journal.h"
@@ -201,8 +202,7 @@ ngx_atp_query_reserve(ngx_atp_query_t *query)
         }
     }
 
-    ngx_atp_meter_reserve(query->op, turn, query->number, query->model,
-                          ngx_atp_media_most_tokens(query));
+    ngx_atp_hold_ask(query);
 }
 
 
@@ -214,6 +214,7 @@ ngx_atp_query_reserved(ngx_atp_op_t *op)
     switch (op->status) {
 
     case NGX_ATP_STORE_OK:
+        ngx_atp_hold_granted(query);
         ngx_atp_query_send(query);
         break;
 
@@ -256,7 +257,7 @@ ngx_atp_query_send(ngx_atp_query_t *query)
     query->attempt->sent = ngx_current_msec;
 
     ngx_atp_meter_open(query->agent, query->number, query->model,
-                       query->estimate, query->step);
+                       ngx_atp_media_likely_tokens(query), query->step);
 }
 
 
@@ -290,14 +291,19 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
                         query->step
                         && turn->terms.request.stream);
 
+    attempt->dialect = query->model->dialect;
+
+    if (query->cap) {
+        attempt->dialect.max_output_tokens = query->cap;
+    }
+
     attempt->answer.pool = pool;
-    attempt->answer.dialect = &query->model->dialect;
+    attempt->answer.dialect = &attempt->dialect;
     attempt->answer.on_text = ngx_atp_query_on_text;
     attempt->answer.on_reasoning = ngx_atp_query_on_reasoning;
     attempt->answer.data = attempt;
 
-    if (ngx_atp_model_request(pool, &query->model->dialect, &query->prompt,
-                              &request)
+    if (ngx_atp_model_request(pool, &attempt->dialect, &query->prompt, &request)
         != NGX_OK)
     {
         return NGX_ERROR;
@@ -459,8 +465,9 @@ ngx_atp_query_count(ngx_atp_query_t *query)
     if (http->status < 300 && query->failure != NGX_ATP_FAILURE_UNREACHABLE) {
         heard = ngx_atp_tokens_in(answer->output_bytes);
 
-        tokens.input = answer->input_tokens > 0 ? answer->input_tokens
-                                                : query->estimate;
+        tokens.input = answer->input_tokens > 0
+                       ? answer->input_tokens
+                       : ngx_atp_media_likely_tokens(query);
 
         /* a count from before a break is not the last */
 
@@ -472,6 +479,8 @@ ngx_atp_query_count(ngx_atp_query_t *query)
         tokens.output = ngx_min(tokens.output, NGX_ATP_MAX_TOKENS);
         tokens.cached = ngx_min(ngx_max(answer->cached_tokens, 0),
                                 tokens.input);
+        tokens.written = ngx_min(ngx_max(answer->written_tokens, 0),
+                                 tokens.input - tokens.cached);
     }
 
     query->counted = answer->input_tokens > 0 ? tokens.input + tokens.output
@@ -501,10 +510,10 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
                                    ngx_time());
 
     setback.failure = query->failure;
-    setback.requests = query->requests;
     setback.wait_hint = ngx_max(hint, answer->wait_hint);
     setback.provider_acted = answer->provider_acted;
     setback.mended = ngx_atp_query_mend(query);
+    setback.requests = query->requests;
     setback.may_fall_back = ngx_atp_query_may_fall_back(query->agent);
 
     next = ngx_atp_retry_decide(query->model, &setback, ngx_random(), &pause);
@@ -561,6 +570,13 @@ static ngx_flag_t
 ngx_atp_query_mend(ngx_atp_query_t *query)
 {
     ngx_uint_t  i;
+
+    /* the cap was our own addition, so its refusal uses up no try */
+
+    if (ngx_atp_hold_cap_refused(query)) {
+        query->requests--;
+        return 1;
+    }
 
     if (query->failure == NGX_ATP_FAILURE_MEDIA_REFUSED
         || query->failure == NGX_ATP_FAILURE_REJECTED)

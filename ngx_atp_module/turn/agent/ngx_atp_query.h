@@ -20,6 +20,7 @@ typedef void (*ngx_atp_query_handler_pt)(ngx_atp_query_t *query);
 
 typedef struct {
     ngx_pool_t                *pool;
+    ngx_atp_dialect_t          dialect;   /* the model's, with a budget's cap */
     ngx_atp_http_t             http;
     ngx_atp_answer_t           answer;
     ngx_atp_deltas_t           deltas;
@@ -44,6 +45,8 @@ struct ngx_atp_query_s {
     int64_t                    counted;   /* the provider's tokens, or 0 */
 
     int64_t                    estimate;
+    int64_t                    cap;       /* that a budget sets, or 0 */
+    ngx_atp_model_conf_t      *uncapped_model;   /* it refused that cap */
     ngx_uint_t                 number;    /* of the attempt in the turn */
     ngx_uint_t                 requests;  /* to the current model */
     ngx_atp_failure_e          earlier;   /* of the models before it */

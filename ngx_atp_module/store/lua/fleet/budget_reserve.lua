@@ -16,7 +16,8 @@ if charge.attempt then
     release(charge.attempt)
 end
 
-local taken = false
+local taken, unfit = false, 0
+local per_token = {tokens = 1, cost = (charge.output_price or 0) / 1000}
 
 for _, budget in ipairs(charge.budgets) do
     for _, unit in ipairs(UNITS) do
@@ -29,6 +30,9 @@ for _, budget in ipairs(charge.budgets) do
             end
             taken = taken
                     or left <= tonumber(redis.call('HGET', held, name) or 0)
+            if charge.spare and per_token[unit] > 0 then
+                unfit = math.max(unfit, (charge[unit] - left) / per_token[unit])
+            end
         end
     end
 end
@@ -42,8 +46,19 @@ if taken then
     return {'busy'}
 end
 
-add(held, charge, 1)
+-- Rounded down, so that a hold which is to take all that is left does.
+unfit = math.min(math.floor(unfit), charge.spare or 0)
+
+if unfit > 0 then
+    for _, unit in ipairs(UNITS) do
+        charge[unit] = charge[unit] - math.floor(unfit * per_token[unit])
+    end
+    text = cjson.encode(charge)
+end
+
+-- Encoding may round, and what is released must be what was held.
+add(held, cjson.decode(text), 1)
 redis.call('HSET', holds, charge.attempt, text)
 redis.call('ZADD', expiries, time + hold_time, charge.attempt)
 
-return {'ok'}
+return {'ok', unfit}
