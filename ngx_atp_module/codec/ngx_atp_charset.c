@@ -20,6 +20,7 @@ struct ngx_atp_charset_s {
 
     iconv_t      converter;
     ngx_flag_t   opened;
+    ngx_flag_t   gb18030;
 
     size_t       len;
     u_char       block[NGX_ATP_CHARSET_BLOCK];
@@ -32,9 +33,15 @@ typedef struct {
 } ngx_atp_charset_mark_t;
 
 
+typedef struct {
+    const char  *encoding;         /* as iconv names it */
+    const char  *labels;
+} ngx_atp_charset_labels_t;
+
+
 static void ngx_atp_charset_cleanup(void *data);
 static ngx_int_t ngx_atp_charset_open(ngx_atp_charset_t *charset);
-static const char *ngx_atp_charset_meant(const char *name);
+static const char *ngx_atp_charset_meant(const ngx_str_t *label);
 static void ngx_atp_charset_take_mark(ngx_atp_charset_t *charset);
 static ngx_int_t ngx_atp_charset_convert_block(ngx_atp_charset_t *charset,
     ngx_atp_buf_t *out);
@@ -56,12 +63,51 @@ static const ngx_atp_charset_mark_t  ngx_atp_charset_marks[] = {
 
 
 /*
- * Programs on Windows call its code page 1252 by these names, and browsers
- * read them so.  The two differ only where Latin-1 has control characters.
+ * The labels of the WHATWG Encoding Standard that iconv lacks, or takes for
+ * another encoding.  Programs on Windows label its code pages with the names
+ * of the standards that those extend, and browsers read them so.
  */
 
-static const char *const  ngx_atp_charset_latin1[] = {
-    "iso-8859-1", "iso_8859-1", "iso8859-1", "iso88591", "latin1", "l1", NULL
+static const ngx_atp_charset_labels_t  ngx_atp_charset_labels[] = {
+
+    { "UTF-8", "unicode-1-1-utf-8|unicode11utf8|unicode20utf8|"
+               "x-unicode20utf8" },
+    { "UTF-16LE", "utf-16|ucs-2|unicode|csunicode|iso-10646-ucs-2|"
+                  "unicodefeff" },
+    { "UTF-16BE", "unicodefffe" },
+
+    { "CP932", "shift_jis|shift-jis|sjis|x-sjis|csshiftjis|ms932|ms_kanji" },
+    { "EUC-JP-MS", "euc-jp|x-euc-jp|cseucpkdfmtjapanese" },
+    { "CP949", "euc-kr|cseuckr|korean|windows-949|ks_c_5601-1987|"
+               "ks_c_5601-1989|ksc5601|ksc_5601|csksc56011987|iso-ir-149" },
+    { "GB18030", "gb18030|gbk|x-gbk|gb2312|gb_2312|gb_2312-80|csgb2312|"
+                 "chinese|csiso58gb231280|iso-ir-58" },
+    { "BIG5", "cn-big5|csbig5|x-x-big5" },
+
+    { "CP874", "tis-620|iso-8859-11|iso8859-11|iso885911|dos-874" },
+    { "CP1250", "x-cp1250" },
+    { "CP1251", "x-cp1251" },
+    { "CP1252", "x-cp1252|iso-8859-1|iso_8859-1|iso_8859-1:1987|iso8859-1|"
+                "iso88591|iso-ir-100|latin1|l1|csisolatin1|cp819|ibm819|"
+                "us-ascii|ascii|ansi_x3.4-1968" },
+    { "CP1253", "x-cp1253" },
+    { "CP1254", "x-cp1254|iso-8859-9|iso_8859-9|iso_8859-9:1989|iso8859-9|"
+                "iso88599|iso-ir-148|latin5|l5|csisolatin5" },
+    { "CP1255", "x-cp1255" },
+    { "CP1256", "x-cp1256" },
+    { "CP1257", "x-cp1257" },
+    { "CP1258", "x-cp1258" },
+
+    { "ISO-8859-6", "iso-8859-6-e|iso-8859-6-i|csiso88596e|csiso88596i" },
+    { "ISO-8859-7", "sun_eu_greek" },
+    { "ISO-8859-8", "iso-8859-8-e|iso-8859-8-i|csiso88598e|csiso88598i|"
+                    "visual|logical" },
+    { "ISO-8859-15", "l9|csisolatin9" },
+    { "KOI8-R", "koi|koi8|koi8_r" },
+    { "MACINTOSH", "x-mac-roman" },
+    { "MAC-CYRILLIC", "x-mac-cyrillic|x-mac-ukrainian" },
+
+    { NULL, NULL }
 };
 
 
@@ -168,7 +214,8 @@ ngx_atp_charset_reason(const ngx_atp_charset_t *charset)
 static ngx_int_t
 ngx_atp_charset_open(ngx_atp_charset_t *charset)
 {
-    char  *name;
+    char        *name;
+    const char  *encoding;
 
     ngx_atp_charset_take_mark(charset);
 
@@ -179,7 +226,10 @@ ngx_atp_charset_open(ngx_atp_charset_t *charset)
     if (charset->name.len <= NGX_ATP_CHARSET_MAX_NAME
         && strspn(name, NGX_ATP_CHARSET_NAME_CHARACTERS) == charset->name.len)
     {
-        charset->converter = iconv_open("UTF-8", ngx_atp_charset_meant(name));
+        encoding = ngx_atp_charset_meant(&charset->name);
+
+        charset->converter = iconv_open("UTF-8", encoding);
+        charset->gb18030 = (ngx_strcmp(encoding, "GB18030") == 0);
 
         if ((intptr_t) charset->converter != -1) {
             charset->opened = 1;
@@ -204,17 +254,17 @@ ngx_atp_charset_open(ngx_atp_charset_t *charset)
 
 
 static const char *
-ngx_atp_charset_meant(const char *name)
+ngx_atp_charset_meant(const ngx_str_t *label)
 {
-    const char *const  *label;
+    const ngx_atp_charset_labels_t  *row;
 
-    for (label = ngx_atp_charset_latin1; *label; label++) {
-        if (strcasecmp(name, *label) == 0) {
-            return "WINDOWS-1252";
+    for (row = ngx_atp_charset_labels; row->encoding; row++) {
+        if (ngx_atp_text_among(label, row->labels)) {
+            return row->encoding;
         }
     }
 
-    return name;
+    return (const char *) label->data;
 }
 
 
@@ -269,11 +319,12 @@ static ngx_int_t
 ngx_atp_charset_convert(ngx_atp_charset_t *charset, char **from,
     ngx_atp_buf_t *out)
 {
-    char       *to;
-    size_t      room;
-    u_char      converted[NGX_ATP_CHARSET_BLOCK];
-    ngx_err_t   err;
-    ngx_str_t   text;
+    char        *to;
+    size_t       room;
+    u_char       converted[NGX_ATP_CHARSET_BLOCK];
+    ngx_err_t    err;
+    ngx_str_t    text;
+    ngx_flag_t   euro;
 
     do {
         to = (char *) converted;
@@ -286,11 +337,21 @@ ngx_atp_charset_convert(ngx_atp_charset_t *charset, char **from,
         text.data = converted;
 
         /*
-         * UTF-16 without a mark is valid in most encodings but for its NULs,
-         * and glibc lets code points above U+10FFFF through.
+         * Windows has the euro sign at 0x80, and browsers read it there.  This
+         * can go when glibc's GB18030 does too.
          */
 
-        if (err == EILSEQ || charset->len == NGX_ATP_CHARSET_BLOCK
+        euro = err && err != E2BIG && charset->gb18030 && from
+               && (u_char) **from == 0x80;
+
+        /*
+         * UTF-16 without a mark is valid in most encodings but for its NULs.
+         * The check for validity can go when glibc refuses code points above
+         * U+10FFFF, which 2.36 lets through.
+         */
+
+        if ((err == EILSEQ && !euro)
+            || (charset->len == NGX_ATP_CHARSET_BLOCK && !euro)
             || memchr(text.data, '\0', text.len) || !ngx_atp_text_valid(&text))
         {
             return ngx_atp_charset_refuse(charset);
@@ -298,7 +359,13 @@ ngx_atp_charset_convert(ngx_atp_charset_t *charset, char **from,
 
         ngx_atp_buf_add(out, &text);
 
-    } while (err == E2BIG);
+        if (euro) {
+            ngx_atp_text_encode(out, 0x20ac);
+            (*from)++;
+            charset->len--;
+        }
+
+    } while (err == E2BIG || euro);
 
     return out->failed ? NGX_ERROR : NGX_OK;
 }

@@ -45,6 +45,29 @@ ngx_atp_text_is(const ngx_str_t *text, const char *literal)
 }
 
 
+ngx_flag_t
+ngx_atp_text_among(const ngx_str_t *text, const char *words)
+{
+    size_t  len;
+
+    for ( ;; ) {
+        len = strcspn(words, "|");
+
+        if (len == text->len
+            && ngx_strncasecmp(text->data, (u_char *) words, len) == 0)
+        {
+            return 1;
+        }
+
+        if (words[len] == '\0') {
+            return 0;
+        }
+
+        words += len + 1;
+    }
+}
+
+
 size_t
 ngx_atp_text_bom(const ngx_str_t *text)
 {

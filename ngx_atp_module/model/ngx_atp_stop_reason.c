@@ -17,7 +17,7 @@ typedef enum {
 
 typedef struct {
     ngx_atp_stop_e   meaning;
-    const char      *reasons;      /* in lower case, with "|" between them */
+    const char      *reasons;
 } ngx_atp_stop_reasons_t;
 
 
@@ -104,26 +104,22 @@ ngx_atp_stop_reason_read(ngx_atp_reader_t *reader, const ngx_str_t *reason)
 static ngx_atp_stop_e
 ngx_atp_stop_reason_meaning(const ngx_str_t *reason)
 {
-    size_t                         len, n;
     u_char                        *colon;
-    const char                    *name;
+    ngx_str_t                      name;
     const ngx_atp_stop_reasons_t  *row;
 
     /* Gemini adds its own reason: "content_filter: PROHIBITED_CONTENT" */
 
-    colon = ngx_strlchr(reason->data, reason->data + reason->len, ':');
-    len = colon ? (size_t) (colon - reason->data) : reason->len;
+    name = *reason;
+    colon = ngx_strlchr(name.data, name.data + name.len, ':');
+
+    if (colon) {
+        name.len = colon - name.data;
+    }
 
     for (row = ngx_atp_stop_reasons; row->reasons; row++) {
-
-        for (name = row->reasons; *name; name += n + (name[n] == '|')) {
-            n = strcspn(name, "|");
-
-            if (n == len
-                && ngx_strncasecmp(reason->data, (u_char *) name, n) == 0)
-            {
-                return row->meaning;
-            }
+        if (ngx_atp_text_among(&name, row->reasons)) {
+            return row->meaning;
         }
     }
 

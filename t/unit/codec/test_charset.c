@@ -76,15 +76,49 @@ TEST(goes_by_the_declared_charset)
 }
 
 
+TEST(a_label_means_the_windows_code_page_that_a_browser_takes_it_for)
+{
+    check_text("shift_jis", "~5\\", "~5\\");
+    check_text("shift_jis", "\x87\x40\xfb\xfc", "\u2460\u9ad9");
+    check_text("euc-kr", "\x8c\x63\xb9\xe6", "\ub620\ubc29");
+    check_text("ks_c_5601-1987", "\x8c\x63", "\ub620");
+    check_text("gb2312", "\xd5\xc5\xab\x68", "\u5f20\u73a5");
+
+    check_text("X-SJIS", "~", "~");
+    check_text("GBK", "\x95\x32\x82\x36", "\U00020000");
+    check_text("euc-jp", "\xad\xa1", "\u2460");
+    check_text("iso-8859-9", "\x93\xf0\x94", "\u201c\u011f\u201d");
+    check_text("tis-620", "\xa1\x85", "\u0e01\u2026");
+    check_text("us-ascii", "\xe9\x80\r\n", TEXT);
+    check_text("iso-8859-8-i", "\xe0", "\u05d0");
+    check_text("x-mac-cyrillic", "\x80", "\u0410");
+    check_text("utf-16", "x\0", "x");
+}
+
+
+TEST(glibc_lacks_the_euro_sign_of_windows_in_gb18030)
+{
+    check_text("gb2312", "\x80" "5\x80\x80\xd5\xc5\x80",
+               "\u20ac5\u20ac\u20ac\u5f20\u20ac");
+    check_text("gb2312", "\x81\x80", "\u4e90");
+    check_refusal("gb2312", "\x80\xff\xff", "not gb2312 text");
+}
+
+
+TEST(glibc_lets_code_points_beyond_unicode_through)
+{
+    check_refusal("", "\xf4\x90\x80\x80", "not UTF-8 text");
+}
+
+
 TEST(guesses_nothing_and_names_the_encoding)
 {
     check_refusal("", "caf\xe9 au lait", "not UTF-8 text");
     check_refusal("", "cut \xe2\x82", "not UTF-8 text");
-    check_refusal("", "\xf4\x90\x80\x80", "not UTF-8 text");
     check_refusal("", "n\0o\0 \0m\0", "not UTF-8 text");
     check_refusal("", "\xff\xfex\0y", "not UTF-16LE text");
     check_refusal("", "\xff\xfe\x3d\xd8x\0", "not UTF-16LE text");
-    check_refusal("us-ascii", TEXT, "not us-ascii text");
+    check_refusal("shift_jis", "\x81\x20", "not shift_jis text");
     check_refusal("klingon", "text", "\"klingon\" is unknown");
     check_refusal("UTF-8//IGNORE", "text", "\"UTF-8//IGNORE\" is unknown");
 }
