@@ -10,6 +10,8 @@
 
 
 static void ngx_atp_plan_start(ngx_atp_run_t *run);
+static void ngx_atp_plan_write_step(ngx_atp_buf_t *list,
+    const ngx_atp_json_t *step, const char **separator);
 
 
 const ngx_atp_builtin_t  ngx_atp_plan_tool = {
@@ -27,8 +29,57 @@ const ngx_atp_builtin_t  ngx_atp_plan_tool = {
 static void
 ngx_atp_plan_start(ngx_atp_run_t *run)
 {
-    ngx_atp_emit(ngx_atp_run_call(run)->agent, "agent.plan", "{'plan':%Q}",
-                 ngx_atp_json_text(run->args, "plan"));
+    ngx_str_t        *plan;
+    const char       *separator;
+    ngx_atp_buf_t     list;
+    ngx_atp_json_t   *steps, *step;
+    ngx_atp_agent_t  *agent;
+
+    agent = ngx_atp_run_call(run)->agent;
+    plan = ngx_atp_json_text(run->args, "plan");
+
+    /* many models give a list of steps, which has become its JSON by now */
+
+    steps = ngx_atp_json_parse(run->pool, plan, 0, NULL);
+
+    if (ngx_atp_json_is(steps, NGX_ATP_JSON_NUMBER|NGX_ATP_JSON_BOOLEAN)) {
+        ngx_atp_run_fail(run, "The plan must be a string of steps.");
+        return;
+    }
+
+    ngx_atp_buf_init(&list, run->pool, 4 * plan->len);
+
+    ngx_atp_json_each(step, steps) {
+        separator = list.str.len ? "\n- " : "- ";
+        ngx_atp_plan_write_step(&list, step, &separator);
+    }
+
+    if (list.failed) {
+        ngx_atp_turn_break(agent->turn);
+        return;
+    }
+
+    ngx_atp_emit(agent, "agent.plan", "{'plan':%Q}",
+                 list.str.len ? &list.str : plan);
 
     ngx_atp_run_succeed(run, "The user sees the plan. Go on.");
+}
+
+
+/* a step is a string, or an object such as {"step": ..., "status": ...} */
+
+static void
+ngx_atp_plan_write_step(ngx_atp_buf_t *list, const ngx_atp_json_t *step,
+    const char **separator)
+{
+    const ngx_atp_json_t  *member;
+
+    if (ngx_atp_json_is(step, NGX_ATP_JSON_STRING|NGX_ATP_JSON_NUMBER)) {
+        ngx_atp_json_write(list, "%s%V", *separator, &step->text);
+        *separator = ": ";
+    }
+
+    ngx_atp_json_each(member, step) {
+        ngx_atp_plan_write_step(list, member, separator);
+    }
 }

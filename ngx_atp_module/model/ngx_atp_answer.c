@@ -371,6 +371,13 @@ ngx_atp_answer_call(ngx_atp_reader_t *reader, ngx_atp_block_t *block)
 
     call->arguments = ngx_atp_reader_parse(reader, answer->pool, &text, 0);
 
+    /* some models, and some servers' parsers, encode the object twice */
+
+    if (ngx_atp_json_is(call->arguments, NGX_ATP_JSON_STRING)) {
+        call->arguments = ngx_atp_reader_parse(reader, answer->pool,
+                                               &call->arguments->text, 0);
+    }
+
     if (!ngx_atp_json_is(call->arguments, NGX_ATP_JSON_OBJECT)) {
         call->arguments = NULL;
     }

@@ -1,6 +1,7 @@
 
 #include "turn/call/ngx_atp_builtin.h"
 #include "codec/json/ngx_atp_schema.h"
+#include "codec/json/ngx_atp_schema_coerce.h"
 #include "turn/call/ngx_atp_call.h"
 #include "turn/call/ngx_atp_toolset.h"
 
@@ -145,6 +146,13 @@ static void
 ngx_atp_builtin_start(ngx_atp_run_t *run)
 {
     ngx_atp_buf_t  reason;
+
+    run->args = ngx_atp_schema_coerce(run->pool, run->tool->function.parameters,
+                                      run->args);
+    if (run->args == NULL) {
+        ngx_atp_turn_break(ngx_atp_run_call(run)->agent->turn);
+        return;
+    }
 
     ngx_atp_buf_init(&reason, run->pool, NGX_ATP_MAX_RESULT);
 
