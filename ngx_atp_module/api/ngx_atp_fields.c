@@ -1,5 +1,6 @@
 
 #include "api/ngx_atp_request.h"
+#include "codec/ngx_atp_header.h"
 
 
 /* what is wrong with a field: a format that is given its name and a bound */
@@ -232,4 +233,16 @@ ngx_atp_field_flaw(ngx_atp_flaw_t *flaw, const char *format)
     flaw->format = format;
 
     return NGX_DECLINED;
+}
+
+
+ngx_flag_t
+ngx_atp_request_flag(ngx_atp_request_t *rq, const char *name)
+{
+    ngx_str_t  *value;
+
+    value = ngx_atp_request_arg(rq, name);
+
+    return value
+           && (ngx_atp_header_is(value, "true") || ngx_atp_text_is(value, "1"));
 }

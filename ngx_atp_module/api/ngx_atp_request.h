@@ -35,6 +35,7 @@
 #define NGX_ATP_ROUTE_UPLOAD     0x08   /* reads its body itself */
 #define NGX_ATP_ROUTE_SEND       0x10   /* under "atp_allow send" */
 #define NGX_ATP_ROUTE_DEFINE     0x20   /* under "atp_allow define" */
+#define NGX_ATP_ROUTE_SLASHES    0x100  /* its parameter may hold slashes */
 
 
 typedef struct ngx_atp_request_s   ngx_atp_request_t;
@@ -199,6 +200,9 @@ ngx_int_t ngx_atp_request_read_args(ngx_atp_request_t *rq);
 /* NULL if absent; a query argument is matched and returned decoded */
 ngx_str_t *ngx_atp_request_header(ngx_atp_request_t *rq, const char *name);
 ngx_str_t *ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name);
+
+/* whether a query argument is "true" or "1" */
+ngx_flag_t ngx_atp_request_flag(ngx_atp_request_t *rq, const char *name);
 
 /* for an argument that may repeat; "offset" starts at 0 */
 ngx_str_t *ngx_atp_request_next_arg(ngx_atp_request_t *rq, const char *name,

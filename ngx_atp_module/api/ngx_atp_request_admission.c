@@ -6,7 +6,9 @@
 #include "store/chat/ngx_atp_entry.h"
 
 
-#define NGX_ATP_TRACEPARENT_LEN  55
+/* in a traceparent header */
+#define NGX_ATP_TRACE_ID_AT   3
+#define NGX_ATP_PARENT_ID_AT  36
 
 
 typedef struct {
@@ -115,25 +117,33 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
 }
 
 
+/* as W3C Trace Context has it: VERSION-TRACE-PARENT-FLAGS, in lower case */
+
 static ngx_flag_t
 ngx_atp_request_is_traceparent(const ngx_str_t *value)
 {
-    size_t  i;
+    size_t       i;
+    const char  *allowed;
 
-    if (value->len != NGX_ATP_TRACEPARENT_LEN) {
+    static const char  shape[] =
+        "xx-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx-xxxxxxxxxxxxxxxx-xx";
+    static const char  zeros[] = "00000000000000000000000000000000";
+
+    if (value->len != sizeof(shape) - 1) {
         return 0;
     }
 
     for (i = 0; i < value->len; i++) {
-        if (i == 2 || i == 35 || i == 52
-            ? value->data[i] != '-'
-            : ngx_hextoi(&value->data[i], 1) == NGX_ERROR)
-        {
+        allowed = (shape[i] == '-') ? "-" : "0123456789abcdef";
+
+        if (memchr(allowed, value->data[i], ngx_strlen(allowed)) == NULL) {
             return 0;
         }
     }
 
-    return 1;
+    return ngx_memcmp(value->data, "ff", 2) != 0
+           && ngx_memcmp(value->data + NGX_ATP_TRACE_ID_AT, zeros, 32) != 0
+           && ngx_memcmp(value->data + NGX_ATP_PARENT_ID_AT, zeros, 16) != 0;
 }
 
 

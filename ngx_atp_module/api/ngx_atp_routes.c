@@ -5,8 +5,8 @@
 
 static ngx_int_t ngx_atp_routes_path(ngx_atp_request_t *rq, ngx_str_t *path);
 static const ngx_atp_frontend_t *ngx_atp_routes_frontend(ngx_str_t *path);
-static ngx_flag_t ngx_atp_routes_fit(const char *pattern, ngx_str_t *path,
-    ngx_str_t *params);
+static ngx_flag_t ngx_atp_routes_fit(const ngx_atp_route_t *route,
+    ngx_str_t *path, ngx_str_t *params);
 
 
 void
@@ -36,7 +36,7 @@ ngx_atp_routes_match(ngx_atp_request_t *rq)
         for (route = table->routes; route->pattern; route++) {
             ngx_memzero(params, sizeof(params));
 
-            if (!ngx_atp_routes_fit(route->pattern, &path, params)) {
+            if (!ngx_atp_routes_fit(route, &path, params)) {
                 continue;
             }
 
@@ -98,14 +98,16 @@ ngx_atp_routes_frontend(ngx_str_t *path)
 
 
 static ngx_flag_t
-ngx_atp_routes_fit(const char *pattern, ngx_str_t *path, ngx_str_t *params)
+ngx_atp_routes_fit(const ngx_atp_route_t *route, ngx_str_t *path,
+    ngx_str_t *params)
 {
-    u_char  *p, *last;
+    u_char      *p, *last;
+    const char  *pattern;
 
     p = path->data;
     last = p + path->len;
 
-    for ( /* void */ ; *pattern && p < last; pattern++) {
+    for (pattern = route->pattern; *pattern && p < last; pattern++) {
 
         if (*pattern != '{') {
             if (*p++ != (u_char) *pattern) {
@@ -116,6 +118,10 @@ ngx_atp_routes_fit(const char *pattern, ngx_str_t *path, ngx_str_t *params)
         }
 
         params->data = p;
+
+        if (route->flags & NGX_ATP_ROUTE_SLASHES) {
+            p = last;
+        }
 
         while (p < last && *p != '/') {
             p++;

@@ -3,6 +3,8 @@
 #include "codec/ngx_atp_text.h"
 
 
+static ngx_int_t ngx_atp_user_nest(ngx_pool_t *pool, ngx_str_t *outer,
+    const ngx_str_t *inner);
 static ngx_flag_t ngx_atp_user_printable(const ngx_str_t *text);
 
 
@@ -10,6 +12,41 @@ ngx_int_t
 ngx_atp_user_derive(ngx_atp_user_t *user)
 {
     return ngx_atp_id_derive(&user->id, "prj_", &user->realm, &user->name);
+}
+
+
+ngx_int_t
+ngx_atp_user_act_for(ngx_atp_user_t *user, ngx_pool_t *pool,
+    const ngx_str_t *name)
+{
+    user->backend = user->id;
+
+    if (ngx_atp_user_nest(pool, &user->realm, &user->name) != NGX_OK
+        || ngx_atp_user_nest(pool, &user->name, name) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_user_derive(user);
+}
+
+
+/* makes "outer" OUTER/INNER */
+
+static ngx_int_t
+ngx_atp_user_nest(ngx_pool_t *pool, ngx_str_t *outer, const ngx_str_t *inner)
+{
+    u_char  *p;
+
+    p = ngx_pnalloc(pool, outer->len + 1 + inner->len);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    outer->len = ngx_sprintf(p, "%V/%V", outer, inner) - p;
+    outer->data = p;
+
+    return NGX_OK;
 }
 
 

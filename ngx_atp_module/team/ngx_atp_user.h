@@ -34,6 +34,10 @@ typedef struct {
 /* sets "id" from the realm and the name */
 ngx_int_t ngx_atp_user_derive(ngx_atp_user_t *user);
 
+/* turns a back end, whose "id" is set, into its user of that name */
+ngx_int_t ngx_atp_user_act_for(ngx_atp_user_t *user, ngx_pool_t *pool,
+    const ngx_str_t *name);
+
 /* UTF-8 that is not blank or too long, and has no control character */
 ngx_flag_t ngx_atp_user_name_valid(const ngx_str_t *name);
 

@@ -16,8 +16,6 @@ static const ngx_atp_denial_t *ngx_atp_identity_from_variables(
     ngx_atp_request_t *rq);
 static ngx_flag_t ngx_atp_identity_claimed(ngx_atp_request_t *rq);
 static const ngx_atp_denial_t *ngx_atp_identity_act_for(ngx_atp_request_t *rq);
-static ngx_int_t ngx_atp_identity_nest(ngx_pool_t *pool, ngx_str_t *outer,
-    const ngx_str_t *inner);
 static const ngx_atp_denial_t *ngx_atp_identity_set_groups(
     ngx_atp_request_t *rq, const ngx_str_t *list);
 
@@ -65,7 +63,7 @@ ngx_atp_key_digest(const ngx_str_t *key, u_char *digest)
 }
 
 
-/* the time that it takes tells of a digest, which gives no key away */
+/* this need not take constant time: it could only reveal part of a digest */
 
 int ngx_libc_cdecl
 ngx_atp_key_compare(const void *one, const void *two)
@@ -161,7 +159,7 @@ ngx_atp_identity_from_key(ngx_atp_request_t *rq)
     ngx_array_t    *keys;
     ngx_atp_key_t  *key;
 
-    /* the digest of an unset shell variable must not let everyone in */
+    /* a key file made with an unset shell variable has the digest of "" */
 
     if (ngx_atp_identity_bearer(rq, &token) != NGX_OK || token.len == 0) {
         return &ngx_atp_denial_anonymous;
@@ -258,34 +256,14 @@ ngx_atp_identity_act_for(ngx_atp_request_t *rq)
     }
 
     if (ngx_atp_user_derive(user) != NGX_OK
-        || ngx_atp_identity_nest(rq->pool, &user->realm, &user->name) != NGX_OK
-        || ngx_atp_identity_nest(rq->pool, &user->name, name) != NGX_OK)
+        || ngx_atp_user_act_for(user, rq->pool, name) != NGX_OK)
     {
         return &ngx_atp_denial_failed;
     }
 
-    user->backend = user->id;
     rq->acted_for = 1;
 
     return ngx_atp_identity_set_groups(rq, groups ? groups : &none);
-}
-
-
-static ngx_int_t
-ngx_atp_identity_nest(ngx_pool_t *pool, ngx_str_t *outer,
-    const ngx_str_t *inner)
-{
-    u_char  *p;
-
-    p = ngx_pnalloc(pool, outer->len + 1 + inner->len);
-    if (p == NULL) {
-        return NGX_ERROR;
-    }
-
-    outer->len = ngx_sprintf(p, "%V/%V", outer, inner) - p;
-    outer->data = p;
-
-    return NGX_OK;
 }
 
 

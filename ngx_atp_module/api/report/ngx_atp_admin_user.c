@@ -1,19 +1,19 @@
 
 /*
- * An administrator looks a user up, suspends or erases one.  Once the path is
- * read, "rq->user.id" is that user's, so that the code which deletes a user's
- * own workspaces serves here too.
+ * An administrator looks a user up, suspends or erases one.  In these
+ * handlers "rq->user.id" is that user's, not the administrator's.
  */
 
 
 #include "api/ngx_atp_request_store.h"
+#include "api/report/ngx_atp_admin_target.h"
 #include "api/workspace/ngx_atp_workspace.h"
 #include "store/ngx_atp_users.h"
 
 
-static ngx_int_t ngx_atp_admin_target(ngx_atp_request_t *rq);
-static void ngx_atp_admin_get(ngx_atp_request_t *rq);
 static void ngx_atp_admin_put(ngx_atp_request_t *rq);
+static void ngx_atp_admin_set_standing(ngx_atp_request_t *rq);
+static ngx_int_t ngx_atp_admin_check_known(ngx_atp_request_t *rq);
 static void ngx_atp_admin_read(ngx_atp_request_t *rq);
 static void ngx_atp_admin_show(ngx_atp_request_t *rq);
 static void ngx_atp_admin_delete(ngx_atp_request_t *rq);
@@ -25,12 +25,14 @@ static void ngx_atp_admin_log(ngx_atp_request_t *rq, const char *action);
 
 const ngx_atp_route_t  ngx_atp_admin_user_routes[] = {
 
-    { NGX_HTTP_GET, "/users/{user}", 0, ngx_atp_admin_get, NULL },
+    { NGX_HTTP_GET, "/users/{user}", NGX_ATP_ROUTE_SLASHES,
+      ngx_atp_admin_read, ngx_atp_admin_target_open },
 
-    { NGX_HTTP_PUT, "/users/{user}",
-      NGX_ATP_ROUTE_JSON, ngx_atp_admin_put, NULL },
+    { NGX_HTTP_PUT, "/users/{user}", NGX_ATP_ROUTE_SLASHES|NGX_ATP_ROUTE_JSON,
+      ngx_atp_admin_put, ngx_atp_admin_target_open },
 
-    { NGX_HTTP_DELETE, "/users/{user}", 0, ngx_atp_admin_delete, NULL },
+    { NGX_HTTP_DELETE, "/users/{user}", NGX_ATP_ROUTE_SLASHES,
+      ngx_atp_admin_delete, ngx_atp_admin_target_open },
 
     { 0, NULL, 0, NULL, NULL }
 };
@@ -42,69 +44,36 @@ static const ngx_atp_field_t  ngx_atp_standing_fields[] = {
 };
 
 
-static ngx_int_t
-ngx_atp_admin_target(ngx_atp_request_t *rq)
-{
-    ngx_str_t       *realm, *name, *backend;
-    ngx_atp_user_t   user;
-
-    if (ngx_atp_id_parse(&user.id, "prj_", &rq->params[0]) == NGX_OK) {
-        rq->user.id = user.id;
-        return NGX_OK;
-    }
-
-    name = &rq->params[0];
-    backend = ngx_atp_request_arg(rq, "backend");
-
-    realm = ngx_atp_request_arg(rq, "realm");
-    realm = realm ? realm : &rq->location->realm;
-
-    if (backend) {
-        realm = ngx_atp_json_format(rq->pool, "%V/%V", realm, backend);
-        name = ngx_atp_json_format(rq->pool, "%V/%V", backend, name);
-    }
-
-    if (realm && name) {
-        user.realm = *realm;
-        user.name = *name;
-
-        if (ngx_atp_user_derive(&user) == NGX_OK) {
-            rq->user.id = user.id;
-            return NGX_OK;
-        }
-    }
-
-    ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-
-    return NGX_ERROR;
-}
-
-
-static void
-ngx_atp_admin_get(ngx_atp_request_t *rq)
-{
-    if (ngx_atp_admin_target(rq) == NGX_OK) {
-        ngx_atp_admin_read(rq);
-    }
-}
-
-
 static void
 ngx_atp_admin_put(ngx_atp_request_t *rq)
 {
-    const char    *change;
-    ngx_atp_id_t   self;
+    ngx_atp_user_t  self;
 
-    self = rq->user.id;
-
-    if (ngx_atp_check_fields(rq, ngx_atp_standing_fields) != NGX_OK
-        || ngx_atp_admin_target(rq) != NGX_OK)
-    {
+    if (ngx_atp_check_fields(rq, ngx_atp_standing_fields) != NGX_OK) {
         return;
     }
 
-    if (ngx_atp_id_equal(&self, &rq->user.id)) {
+    self = rq->user;
+
+    if (ngx_atp_user_derive(&self) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+
+    } else if (ngx_atp_id_equal(&self.id, &rq->user.id)) {
         ngx_atp_refuse(rq, NGX_ATP_E_CONFLICT, "You cannot suspend yourself.");
+
+    } else {
+        ngx_atp_user_enter(ngx_atp_then(rq, ngx_atp_admin_set_standing, 0),
+                           &rq->user.id);
+    }
+}
+
+
+static void
+ngx_atp_admin_set_standing(ngx_atp_request_t *rq)
+{
+    const char  *change;
+
+    if (ngx_atp_admin_check_known(rq) != NGX_OK) {
         return;
     }
 
@@ -114,6 +83,35 @@ ngx_atp_admin_put(ngx_atp_request_t *rq)
 
     ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_read, 0), &rq->user.id,
                           change);
+}
+
+
+/* a misspelt name must not pass for a suspension of the person who was meant */
+
+static ngx_int_t
+ngx_atp_admin_check_known(ngx_atp_request_t *rq)
+{
+    ngx_int_t  rc;
+
+    if (ngx_atp_op_number(rq->op, NGX_ATP_USER_EXISTS)
+        || ngx_atp_request_flag(rq, "force"))
+    {
+        return NGX_OK;
+    }
+
+    rc = ngx_atp_admin_target_has_key(rq);
+
+    if (rc == NGX_DECLINED) {
+        ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, "No such user has a key or has "
+                       "stored anything. Check the name, \"realm\" and "
+                       "\"backend\". To suspend someone who has yet to come, "
+                       "add force=true.");
+
+    } else if (rc != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+    }
+
+    return rc;
 }
 
 
@@ -140,12 +138,10 @@ ngx_atp_admin_show(ngx_atp_request_t *rq)
 static void
 ngx_atp_admin_delete(ngx_atp_request_t *rq)
 {
-    if (ngx_atp_admin_target(rq) == NGX_OK) {
-        ngx_atp_admin_log(rq, "erase");
+    ngx_atp_admin_log(rq, "erase");
 
-        ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_next_workspace, 0),
-                              &rq->user.id, "erase");
-    }
+    ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_next_workspace, 0),
+                          &rq->user.id, "erase");
 }
 
 

@@ -8,7 +8,6 @@
 #include "api/workspace/ngx_atp_download.h"
 #include "api/workspace/ngx_atp_workspace.h"
 #include "codec/ngx_atp_file_type.h"
-#include "codec/ngx_atp_header.h"
 #include "codec/ngx_atp_path.h"
 #include "codec/time/ngx_atp_time.h"
 
@@ -75,7 +74,7 @@ static const ngx_atp_field_t  ngx_atp_file_fields[] = {
 
 
 static const ngx_atp_error_t  ngx_atp_file_bad_path = {
-    422, "invalid_path", NULL, "Give a \"path\" that starts with \"/\"."
+    422, "invalid_path", NULL, "Give a \"path\", such as \"/notes/plan.md\"."
 };
 
 static const ngx_atp_error_t  ngx_atp_file_too_large = {
@@ -103,13 +102,17 @@ ngx_atp_file_open(ngx_atp_request_t *rq, ngx_str_t *path,
 {
     const char  *fault;
 
-    if (path == NULL || path->len == 0 || path->data[0] != '/') {
+    if (path == NULL) {
         ngx_atp_refuse_as(rq, &ngx_atp_file_bad_path, NULL);
         return;
     }
 
-    path->data++;
-    path->len--;
+    /* ATP sends a path with its first slash, and returns it without */
+
+    if (path->len && path->data[0] == '/') {
+        path->data++;
+        path->len--;
+    }
 
     fault = ngx_atp_path_fault(path);
 
@@ -348,10 +351,9 @@ ngx_atp_file_delete(ngx_atp_request_t *rq)
 static void
 ngx_atp_file_delete_opened(ngx_atp_request_t *rq)
 {
-    ngx_str_t  *path, *recursive;
+    ngx_str_t  *path;
 
     path = rq->data;
-    recursive = ngx_atp_request_arg(rq, "recursive");
 
     if (path->len == 0) {
         ngx_atp_refuse_as(rq, &ngx_atp_file_conflict,
@@ -362,8 +364,7 @@ ngx_atp_file_delete_opened(ngx_atp_request_t *rq)
     ngx_atp_file_remove(ngx_atp_then(rq, ngx_atp_file_deleted,
                                      NGX_ATP_FILE_STATUSES),
                         ngx_atp_workspace_shelf(rq), path,
-                        recursive && (ngx_atp_header_is(recursive, "true")
-                                      || ngx_atp_text_is(recursive, "1")));
+                        ngx_atp_request_flag(rq, "recursive"));
 }
 
 

@@ -5,6 +5,7 @@
 #include "api/workspace/ngx_atp_chat_walk.h"
 #include "codec/time/ngx_atp_time.h"
 #include "store/ngx_atp_users.h"
+#include "team/ngx_atp_offer.h"
 
 
 #define NGX_ATP_MAX_WORKSPACE  (32 * 1024)
@@ -315,7 +316,7 @@ ngx_atp_workspace_write(ngx_atp_request_t *rq, ngx_atp_json_t *workspace)
 }
 
 
-/* nothing is deleted if any chat is busy; the workspace itself goes last */
+/* nothing is deleted if any chat is busy, or is hidden at this location */
 
 static void
 ngx_atp_workspace_check_chats(ngx_atp_request_t *rq)
@@ -328,6 +329,15 @@ ngx_atp_workspace_check_chats(ngx_atp_request_t *rq)
 static ngx_int_t
 ngx_atp_workspace_check_chat(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
 {
+    if (!ngx_atp_offer_serves(rq->location->leads, &chat->team)
+        && !ngx_atp_request_flag(rq, "force"))
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_CONFLICT, "This workspace has chats that "
+                       "are not shown here. Delete them where they were made, "
+                       "or add force=true to delete them from here.");
+        return NGX_DECLINED;
+    }
+
     if (chat->running || chat->scheduled) {
         ngx_atp_chat_refuse_busy(rq, chat->running);
         return NGX_DECLINED;

@@ -59,6 +59,7 @@ static ngx_flag_t ngx_atp_header_word_char(u_char ch);
 
 static const ngx_atp_header_variable_t  ngx_atp_header_variables[] = {
     { ngx_string("atp_user"), offsetof(ngx_atp_caller_t, user) },
+    { ngx_string("atp_project_id"), offsetof(ngx_atp_caller_t, user_id) },
     { ngx_string("atp_groups"), offsetof(ngx_atp_caller_t, groups) },
     { ngx_string("atp_chat_id"), offsetof(ngx_atp_caller_t, chat_id) },
     { ngx_null_string, 0 }
@@ -266,8 +267,9 @@ ngx_atp_header_read_variable(ngx_conf_t *cf, u_char **pos, u_char *end,
         }
     }
 
-    return ngx_atp_endpoint_error(cf, "a header may use $atp_user, $atp_groups "
-                                  "and $atp_chat_id, but not \"$%V\"", &name);
+    return ngx_atp_endpoint_error(cf, "a header may use $atp_user, "
+                                  "$atp_project_id, $atp_groups and "
+                                  "$atp_chat_id, but not \"$%V\"", &name);
 }
 
 

@@ -99,7 +99,8 @@ def check_event(event):
 def find_operation(method, path, url):
     """Returns its keys in docs/openapi.yaml, or None. `path` is relative to the prefix."""
     # A path with servers of its own is not below the API's prefix.
-    for outside, actual in ((True, url.path), (False, path)):
+    as_sent = url.raw_path.decode().partition("?")[0]
+    for outside, actual in ((True, as_sent), (False, path)):
         for pattern, template in PATHS:
             item = OPENAPI["paths"][template]
             if ("servers" in item) == outside and pattern.fullmatch(actual):

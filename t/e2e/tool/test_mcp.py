@@ -210,6 +210,23 @@ def test_a_source_that_knows_its_caller_is_listed_per_user(nginx, model, mcp):
     assert len(mcp.seen("tools/list")) == 2
 
 
+def test_a_tool_server_can_tell_namesakes_apart(lab, nginx, model):
+    mcp = McpServer(lab)
+    node = nginx(
+        **mcp_config(mcp.url, "header X-User $atp_user; header X-Project $atp_project_id;"),
+        server="location /other/ { atp assistant; atp_key_file atp.keys; atp_realm other; }",
+    )
+    chats = [node.chat("alice"), node.api("alice", prefix="/other").chat()]
+
+    for chat in chats:
+        use(chat, model, "echo")
+
+    projects = [chat.data["project_id"] for chat in chats]
+    assert [call.headers["X-User"] for call in mcp.calls] == ["alice", "alice"]
+    assert [call.headers["X-Project"] for call in mcp.calls] == projects
+    assert projects[0] != projects[1]
+
+
 def test_a_header_mismatch_lists_again_and_resends(lab, nginx, model):
     mcp = McpServer(lab, stateless=True)
     mcp.tool("locate", str)

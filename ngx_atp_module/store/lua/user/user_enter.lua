@@ -1,4 +1,5 @@
--- Whether a user is suspended, the bytes stored, and whether schedules exist.
+-- Whether a user is suspended, the bytes stored, whether schedules exist, and
+-- whether anything of the user does.
 -- include user
 
 local meta = redis.call('HMGET', user, 'format', 'suspended', 'stored')
@@ -8,4 +9,4 @@ if tonumber(meta[1] or 1) > 1 then
 end
 
 return {'ok', meta[2] and 1 or 0, meta[3] or 0,
-        redis.call('EXISTS', user .. ':grants')}
+        redis.call('EXISTS', user .. ':grants'), redis.call('EXISTS', user)}

@@ -190,7 +190,7 @@ def test_a_suspended_user_is_kept_out_until_reinstated(nginx):
     chat.post("messages", {"message": "Hi"}, status=403)
     chat.get("events", status=403)
     acting.get("/workspaces")
-    admin(node).put("/users/alice?backend=backend", {"suspended": True})
+    admin(node).put("/users/alice?backend=backend&force=true", {"suspended": True})
     acting.get("/workspaces", status=403)
     admin(node).put("/users/carol", {"suspended": True}, status=409)
 

@@ -188,7 +188,18 @@ def test_traceparent_reaches_models_and_tools(lab, nginx, model, takeover):
     assert "traceparent" not in crm.calls[-1].headers
 
 
-@pytest.mark.parametrize("value", ["nonsense", TRACE[:-1] + "x"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "nonsense",
+        TRACE[:-1] + "x",
+        TRACE.upper(),
+        "ff" + TRACE[2:],
+        TRACE[:3] + "0" * 32 + TRACE[35:],
+        TRACE[:36] + "0" * 16 + TRACE[52:],
+        TRACE + "-more",
+    ],
+)
 def test_a_malformed_traceparent_is_dropped(chat, model, value):
     chat.wait(chat.send(headers={"traceparent": value}))
 

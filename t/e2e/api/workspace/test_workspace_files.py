@@ -62,10 +62,27 @@ def test_directories_exist_while_they_have_files(api):
     assert save(api, "/x", method="PUT", status=404).error["type"] == "file_not_found"
 
 
+def test_a_path_that_is_returned_is_accepted_back(api):
+    path = save(api, "/notes/plan.md").data["path"]
+    root = look(api, "/").data
+    (directory,) = look(api, root["path"]).data["entries"]
+
+    assert (root["path"], directory["path"], path) == ("", "notes", "notes/plan.md")
+    assert [entry["path"] for entry in look(api, directory["path"]).data["entries"]] == [path]
+
+    save(api, path, "Changed", method="PUT")
+    assert api.get(f"{FILES}/download", params={"path": path}).text == "Changed"
+
+    assert save(api, root["path"], status=422).error["type"] == "invalid_path"
+    api.delete(FILES, params={"path": root["path"], "recursive": "true"}, status=409)
+    api.delete(FILES, params={"path": path})
+    look(api, "/" + path, status=404)
+
+
 def test_a_path_that_leaves_the_workspace_is_refused(nginx, model):
     chat = nginx(agent=TOOLS).chat()
 
-    for path in [*OUTSIDE, "", "x", "/x/"]:
+    for path in [*OUTSIDE, "../x", "//x", "x/", "/x/"]:
         assert save(chat.api, path, status=422).error["type"] == "invalid_path"
         assert look(chat.api, path, status=422).error["type"] == "invalid_path"
 
