@@ -124,7 +124,7 @@ class Site(contextlib.ExitStack):
         directory = tempfile.mkdtemp(dir=self.dir)
         argv = [os.environ.get("ATP_REDIS_SERVER", "redis-server"), "--bind", "127.0.0.1"]
         argv += ["--port", str(port), "--dir", directory, "--save", "", "--appendonly", "yes"]
-        argv += ["--repl-diskless-sync-delay", "0"]
+        argv += ["--appendfsync", "always", "--repl-diskless-sync-delay", "0"]
         if primary:
             argv += ["--replicaof", "127.0.0.1", str(primary.port)]
         return Redis(self.spawn(argv, port), port)

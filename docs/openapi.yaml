@@ -2060,6 +2060,9 @@ components:
             forgetful: {type: boolean}
             evicting: {type: boolean}
             short_of_replicas: {type: boolean}
+            full: {type: boolean}
+            unsafe: {type: boolean}
+            fix: {type: string, description: 'What to change, while `unsafe` is true.'}
         models:
           type: object
           additionalProperties:

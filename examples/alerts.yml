@@ -16,13 +16,25 @@ groups:
         annotations:
           summary: Redis has fewer replicas than atp_redis asks for, so commands get 503
 
-      # Drop this rule if atp_redis says "volatile".
-      - alert: AtpRedisForgetful
-        expr: atp_redis_forgetful == 1
-        for: 2m
+      - alert: AtpRedisUnsafe
+        expr: atp_redis_unsafe == 1
+        for: 1m
         labels: {severity: critical}
         annotations:
-          summary: Redis has neither an append-only file nor a replica
+          summary: Redis could lose writes, so commands get 503; atp_status names the fix
+
+      - alert: AtpRedisFull
+        expr: max_over_time(atp_redis_full[5m]) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Redis is full, so messages get 503; raise maxmemory, or delete chats or users
+
+      - alert: AtpRedisFillingUp
+        expr: max by (job) (atp_redis_memory_ratio) > 0.85
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Redis has used {{ $value | humanizePercentage }} of its maxmemory"
 
       - alert: AtpRedisEvicting
         expr: atp_redis_evicting == 1

@@ -88,3 +88,11 @@ has TLS settings but no "ssl on"
     location /api/ { atp assistant; atp_user alice; }
 --- error_log
 "atp" directive requires "atp_redis"
+
+
+
+=== TEST 10: a managed service with no replica to fail over to
+--- http_config
+    atp_redis { server 127.0.0.1; managed; replicas 0; }
+--- error_log
+has "managed", which needs "replicas" above 0

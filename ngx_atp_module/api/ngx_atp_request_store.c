@@ -61,13 +61,8 @@ ngx_atp_request_entered(ngx_atp_request_t *rq)
         ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED,
                        "Your access is suspended. Ask your administrator.");
 
-    } else if (command && health.forgetful
-               && !ngx_atp_main_conf->redis->may_forget)
-    {
-        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE,
-                       "Redis would forget this in a restart. Set "
-                       "\"appendonly yes\" in Redis, give it a replica, or add "
-                       "\"volatile\" to atp_redis.");
+    } else if (command && health.risk && rq->http->method != NGX_HTTP_DELETE) {
+        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, "%s", health.risk);
 
     } else if (command && health.short_of_replicas) {
         ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE,
@@ -113,6 +108,8 @@ ngx_atp_request_replied(ngx_atp_op_t *op)
 void
 ngx_atp_refuse_status(ngx_atp_request_t *rq, ngx_atp_status_e status)
 {
+    ngx_atp_redis_health_t  health;
+
     switch (status) {
 
     case NGX_ATP_STORE_MISSING:
@@ -156,7 +153,12 @@ ngx_atp_refuse_status(ngx_atp_request_t *rq, ngx_atp_status_e status)
         break;
 
     default:
-        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, NULL);
+        ngx_atp_redis_health(&health);
+
+        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE,
+                       health.full ? "This service's storage is full. Try "
+                                     "again later, or tell your administrator."
+                                   : NULL);
     }
 }
 

@@ -89,6 +89,13 @@ static ngx_command_t  ngx_atp_redis_commands[] = {
       offsetof(ngx_atp_redis_conf_t, may_forget),
       NULL },
 
+    { ngx_string("managed"),
+      NGX_CONF_NOARGS,
+      ngx_atp_conf_switch_slot,
+      0,
+      offsetof(ngx_atp_redis_conf_t, managed),
+      NULL },
+
     { ngx_string("ssl"),
       NGX_CONF_TAKE1,
       ngx_conf_set_flag_slot,
@@ -220,7 +227,9 @@ ngx_atp_conf_redis_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     char  *rv;
 
-    ngx_conf_init_value(redis->replicas, redis->cluster || redis->sentinel.len);
+    ngx_conf_init_value(redis->replicas,
+                        redis->cluster || redis->sentinel.len
+                        || redis->managed);
     ngx_conf_init_msec_value(redis->timeout, 5000);
     ngx_conf_init_value(redis->ssl, 0);
     ngx_conf_init_value(redis->ssl_verify, 1);
@@ -248,6 +257,10 @@ ngx_atp_conf_redis_conflict(ngx_atp_redis_conf_t *redis)
 
     if (redis->servers->nelts > 1 && !redis->cluster && !redis->sentinel.len) {
         return "has several servers, which needs \"sentinel\" or \"cluster\"";
+    }
+
+    if (redis->managed && redis->replicas == 0) {
+        return "has \"managed\", which needs \"replicas\" above 0";
     }
 
     if (redis->user.len && redis->password.len == 0) {

@@ -12,6 +12,9 @@
 
 #define NGX_ATP_SWEEP_INTERVAL  800
 
+/* how many of an nginx's workers try for a turn that is offered */
+#define NGX_ATP_CLAIMANTS       2
+
 
 typedef struct {
     ngx_atp_op_t                  *op;
@@ -24,6 +27,7 @@ typedef struct {
 
 
 static void ngx_atp_sweep(ngx_event_t *ev);
+static ngx_uint_t ngx_atp_sweep_rank(ngx_uint_t first);
 static void ngx_atp_sweep_found(ngx_atp_op_t *op);
 static void ngx_atp_sweep_expire(const ngx_atp_id_t *chat, u_char what);
 static void ngx_atp_sweep_expired(ngx_atp_op_t *op);
@@ -35,13 +39,21 @@ static ngx_int_t ngx_atp_sweep_chat(ngx_atp_id_t *chat, ngx_str_t text,
 
 static ngx_atp_partition_t  ngx_atp_partitions[NGX_ATP_PARTITIONS];
 static ngx_event_t          ngx_atp_sweep_timer;
+static ngx_msec_t           ngx_atp_sweep_started;
+static ngx_uint_t           ngx_atp_sweep_workers;
 
 
 ngx_int_t
 ngx_atp_sweep_init_worker(ngx_cycle_t *cycle)
 {
     ngx_uint_t            n;
+    ngx_core_conf_t      *ccf;
     ngx_atp_partition_t  *partition;
+
+    ccf = (ngx_core_conf_t *) ngx_get_conf(cycle->conf_ctx, ngx_core_module);
+
+    ngx_atp_sweep_workers = ccf->master ? ccf->worker_processes : 1;
+    ngx_atp_sweep_started = ngx_current_msec;
 
     for (n = 0; n < NGX_ATP_PARTITIONS; n++) {
         partition = &ngx_atp_partitions[n];
@@ -49,6 +61,7 @@ ngx_atp_sweep_init_worker(ngx_cycle_t *cycle)
         partition->op = ngx_atp_op_create(cycle->pool, ngx_atp_sweep_found,
                                           partition);
         partition->notices.handler = ngx_atp_sweep_notice;
+        partition->notices.data = partition;
 
         if (partition->op == NULL
             || ngx_atp_due_listen(&partition->notices, cycle->pool, n)
@@ -68,22 +81,42 @@ ngx_atp_sweep_init_worker(ngx_cycle_t *cycle)
 static void
 ngx_atp_sweep(ngx_event_t *ev)
 {
-    ngx_uint_t  n;
+    ngx_uint_t  n, round;
 
     if (ngx_exiting) {
         return;
     }
 
+    /* the workers of one machine have the same clock */
+
+    round = ngx_current_msec / NGX_ATP_SWEEP_INTERVAL;
+
     for (n = 0; n < NGX_ATP_PARTITIONS; n++) {
-        if (!ngx_atp_partitions[n].op->pending) {
+        if (ngx_atp_sweep_rank(round + n) == 0
+            && !ngx_atp_partitions[n].op->pending)
+        {
             ngx_atp_due_read(ngx_atp_partitions[n].op, n);
         }
     }
 
-    ngx_atp_slot_tick();
+    if (ngx_atp_sweep_rank(round) == 0) {
+        ngx_atp_slot_tick();
+    }
 
     ngx_add_timer(ev, NGX_ATP_SWEEP_INTERVAL
+                      - ngx_current_msec % NGX_ATP_SWEEP_INTERVAL
                       + ngx_random() % (NGX_ATP_SWEEP_INTERVAL / 4));
+}
+
+
+/* this worker's place, from 0, in a ring of workers that begins at "first" */
+
+static ngx_uint_t
+ngx_atp_sweep_rank(ngx_uint_t first)
+{
+    ngx_uint_t  workers = ngx_atp_sweep_workers;
+
+    return (ngx_worker + workers - first % workers) % workers;
 }
 
 
@@ -184,17 +217,33 @@ ngx_atp_sweep_expired(ngx_atp_op_t *op)
 static void
 ngx_atp_sweep_notice(ngx_atp_redis_subscription_t *sub, ngx_str_t *message)
 {
-    ngx_atp_id_t  chat;
+    ngx_atp_id_t          chat;
+    ngx_atp_partition_t  *partition;
 
-    if (message == NULL || ngx_atp_sweep_chat(&chat, *message, 1) != NGX_OK) {
+    partition = sub->data;
+
+    /* Redis has been away, perhaps while the partition was another's to read */
+
+    if (message == NULL) {
+        if (ngx_current_msec - ngx_atp_sweep_started > NGX_ATP_SWEEP_INTERVAL) {
+            partition->failed = ngx_current_msec;
+            partition->recovering = 1;
+        }
+
         return;
     }
 
-    if (message->data[0] == NGX_ATP_NOTICE_CLAIM) {
-        (void) ngx_atp_lease_claim(&chat);
+    if (ngx_atp_sweep_chat(&chat, *message, 1) != NGX_OK) {
+        return;
+    }
 
-    } else {
+    if (message->data[0] != NGX_ATP_NOTICE_CLAIM) {
         ngx_atp_lease_notice(&chat);
+
+    } else if (ngx_atp_sweep_rank(ngx_crc32_short(chat.data, chat.len))
+               < NGX_ATP_CLAIMANTS)
+    {
+        (void) ngx_atp_lease_claim(&chat);
     }
 }
 

@@ -1,7 +1,11 @@
 
 /*
  * Finding work that has come due in any partition: turns to claim, outboxes
- * to deliver, chats to expire.  Every worker looks, and notices only hurry it.
+ * to deliver, chats to expire.  Notices only hurry it.
+ *
+ * The workers of one nginx share the partitions, so that Redis's load does not
+ * grow with their number.  They pass them on each round, so work that one is
+ * too full or too stalled to take is soon seen by another.
  */
 
 

@@ -1,9 +1,12 @@
 import functools
+import subprocess
 
 import pytest
 
+from harness import PEERS
 from harness.lab import Lab
 from harness.mcp import McpServer
+from harness.names import Names
 from harness.tls import Authority
 
 
@@ -68,3 +71,15 @@ def mcp(lab):
 @pytest.fixture(params=[False, True], ids=["2025", "2026"])
 def any_mcp(lab, request):
     return McpServer(lab, stateless=request.param)
+
+
+@pytest.fixture(scope="session")
+def name_server(tmp_path_factory):
+    library = tmp_path_factory.mktemp("names") / "name_server.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, PEERS / "name_server.c"], check=True)
+    return library
+
+
+@pytest.fixture
+def names(lab, name_server):
+    return Names(name_server, lab.directory("names"))

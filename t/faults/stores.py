@@ -30,7 +30,7 @@ class Store:
 
 class Single(Store):
     def __init__(self, lab):
-        self.server = lab.redis("appendfsync always")
+        self.server = lab.redis()
         self.setup, self.primaries = self, [self.server]
         self.directives = f"server {self.server.address};"
         self.faults = [self.restart_redis, self.kill_redis, self.freeze_redis, self.cut_connections]

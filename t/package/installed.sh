@@ -25,7 +25,7 @@ cp "$examples/atp.conf" /etc/nginx/conf.d/
 cp -r "$examples/atp" /etc/nginx/
 echo "$key alice" > /etc/nginx/atp.keys
 
-redis-server --bind 127.0.0.1 --appendonly yes --dir /tmp >&2 &
+redis-server --bind 127.0.0.1 --appendonly yes --appendfsync always --dir /tmp >&2 &
 PYTHONPATH=/usr/share/libnginx-mod-http-atp python3 -m scripted_model --port 9000 >&2 &
 nginx
 

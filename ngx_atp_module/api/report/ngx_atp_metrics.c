@@ -182,13 +182,23 @@ ngx_atp_metrics_fleet(ngx_atp_metrics_t *page, ngx_atp_probe_t *probe)
     }
 
     ngx_atp_metrics_gauge(page, "redis_forgetful", probe->redis.forgetful,
-                          "Whether Redis has neither an append-only file nor "
-                          "a replica.");
+                          "Whether a restart would empty Redis.");
     ngx_atp_metrics_gauge(page, "redis_evicting", probe->redis.evicting,
                           "Whether Redis would evict keys when it is full.");
     ngx_atp_metrics_gauge(page, "redis_short_of_replicas",
                           probe->redis.short_of_replicas,
                           "Whether Redis has too few replicas.");
+    ngx_atp_metrics_gauge(page, "redis_unsafe", probe->redis.risk != NULL,
+                          "Whether commands are refused because Redis could "
+                          "lose them.");
+    ngx_atp_metrics_gauge(page, "redis_full", probe->redis.full,
+                          "Whether Redis has no memory left.");
+
+    ngx_atp_metrics_family(page, "redis_memory_ratio", "gauge",
+                           "The share of maxmemory that is used.");
+    ngx_atp_metrics_print(page, "atp_redis_memory_ratio %.3f\n",
+                          probe->redis.memory_used);
+
     ngx_atp_metrics_gauge(page, "queue_depth", probe->queued,
                           "Turns that wait for a slot in the fleet.");
 

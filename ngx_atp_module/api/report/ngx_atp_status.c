@@ -32,20 +32,25 @@ ngx_atp_status_show(ngx_atp_request_t *rq)
 
     redis = &((ngx_atp_probe_t *) rq->data)->redis;
 
-    down = !redis->connected || redis->short_of_replicas
-           || (redis->forgetful && !ngx_atp_main_conf->redis->may_forget);
+    down = !redis->connected || redis->short_of_replicas || redis->risk;
 
     ngx_atp_json_write(&rq->out, "{'redis':{'up':%b", redis->connected);
 
     if (redis->connected) {
         ngx_atp_json_write(&rq->out, ",'forgetful':%b,'evicting':%b,"
-                           "'short_of_replicas':%b", redis->forgetful,
-                           redis->evicting, redis->short_of_replicas);
+                           "'short_of_replicas':%b,'full':%b,'unsafe':%b",
+                           redis->forgetful, redis->evicting,
+                           redis->short_of_replicas, redis->full,
+                           (ngx_flag_t) (redis->risk != NULL));
+    }
+
+    if (redis->risk) {
+        ngx_atp_json_write(&rq->out, ",'fix':%q", redis->risk);
     }
 
     ngx_atp_json_write(&rq->out, "}");
 
-    degraded = redis->evicting;
+    degraded = redis->evicting || redis->full;
     degraded |= ngx_atp_status_write_models(&rq->out);
     degraded |= ngx_atp_status_write_sources(&rq->out);
 

@@ -51,6 +51,10 @@ ngx_atp_redis_init_worker(ngx_cycle_t *cycle, ngx_atp_redis_conf_t *conf)
     ngx_atp_redis_commands_init();
     ngx_atp_redis_channels_init();
 
+    if (ngx_atp_redis_names_init(cycle) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     if (conf->cluster) {
         return ngx_atp_redis_cluster_init(cycle);
     }
@@ -80,6 +84,7 @@ ngx_atp_redis_exit_worker(ngx_cycle_t *cycle)
     ngx_atp_redis_drop_nodes(NULL);
     ngx_atp_redis_commands_exit();
     ngx_atp_redis_channels_exit();
+    ngx_atp_redis_names_exit();
 }
 
 

@@ -32,6 +32,7 @@ typedef struct {
     ngx_str_t                     prefix;
     ngx_msec_t                    timeout;
     ngx_flag_t                    may_forget;  /* "volatile" */
+    ngx_flag_t                    managed;
 
     ngx_flag_t                    ssl;
     ngx_flag_t                    ssl_verify;
@@ -87,14 +88,22 @@ struct ngx_atp_redis_subscription_s {
 
 typedef struct {
     ngx_flag_t                    connected;   /* to every primary */
-    ngx_flag_t                    forgetful;   /* no AOF and no replica */
+    ngx_flag_t                    forgetful;   /* a restart would empty it */
     ngx_flag_t                    evicting;
     ngx_flag_t                    short_of_replicas;
+    ngx_flag_t                    full;
+    double                        memory_used; /* of maxmemory; the fullest */
+
+    /* how it could lose a write, and the fix; NULL if safe or "volatile" */
+    const char                   *risk;
 } ngx_atp_redis_health_t;
 
 
 /* with "replicas", the reply is held until they have what the script wrote */
 #define NGX_ATP_REDIS_DURABLE  0x01
+
+/* a small script that must not wait behind others; not also durable */
+#define NGX_ATP_REDIS_URGENT   0x02
 
 
 /* returns NGX_CONF_OK, NGX_CONF_ERROR, or a message */

@@ -6,6 +6,11 @@
 #include "net/redis/ngx_atp_redis_link.h"
 
 
+/* how often a name is looked up while its server fails, and while it serves */
+#define NGX_ATP_REDIS_RETRY_LOOKUP  500
+#define NGX_ATP_REDIS_WATCH_LOOKUP  3000
+
+
 static ngx_str_t ngx_atp_redis_server_host(ngx_url_t *server);
 static void ngx_atp_redis_resolve(ngx_atp_redis_link_t *link, ngx_str_t *host);
 static void ngx_atp_redis_resolved(ngx_resolver_ctx_t *ctx);
@@ -91,7 +96,12 @@ ngx_atp_redis_lookup(ngx_atp_redis_link_t *link)
 {
     ngx_str_t    host;
     ngx_url_t   *server;
-    ngx_addr_t   addr;
+    ngx_addr_t   addr, *addrs;
+
+    if (link->pinned) {
+        ngx_atp_redis_dial(link, &link->sockaddr.sockaddr, link->socklen);
+        return;
+    }
 
     server = link->address.server;
 
@@ -99,7 +109,10 @@ ngx_atp_redis_lookup(ngx_atp_redis_link_t *link)
     host.len = ngx_strlen(host.data);
 
     if (server) {
-        addr = server->addrs[link->choice % server->naddrs];
+        addrs = ngx_atp_redis_name_addresses(server, &link->naddrs);
+        addr = addrs[link->choice % link->naddrs];
+
+        ngx_atp_redis_name_refresh(server, NGX_ATP_REDIS_RETRY_LOOKUP);
 
     } else if (ngx_parse_addr(link->pool, &addr, host.data, host.len)
                != NGX_OK)
@@ -109,6 +122,34 @@ ngx_atp_redis_lookup(ngx_atp_redis_link_t *link)
     }
 
     ngx_atp_redis_dial(link, addr.sockaddr, addr.socklen);
+}
+
+
+ngx_flag_t
+ngx_atp_redis_address_moved(ngx_atp_redis_link_t *link)
+{
+    ngx_uint_t   i, n;
+    ngx_addr_t  *addrs;
+
+    if (link->address.server == NULL) {
+        return 0;
+    }
+
+    addrs = ngx_atp_redis_name_addresses(link->address.server, &n);
+
+    ngx_atp_redis_name_refresh(link->address.server,
+                               NGX_ATP_REDIS_WATCH_LOOKUP);
+
+    for (i = 0; i < n; i++) {
+        if (ngx_cmp_sockaddr(addrs[i].sockaddr, addrs[i].socklen,
+                             &link->sockaddr.sockaddr, link->socklen, 0)
+            == NGX_OK)
+        {
+            return 0;
+        }
+    }
+
+    return 1;
 }
 
 
@@ -168,6 +209,7 @@ ngx_atp_redis_resolved(ngx_resolver_ctx_t *ctx)
         return;
     }
 
+    link->naddrs = ctx->naddrs;
     addr = &ctx->addrs[link->choice % ctx->naddrs];
 
     socklen = addr->socklen;
@@ -184,14 +226,15 @@ static void
 ngx_atp_redis_dial(ngx_atp_redis_link_t *link, struct sockaddr *sockaddr,
     socklen_t socklen)
 {
-    u_char          text[NGX_SOCKADDR_STRLEN];
-    ngx_addr_t      addr;
-    ngx_sockaddr_t  copy;
+    u_char      text[NGX_SOCKADDR_STRLEN];
+    ngx_addr_t  addr;
 
-    ngx_memcpy(&copy, sockaddr, socklen);
-    ngx_inet_set_port(&copy.sockaddr, link->address.port);
+    ngx_memmove(&link->sockaddr, sockaddr, socklen);
+    link->socklen = socklen;
 
-    addr.sockaddr = &copy.sockaddr;
+    ngx_inet_set_port(&link->sockaddr.sockaddr, link->address.port);
+
+    addr.sockaddr = &link->sockaddr.sockaddr;
     addr.socklen = socklen;
     addr.name.data = text;
     addr.name.len = ngx_sock_ntop(addr.sockaddr, socklen, text, sizeof(text),

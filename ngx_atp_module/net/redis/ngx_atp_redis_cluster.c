@@ -14,7 +14,6 @@
 #include "net/redis/ngx_atp_redis_topology.h"
 
 
-#define NGX_ATP_REDIS_SLOTS         16384
 #define NGX_ATP_REDIS_MAX_MEMBERS   32         /* kept beside the configured */
 
 #define NGX_ATP_REDIS_MAP_TIME      5000

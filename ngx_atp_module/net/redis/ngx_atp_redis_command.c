@@ -69,7 +69,8 @@ ngx_atp_redis_eval(ngx_atp_redis_call_t *call, ngx_atp_redis_script_t *script,
     }
 
     if (size > NGX_ATP_REDIS_MAX_MESSAGE
-        || ngx_atp_redis_queued + size > NGX_ATP_REDIS_MAX_QUEUED)
+        || (ngx_atp_redis_queued + size > NGX_ATP_REDIS_MAX_QUEUED
+            && !(flags & NGX_ATP_REDIS_URGENT)))
     {
         ngx_atp_redis_log(NGX_LOG_ERR, NULL, "has too much waiting for it; "
                           "script \"%V\" is not sent", &script->name);
@@ -90,6 +91,7 @@ ngx_atp_redis_eval(ngx_atp_redis_call_t *call, ngx_atp_redis_script_t *script,
     cmd->slot = ngx_atp_redis_slot(key);
     cmd->created = ngx_current_msec;
     cmd->reply = NULL;
+    cmd->urgent = (flags & NGX_ATP_REDIS_URGENT) != 0;
     cmd->durable = (flags & NGX_ATP_REDIS_DURABLE)
                    && ngx_atp_redis_conf->replicas > 0;
 
@@ -177,6 +179,10 @@ ngx_atp_redis_lane_for(ngx_atp_redis_command_t *cmd)
 
     if (node == NULL || !node->health.connected) {
         return NULL;
+    }
+
+    if (cmd->urgent && node->urgent.link.state == NGX_ATP_REDIS_READY) {
+        return &node->urgent;
     }
 
     lane = cmd->durable ? &node->durable.lane : &node->lane;

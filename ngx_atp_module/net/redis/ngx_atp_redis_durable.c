@@ -41,10 +41,10 @@ static const ngx_atp_redis_link_handlers_t  ngx_atp_redis_durable_handlers = {
  * Since Redis 7.2, and in Valkey, WAIT covers only this connection's last
  * write.  A repeated script writes nothing, but its reply acknowledges what
  * another connection wrote.  So each batch ends with the "mark": a write
- * that leaves no trace.
+ * that leaves no trace.  It can go if WAIT covers all earlier writes again.
  */
 
-static const ngx_str_t  ngx_atp_redis_mark = ngx_string(
+const ngx_str_t  ngx_atp_redis_mark = ngx_string(
     "#!lua flags=allow-oom\n"
     "redis.call('SET', KEYS[1], '') return redis.call('DEL', KEYS[1])");
 
@@ -226,7 +226,7 @@ ngx_atp_redis_durable_release(ngx_atp_redis_durable_t *durable,
                           "fails: %s", ngx_atp_redis_conf->replicas,
                           reply->str ? reply->str : "too few answered in time");
 
-        ngx_atp_redis_node_probe(durable->lane.node);
+        ngx_atp_redis_probe(durable->lane.node);
     }
 
     ngx_atp_redis_finish_all(&durable->held, confirmed);

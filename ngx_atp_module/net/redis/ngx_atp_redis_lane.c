@@ -17,7 +17,7 @@ static void ngx_atp_redis_lane_error(ngx_atp_redis_lane_t *lane,
 
 static const char  *ngx_atp_redis_refusals[] = {
     "BUSY", "CLUSTERDOWN", "LOADING", "MASTERDOWN", "MISCONF", "NOAUTH",
-    "NOPERM", "NOREPLICAS", "OOM", "READONLY", NULL
+    "NOPERM", "NOREPLICAS", "READONLY", NULL
 };
 
 
@@ -166,6 +166,11 @@ ngx_atp_redis_lane_error(ngx_atp_redis_lane_t *lane,
 {
     const char  **code;
 
+    if (ngx_atp_redis_is_error(reply, "OOM")) {
+        ngx_atp_redis_health_out_of_memory(lane->node);
+        return;
+    }
+
     for (code = ngx_atp_redis_refusals; *code; code++) {
 
         if (ngx_atp_redis_is_error(reply, *code)) {
@@ -173,7 +178,7 @@ ngx_atp_redis_lane_error(ngx_atp_redis_lane_t *lane,
                               "refuses commands, which fail until that "
                               "changes: %s", reply->str);
 
-            ngx_atp_redis_node_probe(lane->node);
+            ngx_atp_redis_probe(lane->node);
             return;
         }
     }

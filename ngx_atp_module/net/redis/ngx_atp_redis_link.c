@@ -90,6 +90,18 @@ ngx_atp_redis_link_start(ngx_atp_redis_link_t *link)
 
 
 void
+ngx_atp_redis_link_start_beside(ngx_atp_redis_link_t *link,
+    const ngx_atp_redis_link_t *model)
+{
+    link->sockaddr = model->sockaddr;
+    link->socklen = model->socklen;
+    link->pinned = 1;
+
+    ngx_atp_redis_link_start(link);
+}
+
+
+void
 ngx_atp_redis_link_stop(ngx_atp_redis_link_t *link)
 {
     ngx_connection_t  *c;
@@ -154,9 +166,16 @@ ngx_atp_redis_link_close(ngx_atp_redis_link_t *link, const char *fmt, ...)
 
     link->failed = (link->state != NGX_ATP_REDIS_READY);
 
-    if (link->state <= NGX_ATP_REDIS_CONNECTING) {
-        pause = NGX_ATP_REDIS_CONNECT_PAUSE;
+    if (link->failed || link->timedout) {
         link->choice++;
+        link->misses++;
+    }
+
+    if (ngx_atp_redis_link_has_untried(link)) {
+        pause = 1;
+
+    } else if (link->state <= NGX_ATP_REDIS_CONNECTING) {
+        pause = NGX_ATP_REDIS_CONNECT_PAUSE;
 
     } else if (ngx_current_msec - link->opened < NGX_ATP_REDIS_GREET_PAUSE) {
         pause = link->opened + NGX_ATP_REDIS_GREET_PAUSE - ngx_current_msec;
@@ -169,6 +188,16 @@ ngx_atp_redis_link_close(ngx_atp_redis_link_t *link, const char *fmt, ...)
     ngx_add_timer(&link->timer, pause);
 
     link->handlers->closed(link);
+}
+
+
+void
+ngx_atp_redis_link_leave(ngx_atp_redis_link_t *link, const char *cause)
+{
+    link->choice++;
+    link->misses++;
+
+    ngx_atp_redis_link_close(link, "%s", cause);
 }
 
 

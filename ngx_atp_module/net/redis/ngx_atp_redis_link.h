@@ -94,6 +94,12 @@ struct ngx_atp_redis_link_s {
     ngx_msec_t                    heard;       /* when data last came */
     ngx_msec_t                    opened;
     ngx_uint_t                    choice;      /* among a name's addresses */
+    ngx_uint_t                    naddrs;
+    ngx_uint_t                    misses;      /* addresses left in a row */
+
+    /* where it last connected to */
+    ngx_sockaddr_t                sockaddr;
+    socklen_t                     socklen;
 
     ngx_pool_t                   *pool;
     ngx_connection_t             *connection;
@@ -116,7 +122,13 @@ struct ngx_atp_redis_link_s {
     unsigned                      overdue:1;   /* one more read, then close */
     unsigned                      timedout:1;
     unsigned                      failed:1;    /* the last attempt failed */
+    unsigned                      pinned:1;    /* to "sockaddr" */
 };
+
+
+/* after a miss: has its name an address that has not been tried yet? */
+#define ngx_atp_redis_link_has_untried(link)                                  \
+    ((link)->misses > 0 && (link)->misses < (link)->naddrs)
 
 
 /* ngx_atp_redis_link.c */
@@ -126,12 +138,19 @@ void ngx_atp_redis_link_init(ngx_atp_redis_link_t *link,
     const ngx_atp_redis_address_t *address);
 void ngx_atp_redis_link_start(ngx_atp_redis_link_t *link);
 
+/* starts, and connects only to the address that "model" is connected to */
+void ngx_atp_redis_link_start_beside(ngx_atp_redis_link_t *link,
+    const ngx_atp_redis_link_t *model);
+
 /* closes without reconnecting, and without calling "closed" */
 void ngx_atp_redis_link_stop(ngx_atp_redis_link_t *link);
 
 /* closes and reconnects; logs the cause, unless "fmt" is NULL */
 void ngx_cdecl ngx_atp_redis_link_close(ngx_atp_redis_link_t *link,
     const char *fmt, ...);
+
+/* the same, and goes on to the name's next address */
+void ngx_atp_redis_link_leave(ngx_atp_redis_link_t *link, const char *cause);
 
 /* called when the address is known, and when the TLS handshake is done */
 void ngx_atp_redis_link_connect(ngx_atp_redis_link_t *link, ngx_addr_t *addr);
@@ -161,6 +180,10 @@ u_char *ngx_atp_redis_write_bulk(u_char *p, const ngx_str_t *value);
 
 /* NULL unless "array" is one, and has an element of that type there */
 redisReply *ngx_atp_redis_element(redisReply *array, size_t n, int type);
+
+/* the value of a name in an array of names and values, or NULL */
+redisReply *ngx_atp_redis_field(redisReply *array, const char *name);
+
 ngx_flag_t ngx_atp_redis_is_text(redisReply *reply, const char *text);
 
 /* is it an error whose first word is "code"? */
@@ -176,6 +199,21 @@ ngx_int_t ngx_atp_redis_address_set(ngx_atp_redis_address_t *address,
 ngx_flag_t ngx_atp_redis_address_equal(const ngx_atp_redis_address_t *one,
     const ngx_atp_redis_address_t *two);
 void ngx_atp_redis_lookup(ngx_atp_redis_link_t *link);
+
+/* has the name of a link that is ready stopped pointing to where it is? */
+ngx_flag_t ngx_atp_redis_address_moved(ngx_atp_redis_link_t *link);
+
+
+/* ngx_atp_redis_name.c */
+
+ngx_int_t ngx_atp_redis_names_init(ngx_cycle_t *cycle);
+void ngx_atp_redis_names_exit(void);
+
+/* at least one; they last until the next call, and their ports mean nothing */
+ngx_addr_t *ngx_atp_redis_name_addresses(ngx_url_t *server, ngx_uint_t *naddrs);
+
+/* begins a lookup, unless one is under way or the last is younger than "age" */
+void ngx_atp_redis_name_refresh(ngx_url_t *server, ngx_msec_t age);
 
 
 /* ngx_atp_redis_tls.c */

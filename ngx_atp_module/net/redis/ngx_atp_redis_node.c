@@ -15,17 +15,15 @@
     (((ngx_atp_redis_lane_t *) (link)->data)->node)
 
 
+static void ngx_atp_redis_node_ready(ngx_atp_redis_link_t *link);
 static void ngx_atp_redis_node_tick(ngx_atp_redis_link_t *link);
 static ngx_int_t ngx_atp_redis_node_reply(ngx_atp_redis_link_t *link,
     redisReply *reply);
-static void ngx_atp_redis_node_examine(ngx_atp_redis_node_t *node,
-    redisReply *reply);
-static void ngx_atp_redis_node_serve(ngx_atp_redis_node_t *node);
 static void ngx_atp_redis_node_closed(ngx_atp_redis_link_t *link);
 
 
 static const ngx_atp_redis_link_handlers_t  ngx_atp_redis_node_handlers = {
-    .ready = ngx_atp_redis_node_tick,
+    .ready = ngx_atp_redis_node_ready,
     .tick = ngx_atp_redis_node_tick,
     .fill = ngx_atp_redis_lane_fill,
     .reply = ngx_atp_redis_node_reply,
@@ -45,6 +43,7 @@ ngx_atp_redis_node_create(const ngx_atp_redis_address_t *address)
 
     ngx_atp_redis_lane_init(&node->lane, node, &ngx_atp_redis_node_handlers,
                             address);
+    ngx_atp_redis_urgent_init(node);
     ngx_atp_redis_durable_init(node);
     ngx_atp_redis_subscriber_init(node);
 
@@ -67,30 +66,23 @@ ngx_atp_redis_node_destroy(ngx_atp_redis_node_t *node)
 
 
 static void
-ngx_atp_redis_node_tick(ngx_atp_redis_link_t *link)
+ngx_atp_redis_node_ready(ngx_atp_redis_link_t *link)
 {
-    ngx_atp_redis_node_probe(ngx_atp_redis_node_of(link));
+    ngx_atp_redis_probe(ngx_atp_redis_node_of(link));
 }
 
 
-void
-ngx_atp_redis_node_probe(ngx_atp_redis_node_t *node)
+static void
+ngx_atp_redis_node_tick(ngx_atp_redis_link_t *link)
 {
-    static const ngx_str_t  info[] = {
-        ngx_string("INFO"), ngx_string("persistence"), ngx_string("memory"),
-        ngx_string("replication"), ngx_string("cluster")
-    };
+    /* a primary that has been replaced may still take writes */
 
-    if (node->probing || node->lane.link.state != NGX_ATP_REDIS_READY) {
+    if (ngx_atp_redis_address_moved(link)) {
+        ngx_atp_redis_link_close(link, "its name points elsewhere now");
         return;
     }
 
-    node->probing = 1;
-
-    ngx_queue_insert_tail(&node->lane.sent, &node->probe.queue);
-
-    ngx_atp_redis_link_ask(&node->lane.link, info,
-                           sizeof(info) / sizeof(info[0]));
+    ngx_atp_redis_probe(ngx_atp_redis_node_of(link));
 }
 
 
@@ -102,11 +94,7 @@ ngx_atp_redis_node_reply(ngx_atp_redis_link_t *link, redisReply *reply)
 
     node = ngx_atp_redis_node_of(link);
 
-    if (ngx_queue_head(&node->lane.sent) == &node->probe.queue) {
-        ngx_queue_remove(&node->probe.queue);
-        node->probing = 0;
-
-        ngx_atp_redis_node_examine(node, reply);
+    if (ngx_atp_redis_probe_reply(node, reply) == NGX_OK) {
         return NGX_OK;
     }
 
@@ -120,63 +108,25 @@ ngx_atp_redis_node_reply(ngx_atp_redis_link_t *link, redisReply *reply)
 }
 
 
-static void
-ngx_atp_redis_node_examine(ngx_atp_redis_node_t *node, redisReply *reply)
-{
-    const char            *problem;
-    ngx_atp_redis_link_t  *link;
-
-    link = &node->lane.link;
-
-    if (ngx_atp_redis_is_error(reply, "NOAUTH")) {
-        problem = "it wants a password, see \"password_file\"";
-
-    } else if (ngx_atp_redis_is_text(reply, "ERR syntax error")) {
-        problem = "it is older than Redis 7";
-
-    } else if (reply->type != REDIS_REPLY_STRING) {
-        problem = reply->str ? reply->str : "it does not answer INFO";
-
-    } else {
-        problem = ngx_atp_redis_health_read(node, reply->str);
-    }
-
-    if (problem) {
-        ngx_atp_redis_link_close(link, "%s", problem);
-        return;
-    }
-
-    if (!node->health.connected) {
-        ngx_atp_redis_node_serve(node);
-    }
-
-    /* while commands are refused, look more often for the fix */
-
-    if (node->health.short_of_replicas
-        || (node->health.forgetful && !ngx_atp_redis_conf->may_forget))
-    {
-        ngx_atp_event_schedule(&link->tick, NGX_ATP_REDIS_PING_TIME / 8);
-    }
-}
-
-
-static void
+void
 ngx_atp_redis_node_serve(ngx_atp_redis_node_t *node)
 {
+    ngx_atp_redis_link_t  *first = &node->lane.link;
+
     if (node->down) {
-        ngx_atp_redis_log(NGX_LOG_NOTICE, ngx_atp_redis_node_address(node),
+        ngx_atp_redis_log(NGX_LOG_NOTICE, &first->address,
                           "is available again");
     }
 
     node->down = 0;
     node->health.connected = 1;
+    first->misses = 0;
 
-    node->subscriber.link.choice = node->lane.link.choice;
-    ngx_atp_redis_link_start(&node->subscriber.link);
+    ngx_atp_redis_link_start_beside(&node->subscriber.link, first);
+    ngx_atp_redis_link_start_beside(&node->urgent.link, first);
 
     if (ngx_atp_redis_conf->replicas > 0) {
-        node->durable.lane.link.choice = node->lane.link.choice;
-        ngx_atp_redis_link_start(&node->durable.lane.link);
+        ngx_atp_redis_link_start_beside(&node->durable.lane.link, first);
     }
 
     ngx_atp_redis_unpark();
@@ -186,27 +136,30 @@ ngx_atp_redis_node_serve(ngx_atp_redis_node_t *node)
 static void
 ngx_atp_redis_node_closed(ngx_atp_redis_link_t *link)
 {
-    ngx_atp_redis_link_t  *durable, *subscriber;
+    ngx_uint_t             i;
+    ngx_atp_redis_link_t  *others[3];
     ngx_atp_redis_node_t  *node;
 
     node = ngx_atp_redis_node_of(link);
 
-    node->down = (!node->health.connected || link->timedout);
+    node->down = (!node->health.connected || link->timedout)
+                 && !ngx_atp_redis_link_has_untried(link);
+
     node->health.connected = 0;
 
-    if (node->probing) {
-        ngx_queue_remove(&node->probe.queue);
-        node->probing = 0;
+    ngx_atp_redis_probe_reset(node);
+
+    others[0] = &node->subscriber.link;
+    others[1] = &node->urgent.link;
+    others[2] = &node->durable.lane.link;
+
+    for (i = 0; i < 3; i++) {
+        ngx_atp_redis_link_stop(others[i]);
     }
 
-    durable = &node->durable.lane.link;
-    subscriber = &node->subscriber.link;
-
-    ngx_atp_redis_link_stop(durable);
-    ngx_atp_redis_link_stop(subscriber);
-
-    subscriber->handlers->closed(subscriber);
-    durable->handlers->closed(durable);
+    for (i = 0; i < 3; i++) {
+        others[i]->handlers->closed(others[i]);
+    }
 
     ngx_atp_redis_lane_clear(&node->lane);
 }

@@ -36,6 +36,7 @@ struct ngx_atp_redis_command_s {
     redisReply                   *reply;       /* held for the replicas */
 
     unsigned                      durable:1;
+    unsigned                      urgent:1;
 };
 
 
@@ -51,6 +52,8 @@ typedef struct {
     /* the scripts that the server has cached; NOSCRIPT starts a new epoch */
     ngx_array_t                   scripts;
     ngx_uint_t                    epoch;
+
+    unsigned                      pinging:1;   /* the next reply is a pong */
 } ngx_atp_redis_lane_t;
 
 
@@ -78,19 +81,46 @@ typedef struct {
 } ngx_atp_redis_subscriber_t;
 
 
+/* when the append-only file is synced */
+
+typedef enum {
+    NGX_ATP_REDIS_FSYNC_UNKNOWN = 0,
+    NGX_ATP_REDIS_FSYNC_LATER,
+    NGX_ATP_REDIS_FSYNC_PAUSES,                /* always, but in a rewrite */
+    NGX_ATP_REDIS_FSYNC_ALWAYS
+} ngx_atp_redis_fsync_e;
+
+
+typedef void (*ngx_atp_redis_probe_pt)(ngx_atp_redis_node_t *node,
+    redisReply *reply);
+
+typedef struct {
+    ngx_queue_t                   queue;       /* among the sent commands */
+    ngx_atp_redis_probe_pt        handler;     /* NULL unless a reply is due */
+
+    ngx_atp_redis_fsync_e         fsync;
+
+    /* the trial with WAITAOF */
+    ngx_uint_t                    synced_writes;
+    ngx_msec_t                    trial_time;
+    unsigned                      trial_passed:1;
+} ngx_atp_redis_probe_t;
+
+
 struct ngx_atp_redis_node_s {
     ngx_queue_t                   queue;
 
     ngx_atp_redis_lane_t          lane;
+    ngx_atp_redis_lane_t          urgent;
     ngx_atp_redis_durable_t       durable;
     ngx_atp_redis_subscriber_t    subscriber;
 
-    /* stands in the queue of sent commands for an INFO */
-    ngx_atp_redis_command_t       probe;
-
+    ngx_atp_redis_probe_t         probe;
     ngx_atp_redis_health_t        health;
 
-    unsigned                      probing:1;
+    /* when it last refused a script for want of memory */
+    ngx_msec_t                    out_of_memory;
+
     unsigned                      down:1;      /* not merely reconnecting */
     unsigned                      serving:1;   /* the topology names it */
     unsigned                      leaving:1;
@@ -138,6 +168,14 @@ void ngx_atp_redis_lane_clear(ngx_atp_redis_lane_t *lane);
 
 void ngx_atp_redis_durable_init(ngx_atp_redis_node_t *node);
 
+/* a script that writes to KEYS[1] and leaves no trace */
+extern const ngx_str_t  ngx_atp_redis_mark;
+
+
+/* ngx_atp_redis_urgent.c */
+
+void ngx_atp_redis_urgent_init(ngx_atp_redis_node_t *node);
+
 
 /* ngx_atp_redis_subscriber.c */
 
@@ -154,14 +192,36 @@ ngx_atp_redis_node_t *ngx_atp_redis_node_create(
 /* handlers fire, so first remove the node from the topology's slots */
 void ngx_atp_redis_node_destroy(ngx_atp_redis_node_t *node);
 
+/* its first probe has ended well */
+void ngx_atp_redis_node_serve(ngx_atp_redis_node_t *node);
+
+
+/* ngx_atp_redis_probe.c */
+
 /* asks for the node's role and health now */
-void ngx_atp_redis_node_probe(ngx_atp_redis_node_t *node);
+void ngx_atp_redis_probe(ngx_atp_redis_node_t *node);
+
+/* NGX_DECLINED if the reply is a command's */
+ngx_int_t ngx_atp_redis_probe_reply(ngx_atp_redis_node_t *node,
+    redisReply *reply);
+
+/* after the node's link has closed */
+void ngx_atp_redis_probe_reset(ngx_atp_redis_node_t *node);
 
 
-/* ngx_atp_redis_health.c: returns why the node cannot serve, or NULL */
+/* ngx_atp_redis_health.c */
 
+/* returns why the node cannot serve, or NULL */
 const char *ngx_atp_redis_health_read(ngx_atp_redis_node_t *node,
     const char *info);
+
+/* does only its own disk stand between a crash and a lost write? */
+ngx_flag_t ngx_atp_redis_health_needs_fsync(ngx_atp_redis_node_t *node);
+
+/* sets "risk", once the probe has all its answers */
+void ngx_atp_redis_health_judge(ngx_atp_redis_node_t *node);
+
+void ngx_atp_redis_health_out_of_memory(ngx_atp_redis_node_t *node);
 
 
 #endif /* _NGX_ATP_REDIS_NODE_H_INCLUDED_ */

@@ -58,3 +58,23 @@ ngx_atp_redis_is_error(redisReply *reply, const char *code)
 
     return ngx_strncmp(reply->str, code, len) == 0 && reply->str[len] == ' ';
 }
+
+
+redisReply *
+ngx_atp_redis_field(redisReply *array, const char *name)
+{
+    size_t       i;
+    redisReply  *key;
+
+    for (i = 0; /* void */ ; i += 2) {
+        key = ngx_atp_redis_element(array, i, REDIS_REPLY_STRING);
+
+        if (key == NULL) {
+            return NULL;
+        }
+
+        if (ngx_atp_redis_is_text(key, name)) {
+            return ngx_atp_redis_element(array, i + 1, REDIS_REPLY_STRING);
+        }
+    }
+}

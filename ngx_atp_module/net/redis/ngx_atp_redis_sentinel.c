@@ -152,21 +152,11 @@ ngx_atp_redis_sentinel_reply(ngx_atp_redis_link_t *link, redisReply *reply)
 static off_t
 ngx_atp_redis_sentinel_epoch(redisReply *fields)
 {
-    size_t       i;
-    redisReply  *name, *value;
+    redisReply  *epoch;
 
-    for (i = 0; /* void */ ; i += 2) {
-        name = ngx_atp_redis_element(fields, i, REDIS_REPLY_STRING);
-        value = ngx_atp_redis_element(fields, i + 1, REDIS_REPLY_STRING);
+    epoch = ngx_atp_redis_field(fields, "config-epoch");
 
-        if (name == NULL) {
-            return NGX_ERROR;
-        }
-
-        if (value && ngx_atp_redis_is_text(name, "config-epoch")) {
-            return ngx_atoof((u_char *) value->str, value->len);
-        }
-    }
+    return epoch ? ngx_atoof((u_char *) epoch->str, epoch->len) : NGX_ERROR;
 }
 
 

@@ -17,6 +17,8 @@
 #include "net/redis/ngx_atp_redis_node.h"
 
 
+#define NGX_ATP_REDIS_SLOTS       16384
+
 /* how often Sentinels are asked, and a Cluster that is changing */
 #define NGX_ATP_REDIS_WATCH_TIME  250
 

@@ -5,7 +5,7 @@
 #include "store/ngx_atp_script.h"
 
 
-#define NGX_ATP_COMMIT_HEAD  6
+#define NGX_ATP_COMMIT_HEAD  7
 
 
 ngx_atp_script(turn_check, NGX_ATP_LUA_TURN_CHECK);
@@ -65,9 +65,9 @@ ngx_atp_turn_renew(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     ngx_msec_t running_time)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_turn_renew,
-                       ngx_atp_chat_key(&lease->chat), 0, "ILLL",
-                       &lease->token, lease->inbox_read, (int64_t) lease->time,
-                       (int64_t) running_time);
+                       ngx_atp_chat_key(&lease->chat), NGX_ATP_REDIS_URGENT,
+                       "ILLL", &lease->token, lease->inbox_read,
+                       (int64_t) lease->time, (int64_t) running_time);
 }
 
 
@@ -97,6 +97,8 @@ ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
         argv[5].data = uncounted;
         argv[5].len = ngx_sprintf(uncounted, "%uz", lease->appended)
                       - uncounted;
+        argv[6].data = (u_char *) (ngx_exiting ? "1" : "0");
+        argv[6].len = 1;
 
         for (i = NGX_ATP_COMMIT_HEAD; i < argc; i++) {
             argv[i] = ngx_atp_batch_value(batch, i - NGX_ATP_COMMIT_HEAD);

@@ -15,6 +15,13 @@ from .process import PEERS, TIMEOUT, Process, listening, reserve_port
 from .redis import Redis
 
 
+def _redis_place():
+    """Redis syncs each write, which costs nothing in memory. None means the usual place."""
+    memory = Path("/dev/shm")
+    roomy = os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 2**31
+    return memory if roomy else None
+
+
 class Lab:
     def __init__(self, authority):
         self.authority = authority
@@ -43,7 +50,9 @@ class Lab:
         return self._stack.enter_context(reserve_port()).getsockname()[1]
 
     def redis(self, config="", start=True):
-        server = Redis(self.directory("redis"), self.port(), config)
+        directory = Path(tempfile.mkdtemp(prefix="atp-redis-", dir=_redis_place()))
+        self.cleanup(shutil.rmtree, directory, ignore_errors=True)
+        server = Redis(directory, self.port(), config)
         self.cleanup(server.kill)
         return server.start() if start else server
 

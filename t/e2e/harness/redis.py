@@ -1,4 +1,4 @@
-"""A private Redis with an append-only file."""
+"""A private Redis that is set up as the manual asks."""
 
 import contextlib
 import os
@@ -24,6 +24,7 @@ class Redis:
         self.process = None
         (directory / "redis.conf").write_text(
             f'bind 127.0.0.1\nport {port}\nunixsocket redis.sock\nsave ""\nappendonly yes\n'
+            + "appendfsync always\n"
             + config.replace("@PORT@", str(port))
             + "\n"
         )

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 
 
 class Relay:
@@ -13,6 +14,7 @@ class Relay:
         self._silent = set()
         self._marker = None
         self._last = None
+        self._delay = None
         self._lost = threading.Event()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
@@ -35,6 +37,10 @@ class Relay:
         self._lost = threading.Event()
         self._marker = marker
         return self._lost
+
+    def delay_reply(self, marker, seconds):
+        """The next request with these bytes holds up its connection for that long."""
+        self._delay = marker, seconds
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -62,6 +68,9 @@ class Relay:
             _shut(sink)
 
     def _request(self, data, doomed):
+        if self._delay and self._delay[0] in data:
+            (_, seconds), self._delay = self._delay, None
+            time.sleep(seconds)
         if self._last and self._last in data:
             self._silent.update(self._sockets[1::2])
         if self._marker and self._marker in data:

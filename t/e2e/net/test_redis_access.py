@@ -29,9 +29,9 @@ def test_a_socket_that_appears_later(lab, model):
     assert_served(node)
 
 
-def test_a_worker_keeps_two_connections(node, redis):
+def test_a_worker_keeps_three_connections(node, redis):
     assert_served(node)
-    assert redis.call("CLIENT", "LIST").count(f"laddr={redis.address}") == 2
+    assert redis.call("CLIENT", "LIST").count(f"laddr={redis.address}") == 3
 
 
 def test_password(nginx, redis):

@@ -77,6 +77,19 @@ def test_a_node_that_only_listens_notices_half_open_connections(nginx, relay):
     assert stream.turn(chat.send("Hello")).text == "You said: Hello"
 
 
+def test_renewals_wait_behind_no_other_command(nginx, model, relay):
+    node = nginx(redis=f"server {relay.address}; timeout 20s;", http="atp_lease_time 1s;")
+    held, other = HeldTurn(node.chat(), model), node.chat("bob")
+    nginx(http="atp_lease_time 1s;")  # it would take over a lease that ran out
+
+    # One reply takes as long as a very large one would, and holds up all that follow it.
+    relay.delay_reply(other.id.encode(), 2.5)
+    other.snapshot()
+
+    held.finish()
+    assert len(model.requests) == 1
+
+
 def test_a_thawed_worker_reads_its_replies_before_it_gives_up(nginx, redis):
     node = nginx(redis="timeout 1s;")
     chat, (worker,) = node.chat(), node.workers
@@ -205,22 +218,9 @@ def test_loading(node, chat, redis):
     assert_next_turn_is_the_second(chat)
 
 
-def test_a_redis_that_would_forget_is_refused_until_it_is_mended(nginx, redis):
-    chat = nginx().chat()
-    redis.call("CONFIG", "SET", "appendonly", "no")
-
-    strict = nginx()
-    strict.wait_log("neither an append-only file nor a replica")
-    assert "appendonly" in refused(chat.via(strict))
-    assert chat.via(nginx(redis="volatile;")).ask().outcome == "completed"
-
-    redis.call("CONFIG", "SET", "appendonly", "yes")
-    assert_next_turn_is_the_second(chat.via(strict))
-
-
-def test_an_evicting_redis_is_reported(nginx, redis):
+def test_an_evicting_redis_that_is_accepted_is_still_reported(nginx, redis):
     redis.call("CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
-    node = nginx()
+    node = nginx(redis="volatile;")
     assert node.chat().ask().outcome == "completed"
     assert node.log.count("maxmemory-policy noeviction") == 1
 

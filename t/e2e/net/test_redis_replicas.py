@@ -30,11 +30,6 @@ def test_too_few_replicas(lab, nginx, redis, replica):
     assert chat.wait(send_when_served(chat.via(node), "Hello")).outcome == "completed"
 
 
-def test_a_replica_stands_in_for_the_append_only_file(nginx, redis, replica):
-    redis.call("CONFIG", "SET", "appendonly", "no")
-    assert nginx().chat().ask().outcome == "completed"
-
-
 def test_no_reader_gets_an_event_before_the_replica(nginx, model, redis, replica):
     chat = nginx(redis="replicas 1;").chat()
     other = chat.via(nginx(redis="replicas 1;"))

@@ -5,7 +5,6 @@ import contextlib
 import select
 import socket
 import socketserver
-import subprocess
 import threading
 import time
 from pathlib import Path
@@ -498,34 +497,6 @@ def test_a_failure_logs_no_credentials(lab, nginx):
 
 
 # Names
-
-
-class Names:
-    """What api.test resolves to, for an nginx that is started with `env`."""
-
-    def __init__(self, library, directory):
-        self.env = {"LD_PRELOAD": str(library), "ATP_NAMES": str(directory)}
-        self._directory = directory
-        (directory / "lookups").touch()
-
-    def point(self, *addresses, delay_ms=0):
-        (self._directory / "api.test").write_text(" ".join([str(delay_ms), *addresses]))
-
-    @property
-    def lookups(self):
-        return (self._directory / "lookups").read_text().split()
-
-
-@pytest.fixture(scope="session")
-def name_server(tmp_path_factory):
-    library = tmp_path_factory.mktemp("names") / "name_server.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, PEERS / "name_server.c"], check=True)
-    return library
-
-
-@pytest.fixture
-def names(lab, name_server):
-    return Names(name_server, lab.directory("names"))
 
 
 @pytest.fixture

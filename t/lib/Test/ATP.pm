@@ -104,7 +104,8 @@ sub start_redis {
     my $binary = $ENV{ATP_REDIS_SERVER} // 'redis-server';
 
     $redis = spawn("$directory/redis.log", $binary, '--port', $port,
-                   qw(--bind 127.0.0.1 --appendonly yes --dir), $directory,
+                   qw(--bind 127.0.0.1 --appendonly yes --appendfsync always),
+                   '--dir', $directory,
                    '--save', '');
 
     wait_ready($redis, sub { IO::Socket::INET->new($address) })

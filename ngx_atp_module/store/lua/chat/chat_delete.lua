@@ -3,11 +3,14 @@
 -- include chat
 -- include open
 -- include outbox
+-- include overdraw
 
 local SPARE_AFTER, SPARE_FOR = 3000, 3600000
 
 local user, why, shortest_ttl = ARGV[1], ARGV[2], tonumber(ARGV[3])
 local expiry = 'x:' .. chat_id
+
+overdraw()
 
 local meta, refusal = owned(user)
 

@@ -7,6 +7,7 @@
 -- include outbox
 -- include idle
 -- include shelf
+-- include overdraw
 
 local DRAFT_TIME = 600000
 
@@ -105,6 +106,10 @@ function actions.attach(names)
         end
     end
     return {'ok'}
+end
+
+if action == 'abandon' or action == 'tidy' then
+    overdraw()
 end
 
 local reply = actions[action](unpack(ARGV, 3))

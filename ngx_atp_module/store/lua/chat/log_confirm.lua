@@ -4,6 +4,7 @@
 -- include log
 -- include range
 -- include settled
+-- include overdraw
 
 local confirmed = tonumber(ARGV[1])
 local held, seq = unpack(redis.call('HMGET', chat, 'held', 'seq'))
@@ -13,6 +14,8 @@ held, seq = tonumber(held), tonumber(seq)
 if not held or confirmed <= held or confirmed > seq then
     return {'ok'}
 end
+
+overdraw()
 
 if confirmed == seq then
     redis.call('HDEL', chat, 'held')

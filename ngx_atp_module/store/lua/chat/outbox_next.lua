@@ -1,6 +1,7 @@
 -- Drops the outbox's entries up to a number, and returns the next one.
 -- include chat
 -- include settled
+-- include overdraw
 
 local outbox = chat .. ':outbox'
 local delivered, user, workspace, bytes, held, seq, deleted = unpack(redis.call(
@@ -8,6 +9,8 @@ local delivered, user, workspace, bytes, held, seq, deleted = unpack(redis.call(
     'deleted'))
 
 delivered = tonumber(delivered or 0)
+
+overdraw()
 
 if not user then
     redis.call('UNLINK', outbox)

@@ -1,12 +1,15 @@
 -- Keeps a hold for longer, and with a charge makes that its amount.
 -- include clock
 -- include budgets
+-- include overdraw
 
 local attempt, hold_time, text = unpack(ARGV)
 
 if redis.call('HEXISTS', holds, attempt) == 0 then
     return {'ok'}
 end
+
+overdraw()
 
 if text ~= '' then
     release(attempt)

@@ -1,10 +1,13 @@
 -- Applies one entry of a chat's outbox to the budgets, once.
 -- include budgets
+-- include overdraw
 
 local chat, number, text = unpack(ARGV)
 local charge = cjson.decode(text)
 local month = month_of(charge.month)
 local applied = month .. ':applied'
+
+overdraw()
 
 -- A chat's number outlives the chat: another worker's copy of an entry may
 -- still be on its way, and would be charged again.

@@ -2,6 +2,7 @@
 -- no crash strands one.  The next to run is the longest waiting turn of the
 -- users who have the fewest running; a turn that has run before goes first.
 -- include clock
+-- include overdraw
 
 local action, turn, chat, user, holder = unpack(ARGV)
 local total, per_user, queue_limit, hold_time = tonumber(ARGV[6]),
@@ -68,6 +69,7 @@ elseif action == 'leave' then
     end
 
 elseif action == 'tick' then
+    overdraw()
     for _, id in ipairs(redis.call('ZRANGE', running, '-inf', time, 'BYSCORE',
                                    'LIMIT', 0, 256))
     do
@@ -80,6 +82,7 @@ elseif action == 'tick' then
     end
 
 elseif action == 'renew' then
+    overdraw()
     redis.call('HSET', turns, turn, user .. ' ' .. chat)
     run(turn, user)
 

@@ -2,6 +2,7 @@
 -- include clock
 -- include chat
 -- include open
+-- include overdraw
 
 local turn, id, entry, request, ending, key, limit = unpack(ARGV)
 local requests = chat .. ':requests'
@@ -26,6 +27,10 @@ end
 
 if redis.call('HEXISTS', requests, id) == 1 then
     return {'ok', meta.lease and 1 or 0}
+end
+
+if kind == 'cancel' then
+    overdraw()
 end
 
 if request ~= '' then

@@ -2,9 +2,12 @@
 -- include clock
 -- include chat
 -- include open
+-- include overdraw
 
 local token, lease_time = unpack(ARGV)
 local time, work = now(), 't:' .. chat_id
+
+overdraw()
 
 local meta, refusal = open('')
 

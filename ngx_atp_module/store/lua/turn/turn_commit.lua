@@ -1,5 +1,5 @@
 -- Applies one batch of a turn's writes.  Each letter of ARGV[5] says what to
--- do with one of the arguments from the 7th; store/ngx_atp_batch.h names them.
+-- do with one of the arguments from the 8th; store/ngx_atp_batch.h names them.
 -- include clock
 -- include chat
 -- include open
@@ -7,6 +7,7 @@
 -- include outbox
 -- include lease
 -- include idle
+-- include overdraw
 
 local token, read, kinds = ARGV[1], ARGV[3], ARGV[5]
 local commit = token .. ARGV[2]
@@ -38,6 +39,14 @@ if kinds:sub(-1) == 'z' and not whole(fields()) then
     return {'damaged'}
 end
 
+-- While Redis is full a turn waits, unless it is cancelled, or its worker is
+-- leaving and would take the answer with it.
+if ARGV[7] == '1'
+   or (inbox and redis.call('HEXISTS', chat .. ':requests', 'cancel:count') > 0)
+then
+    overdraw()
+end
+
 local entries = {}
 
 bytes = bytes + ARGV[6]
@@ -60,7 +69,7 @@ local function release(delay)
 end
 
 for i = 1, #kinds do
-    local kind, value = kinds:sub(i, i), ARGV[6 + i]
+    local kind, value = kinds:sub(i, i), ARGV[7 + i]
 
     if kind == 'e' then
         if not append(value) then

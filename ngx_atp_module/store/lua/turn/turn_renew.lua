@@ -2,9 +2,12 @@
 -- include clock
 -- include chat
 -- include lease
+-- include overdraw
 
 local token, read, lease_time, ran = unpack(ARGV)
 local lease, inbox = unpack(redis.call('HMGET', chat, 'lease', 'inbox'))
+
+overdraw()
 
 if lease ~= token then
     return lost(token)

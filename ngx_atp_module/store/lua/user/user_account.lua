@@ -2,6 +2,7 @@
 -- include user
 -- include schedules
 -- include forget
+-- include overdraw
 
 local chat, number, workspace, bytes, entry = unpack(ARGV)
 local accounts = user .. ':accounts'
@@ -15,6 +16,8 @@ local applied, counted = account:match('^(%d+) (%d+)$')
 if tonumber(number) <= tonumber(applied) then
     return {'ok'}
 end
+
+overdraw()
 
 entry = cjson.decode(entry)
 

@@ -2,6 +2,7 @@
 -- include user
 -- include schedules
 -- include forget
+-- include overdraw
 
 -- The bytes that chat_create starts a chat with.
 local EMPTY_CHAT = 256
@@ -40,6 +41,7 @@ if action == 'find' then
 end
 
 if action == 'drop' then
+    overdraw()
     local account = redis.call('HGET', user .. ':accounts', chat)
     if account then
         redis.call('HINCRBY', user, 'stored', 0 - account:match('%d+$'))

@@ -1,6 +1,7 @@
 -- Suspends or reinstates a user, or begins or ends the user's erasure.  The
 -- user is kept out during an erasure, and a suspension outlasts it.
 -- include user
+-- include overdraw
 
 local change, keys = ARGV[1], {user}
 
@@ -10,6 +11,8 @@ for _, name in ipairs({'workspaces', 'settings', 'accounts', 'usage', 'agents',
 do
     keys[#keys + 1] = user .. ':' .. name
 end
+
+overdraw()
 
 if change == 'suspend' then
     redis.call('HSET', user, 'suspended', 1)

@@ -13,6 +13,7 @@ from scripted_model import Call, Gate, Pause, Silence, Status, Usage
 
 PAGES = "location = /metrics { atp_metrics; } location = /status { atp_status; }"
 ALERTS = ROOT / "examples/alerts.yml"
+EVICTING = "maxmemory 100mb\nmaxmemory-policy allkeys-lru"
 
 COMPLETED = 'atp_turns_total{outcome="completed"}'
 
@@ -271,22 +272,27 @@ def test_a_models_state_follows_its_latest_requests(nginx, model):
 
 
 @pytest.mark.parametrize(
-    ("setting", "directive", "flag", "verdict"),
+    ("setting", "directive", "flags", "verdict"),
     [
-        ("maxmemory 100mb\nmaxmemory-policy allkeys-lru", "", "evicting", "degraded"),
-        ("appendonly no", "", "forgetful", "down"),
+        (EVICTING, "", "evicting unsafe", "down"),
+        (EVICTING, "volatile;", "evicting", "degraded"),
+        ("appendonly no", "", "forgetful unsafe", "down"),
         ("appendonly no", "volatile;", "forgetful", "ok"),
+        ("appendfsync everysec", "", "unsafe", "down"),
+        ("maxmemory 1", "", "full", "degraded"),
         ("", "replicas 1;", "short_of_replicas", "down"),
     ],
 )
-def test_what_is_amiss_with_redis_shows(lab, model, setting, directive, flag, verdict):
+def test_what_is_amiss_with_redis_shows(lab, model, setting, directive, flags, verdict):
     node = lab.nginx(lab.redis(setting).address, model.url, server=PAGES, redis=directive)
 
-    page = status(node, 503 if verdict == "down" else 200)
+    page, samples = status(node, 503 if verdict == "down" else 200), scrape(node)
 
-    sound = {"up": True, "forgetful": False, "evicting": False, "short_of_replicas": False}
-    assert (page["status"], page["redis"]) == (verdict, sound | {flag: True})
-    assert scrape(node)[f"atp_redis_{flag}"] == 1
+    known = ("forgetful", "evicting", "short_of_replicas", "full", "unsafe")
+    wanted = {flag: flag in flags.split() for flag in known}
+    assert bool(page["redis"].pop("fix", None)) == wanted["unsafe"]
+    assert (page["status"], page["redis"]) == (verdict, {"up": True} | wanted)
+    assert {flag: samples[f"atp_redis_{flag}"] for flag in known} == wanted
 
 
 def test_the_status_recovers_when_a_replica_joins(lab, nginx, redis):

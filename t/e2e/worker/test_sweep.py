@@ -1,0 +1,69 @@
+"""What Redis is asked does not grow with the number of workers."""
+
+import re
+import time
+
+from harness import wait_until
+from harness.outage import HeldTurn
+from scripted_model import Call, Gate
+
+WORKERS = 16
+PARTITIONS = 64
+ROUND = 0.8
+
+
+def scripts(redis):
+    stats = redis.call("INFO", "commandstats")
+    return sum(map(int, re.findall(r"cmdstat_eval(?:sha)?:calls=(\d+)", stats)))
+
+
+def wait_subscribed(redis, workers):
+    channel = f"atp:{{c{PARTITIONS - 1}}}:due"
+    wait_until(lambda: redis.call("PUBSUB", "SHARDNUMSUB", channel)[1] == workers, "the workers")
+
+
+def test_idle_workers_share_the_partitions(nginx, redis):
+    nginx(workers=WORKERS, http="atp_slots 10;")
+    wait_subscribed(redis, WORKERS)
+
+    started, before = time.monotonic(), scripts(redis)
+    wait_until(lambda: scripts(redis) - before > 3 * PARTITIONS, "three rounds")
+    count, rounds = scripts(redis) - before, (time.monotonic() - started) / ROUND
+
+    # Each worker also announces its secret now and then.
+    assert count <= (rounds + 2) * (PARTITIONS + 1) + WORKERS
+
+
+def test_few_workers_try_for_each_turn_of_a_reload(nginx, redis, model):
+    node = nginx(workers=WORKERS, agent="tools plan;")
+    gate = Gate()
+    model.respond(lambda r: ["Done"] if r.results else [gate, Call("plan", {"plan": "1. Look."})])
+    turns = [(chat, chat.send()) for chat in (node.chat() for _ in range(20))]
+    model.wait(len(turns))
+    node.reload()
+    wait_subscribed(redis, 2 * WORKERS)
+
+    redis.call("CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 100_000)
+    gate.release()
+    model.wait(2 * len(turns))
+    commands = [entry[3] for entry in redis.call("SLOWLOG", "GET", -1)]
+
+    # A turn takes about ten scripts on its own chat from here, and one for each claimant.
+    on_chats = [words for words in commands if words[0].startswith("EVAL") and "cht_" in words[3]]
+    assert len(on_chats) < WORKERS * len(turns)
+    assert [chat.wait(turn).text for chat, turn in turns] == ["Done"] * len(turns)
+
+
+def test_one_worker_finds_all_due_work_while_the_others_stall(nginx, model):
+    config = {"http": "atp_lease_time 1s;"}
+    first = nginx(**config)
+    chats = [first.chat() for _ in range(6)]
+    for chat in chats:
+        HeldTurn(chat, model).stream.close()
+
+    second = nginx(**config, workers=3)
+    for worker in second.workers[1:]:
+        second.freeze(worker)
+    first.kill()
+
+    model.wait(2 * len(chats))
