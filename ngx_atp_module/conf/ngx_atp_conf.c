@@ -219,7 +219,7 @@ ngx_atp_conf_takes(ngx_command_t *cmd, ngx_uint_t n)
         return n > 0;
     }
 
-    /* the bit for n arguments is the n-th */
+    /* NGX_CONF_TAKE1 and the rest are NGX_CONF_NOARGS shifted by their count */
 
     return n < NGX_CONF_MAX_ARGS && (cmd->type & (NGX_CONF_NOARGS << n));
 }

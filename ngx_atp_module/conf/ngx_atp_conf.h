@@ -15,7 +15,7 @@
 #include "api/ngx_atp_location.h"
 
 
-/* in a block's table: the directive names blocks, which may come later */
+/* a flag of a directive that names other blocks, and so runs after http{} */
 #define NGX_ATP_CONF_NAMES  0x00100000
 
 
@@ -32,14 +32,14 @@ typedef char *(*ngx_atp_conf_set_pt)(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 
 
-/* the main configuration, and what is needed only while it is being read */
+/* the main configuration, and what is needed only while nginx.conf is read */
 
 typedef struct {
     ngx_atp_main_conf_t  main;
     ngx_array_t          deferred[NGX_ATP_STAGES];
     ngx_array_t         *sign_ins;      /* of the locations that have users */
     ngx_array_t          locations;     /* those with "atp"; workers use it */
-    ngx_uint_t           searches;      /* numbers the walks over agents */
+    ngx_uint_t           searches;      /* walks over the agents so far */
     ngx_flag_t           serving;
 } ngx_atp_conf_ctx_t;
 
@@ -69,7 +69,7 @@ char *ngx_atp_conf_invalid(ngx_conf_t *cf, const ngx_str_t *value,
     const char *expected);
 char *ngx_atp_conf_duplicate(ngx_conf_t *cf, const ngx_str_t *name);
 
-/* for the check of a named block */
+/* says that the current block lacks that directive */
 char *ngx_atp_conf_missing(ngx_conf_t *cf, const char *directive);
 
 /* a copy of the current file and line; "cf->conf_file" may be set to it */
@@ -81,18 +81,18 @@ char *ngx_atp_conf_defer(ngx_conf_t *cf, ngx_atp_stage_e stage,
 char *ngx_atp_conf_init_stages(ngx_conf_t *cf, ngx_atp_conf_ctx_t *ctx);
 char *ngx_atp_conf_run_stages(ngx_conf_t *cf, ngx_atp_conf_ctx_t *ctx);
 
-/* parses a block; "finish" is a deferred check of the first table's "conf" */
+/* parses a block; after http{}, "finish" checks the first table's "conf" */
 char *ngx_atp_conf_block(ngx_conf_t *cf, ngx_atp_conf_table_t *tables,
     ngx_atp_conf_set_pt finish, ngx_command_t *cmd);
 
-/* adds a zeroed structure, named by the first argument, to a settings list */
+/* adds a zeroed structure to "list"; its first member is the block's name */
 void *ngx_atp_conf_declare(ngx_conf_t *cf, ngx_array_t *list, size_t size);
 
-/* finds one again; "kind" is the directive that would have declared it */
+/* finds a declared block; "kind" is its directive, for the error message */
 void *ngx_atp_conf_lookup(ngx_conf_t *cf, ngx_array_t *list,
     const ngx_str_t *name, const char *kind);
 
-/* appends all that the arguments name to an array of pointers */
+/* appends the blocks that the arguments name to an array of pointers */
 char *ngx_atp_conf_link(ngx_conf_t *cf, ngx_array_t **links, ngx_array_t *list,
     const char *kind);
 char *ngx_atp_conf_link_one(ngx_conf_t *cf, ngx_array_t **links, void *named);

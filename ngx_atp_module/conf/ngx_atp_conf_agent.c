@@ -12,7 +12,7 @@
 
 typedef struct {
     ngx_atp_agent_conf_t  conf;
-    ngx_uint_t            search;   /* the last one that came by */
+    ngx_uint_t            search;   /* the latest search that visited it */
 } ngx_atp_agent_block_t;
 
 

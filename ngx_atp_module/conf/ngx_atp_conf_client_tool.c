@@ -67,7 +67,7 @@ ngx_atp_conf_client_tool(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 static char *
 ngx_atp_client_tool_name(ngx_conf_t *cf, ngx_str_t *name)
 {
-    if (name->data[0] < 'a'
+    if (name->data[0] < 'a' || name->data[0] > 'z'
         || strspn((char *) name->data, "abcdefghijklmnopqrstuvwxyz0123456789_")
            != name->len)
     {

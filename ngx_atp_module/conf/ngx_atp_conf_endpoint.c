@@ -144,8 +144,11 @@ ngx_atp_conf_endpoint_finish(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 
     rv = ngx_atp_endpoint_prepare(cf, endpoint);
 
-    return (rv == NGX_CONF_OK || rv == NGX_CONF_ERROR)
-           ? rv : ngx_atp_conf_error(cf, "%s", rv);
+    if (rv == NGX_CONF_OK || rv == NGX_CONF_ERROR) {
+        return rv;
+    }
+
+    return ngx_atp_conf_error(cf, "%s", rv);
 }
 
 
@@ -215,8 +218,8 @@ ngx_atp_conf_getenv(ngx_conf_t *cf, ngx_str_t *name, u_char **value)
     }
 
     /*
-     * As "env NAME" would: nginx drops all other variables, for the new
-     * master of a binary upgrade and for itself with "master_process off".
+     * This adds "env NAME".  Without it, nginx would drop the variable in a
+     * binary upgrade, and with "master_process off".
      */
 
     var = ngx_array_push(&ccf->env);

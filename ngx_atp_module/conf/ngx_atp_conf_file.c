@@ -144,22 +144,24 @@ ngx_atp_conf_unify_line_ends(ngx_str_t *text)
 }
 
 
-/* a line that is put above another file's content leaves its BOM inside */
+/* drops a BOM at the start of any line, where joining two files leaves one */
 
 static void
 ngx_atp_conf_drop_marks(ngx_str_t *text)
 {
-    size_t     len;
-    u_char    *dst;
-    ngx_str_t  rest;
+    size_t      taken;
+    u_char     *dst;
+    ngx_str_t   rest;
+    ngx_flag_t  line_start;
 
     dst = text->data;
 
-    for (rest = *text; rest.len; rest.data += len, rest.len -= len) {
-        len = (dst == text->data || dst[-1] == LF) ? ngx_atp_text_bom(&rest)
-                                                   : 0;
-        if (len == 0) {
-            *dst++ = rest.data[len++];
+    for (rest = *text; rest.len; rest.data += taken, rest.len -= taken) {
+        line_start = dst == text->data || dst[-1] == LF;
+        taken = line_start ? ngx_atp_text_bom(&rest) : 0;
+        if (taken == 0) {
+            *dst++ = rest.data[0];
+            taken = 1;
         }
     }
 
@@ -264,7 +266,7 @@ ngx_atp_conf_read_json(ngx_conf_t *cf, ngx_str_t *name)
         return NULL;
     }
 
-    /* with its leading blank lines, so that an error names the right one */
+    /* leading blank lines are kept, so that an error has the right line */
 
     return ngx_atp_conf_json(cf, &lines.rest, name);
 }

@@ -1,7 +1,7 @@
 
 #include "conf/ngx_atp_conf_identity.h"
 #include "api/access/ngx_atp_identity.h"
-#include "api/access/ngx_atp_stock_module.h"
+#include "api/access/ngx_atp_nginx_module.h"
 
 
 #define NGX_ATP_AUTH_BASIC    "ngx_http_auth_basic_module"
@@ -122,7 +122,7 @@ ngx_atp_sign_in_read(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf,
     sign_in->auth_request = ngx_atp_sign_in_text(cf, NGX_ATP_AUTH_REQUEST,
                                                  "auth_request");
 
-    verify = ngx_atp_stock_value(cf, NGX_ATP_SSL, "ssl_verify_client");
+    verify = ngx_atp_nginx_value(cf, NGX_ATP_SSL, "ssl_verify_client");
 
     if (verify && *verify) {
         sign_in->client_ca = ngx_atp_sign_in_text(cf, NGX_ATP_SSL,
@@ -138,8 +138,8 @@ ngx_atp_sign_in_read_password(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
 {
     ngx_http_complex_value_t  **prompt, **file;
 
-    prompt = ngx_atp_stock_value(cf, NGX_ATP_AUTH_BASIC, "auth_basic");
-    file = ngx_atp_stock_value(cf, NGX_ATP_AUTH_BASIC, "auth_basic_user_file");
+    prompt = ngx_atp_nginx_value(cf, NGX_ATP_AUTH_BASIC, "auth_basic");
+    file = ngx_atp_nginx_value(cf, NGX_ATP_AUTH_BASIC, "auth_basic_user_file");
 
     if (prompt == NULL || *prompt == NULL || file == NULL || *file == NULL
         || ngx_atp_text_is(&(*prompt)->value, "off"))
@@ -162,7 +162,7 @@ ngx_atp_sign_in_text(ngx_conf_t *cf, const char *module, const char *directive)
 {
     ngx_str_t  *value, none = ngx_null_string;
 
-    value = ngx_atp_stock_value(cf, module, directive);
+    value = ngx_atp_nginx_value(cf, module, directive);
 
     return value ? *value : none;
 }
@@ -330,7 +330,7 @@ ngx_atp_sign_in_has_address_rules(ngx_conf_t *cf)
 {
     ngx_atp_address_rules_t  *rules, none = { 0 };
 
-    rules = ngx_atp_stock_value(cf, "ngx_http_access_module", "allow");
+    rules = ngx_atp_nginx_value(cf, "ngx_http_access_module", "allow");
 
     return rules && ngx_memcmp(rules, &none, sizeof(none)) != 0;
 }

@@ -9,6 +9,9 @@
 #include "conf/ngx_atp_conf_location.h"
 
 
+#define NGX_ATP_BAD_DIGEST  "must have 64 hexadecimal digits after \"sha256:\""
+
+
 static char *ngx_atp_keys_read(ngx_conf_t *cf, ngx_atp_keys_t *keys);
 static const char *ngx_atp_keys_parse(ngx_pool_t *pool, ngx_str_t *line,
     ngx_atp_key_t *key);
@@ -171,12 +174,15 @@ ngx_atp_keys_parse_key(ngx_str_t *word, ngx_atp_key_t *key)
 
     if (ngx_atp_keys_strip(word, "sha256:")) {
 
+        if (word->len != 2 * digest.len) {
+            return NGX_ATP_BAD_DIGEST;
+        }
+
         for (i = 0; i < digest.len; i++) {
-            byte = (word->len == 2 * digest.len)
-                   ? ngx_hextoi(word->data + 2 * i, 2) : NGX_ERROR;
+            byte = ngx_hextoi(word->data + 2 * i, 2);
 
             if (byte == NGX_ERROR) {
-                return "must have 64 hexadecimal digits after \"sha256:\"";
+                return NGX_ATP_BAD_DIGEST;
             }
 
             key->digest[i] = (u_char) byte;
@@ -191,7 +197,7 @@ ngx_atp_keys_parse_key(ngx_str_t *word, ngx_atp_key_t *key)
 }
 
 
-/* a comment starts with a word, so a key may hold a "#" */
+/* only a "#" at the start of a word begins a comment, so a key may hold one */
 
 static ngx_flag_t
 ngx_atp_keys_next_word(ngx_str_t *line, ngx_str_t *word)

@@ -5,14 +5,14 @@
 
 
 #include "conf/ngx_atp_conf_location.h"
-#include "api/access/ngx_atp_stock_module.h"
+#include "api/access/ngx_atp_nginx_module.h"
 #include "api/ngx_atp_dispatch.h"
 #include "conf/ngx_atp_conf_directives.h"
 #include "conf/ngx_atp_conf_identity.h"
 #include "conf/ngx_atp_conf_value.h"
 
 
-/* they would alter what users wrote, and "ssi" would carry it out */
+/* these would alter what users wrote, and "ssi" would run commands in it */
 
 static const char *const  ngx_atp_location_filters[] = {
     "ngx_http_ssi_filter_module",
@@ -191,8 +191,13 @@ ngx_atp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
     /* the site's error pages are HTML, which an API's client cannot read */
 
     if (conf->error_pages == prev->error_pages) {
-        conf->core->error_pages = prev->served_by ? prev->core->error_pages
-                                                  : NULL;
+        conf->core->error_pages = NULL;
+
+        /* those that an outer location of ours has set are meant for the API */
+
+        if (prev->served_by) {
+            conf->core->error_pages = prev->core->error_pages;
+        }
     }
 
     there = *cf;
@@ -327,7 +332,7 @@ ngx_atp_location_reset_filter(ngx_conf_t *cf, const char *name)
     ngx_module_t       *module;
     ngx_http_module_t  *filter;
 
-    module = ngx_atp_stock_module(cf, name);
+    module = ngx_atp_nginx_module(cf, name);
     if (module == NULL) {
         return NGX_CONF_OK;
     }

@@ -53,7 +53,8 @@ ngx_atp_conf_origins(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 static ngx_flag_t
 ngx_atp_origin_valid(ngx_str_t *origin)
 {
-    char  *text, *host, *port;
+    char        *text, *host, *port;
+    const char  *default_port;
 
     text = (char *) origin->data;
     host = ngx_strstr(text, "://");
@@ -72,11 +73,19 @@ ngx_atp_origin_valid(ngx_str_t *origin)
 
     port = strrchr(host, ':');
 
-    return port == NULL
-           || !((ngx_strncmp(text, "http:", 5) == 0
-                 && ngx_strcmp(port, ":80") == 0)
-                || (ngx_strncmp(text, "https:", 6) == 0
-                    && ngx_strcmp(port, ":443") == 0));
+    if (ngx_strncmp(text, "http:", 5) == 0) {
+        default_port = ":80";
+
+    } else if (ngx_strncmp(text, "https:", 6) == 0) {
+        default_port = ":443";
+
+    } else {
+        return 1;
+    }
+
+    /* a browser leaves the default port out, so it would never match */
+
+    return port == NULL || ngx_strcmp(port, default_port) != 0;
 }
 
 
@@ -152,7 +161,7 @@ ngx_atp_budget_constants(ngx_conf_t *cf, ngx_str_t *tokens, ngx_str_t *cost)
         return NGX_CONF_ERROR;
     }
 
-    /* nginx would take "$5" for a capture, which is always empty here */
+    /* "$5" is checked as a constant: nginx would take it for a capture */
 
     if (ngx_http_script_variables_count(cost) == 0
         || (cost->data[0] == '$'
@@ -217,6 +226,8 @@ ngx_atp_conf_rules(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
                                                          : NGX_CONF_ERROR;
 }
 
+
+/* "file" is the position of the argument that names the file */
 
 static ngx_atp_passage_t *
 ngx_atp_conf_passage(ngx_conf_t *cf, ngx_array_t **passages, ngx_uint_t file)

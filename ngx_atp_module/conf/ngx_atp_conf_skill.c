@@ -9,7 +9,7 @@
 #include "conf/ngx_atp_conf_value.h"
 
 
-/* it is part of every prompt that offers the skill */
+/* the description is part of every prompt that offers the skill */
 #define NGX_ATP_SKILL_MAX_DESCRIPTION  1024
 
 #define NGX_ATP_SKILL_FENCE            "---"
@@ -106,7 +106,7 @@ ngx_atp_skill_front_matter(ngx_atp_lines_t *lines, ngx_atp_buf_t *value)
 
     while (ngx_atp_lines_next(lines, &line)) {
 
-        /* an indented line goes on with the key above it */
+        /* a line with no indent starts a key; any other continues one */
 
         if (line.data[-1] == LF) {
 
@@ -125,7 +125,7 @@ ngx_atp_skill_front_matter(ngx_atp_lines_t *lines, ngx_atp_buf_t *value)
 
                 ngx_atp_conf_trim(&line);
 
-                /* the header of a block scalar is no part of its text */
+                /* ">" and "|" only say that the text follows below */
 
                 if (line.len && (line.data[0] == '>' || line.data[0] == '|')) {
                     line.len = 0;

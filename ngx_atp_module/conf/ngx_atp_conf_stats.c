@@ -34,6 +34,8 @@ ngx_atp_conf_stats(ngx_conf_t *cf, ngx_atp_main_conf_t *amcf)
 static ngx_int_t
 ngx_atp_conf_stats_init_zone(ngx_shm_zone_t *zone, void *data)
 {
+    /* existing counters are found first, so that no new name takes theirs */
+
     if (ngx_atp_stats_attach(zone) != NGX_OK
         || ngx_atp_conf_stats_assign(zone, 0) != NGX_OK)
     {

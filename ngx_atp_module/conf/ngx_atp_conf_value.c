@@ -8,6 +8,8 @@
 /* a year: far beyond any use, and safe to add to a timer or a clock */
 #define NGX_ATP_CONF_MAX_TIME  ((int64_t) 365 * 24 * 60 * 60 * 1000)
 
+#define ngx_atp_conf_minimum(cmd)  ((cmd)->post == NGX_ATP_CONF_ZERO ? 0 : 1)
+
 
 static char *ngx_atp_conf_param(ngx_conf_t *cf, ngx_str_t *arg,
     ngx_atp_conf_param_t *params);
@@ -225,7 +227,7 @@ ngx_atp_conf_list(ngx_conf_t *cf, const ngx_str_t *value, ngx_array_t **list)
         *item = word;
     }
 
-    /* an absent list admits everyone, so an empty one cannot pass for it */
+    /* an empty list would stay NULL, which admits everyone */
 
     return n ? NGX_CONF_OK
              : ngx_atp_conf_invalid(cf, value, "one or more names in UTF-8");
@@ -327,7 +329,7 @@ ngx_atp_conf_number_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     return ngx_atp_conf_number(cf, ngx_atp_conf_arg(cf, 1),
-                               cmd->post != NGX_ATP_CONF_ZERO, n);
+                               ngx_atp_conf_minimum(cmd), n);
 }
 
 
@@ -341,7 +343,7 @@ ngx_atp_conf_time_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     return ngx_atp_conf_time(cf, ngx_atp_conf_arg(cf, 1),
-                             cmd->post != NGX_ATP_CONF_ZERO, msec);
+                             ngx_atp_conf_minimum(cmd), msec);
 }
 
 

@@ -45,7 +45,7 @@ char *ngx_atp_conf_dollars(ngx_conf_t *cf, const ngx_str_t *value,
 char *ngx_atp_conf_list(ngx_conf_t *cf, const ngx_str_t *value,
     ngx_array_t **list);
 
-/* appends those of all the arguments from "first" on */
+/* the same for each argument from "first" on */
 char *ngx_atp_conf_lists(ngx_conf_t *cf, ngx_uint_t first, ngx_array_t **list);
 
 /* an optional "groups=", as the last argument */

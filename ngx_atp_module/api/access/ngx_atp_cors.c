@@ -93,7 +93,7 @@ ngx_atp_cors_is_foreign(ngx_atp_request_t *rq)
         return 0;
     }
 
-    /* the browser's own word holds behind a proxy that changes Host, too */
+    /* unlike a comparison with Host, this works behind any proxy */
 
     site = ngx_atp_request_header(rq, "Sec-Fetch-Site");
 

@@ -95,8 +95,13 @@ ngx_atp_identify(ngx_atp_request_t *rq)
     rq->user.realm = rq->location->realm;
     rq->by_key = ngx_atp_identity_by_key(rq);
 
-    denial = rq->by_key ? ngx_atp_identity_from_key(rq)
-                        : ngx_atp_identity_from_variables(rq);
+    if (rq->by_key) {
+        denial = ngx_atp_identity_from_key(rq);
+
+    } else {
+        denial = ngx_atp_identity_from_variables(rq);
+    }
+
     if (denial) {
         return denial;
     }
@@ -186,8 +191,11 @@ ngx_atp_identity_from_key(ngx_atp_request_t *rq)
         return NULL;
     }
 
-    return key->acts_for ? ngx_atp_identity_act_for(rq)
-                         : &ngx_atp_denial_no_proxy;
+    if (!key->acts_for) {
+        return &ngx_atp_denial_no_proxy;
+    }
+
+    return ngx_atp_identity_act_for(rq);
 }
 
 
@@ -225,6 +233,8 @@ ngx_atp_identity_from_variables(ngx_atp_request_t *rq)
     return ngx_atp_identity_set_groups(rq, &groups);
 }
 
+
+/* whether the request asks to act for somebody else */
 
 static ngx_flag_t
 ngx_atp_identity_claimed(ngx_atp_request_t *rq)

@@ -40,7 +40,7 @@ typedef struct {
 ngx_int_t ngx_atp_key_digest(const ngx_str_t *key, u_char *digest);
 int ngx_libc_cdecl ngx_atp_key_compare(const void *one, const void *two);
 
-/* whether the key file alone decides, so that no other module has to run */
+/* whether the caller is judged by the key file, and not by "atp_user" */
 ngx_flag_t ngx_atp_identity_by_key(ngx_atp_request_t *rq);
 
 /* fills "user" and returns NULL, or says why not; it sends nothing */

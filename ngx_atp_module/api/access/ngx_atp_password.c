@@ -1,6 +1,6 @@
 
 #include "api/access/ngx_atp_password.h"
-#include "api/access/ngx_atp_stock_module.h"
+#include "api/access/ngx_atp_nginx_module.h"
 
 
 static ngx_int_t ngx_atp_password_check(ngx_http_request_t *r);
@@ -15,12 +15,12 @@ ngx_atp_password_init(ngx_conf_t *cf)
     ngx_module_t         *module;
     ngx_http_handler_pt  *handler;
 
-    module = ngx_atp_stock_module(cf, "ngx_http_auth_basic_module");
+    module = ngx_atp_nginx_module(cf, "ngx_http_auth_basic_module");
     if (module == NULL) {
         return NGX_OK;
     }
 
-    handler = ngx_atp_stock_handler(cf, module, NGX_HTTP_ACCESS_PHASE);
+    handler = ngx_atp_nginx_handler(cf, module, NGX_HTTP_ACCESS_PHASE);
     if (handler == NULL) {
         return NGX_ERROR;
     }

@@ -1,7 +1,7 @@
 
 #include "api/access/ngx_atp_rate_limit.h"
 #include "api/access/ngx_atp_identity.h"
-#include "api/access/ngx_atp_stock_module.h"
+#include "api/access/ngx_atp_nginx_module.h"
 
 
 /*
@@ -76,12 +76,12 @@ ngx_atp_rate_limit_init(ngx_conf_t *cf)
     for (kind = 0; kind < NGX_ATP_LIMITERS; kind++) {
         limiter = &ngx_atp_limiters[kind];
 
-        limiter->module = ngx_atp_stock_module(cf, limiter->name);
+        limiter->module = ngx_atp_nginx_module(cf, limiter->name);
         if (limiter->module == NULL) {
             continue;
         }
 
-        handler = ngx_atp_stock_handler(cf, limiter->module,
+        handler = ngx_atp_nginx_handler(cf, limiter->module,
                                         NGX_HTTP_PREACCESS_PHASE);
         if (handler == NULL) {
             return NGX_ERROR;

@@ -105,7 +105,7 @@ ngx_atp_variable_project(ngx_http_request_t *r, ngx_http_variable_value_t *v,
         return NGX_ERROR;
     }
 
-    /* an administrator's request holds the id of the user that it is about */
+    /* derived anew: at atp_admin, "rq->user.id" may be somebody else's */
 
     rq = ngx_http_get_module_ctx(r->main, ngx_http_atp_module);
     *user = rq->user;

@@ -167,6 +167,7 @@ ngx_atp_budget_correct(ngx_atp_request_t *rq)
         return;
     }
 
+    /* the body has a "name" and a "key", so it serves as the one budget */
     budgets.first = rq->body;
 
     ngx_atp_buf_init(&charge, rq->pool, 2 * NGX_ATP_MAX_JSON_BODY);
@@ -174,10 +175,14 @@ ngx_atp_budget_correct(ngx_atp_request_t *rq)
     ngx_atp_json_write(&charge, "{");
     ngx_atp_meter_write_budgets(&charge, &budgets, month);
 
-    ngx_atp_json_write(&charge, tokens ? ",'tokens':%L" : "",
-                       ngx_atp_json_integer(tokens, NULL, 0));
-    ngx_atp_json_write(&charge, ngx_atp_json_get(rq->body, "cost_usd")
-                                ? ",'cost':%L" : "", (int64_t) (cost + 0.5));
+
+    if (tokens) {
+        ngx_atp_json_write(&charge, ",'tokens':%L",
+                           ngx_atp_json_integer(tokens, NULL, 0));
+    }
+    if (ngx_atp_json_get(rq->body, "cost_usd")) {
+        ngx_atp_json_write(&charge, ",'cost':%L", (int64_t) (cost + 0.5));
+    }
 
     ngx_atp_budget_ask(rq, &charge, 0, ngx_atp_budget_show_counters);
 }

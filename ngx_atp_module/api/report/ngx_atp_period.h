@@ -13,7 +13,7 @@
 
 typedef struct {
     int64_t          from;     /* the first millisecond */
-    int64_t          until;    /* the first that is too late */
+    int64_t          until;    /* the first millisecond after it */
     ngx_atp_page_t   page;
 } ngx_atp_period_t;
 

@@ -17,7 +17,7 @@
 
 typedef struct {
     ngx_atp_redis_health_t   redis;
-    int64_t                  queued;    /* these two if "redis.connected" */
+    int64_t                  queued;    /* both need "redis.connected" */
     int64_t                  running;
     ngx_event_t              timer;
 } ngx_atp_probe_t;

@@ -131,7 +131,13 @@ ngx_atp_usage_write_sums(ngx_atp_request_t *rq, ngx_uint_t first,
                        "'not_submitted_invocations':0,", turns, requests,
                        unpriced);
 
-    ngx_atp_json_write(&rq->out, unpriced < requests
-                       ? "'totals':[{'currency':'USD','amount':'%$'}]}"
-                       : "'totals':[]}", cost);
+    ngx_atp_json_write(&rq->out, "'totals':[");
+
+    /* if no request had a price, the cost is unknown rather than zero */
+
+    if (unpriced < requests) {
+        ngx_atp_json_write(&rq->out, "{'currency':'USD','amount':'%$'}", cost);
+    }
+
+    ngx_atp_json_write(&rq->out, "]}");
 }

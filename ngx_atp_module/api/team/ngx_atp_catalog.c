@@ -206,7 +206,7 @@ ngx_atp_catalog_open(ngx_atp_buf_t *out, ngx_atp_id_t *id, ngx_str_t *name,
 static void
 ngx_atp_catalog_models(ngx_atp_request_t *rq)
 {
-    ngx_str_t             *first;
+    ngx_str_t              first = ngx_string("");
     ngx_uint_t             i;
     ngx_array_t           *models;
     ngx_atp_offer_t        offer;
@@ -220,26 +220,30 @@ ngx_atp_catalog_models(ngx_atp_request_t *rq)
         return;
     }
 
-    first = ngx_atp_json_text(NULL, NULL);
-
     ngx_atp_json_write(&rq->out, "{'object':'list','data':[");
 
     for (i = 0; i < models->nelts; i++) {
         model = ngx_atp_item(models, i);
-        first = i == 0 ? &model->name : first;
+
+        if (i == 0) {
+            first = model->name;
+        }
 
         ngx_atp_json_write(&rq->out, "%,{'id':%Q,'object':'model','type':'llm',"
                            "'created':0,'owned_by':'operator',"
                            "'deprecated':false,'selectable':true,"
                            "'sunset_at':null", &model->name);
 
-        ngx_atp_json_write(&rq->out, model->context_window
-                                     ? ",'context_length':%i}" : "}",
-                           model->context_window);
+        if (model->context_window) {
+            ngx_atp_json_write(&rq->out, ",'context_length':%i",
+                               model->context_window);
+        }
+
+        ngx_atp_json_write(&rq->out, "}");
     }
 
     ngx_atp_json_write(&rq->out, "],'defaults':{'orchestrator':%Q,"
-                       "'subagent':%Q}}", first, first);
+                       "'subagent':%Q}}", &first, &first);
 
     ngx_atp_reply(rq, NGX_HTTP_OK);
 }

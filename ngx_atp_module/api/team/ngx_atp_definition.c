@@ -220,18 +220,26 @@ ngx_atp_definition_loaded(ngx_atp_request_t *rq)
     }
 
     if (definition->key.len == 0) {
-        (rq->http->method == NGX_HTTP_GET ? ngx_atp_definition_list
-                                          : ngx_atp_definition_save)
-            (definition);
+
+        if (rq->http->method == NGX_HTTP_GET) {
+            ngx_atp_definition_list(definition);
+
+        } else {
+            ngx_atp_definition_save(definition);
+        }
+
         return;
     }
 
     own = ngx_atp_op_json(rq->op, NGX_ATP_DEFINITIONS_FOUND, rq->pool);
 
-    definition->item = own ? own
-                           : ngx_atp_user_team_find(definition->configured,
-                                                    definition->kind->key,
-                                                    &definition->key);
+    definition->item = own;
+
+    if (own == NULL) {
+        definition->item = ngx_atp_user_team_find(definition->configured,
+                                                  definition->kind->key,
+                                                  &definition->key);
+    }
 
     if (definition->item == NULL) {
         ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
@@ -384,7 +392,7 @@ ngx_atp_definition_save(ngx_atp_definition_t *definition)
 }
 
 
-/* lays the body over "item", or else over the defaults, to make a new one */
+/* makes "item" the stored definition, or the defaults, changed by the body */
 
 static ngx_int_t
 ngx_atp_definition_compose(ngx_atp_definition_t *definition,
@@ -439,8 +447,13 @@ ngx_atp_definition_compose(ngx_atp_definition_t *definition,
         return NGX_ERROR;
     }
 
-    return ngx_atp_definition_values(definition->item)
-           > NGX_ATP_MAX_DEFINITION_VALUES ? NGX_DECLINED : NGX_OK;
+    if (ngx_atp_definition_values(definition->item)
+        > NGX_ATP_MAX_DEFINITION_VALUES)
+    {
+        return NGX_DECLINED;
+    }
+
+    return NGX_OK;
 }
 
 

@@ -26,8 +26,8 @@ typedef struct {
     ngx_atp_request_t       *rq;
     const ngx_atp_kind_t    *kind;
     ngx_atp_stock_t          stock;
-    ngx_atp_json_t          *configured;   /* of this kind */
-    ngx_atp_json_t          *outline;      /* of all the user's own */
+    ngx_atp_json_t          *configured;   /* the operator's, of this kind */
+    ngx_atp_json_t          *outline;      /* the user's, of every kind */
     ngx_str_t                key;          /* the id or name in the path */
     ngx_atp_json_t          *item;
 } ngx_atp_definition_t;
@@ -38,10 +38,10 @@ struct ngx_atp_kind_s {
     const char              *prefix;       /* of ids */
     const char              *key;          /* the field that paths name */
 
-    /* those that are required are so only on creation */
+    /* NGX_ATP_FIELD_REQUIRED holds only for a new definition */
     const ngx_atp_field_t   *fields;
 
-    /* the members that are stored, with ' for " */
+    /* each stored member with its default, as ngx_atp_json_write() takes it */
     const char              *defaults;
 
     const char              *in_use;       /* why a change may be refused */
@@ -59,7 +59,7 @@ struct ngx_atp_kind_s {
     void                   (*show)(ngx_atp_definition_t *definition,
                                    ngx_atp_json_t *item);
 
-    ngx_flag_t               by_name;      /* the order of lists */
+    ngx_flag_t               by_name;      /* lists are sorted by name */
 };
 
 

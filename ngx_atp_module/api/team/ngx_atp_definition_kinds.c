@@ -125,7 +125,7 @@ const ngx_atp_kind_t  ngx_atp_kinds[] = {
 };
 
 
-/* an agent has these when it has members or skills, named or not */
+/* an agent with members or skills has these, whether or not it lists them */
 static const char *const  ngx_atp_implied_tools[] = {
     "delegate_task", "skill_list", "skill_read", NULL
 };
@@ -231,12 +231,13 @@ ngx_atp_kind_has_key(const ngx_atp_json_t *value, const char *key)
 }
 
 
-/* the store checks an orchestrator that is the user's own, as it writes */
+/* that the user's own orchestrator is primary is checked by the store */
 
 static ngx_int_t
 ngx_atp_kind_check_team(ngx_atp_definition_t *definition)
 {
     ngx_str_t             *id;
+    ngx_flag_t             offered;
     const char            *flaw;
     ngx_atp_json_t        *body, *member;
     ngx_atp_agent_conf_t  *lead;
@@ -245,10 +246,16 @@ ngx_atp_kind_check_team(ngx_atp_definition_t *definition)
     id = ngx_atp_json_text(definition->item, "orchestrator_id");
     lead = ngx_atp_stock_agent(&definition->stock, id);
 
-    if (lead ? !ngx_atp_offer_lead(definition->stock.offer.leads,
-                                   &lead->team_id)
-             : !ngx_atp_kind_own(definition, NGX_ATP_AGENTS, "id", id))
-    {
+    if (lead) {
+        offered = ngx_atp_offer_lead(definition->stock.offer.leads,
+                                     &lead->team_id) != NULL;
+
+    } else {
+        offered = ngx_atp_kind_own(definition, NGX_ATP_AGENTS, "id", id)
+                  != NULL;
+    }
+
+    if (!offered) {
         ngx_atp_refuse_field(definition->rq, NULL, "orchestrator_id",
                              NGX_ATP_NO_PRIMARY);
         return NGX_DECLINED;
@@ -314,11 +321,13 @@ ngx_atp_kind_agent_name(ngx_atp_definition_t *definition, const ngx_str_t *id)
 
     agent = ngx_atp_stock_agent(&definition->stock, id);
 
-    return agent ? &agent->name
-                 : ngx_atp_json_string(ngx_atp_kind_own(definition,
-                                                        NGX_ATP_AGENTS, "id",
-                                                        id),
-                                       "name");
+    if (agent) {
+        return &agent->name;
+    }
+
+    return ngx_atp_json_string(ngx_atp_kind_own(definition, NGX_ATP_AGENTS,
+                                                "id", id),
+                               "name");
 }
 
 
@@ -499,7 +508,7 @@ ngx_atp_kind_show_team(ngx_atp_definition_t *definition, ngx_atp_json_t *team)
 }
 
 
-/* the replies for tools and skills are closed to further members */
+/* the SDKs reject a tool or a skill that has any further member */
 
 static void
 ngx_atp_kind_show_tool(ngx_atp_definition_t *definition, ngx_atp_json_t *tool)

@@ -219,7 +219,7 @@ ngx_atp_settings_save(ngx_atp_request_t *rq, const ngx_atp_source_t *source,
 }
 
 
-/* by any name: a user who has lost a source can still take their secret back */
+/* the source is not checked: a user who has lost it can still delete secrets */
 
 static void
 ngx_atp_settings_delete(ngx_atp_request_t *rq)

@@ -106,7 +106,7 @@ ngx_atp_attachment_listed(ngx_atp_request_t *rq)
 }
 
 
-/* the ids of files sort by time, unlike those of attachments */
+/* oldest first: a file's "id" has its time, and an attachment's id has none */
 
 static int ngx_libc_cdecl
 ngx_atp_attachment_compare(const void *one, const void *two)
@@ -213,7 +213,7 @@ ngx_atp_attachment_reply(ngx_atp_request_t *rq, ngx_atp_json_t *file)
 }
 
 
-/* it lasts as long as its chat, but "expires_at" cannot be null */
+/* an attachment lasts as long as its chat, but ATP needs an "expires_at" */
 
 static void
 ngx_atp_attachment_write(ngx_atp_request_t *rq, ngx_atp_json_t *file)

@@ -1,8 +1,8 @@
 
 /*
- * A chat's attachments.  The record of one also has "attachment", its id, and
- * "name", "media_type", "sha256" and, for a text, "charset" as it was declared
- * and "text_size" in UTF-8.
+ * A chat's attachments.  Each is a stored file, whose record also has
+ * "attachment" (its id), "name", "media_type" and "sha256".  That of a text
+ * has "charset", as it was declared, and "text_size", its bytes in UTF-8.
  */
 
 

@@ -29,7 +29,7 @@
 typedef struct {
     ngx_atp_upload_t    upload;
     ngx_atp_id_t        id;
-    ngx_atp_json_t     *first;       /* the record under the same key */
+    ngx_atp_json_t     *first;       /* an earlier upload with this key */
     ngx_atp_draft_t    *draft;
 
     ngx_str_t           name;
@@ -38,7 +38,7 @@ typedef struct {
     u_char              sha256[2 * NGX_ATP_SHA256_SIZE + 1];
 
     ngx_atp_charset_t  *charset;     /* of a text */
-    ngx_flag_t          said_text;
+    ngx_flag_t          said_text;   /* by its name or its declared type */
     ngx_atp_buf_t       text;
     int64_t             text_size;
 } ngx_atp_new_attachment_t;
@@ -115,7 +115,7 @@ ngx_atp_new_attachment_begin(ngx_atp_request_t *rq)
 
     size = ngx_max(rq->http->headers_in.content_length_n, 1);
 
-    /* a file that is too large for any storage is told so instead */
+    /* a repeat stores nothing, and a file over the limit gets its own error */
 
     if (na->first || size > NGX_ATP_MAX_ATTACHMENT
         || ngx_atp_check_storage(rq, size) == NGX_OK)
@@ -197,8 +197,8 @@ ngx_atp_new_attachment_name(ngx_atp_new_attachment_t *na)
 
 
 /*
- * A sender's word is weak: Windows calls a CSV file a workbook, and curl calls
- * most files a stream of octets.  So whatever may be a text is read as one.
+ * The declared type is unreliable: Windows sends a CSV file as a workbook, and
+ * curl sends most files as octets.  So whatever may be a text is read as one.
  */
 
 static ngx_int_t
@@ -226,7 +226,7 @@ ngx_atp_new_attachment_classify(ngx_atp_new_attachment_t *na)
     }
 
     na->said_text = ngx_atp_file_type_of_text(&na->name)
-                        || ngx_atp_file_type_in(declared, "text/");
+                    || ngx_atp_file_type_in(declared, "text/");
 
     if (!na->said_text
         && (ngx_atp_file_type_in(declared, "image/")
@@ -238,8 +238,7 @@ ngx_atp_new_attachment_classify(ngx_atp_new_attachment_t *na)
     }
 
     na->type = ngx_atp_file_type_or_plain(&na->name);
-    na->charset = ngx_atp_charset_create(rq->pool,
-                                             &na->upload.file.charset);
+    na->charset = ngx_atp_charset_create(rq->pool, &na->upload.file.charset);
 
     ngx_atp_buf_init(&na->text, rq->pool, 8 * NGX_ATP_PIECE);
 
@@ -348,8 +347,7 @@ ngx_atp_new_attachment_written(ngx_atp_op_t *op)
     rq = na->upload.rq;
 
     if (op->status == NGX_ATP_STORE_REPEATED) {
-        ngx_atp_new_attachment_compare(na, ngx_atp_op_json(op, 0,
-                                                               rq->pool));
+        ngx_atp_new_attachment_compare(na, ngx_atp_op_json(op, 0, rq->pool));
 
     } else if (op->status == NGX_ATP_STORE_FULL && ngx_atp_storage_full(op)) {
         ngx_atp_refuse(rq, NGX_ATP_E_STORAGE_FULL, NULL);

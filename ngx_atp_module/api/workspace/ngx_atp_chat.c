@@ -305,7 +305,7 @@ ngx_atp_chat_remove(ngx_atp_request_t *rq)
 }
 
 
-/* of a chat that has lost its hash, only the index says whose it is */
+/* a chat that has lost its hash has no owner, so the user's index decides */
 
 static void
 ngx_atp_chat_remove_loaded(ngx_atp_request_t *rq)
@@ -355,7 +355,7 @@ ngx_atp_chat_erase(ngx_atp_request_t *rq, const char *why,
 {
     rq->next = next;
 
-    /* it is missing if the reply to the deletion was lost */
+    /* MISSING is fine: the deletion may be sent again after a lost reply */
 
     ngx_atp_chat_delete(ngx_atp_then(rq, ngx_atp_chat_erased,
                                      ngx_atp_expect(MISSING)

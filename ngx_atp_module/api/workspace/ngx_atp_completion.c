@@ -21,6 +21,7 @@ static ngx_int_t ngx_atp_completion_time(ngx_atp_request_t *rq,
 static void ngx_atp_completion_show(ngx_atp_request_t *rq);
 static void ngx_atp_completion_write(ngx_atp_request_t *rq,
     ngx_atp_json_t *record);
+static const char *ngx_atp_completion_finish_reason(const ngx_str_t *status);
 
 
 const ngx_atp_route_t  ngx_atp_completion_routes[] = {
@@ -120,6 +121,7 @@ ngx_atp_completion_show(ngx_atp_request_t *rq)
     ngx_atp_json_t  *record;
     ngx_atp_page_t  *page;
 
+    /* NULL if the path names one completion */
     page = rq->data;
 
     ngx_atp_json_write(&rq->out, page ? "{'data':[" : "{'data':");
@@ -189,8 +191,16 @@ ngx_atp_completion_write(ngx_atp_request_t *rq, ngx_atp_json_t *record)
                        "'duration_ms':%L,'finish_reason':%q}", status,
                        ngx_atp_usage_cost(&usage),
                        ngx_atp_json_get(ended, "models"), started + duration,
-                       duration,
-                       ngx_atp_text_is(status, "succeeded") ? "stop"
-                       : ngx_atp_text_is(status, "failed") ? "error"
-                                                           : "canceled");
+                       duration, ngx_atp_completion_finish_reason(status));
+}
+
+
+static const char *
+ngx_atp_completion_finish_reason(const ngx_str_t *status)
+{
+    if (ngx_atp_text_is(status, "succeeded")) {
+        return "stop";
+    }
+
+    return ngx_atp_text_is(status, "failed") ? "error" : "canceled";
 }

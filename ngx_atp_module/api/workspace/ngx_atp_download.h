@@ -17,7 +17,7 @@
 void ngx_atp_download(ngx_atp_request_t *rq, const ngx_atp_shelf_t *shelf,
     ngx_atp_json_t *file, const ngx_str_t *name, const ngx_str_t *type);
 
-/* the same for the record in "rq->op" of a file of "rq->chat_id" */
+/* sends the file of "rq->chat_id" whose record is in "rq->op" */
 void ngx_atp_download_from_chat(ngx_atp_request_t *rq);
 
 

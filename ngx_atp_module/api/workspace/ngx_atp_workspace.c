@@ -142,7 +142,7 @@ ngx_atp_workspace_loaded(ngx_atp_request_t *rq)
         return;
     }
 
-    /* in a conflict, another request has just made it */
+    /* CONFLICT is fine: another request has just made the workspace */
 
     ngx_atp_document_write(ngx_atp_then(rq, ngx_atp_workspace_read,
                                         ngx_atp_expect(CONFLICT)),
@@ -212,7 +212,7 @@ ngx_atp_workspace_save(ngx_atp_request_t *rq)
                        name ? name : ngx_atp_json_get(old, "name"),
                        ngx_atp_now());
 
-    /* the published SDKs take no array, so an empty one becomes an object */
+    /* ATP allows [] here, but the published SDKs can only read {} */
 
     ngx_atp_json_write(&text, ngx_atp_json_first(metadata) ? ",'metadata':%J"
                                                            : ",'metadata':{}",

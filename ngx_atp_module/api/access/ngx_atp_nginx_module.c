@@ -1,5 +1,5 @@
 
-#include "api/access/ngx_atp_stock_module.h"
+#include "api/access/ngx_atp_nginx_module.h"
 
 
 static ngx_array_t *ngx_atp_phase_handlers(ngx_conf_t *cf,
@@ -7,7 +7,7 @@ static ngx_array_t *ngx_atp_phase_handlers(ngx_conf_t *cf,
 
 
 ngx_module_t *
-ngx_atp_stock_module(ngx_conf_t *cf, const char *name)
+ngx_atp_nginx_module(ngx_conf_t *cf, const char *name)
 {
     ngx_module_t  **module;
 
@@ -22,23 +22,23 @@ ngx_atp_stock_module(ngx_conf_t *cf, const char *name)
 
 
 void *
-ngx_atp_stock_value(ngx_conf_t *cf, const char *module, const char *directive)
+ngx_atp_nginx_value(ngx_conf_t *cf, const char *module, const char *directive)
 {
     void           **confs;
-    ngx_module_t    *stock;
+    ngx_module_t    *found;
     ngx_command_t   *cmd;
 
-    stock = ngx_atp_stock_module(cf, module);
-    if (stock == NULL) {
+    found = ngx_atp_nginx_module(cf, module);
+    if (found == NULL) {
         return NULL;
     }
 
-    for (cmd = stock->commands; cmd->name.len; cmd++) {
+    for (cmd = found->commands; cmd->name.len; cmd++) {
 
         if (ngx_strcmp(cmd->name.data, directive) == 0) {
             confs = *(void ***) ((char *) cf->ctx + cmd->conf);
 
-            return (char *) confs[stock->ctx_index] + cmd->offset;
+            return (char *) confs[found->ctx_index] + cmd->offset;
         }
     }
 
@@ -52,7 +52,7 @@ ngx_atp_stock_value(ngx_conf_t *cf, const char *module, const char *directive)
  */
 
 ngx_http_handler_pt *
-ngx_atp_stock_handler(ngx_conf_t *cf, ngx_module_t *module,
+ngx_atp_nginx_handler(ngx_conf_t *cf, ngx_module_t *module,
     ngx_http_phases phase)
 {
     ngx_uint_t            i, count;
