@@ -1148,7 +1148,7 @@ paths:
   /admin/users/{user}:
     servers: [{url: /}]
     parameters:
-      - {name: user, in: path, required: true, schema: {type: string}, description: 'A name, or a `project_id`.'}
+      - {name: user, in: path, required: true, schema: {type: string}, description: 'A name, or without `realm` and `backend` a `project_id`.'}
       - {name: realm, in: query, schema: {type: string}, description: By default the location's.}
       - {name: backend, in: query, schema: {type: string}, description: The back end that acts for the user.}
     get:
@@ -1162,6 +1162,8 @@ paths:
       operationId: suspendUser
       tags: [Operators]
       summary: Suspend or reinstate a user
+      parameters:
+        - {name: force, in: query, schema: {type: boolean}, description: Even if the user has no key and has stored nothing.}
       requestBody:
         required: true
         content:
@@ -1273,7 +1275,7 @@ components:
       description: The `project_id` of any of the user's teams or chats.
     id: {name: id, in: path, required: true, schema: {type: string}}
     name: {name: name, in: path, required: true, schema: {type: string}}
-    path: {name: path, in: query, required: true, schema: {type: string}, description: Starts with `/`.}
+    path: {name: path, in: query, required: true, schema: {type: string}, description: With or without the first `/`.}
     page: {name: page, in: query, schema: {type: integer, minimum: 1, default: 1}}
     per_page: {name: per_page, in: query, schema: {type: integer, minimum: 1, maximum: 100}}
     month: {name: month, in: query, schema: {type: string}, description: '`YYYY-MM`; by default this month.'}
@@ -1717,7 +1719,7 @@ components:
       type: object
       required: [path, content]
       properties:
-        path: {type: string, description: Starts with `/`.}
+        path: {type: string, description: With or without the first `/`.}
         content: {type: string, minLength: 1, description: Up to 1 MiB.}
 
     File:
