@@ -1,84 +1,50 @@
 
 #include "schedule/ngx_atp_occurrence.h"
-#include "schedule/ngx_atp_schedule.h"
+#include "codec/time/ngx_atp_time.h"
+#include "schedule/ngx_atp_firing.h"
 #include "store/chat/ngx_atp_chats.h"
 #include "store/chat/ngx_atp_inboxes.h"
-#include "store/chat/ngx_atp_outbox.h"
 #include "store/ngx_atp_users.h"
-#include "turn/admission/ngx_atp_admission.h"
-#include "turn/ngx_atp_inbox.h"
 
 
-#define NGX_ATP_GRANT_LIFETIME  (30 * NGX_ATP_DAY)
+/* of the schedule in one firing; more work waits until it is due again */
+#define NGX_ATP_MAX_SCHEDULE_READS  8
 
-/* of reading the schedule anew, after which the alarm has to ring again */
-#define NGX_ATP_MAX_ROUNDS      8
-
-/* the occurrences that may join one running turn */
-#define NGX_ATP_MAX_JOINED      1000
-
-
-typedef struct {
-    ngx_pool_t           *pool;
-    ngx_atp_op_t         *op;
-    ngx_atp_id_t          user;
-    int64_t               taken;
-    ngx_uint_t            rounds;
-
-    ngx_atp_schedule_t    schedule;
-    ngx_str_t             seen;
-    ngx_atp_grant_t       grant;
-    off_t                 stored;
-
-    ngx_atp_id_t          target;
-    ngx_str_t            *text;       /* as the model reads it */
-    const char           *reason;     /* why it is not delivered */
-} ngx_atp_occurrence_t;
+/* for a node that has the schedule's location, when this one does not */
+#define NGX_ATP_OTHER_NODES_TIME    60000
 
 
 static void ngx_atp_occurrence_taken(ngx_atp_op_t *op);
-static void ngx_atp_occurrence_read(ngx_atp_op_t *op);
 static void ngx_atp_occurrence_loaded(ngx_atp_op_t *op);
-static void ngx_atp_occurrence_count(ngx_atp_occurrence_t *occurrence);
-static void ngx_atp_occurrence_check_backend(ngx_atp_occurrence_t *occurrence);
+static ngx_int_t ngx_atp_occurrence_load(ngx_atp_firing_t *firing);
+static void ngx_atp_occurrence_settle(ngx_atp_firing_t *firing, int64_t due);
+static void ngx_atp_occurrence_count(ngx_atp_firing_t *firing);
+static void ngx_atp_occurrence_turn_checked(ngx_atp_op_t *op);
+static void ngx_atp_occurrence_judge(ngx_atp_firing_t *firing);
 static void ngx_atp_occurrence_backend_checked(ngx_atp_op_t *op);
-static void ngx_atp_occurrence_deliver(ngx_atp_occurrence_t *occurrence);
-static void ngx_atp_occurrence_indexed(ngx_atp_op_t *op);
-static void ngx_atp_occurrence_admit(ngx_atp_op_t *op);
-static ngx_str_t *ngx_atp_occurrence_event(ngx_atp_occurrence_t *occurrence,
-    const char *dispatch);
-static void ngx_atp_occurrence_decided(ngx_atp_admission_t *admission);
-static void ngx_atp_occurrence_join(ngx_atp_op_t *op);
-static void ngx_atp_occurrence_joined(ngx_atp_op_t *op);
-static void ngx_atp_occurrence_refused(ngx_atp_occurrence_t *occurrence,
-    const char *reason);
-static void ngx_atp_occurrence_unmade(ngx_atp_op_t *op);
-static void ngx_atp_occurrence_miss(ngx_atp_occurrence_t *occurrence,
-    const char *reason);
-static void ngx_atp_occurrence_strike(ngx_atp_occurrence_t *occurrence,
-    ngx_flag_t delivered);
-static void ngx_atp_occurrence_save(ngx_atp_occurrence_t *occurrence);
-static ngx_atp_json_t *ngx_atp_occurrence_parse(
-    ngx_atp_occurrence_t *occurrence, ngx_str_t *text);
-static ngx_atp_op_t *ngx_atp_occurrence_then(ngx_atp_occurrence_t *occurrence,
-    ngx_atp_op_handler_pt handler);
-static void ngx_atp_occurrence_end(ngx_atp_op_t *op);
+static void ngx_atp_occurrence_tell_skip(ngx_atp_firing_t *firing);
+static void ngx_atp_occurrence_save(ngx_atp_firing_t *firing);
 
 
-#define ngx_atp_occurrence_text(occurrence, key)                              \
-    ngx_atp_json_text((occurrence)->schedule.pending, key)
-
-#define ngx_atp_occurrence_in_new_chat(occurrence)                            \
-    (!ngx_atp_id_equal(&(occurrence)->target, &(occurrence)->schedule.chat))
+static const char *const  ngx_atp_occurrence_refusals[] = {
+    [NGX_ATP_REVIEW_UNKNOWN] =
+        "the address where it was made is no longer served",
+    [NGX_ATP_REVIEW_NO_ENTRY] = "its owner's access has been withdrawn",
+    [NGX_ATP_REVIEW_NO_SENDING] = "its owner may not send messages",
+    [NGX_ATP_REVIEW_NO_TEAM] = "its team is no longer offered",
+    [NGX_ATP_REVIEW_NO_GROUP] = "its owner may not use its team",
+    [NGX_ATP_REVIEW_NO_BUDGET] =
+        "a budget cannot be worked out until its owner's next visit"
+};
 
 
 void
 ngx_atp_occurrence_fire(const ngx_str_t *work)
 {
-    u_char                *last, *colon;
-    ngx_str_t              chat, schedule;
-    ngx_atp_op_t          *op;
-    ngx_atp_occurrence_t  *occurrence;
+    u_char            *last, *colon;
+    ngx_str_t          chat, schedule;
+    ngx_atp_op_t      *op;
+    ngx_atp_firing_t  *firing;
 
     last = work->data + work->len;
     chat.data = work->data + sizeof("s:") - 1;
@@ -93,25 +59,23 @@ ngx_atp_occurrence_fire(const ngx_str_t *work)
     schedule.len = last - schedule.data;
 
     op = ngx_atp_op_detached(ngx_atp_occurrence_taken,
-                             sizeof(ngx_atp_occurrence_t));
+                             sizeof(ngx_atp_firing_t));
     if (op == NULL) {
         return;
     }
 
-    occurrence = op->data;
-    occurrence->op = op;
-    occurrence->pool = op->pool;
+    firing = op->data;
+    firing->op = op;
+    firing->pool = op->pool;
 
-    if (ngx_atp_id_parse(&occurrence->schedule.chat, "cht_", &chat) != NGX_OK
-        || ngx_atp_id_parse(&occurrence->schedule.id, "cron_",
-                            &schedule) != NGX_OK)
+    if (ngx_atp_id_parse(&firing->schedule.chat, "cht_", &chat) != NGX_OK
+        || ngx_atp_id_parse(&firing->schedule.id, "cron_", &schedule) != NGX_OK)
     {
-        ngx_atp_occurrence_end(op);
+        ngx_atp_occurrence_leave(op);
         return;
     }
 
-    ngx_atp_schedule_due_take(op, &occurrence->schedule.chat,
-                              &occurrence->schedule.id,
+    ngx_atp_schedule_due_take(op, &firing->schedule.chat, &firing->schedule.id,
                               ngx_atp_main_conf->lease_time);
 }
 
@@ -119,144 +83,239 @@ ngx_atp_occurrence_fire(const ngx_str_t *work)
 static void
 ngx_atp_occurrence_taken(ngx_atp_op_t *op)
 {
-    ngx_atp_occurrence_t  *occurrence = op->data;
+    ngx_atp_firing_t  *firing = op->data;
 
-    if (ngx_atp_id_parse(&occurrence->user, "prj_",
+    if (ngx_atp_id_parse(&firing->user, "prj_",
                          ngx_atp_op_value(op, NGX_ATP_SCHEDULE_DUE_USER))
         != NGX_OK)
     {
-        ngx_atp_occurrence_end(op);
+        ngx_atp_occurrence_leave(op);
         return;
     }
 
-    occurrence->taken = ngx_atp_op_number(op, NGX_ATP_SCHEDULE_DUE_TAKEN);
+    firing->taken = ngx_atp_op_number(op, NGX_ATP_SCHEDULE_DUE_TAKEN);
 
     ngx_atp_occurrence_read(op);
 }
 
 
-static void
+void
 ngx_atp_occurrence_read(ngx_atp_op_t *op)
 {
-    ngx_atp_occurrence_t  *occurrence = op->data;
+    ngx_atp_firing_t  *firing = op->data;
 
     if (op->status == NGX_ATP_STORE_UNAVAILABLE
-        || occurrence->rounds++ == NGX_ATP_MAX_ROUNDS)
+        || firing->reads++ == NGX_ATP_MAX_SCHEDULE_READS)
     {
-        ngx_atp_occurrence_end(op);
+        ngx_atp_occurrence_leave(op);
         return;
     }
 
     op->handler = ngx_atp_occurrence_loaded;
-    ngx_atp_schedules_read(op, &occurrence->user, &occurrence->schedule.id);
+
+    ngx_atp_schedules_read(op, &firing->user, &firing->schedule.id);
 }
 
 
 static void
 ngx_atp_occurrence_loaded(ngx_atp_op_t *op)
 {
-    ngx_int_t              rc;
-    ngx_atp_json_t        *grant;
-    ngx_atp_schedule_t    *schedule;
-    ngx_atp_occurrence_t  *occurrence;
+    ngx_int_t            rc;
+    ngx_atp_firing_t    *firing;
+    ngx_atp_schedule_t  *schedule;
 
-    occurrence = op->data;
-    schedule = &occurrence->schedule;
+    firing = op->data;
+    schedule = &firing->schedule;
 
-    rc = ngx_atp_schedule_load(schedule, op, NGX_ATP_SCHEDULES_FOUND, op->pool);
+    rc = ngx_atp_occurrence_load(firing);
 
-    grant = ngx_atp_op_json(op, NGX_ATP_SCHEDULES_GRANT, op->pool);
-    occurrence->stored = ngx_atp_op_number(op, NGX_ATP_SCHEDULES_STORED);
+    if (rc == NGX_ERROR) {
+        ngx_atp_occurrence_leave(op);
 
-    if (op->status != NGX_ATP_STORE_OK || rc == NGX_ERROR
-        || (grant == NULL && ngx_atp_op_text(op, NGX_ATP_SCHEDULES_GRANT).len)
-        || ngx_atp_grant_read(&occurrence->grant, grant, op->pool) == NGX_ERROR
-        || ngx_atp_text_copy(op->pool, &occurrence->seen,
-                             ngx_atp_op_value(op, NGX_ATP_SCHEDULES_FOUND))
-           != NGX_OK)
-    {
-        ngx_atp_occurrence_end(op);
+    } else if (rc == NGX_DECLINED || !ngx_atp_schedule_active(schedule)) {
+        ngx_atp_occurrence_settle(firing, 0);
 
-    } else if (rc == NGX_DECLINED || !ngx_atp_schedule_active(schedule)
-               || (schedule->pending == NULL
-                   && schedule->next_due > ngx_atp_now()))
-    {
-        op->handler = ngx_atp_occurrence_end;
-        ngx_atp_schedule_due_settle(op, &schedule->chat, &schedule->id,
-                                    rc == NGX_OK ? schedule->next_due : 0,
-                                    occurrence->taken);
+    } else if (schedule->pending.id.len == 0) {
 
-    } else if (occurrence->grant.granted + NGX_ATP_GRANT_LIFETIME
-               < ngx_atp_now())
-    {
-        schedule->next_due = 0;
-        ngx_atp_occurrence_miss(occurrence, "its owner has made no request "
-                                "for 30 days, and it ends here");
+        if (schedule->next_due > ngx_atp_now()) {
+            ngx_atp_occurrence_settle(firing, schedule->next_due);
 
-    } else if (schedule->pending == NULL) {
-        ngx_atp_occurrence_count(occurrence);
+        } else {
+            ngx_atp_occurrence_count(firing);
+        }
 
-    } else if (ngx_atp_op_number(op, NGX_ATP_SCHEDULES_SUSPENDED)) {
-        ngx_atp_occurrence_miss(occurrence, "its owner is suspended");
+    } else if (schedule->pending.skipped.len) {
+        ngx_atp_occurrence_tell_skip(firing);
 
-    } else if (occurrence->grant.user.id.len == 0) {
-        ngx_atp_occurrence_miss(occurrence, "its owner may not send");
+    } else if (schedule->pending.joined.len) {
+        op->handler = ngx_atp_occurrence_turn_checked;
+        ngx_atp_inbox_check(op, &firing->user, &schedule->pending.chat, NULL,
+                            0);
 
     } else {
-        ngx_atp_occurrence_check_backend(occurrence);
+        ngx_atp_occurrence_judge(firing);
     }
 }
 
 
-static void
-ngx_atp_occurrence_count(ngx_atp_occurrence_t *occurrence)
+/* NGX_DECLINED: the schedule has been deleted */
+
+static ngx_int_t
+ngx_atp_occurrence_load(ngx_atp_firing_t *firing)
 {
-    ngx_atp_id_t                    id, chat;
-    ngx_atp_schedule_t             *schedule;
-    const ngx_atp_schedule_flaw_t  *flaw;
+    ngx_int_t        rc;
+    ngx_atp_op_t    *op;
+    ngx_atp_json_t  *grants;
 
-    schedule = &occurrence->schedule;
-    chat = schedule->chat;
+    op = firing->op;
 
-    ngx_atp_id_numbered(&id, "occ_", ngx_atp_id_ulid(&schedule->id),
-                        ++schedule->scheduled_count);
-
-    if (!schedule->new_chat || ngx_atp_chat_new_id(&chat) == NGX_OK) {
-        schedule->pending = ngx_atp_occurrence_parse(occurrence,
-                            ngx_atp_json_format(occurrence->pool,
-                                "{'id':%Q,'chat':%Q,'due':%T,'prompt':%Q}",
-                                ngx_atp_id_str(&id), ngx_atp_id_str(&chat),
-                                schedule->next_due, schedule->prompt));
+    if (op->status != NGX_ATP_STORE_OK) {
+        return NGX_ERROR;
     }
 
-    flaw = ngx_atp_schedule_plan(schedule, occurrence->pool);
+    rc = ngx_atp_schedule_load(&firing->schedule, op, NGX_ATP_SCHEDULES_FOUND,
+                               firing->pool);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    firing->suspended = ngx_atp_op_number(op, NGX_ATP_SCHEDULES_SUSPENDED);
+    firing->stored = ngx_atp_op_number(op, NGX_ATP_SCHEDULES_STORED);
+
+    if (ngx_atp_text_copy(firing->pool, &firing->seen,
+                          ngx_atp_op_value(op, NGX_ATP_SCHEDULES_FOUND))
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    if (firing->schedule.pending.id.len == 0) {
+        return NGX_OK;
+    }
+
+    grants = ngx_atp_op_json(op, NGX_ATP_SCHEDULES_GRANTS, firing->pool);
+    if (grants == NULL) {
+        return NGX_ERROR;
+    }
+
+    firing->review = ngx_atp_schedule_grant(&firing->schedule, grants,
+                                            &firing->grant, firing->pool);
+
+    return firing->review == NGX_ATP_REVIEW_FAILED ? NGX_ERROR : NGX_OK;
+}
+
+
+static void
+ngx_atp_occurrence_settle(ngx_atp_firing_t *firing, int64_t due)
+{
+    firing->op->handler = ngx_atp_occurrence_leave;
+
+    ngx_atp_schedule_due_settle(firing->op, &firing->schedule.chat,
+                                &firing->schedule.id, due, firing->taken);
+}
+
+
+static void
+ngx_atp_occurrence_count(ngx_atp_firing_t *firing)
+{
+    ngx_atp_schedule_t             *schedule;
+    ngx_atp_occurrence_t           *pending;
+    const ngx_atp_schedule_flaw_t  *flaw;
+
+    schedule = &firing->schedule;
+    pending = &schedule->pending;
+
+    ngx_memzero(pending, sizeof(ngx_atp_occurrence_t));
+
+    ngx_atp_id_numbered(&pending->id, "occ_", ngx_atp_id_ulid(&schedule->id),
+                        ++schedule->scheduled_count);
+
+    pending->chat = schedule->chat;
+    pending->due = schedule->next_due;
+    pending->prompt = *schedule->prompt;
+
+    if (schedule->new_chat && ngx_atp_chat_new_id(&pending->chat) != NGX_OK) {
+        ngx_atp_occurrence_leave(firing->op);
+        return;
+    }
+
+    flaw = ngx_atp_schedule_plan(schedule, firing->pool);
 
     if (flaw) {
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
                       "atp: schedule %V is left to other nodes, since here its "
                       "\"%s\" %s", ngx_atp_id_str(&schedule->id), flaw->field,
                       flaw->reason);
-    }
 
-    if (flaw || schedule->pending == NULL) {
-        ngx_atp_occurrence_end(occurrence->op);
+        ngx_atp_occurrence_leave(firing->op);
         return;
     }
 
-    ngx_atp_occurrence_save(occurrence);
+    ngx_atp_occurrence_save(firing);
 }
 
 
 static void
-ngx_atp_occurrence_check_backend(ngx_atp_occurrence_t *occurrence)
+ngx_atp_occurrence_turn_checked(ngx_atp_op_t *op)
 {
-    if (occurrence->grant.user.backend.len == 0) {
-        ngx_atp_occurrence_deliver(occurrence);
-        return;
-    }
+    ngx_atp_firing_t    *firing;
+    ngx_atp_schedule_t  *schedule;
 
-    occurrence->op->handler = ngx_atp_occurrence_backend_checked;
-    ngx_atp_user_enter(occurrence->op, &occurrence->grant.user.backend);
+    firing = op->data;
+    schedule = &firing->schedule;
+
+    if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
+        ngx_atp_occurrence_leave(op);
+
+    } else if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_occurrence_close(firing);
+
+    } else if (!ngx_atp_text_equal(ngx_atp_op_value(op, NGX_ATP_INBOX_TURN),
+                                   ngx_atp_id_str(&schedule->pending.joined)))
+    {
+        /* the turn has ended, and has kept the key if the model answered */
+        ngx_atp_occurrence_judge(firing);
+
+    } else if (schedule->next_due && schedule->next_due <= ngx_atp_now()) {
+
+        /* the next occurrence takes the place of this one */
+        ngx_atp_occurrence_count(firing);
+
+    } else {
+        ngx_atp_occurrence_leave(op);
+    }
+}
+
+
+static void
+ngx_atp_occurrence_judge(ngx_atp_firing_t *firing)
+{
+    if (firing->suspended) {
+        ngx_atp_occurrence_skip(firing, "its owner is suspended");
+
+    } else if (firing->review == NGX_ATP_REVIEW_UNKNOWN
+               && ngx_atp_now() - firing->schedule.updated
+                  < NGX_ATP_OTHER_NODES_TIME)
+    {
+        ngx_atp_occurrence_leave(firing->op);
+
+    } else if (firing->review != NGX_ATP_REVIEW_PASSED && firing->grant.lapsed
+               && firing->review != NGX_ATP_REVIEW_NO_TEAM)
+    {
+        ngx_atp_occurrence_skip(firing, "its owner has not signed in for a "
+                                        "week");
+
+    } else if (firing->review != NGX_ATP_REVIEW_PASSED) {
+        ngx_atp_occurrence_skip(firing,
+                                ngx_atp_occurrence_refusals[firing->review]);
+
+    } else if (firing->grant.user.backend.len) {
+        firing->op->handler = ngx_atp_occurrence_backend_checked;
+        ngx_atp_user_enter(firing->op, &firing->grant.user.backend);
+
+    } else {
+        ngx_atp_firing_deliver(firing);
+    }
 }
 
 
@@ -264,341 +323,112 @@ static void
 ngx_atp_occurrence_backend_checked(ngx_atp_op_t *op)
 {
     if (op->status != NGX_ATP_STORE_OK) {
-        ngx_atp_occurrence_end(op);
+        ngx_atp_occurrence_leave(op);
 
     } else if (ngx_atp_op_number(op, NGX_ATP_USER_SUSPENDED)) {
-        ngx_atp_occurrence_miss(op->data, "its owner's back end is suspended");
+        ngx_atp_occurrence_skip(op->data, "its owner's back end is suspended");
 
     } else {
-        ngx_atp_occurrence_deliver(op->data);
+        ngx_atp_firing_deliver(op->data);
     }
 }
 
 
-static void
-ngx_atp_occurrence_deliver(ngx_atp_occurrence_t *occurrence)
+/* the decision is stored first, since the chat may be busy for a long time */
+
+void
+ngx_atp_occurrence_skip(ngx_atp_firing_t *firing, const char *reason)
 {
-    ngx_str_t           *prompt;
-    ngx_atp_schedule_t  *schedule;
+    ngx_atp_occurrence_t  *pending = &firing->schedule.pending;
 
-    schedule = &occurrence->schedule;
-    prompt = ngx_atp_occurrence_text(occurrence, "prompt");
-
-    occurrence->text = ngx_atp_json_format(occurrence->pool,
-                           "The schedule %V is due. It is now %V. Its prompt "
-                           "is:\n\n%V", ngx_atp_id_str(&schedule->id),
-                           (ngx_str_t *) &ngx_cached_http_time, prompt);
-
-    if (occurrence->text == NULL
-        || ngx_atp_id_parse(&occurrence->target, "cht_",
-                            ngx_atp_occurrence_text(occurrence, "chat"))
-           != NGX_OK)
-    {
-        ngx_atp_occurrence_end(occurrence->op);
-
-    } else if (ngx_atp_occurrence_in_new_chat(occurrence)) {
-        ngx_atp_index_add(ngx_atp_occurrence_then(occurrence,
-                                                  ngx_atp_occurrence_indexed),
-                          &occurrence->user, &schedule->workspace,
-                          &occurrence->target, &schedule->team);
-
-    } else {
-        ngx_atp_occurrence_admit(occurrence->op);
-    }
-}
-
-
-static void
-ngx_atp_occurrence_indexed(ngx_atp_op_t *op)
-{
-    ngx_atp_chat_t         chat = { 0 };
-    ngx_atp_occurrence_t  *occurrence;
-
-    occurrence = op->data;
-
-    if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
-        ngx_atp_occurrence_end(op);
-        return;
-    }
-
-    if (op->status != NGX_ATP_STORE_OK) {
-        ngx_atp_occurrence_miss(occurrence, "its workspace takes no new chat");
-        return;
-    }
-
-    chat.id = occurrence->target;
-    chat.workspace = occurrence->schedule.workspace;
-    chat.team = occurrence->schedule.team;
-    chat.created = ngx_atp_now();
-
-    op->handler = ngx_atp_occurrence_admit;
-
-    ngx_atp_chat_create(op, &occurrence->user, &chat,
-                        occurrence->grant.chat_ttl);
-}
-
-
-static void
-ngx_atp_occurrence_admit(ngx_atp_op_t *op)
-{
-    ngx_atp_json_t        *wakeup;
-    ngx_atp_admission_t   *admission;
-    ngx_atp_occurrence_t  *occurrence;
-
-    occurrence = op->data;
-
-    admission = ngx_pcalloc(op->pool, sizeof(ngx_atp_admission_t));
-    wakeup = ngx_atp_occurrence_parse(occurrence,
-                          ngx_atp_occurrence_event(occurrence, "turn_started"));
-
-    if (op->status != NGX_ATP_STORE_OK || admission == NULL || wakeup == NULL) {
-        ngx_atp_occurrence_end(op);
-        return;
-    }
-
-    ngx_atp_admission_init(admission, op->pool);
-
-    admission->terms.grant = occurrence->grant;
-    admission->terms.request.input = *ngx_atp_occurrence_text(occurrence,
-                                                              "prompt");
-    admission->terms.request.text = *occurrence->text;
-    admission->terms.request.interactive = 0;
-    admission->terms.occurrence = wakeup;
-
-    admission->stored = occurrence->stored;
-    admission->turn.chat = occurrence->target;
-    admission->turn.key = *ngx_atp_occurrence_text(occurrence, "id");
-    admission->handler = ngx_atp_occurrence_decided;
-    admission->data = occurrence;
-
-    ngx_atp_admit(admission);
-}
-
-
-static ngx_str_t *
-ngx_atp_occurrence_event(ngx_atp_occurrence_t *occurrence, const char *dispatch)
-{
-    return ngx_atp_json_format(occurrence->pool,
-                               "{'cron_id':%Q,'occurrence_id':%Q,"
-                               "'scheduled_at':%Q,'delivered_at':%T,"
-                               "'prompt':%Q,'target_mode':%q,"
-                               "'dispatch_mode':%q}",
-                               ngx_atp_id_str(&occurrence->schedule.id),
-                               ngx_atp_occurrence_text(occurrence, "id"),
-                               ngx_atp_occurrence_text(occurrence, "due"),
-                               ngx_atp_now(),
-                               ngx_atp_occurrence_text(occurrence, "prompt"),
-                               ngx_atp_occurrence_in_new_chat(occurrence)
-                               ? "new_chat" : "same_chat", dispatch);
-}
-
-
-static void
-ngx_atp_occurrence_decided(ngx_atp_admission_t *admission)
-{
-    ngx_atp_occurrence_t  *occurrence = admission->data;
-
-    switch (admission->verdict) {
-
-    case NGX_ATP_ADMITTED:
-        ngx_atp_occurrence_strike(occurrence, 1);
-        break;
-
-    case NGX_ATP_REFUSED_BY_STORE:
-
-        if (admission->op->status == NGX_ATP_STORE_BUSY) {
-            ngx_atp_inbox_check(ngx_atp_occurrence_then(occurrence,
-                                                       ngx_atp_occurrence_join),
-                                &occurrence->user, &occurrence->target, NULL);
-
-        } else if (admission->op->status == NGX_ATP_STORE_MISSING
-                   || admission->op->status == NGX_ATP_STORE_DAMAGED)
-        {
-            ngx_atp_occurrence_refused(occurrence, "its chat is not whole");
-
-        } else {
-            ngx_atp_occurrence_end(occurrence->op);
-        }
-
-        break;
-
-    case NGX_ATP_REFUSED_QUEUE:
-    case NGX_ATP_REFUSED_INTERNAL:
-        ngx_atp_occurrence_end(occurrence->op);
-        break;
-
-    case NGX_ATP_REFUSED_BUDGET:
-        ngx_atp_occurrence_refused(occurrence, "a budget is spent");
-        break;
-
-    case NGX_ATP_REFUSED_STORAGE:
-        ngx_atp_occurrence_refused(occurrence, "its owner's storage is full");
-        break;
-
-    default:
-        ngx_atp_occurrence_refused(occurrence,
-                                   "its owner cannot use its team");
-    }
-}
-
-
-static void
-ngx_atp_occurrence_join(ngx_atp_op_t *op)
-{
-    ngx_str_t             *event, *entry;
-    ngx_atp_letter_t       letter = { 0 };
-    ngx_atp_occurrence_t  *occurrence;
-
-    occurrence = op->data;
-
-    if (ngx_atp_id_parse(&letter.turn, "cmpl_",
-                         ngx_atp_op_value(op, NGX_ATP_INBOX_TURN))
-        != NGX_OK)
-    {
-        ngx_atp_occurrence_read(op);
-        return;
-    }
-
-    event = ngx_atp_occurrence_event(occurrence, "turn_injected");
-    entry = event ? ngx_atp_json_format(op->pool,
-                                 "{'kind':'wakeup','text':%Q,'data':%V}",
-                                 occurrence->text, event)
-                  : NULL;
-
-    if (entry == NULL) {
-        ngx_atp_occurrence_end(op);
-        return;
-    }
-
-    letter.chat = occurrence->target;
-    letter.entry = *entry;
-    letter.key = *ngx_atp_occurrence_text(occurrence, "id");
-    letter.limit = NGX_ATP_MAX_JOINED;
-
-    op->handler = ngx_atp_occurrence_joined;
-    ngx_atp_inbox_push(op, &letter);
-}
-
-
-static void
-ngx_atp_occurrence_joined(ngx_atp_op_t *op)
-{
-    ngx_atp_occurrence_t  *occurrence = op->data;
-
-    if (op->status == NGX_ATP_STORE_OK) {
-        ngx_atp_inbox_pushed(op, &occurrence->target);
-        ngx_atp_occurrence_strike(occurrence, 1);
-
-    } else if (op->status == NGX_ATP_STORE_FULL) {
-        ngx_atp_occurrence_miss(occurrence, "the running turn takes no more");
-
-    } else if (op->status == NGX_ATP_STORE_BUSY) {
-        /* a cancelled turn takes no more steps, so the alarm rings again */
-        ngx_atp_occurrence_end(op);
-
-    } else {
-        /* the turn has ended, or has this occurrence: admission tells which */
-        ngx_atp_occurrence_read(op);
-    }
-}
-
-
-/* a chat that was made for the occurrence would stay empty */
-
-static void
-ngx_atp_occurrence_refused(ngx_atp_occurrence_t *occurrence, const char *reason)
-{
-    if (!ngx_atp_occurrence_in_new_chat(occurrence)) {
-        ngx_atp_occurrence_miss(occurrence, reason);
-        return;
-    }
-
-    occurrence->reason = reason;
-
-    ngx_atp_chat_delete(ngx_atp_occurrence_then(occurrence,
-                                                ngx_atp_occurrence_unmade),
-                        &occurrence->user, &occurrence->target, "listed");
-}
-
-
-static void
-ngx_atp_occurrence_unmade(ngx_atp_op_t *op)
-{
-    ngx_atp_occurrence_t  *occurrence = op->data;
-
-    if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
-        ngx_atp_occurrence_end(op);
-        return;
-    }
-
-    ngx_atp_outbox_deliver(&occurrence->target);
-    ngx_atp_occurrence_miss(occurrence, occurrence->reason);
-}
-
-
-static void
-ngx_atp_occurrence_miss(ngx_atp_occurrence_t *occurrence, const char *reason)
-{
     ngx_log_error(NGX_LOG_NOTICE, ngx_cycle->log, 0,
                   "atp: schedule %V does not fire, since %s",
-                  ngx_atp_id_str(&occurrence->schedule.id), reason);
+                  ngx_atp_id_str(&firing->schedule.id), reason);
 
-    ngx_atp_occurrence_strike(occurrence, 0);
+    pending->skipped.data = (u_char *) reason;
+    pending->skipped.len = ngx_strlen(reason);
+    pending->chat = firing->schedule.chat;
+
+    ngx_atp_occurrence_save(firing);
 }
 
 
 static void
-ngx_atp_occurrence_strike(ngx_atp_occurrence_t *occurrence,
-    ngx_flag_t delivered)
+ngx_atp_occurrence_tell_skip(ngx_atp_firing_t *firing)
 {
-    occurrence->schedule.pending = NULL;
-    occurrence->schedule.delivery_count += delivered;
+    ngx_atp_user_t  *user = &firing->grant.user;
 
-    ngx_atp_occurrence_save(occurrence);
+    /* past the user's storage, a run of skips is told only once */
+
+    if (firing->schedule.skipping && firing->stored >= firing->grant.storage) {
+        ngx_atp_occurrence_close(firing);
+        return;
+    }
+
+    if (user->id.len == 0) {
+        user->id = firing->user;
+        ngx_atp_id_numbered(&user->key_id, "key_", ngx_atp_id_ulid(&user->id),
+                            0);
+    }
+
+    ngx_atp_firing_deliver(firing);
 }
 
 
-/* whether or not another write came first, what is stored says what is next */
+void
+ngx_atp_occurrence_joined(ngx_atp_firing_t *firing, const ngx_atp_id_t *turn)
+{
+    if (firing->schedule.pending.joined.len == 0) {
+        firing->schedule.delivery_count++;
+    }
+
+    firing->schedule.pending.joined = *turn;
+
+    ngx_atp_occurrence_save(firing);
+}
+
+
+void
+ngx_atp_occurrence_close(ngx_atp_firing_t *firing)
+{
+    ngx_atp_schedule_t  *schedule = &firing->schedule;
+
+    schedule->skipping = (schedule->pending.skipped.len != 0);
+
+    if (!schedule->skipping && schedule->pending.joined.len == 0) {
+        schedule->delivery_count++;
+    }
+
+    ngx_memzero(&schedule->pending, sizeof(ngx_atp_occurrence_t));
+
+    ngx_atp_occurrence_save(firing);
+}
+
+
+/* another write may come first, so the schedule is read again either way */
 
 static void
-ngx_atp_occurrence_save(ngx_atp_occurrence_t *occurrence)
+ngx_atp_occurrence_save(ngx_atp_firing_t *firing)
 {
     ngx_str_t  *text;
 
-    occurrence->schedule.updated = ngx_atp_now();
+    firing->schedule.updated = ngx_atp_now();
 
-    text = ngx_atp_schedule_text(&occurrence->schedule, occurrence->pool);
+    text = ngx_atp_schedule_text(&firing->schedule, firing->pool);
     if (text == NULL) {
-        ngx_atp_occurrence_end(occurrence->op);
+        ngx_atp_occurrence_leave(firing->op);
         return;
     }
 
-    ngx_atp_schedules_write(ngx_atp_occurrence_then(occurrence,
-                                                    ngx_atp_occurrence_read),
-                            &occurrence->user, &occurrence->schedule.id,
-                            &occurrence->seen, text, NULL);
+    firing->op->handler = ngx_atp_occurrence_read;
+
+    ngx_atp_schedules_write(firing->op, &firing->user, &firing->schedule.id,
+                            &firing->seen, text, NULL);
 }
 
 
-static ngx_atp_json_t *
-ngx_atp_occurrence_parse(ngx_atp_occurrence_t *occurrence, ngx_str_t *text)
-{
-    return text ? ngx_atp_json_parse(occurrence->pool, text, 0, NULL) : NULL;
-}
-
-
-static ngx_atp_op_t *
-ngx_atp_occurrence_then(ngx_atp_occurrence_t *occurrence,
-    ngx_atp_op_handler_pt handler)
-{
-    occurrence->op->handler = handler;
-
-    return occurrence->op;
-}
-
-
-static void
-ngx_atp_occurrence_end(ngx_atp_op_t *op)
+void
+ngx_atp_occurrence_leave(ngx_atp_op_t *op)
 {
     ngx_destroy_pool(op->pool);
 }

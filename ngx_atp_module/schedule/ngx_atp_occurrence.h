@@ -1,10 +1,15 @@
 
 /*
- * Firing a schedule whose alarm has come due.
+ * Delivering the occurrence of a schedule that has come due.
  *
- * An occurrence is first counted and noted in its schedule, with its id and
- * its chat; then delivered, under that id as a key; then struck off.  Each
- * step can be repeated, and the alarm rings again until all are done.
+ * An occurrence is first counted, and noted in its schedule as pending.  It is
+ * then delivered, with its id as the idempotency key: it starts a turn, or
+ * joins the running one, or is skipped, which a turn that fails at once tells
+ * the chat.  Last, it is closed.  One that has joined a turn stays pending
+ * until that ends, and is delivered again if the model never answered it.
+ *
+ * Each step can be repeated, and the schedule comes due again until all are
+ * done.
  */
 
 
@@ -16,7 +21,7 @@
 #include <ngx_core.h>
 
 
-/* takes due work of the form "s:CHAT:CRON", and goes on by itself */
+/* takes due work of the form "s:CHAT:SCHEDULE", and goes on by itself */
 void ngx_atp_occurrence_fire(const ngx_str_t *work);
 
 

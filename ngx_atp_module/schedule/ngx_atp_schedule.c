@@ -13,6 +13,14 @@
         { field, reason }
 
 
+static ngx_int_t ngx_atp_schedule_load_ids(ngx_atp_schedule_t *schedule,
+    const ngx_atp_json_t *stored);
+static ngx_int_t ngx_atp_schedule_load_pending(ngx_atp_occurrence_t *pending,
+    const ngx_atp_json_t *stored);
+static ngx_flag_t ngx_atp_schedule_has_one_form(
+    const ngx_atp_schedule_t *schedule);
+static void ngx_atp_schedule_write_pending(ngx_atp_buf_t *out,
+    const ngx_atp_occurrence_t *pending);
 static ngx_int_t ngx_atp_schedule_take_count(const ngx_atp_json_t *fields,
     const char *key, int64_t *count);
 static ngx_int_t ngx_atp_schedule_take_time(const ngx_atp_json_t *fields,
@@ -23,7 +31,7 @@ static int ngx_libc_cdecl ngx_atp_schedule_compare(const void *one,
     const void *two);
 static void ngx_atp_schedule_write_count(ngx_atp_buf_t *out, const char *key,
     int64_t count);
-static void ngx_atp_schedule_guarded(ngx_atp_op_t *op);
+static void ngx_atp_schedule_due_was_set(ngx_atp_op_t *op);
 static void ngx_atp_schedule_written(ngx_atp_op_t *op);
 static void ngx_atp_schedule_saved(ngx_atp_op_t *op);
 
@@ -50,8 +58,8 @@ ngx_atp_schedule_flaw(endless, "repeat_count", "or \"until\" is needed");
 ngx_atp_schedule_flaw(exceeded, "repeat_count",
                       "is below the number of past occurrences");
 ngx_atp_schedule_flaw(never, "until",
-    "leaves no occurrence between now and 366 "
-                      "days from now; check \"start_at\" too");
+                      "leaves no occurrence between now and 366 days from "
+                      "now; check \"start_at\" too");
 
 
 ngx_int_t
@@ -72,24 +80,77 @@ ngx_atp_schedule_load(ngx_atp_schedule_t *schedule, ngx_atp_op_t *op,
                                                      0);
     schedule->delivery_count = ngx_atp_json_integer(stored, "delivery_count",
                                                     0);
-    schedule->pending = ngx_atp_json_get(stored, "pending");
+    schedule->skipping = ngx_atp_json_flag(stored, "skipping", 0);
+    schedule->location = *ngx_atp_json_text(stored, "location");
 
-    return ngx_atp_id_parse(&schedule->id, "cron_", ngx_atp_json_text(stored,
-                                                                      "id"))
-           || ngx_atp_id_parse(&schedule->workspace, "wsp_",
-                               ngx_atp_json_text(stored, "workspace_id"))
-           || ngx_atp_id_parse(&schedule->chat, "cht_",
-                               ngx_atp_json_text(stored, "origin_chat_id"))
-           || ngx_atp_id_parse(&schedule->team, "team_",
-                               ngx_atp_json_text(stored, "team_id"))
-           || ngx_atp_schedule_take_time(stored, "next_due_at",
-                                         &schedule->next_due)
-           || ngx_atp_schedule_take_time(stored, "created_at",
-                                         &schedule->created)
-           || ngx_atp_schedule_take_time(stored, "updated_at",
-                                         &schedule->updated)
-           || ngx_atp_schedule_set(schedule, stored)
-           ? NGX_ERROR : NGX_OK;
+    if (ngx_atp_schedule_load_ids(schedule, stored) != NGX_OK
+        || ngx_atp_schedule_take_time(stored, "next_due_at",
+                                      &schedule->next_due)
+           != NGX_OK
+        || ngx_atp_schedule_take_time(stored, "created_at", &schedule->created)
+           != NGX_OK
+        || ngx_atp_schedule_take_time(stored, "updated_at", &schedule->updated)
+           != NGX_OK
+        || ngx_atp_schedule_set(schedule, stored) != NULL)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_schedule_load_pending(&schedule->pending,
+                                         ngx_atp_json_get(stored, "pending"));
+}
+
+
+static ngx_int_t
+ngx_atp_schedule_load_ids(ngx_atp_schedule_t *schedule,
+    const ngx_atp_json_t *stored)
+{
+    (void) ngx_atp_id_parse(&schedule->key, "key_",
+                            ngx_atp_json_text(stored, "key"));
+
+    if (ngx_atp_id_parse(&schedule->id, "cron_",
+                         ngx_atp_json_text(stored, "id"))
+        != NGX_OK
+        || ngx_atp_id_parse(&schedule->workspace, "wsp_",
+                            ngx_atp_json_text(stored, "workspace_id"))
+           != NGX_OK
+        || ngx_atp_id_parse(&schedule->chat, "cht_",
+                            ngx_atp_json_text(stored, "origin_chat_id"))
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_id_parse(&schedule->team, "team_",
+                            ngx_atp_json_text(stored, "team_id"));
+}
+
+
+static ngx_int_t
+ngx_atp_schedule_load_pending(ngx_atp_occurrence_t *pending,
+    const ngx_atp_json_t *stored)
+{
+    if (stored == NULL) {
+        return NGX_OK;
+    }
+
+    pending->prompt = *ngx_atp_json_text(stored, "prompt");
+    pending->skipped = *ngx_atp_json_text(stored, "skipped");
+
+    (void) ngx_atp_id_parse(&pending->joined, "cmpl_",
+                            ngx_atp_json_text(stored, "joined"));
+
+    if (ngx_atp_id_parse(&pending->id, "occ_", ngx_atp_json_text(stored, "id"))
+        != NGX_OK
+        || ngx_atp_id_parse(&pending->chat, "cht_",
+                            ngx_atp_json_text(stored, "chat"))
+           != NGX_OK
+        || ngx_atp_schedule_take_time(stored, "due", &pending->due) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
 }
 
 
@@ -109,8 +170,9 @@ ngx_atp_schedule_load_all(ngx_atp_op_t *op, ngx_pool_t *pool)
     for (n = NGX_ATP_SCHEDULES_FOUND; n < op->nvalues; n++) {
         schedule = ngx_array_push(schedules);
 
-        if (schedule == NULL || ngx_atp_schedule_load(schedule, op, n,
-                                                      pool) != NGX_OK) {
+        if (schedule == NULL
+            || ngx_atp_schedule_load(schedule, op, n, pool) != NGX_OK)
+        {
             return NULL;
         }
     }
@@ -188,9 +250,14 @@ ngx_atp_schedule_set(ngx_atp_schedule_t *schedule, const ngx_atp_json_t *fields)
         return &ngx_atp_flaw_until;
     }
 
-    return ngx_atp_schedule_take_count(fields, "repeat_count",
-                                       &schedule->repeat_count)
-           == NGX_OK ? NULL : &ngx_atp_flaw_count;
+    if (ngx_atp_schedule_take_count(fields, "repeat_count",
+                                    &schedule->repeat_count)
+        != NGX_OK)
+    {
+        return &ngx_atp_flaw_count;
+    }
+
+    return NULL;
 }
 
 
@@ -258,9 +325,7 @@ ngx_atp_schedule_plan(ngx_atp_schedule_t *schedule, ngx_pool_t *pool)
     ngx_atp_tz_t          zone;
     ngx_atp_recurrence_t  recurrence = { 0 };
 
-    if (schedule->interval_minutes ? schedule->daily_at || schedule->timezone
-                                   : !schedule->daily_at || !schedule->timezone)
-    {
+    if (!ngx_atp_schedule_has_one_form(schedule)) {
         return &ngx_atp_flaw_form;
     }
 
@@ -293,12 +358,30 @@ ngx_atp_schedule_plan(ngx_atp_schedule_t *schedule, ngx_pool_t *pool)
         recurrence.until = ngx_min(recurrence.until, schedule->until);
     }
 
-    schedule->next_due = schedule->repeat_count
-                         && schedule->repeat_count == schedule->scheduled_count
-                         ? 0 : ngx_atp_recurrence_next(&recurrence,
-                                                       ngx_atp_now());
+    if (schedule->repeat_count
+        && schedule->repeat_count == schedule->scheduled_count)
+    {
+        schedule->next_due = 0;
+
+    } else {
+        schedule->next_due = ngx_atp_recurrence_next(&recurrence,
+                                                     ngx_atp_now());
+    }
 
     return NULL;
+}
+
+
+/* either an interval, or a time of day with its zone */
+
+static ngx_flag_t
+ngx_atp_schedule_has_one_form(const ngx_atp_schedule_t *schedule)
+{
+    if (schedule->interval_minutes) {
+        return schedule->daily_at == NULL && schedule->timezone == NULL;
+    }
+
+    return schedule->daily_at && schedule->timezone;
 }
 
 
@@ -312,9 +395,16 @@ ngx_atp_schedule_create(ngx_atp_schedule_t *schedule,
     schedule->updated = schedule->created;
 
     flaw = ngx_atp_schedule_set(schedule, fields);
-    flaw = flaw ? flaw : ngx_atp_schedule_plan(schedule, pool);
 
-    return flaw || schedule->next_due ? flaw : &ngx_atp_flaw_never;
+    if (flaw == NULL) {
+        flaw = ngx_atp_schedule_plan(schedule, pool);
+    }
+
+    if (flaw == NULL && schedule->next_due == 0) {
+        flaw = &ngx_atp_flaw_never;
+    }
+
+    return flaw;
 }
 
 
@@ -354,7 +444,12 @@ ngx_atp_schedule_write(ngx_atp_buf_t *out, const ngx_atp_schedule_t *schedule)
 static void
 ngx_atp_schedule_write_count(ngx_atp_buf_t *out, const char *key, int64_t count)
 {
-    ngx_atp_json_write(out, count ? ",%q:%L" : ",%q:null", key, count);
+    if (count) {
+        ngx_atp_json_write(out, ",%q:%L", key, count);
+
+    } else {
+        ngx_atp_json_write(out, ",%q:null", key);
+    }
 }
 
 
@@ -372,16 +467,38 @@ ngx_atp_schedule_text(const ngx_atp_schedule_t *schedule, ngx_pool_t *pool)
 
     ngx_atp_json_write(text, "{");
     ngx_atp_schedule_write(text, schedule);
-    ngx_atp_json_write(text, schedule->pending ? ",'pending':%J}" : "}",
-                       schedule->pending);
+
+    if (schedule->location.len) {
+        ngx_atp_json_write(text, ",'location':%Q,'key':%Q", &schedule->location,
+                           ngx_atp_id_str(&schedule->key));
+    }
+
+    if (schedule->pending.id.len) {
+        ngx_atp_schedule_write_pending(text, &schedule->pending);
+    }
+
+    ngx_atp_json_write(text, ",'skipping':%b}", schedule->skipping);
 
     return text->failed ? NULL : &text->str;
 }
 
 
+static void
+ngx_atp_schedule_write_pending(ngx_atp_buf_t *out,
+    const ngx_atp_occurrence_t *pending)
+{
+    ngx_atp_json_write(out, ",'pending':{'id':%Q,'chat':%Q,'due':%T,"
+                       "'prompt':%Q,'joined':%Q,'skipped':%Q}",
+                       ngx_atp_id_str(&pending->id),
+                       ngx_atp_id_str(&pending->chat), pending->due,
+                       &pending->prompt, ngx_atp_id_str(&pending->joined),
+                       &pending->skipped);
+}
+
+
 /*
- * The alarm is set before the document is written and again after it, so
- * wherever a crash falls, a worker soon makes the alarm fit the document.
+ * The due time is set both before and after the document is written.  So even
+ * after a crash, a worker soon reads the document and corrects the due time.
  */
 
 ngx_int_t
@@ -389,7 +506,7 @@ ngx_atp_schedule_save(ngx_atp_schedule_change_t *change)
 {
     ngx_atp_op_t  *op;
 
-    op = ngx_atp_op_create(change->pool, ngx_atp_schedule_guarded, change);
+    op = ngx_atp_op_create(change->pool, ngx_atp_schedule_due_was_set, change);
     change->text = ngx_atp_schedule_text(&change->schedule, change->pool);
 
     if (op == NULL || change->text == NULL) {
@@ -404,13 +521,17 @@ ngx_atp_schedule_save(ngx_atp_schedule_change_t *change)
 
 
 static void
-ngx_atp_schedule_guarded(ngx_atp_op_t *op)
+ngx_atp_schedule_due_was_set(ngx_atp_op_t *op)
 {
     ngx_atp_schedule_change_t  *change = op->data;
 
-    if (op->status != NGX_ATP_STORE_OK
-        && !(op->status == NGX_ATP_STORE_MISSING && change->deleted))
-    {
+    /* a schedule whose chat is gone can still be deleted */
+
+    if (op->status == NGX_ATP_STORE_MISSING && change->deleted) {
+        op->status = NGX_ATP_STORE_OK;
+    }
+
+    if (op->status != NGX_ATP_STORE_OK) {
         change->status = op->status;
         change->handler(change);
         return;
@@ -428,6 +549,7 @@ ngx_atp_schedule_guarded(ngx_atp_op_t *op)
 static void
 ngx_atp_schedule_written(ngx_atp_op_t *op)
 {
+    ngx_flag_t                  over, never_made;
     ngx_atp_schedule_t         *schedule;
     ngx_atp_schedule_change_t  *change;
 
@@ -437,10 +559,10 @@ ngx_atp_schedule_written(ngx_atp_op_t *op)
     change->status = op->status;
     op->handler = ngx_atp_schedule_saved;
 
-    if (op->status == NGX_ATP_STORE_FULL
-        || (op->status == NGX_ATP_STORE_OK
-            && (change->deleted || !ngx_atp_schedule_active(schedule))))
-    {
+    over = change->deleted || !ngx_atp_schedule_active(schedule);
+    never_made = (op->status == NGX_ATP_STORE_FULL);
+
+    if (never_made || (op->status == NGX_ATP_STORE_OK && over)) {
         ngx_atp_schedule_due_clear(op, &schedule->chat, &schedule->id);
 
     } else {

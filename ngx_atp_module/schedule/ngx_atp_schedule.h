@@ -15,12 +15,26 @@
 #define NGX_ATP_SCHEDULE_MAX_PROMPT  16000
 
 
+typedef struct {
+    ngx_atp_id_t      id;
+    ngx_atp_id_t      chat;
+    int64_t           due;
+    ngx_str_t         prompt;
+    ngx_atp_id_t      joined;     /* the running turn that took it, or empty */
+    ngx_str_t         skipped;    /* why it may not run, or empty */
+} ngx_atp_occurrence_t;
+
+
 /* times are in milliseconds; 0 and NULL stand for null */
 typedef struct {
     ngx_atp_id_t      id;
     ngx_atp_id_t      workspace;
     ngx_atp_id_t      chat;
     ngx_atp_id_t      team;
+
+    /* where and with which key it was last saved; 0.1.0 stored neither */
+    ngx_str_t         location;
+    ngx_atp_id_t      key;
 
     ngx_flag_t        new_chat;
     ngx_str_t        *prompt;
@@ -36,9 +50,10 @@ typedef struct {
     int64_t           next_due;
     int64_t           created;
     int64_t           updated;
+    ngx_flag_t        skipping;   /* the latest occurrence was skipped */
 
-    /* the occurrence that is counted, and perhaps not yet delivered */
-    ngx_atp_json_t   *pending;
+    /* counted, and not yet closed; without an id if there is none */
+    ngx_atp_occurrence_t  pending;
 } ngx_atp_schedule_t;
 
 
@@ -59,7 +74,7 @@ struct ngx_atp_schedule_change_s {
     ngx_atp_id_t      user;
     ngx_atp_schedule_t  schedule;
     ngx_str_t         seen;       /* the stored text; empty for a new one */
-    ngx_str_t        *grant;      /* for a new one */
+    ngx_str_t        *grant;      /* set by ngx_atp_schedule_bind() */
     ngx_flag_t        deleted;
     void            (*handler)(ngx_atp_schedule_change_t *change);
     void             *data;
@@ -70,7 +85,7 @@ struct ngx_atp_schedule_change_s {
 
 
 #define ngx_atp_schedule_active(schedule)                                     \
-    ((schedule)->next_due || (schedule)->pending)
+    ((schedule)->next_due || (schedule)->pending.id.len)
 
 
 /* from the n-th value of a reply; NGX_DECLINED if that is empty */
@@ -80,9 +95,9 @@ ngx_int_t ngx_atp_schedule_load(ngx_atp_schedule_t *schedule, ngx_atp_op_t *op,
 /* all that a reply has found, of ngx_atp_schedule_t, oldest first; or NULL */
 ngx_array_t *ngx_atp_schedule_load_all(ngx_atp_op_t *op, ngx_pool_t *pool);
 
-/* these two return NULL, or what is wrong */
+/* these three return NULL, or what is wrong */
 
-/* takes those of the fields that a user may set which the object has */
+/* takes from the object each field that it has and that a user may set */
 const ngx_atp_schedule_flaw_t *ngx_atp_schedule_set(
     ngx_atp_schedule_t *schedule, const ngx_atp_json_t *fields);
 
@@ -90,7 +105,7 @@ const ngx_atp_schedule_flaw_t *ngx_atp_schedule_set(
 const ngx_atp_schedule_flaw_t *ngx_atp_schedule_plan(
     ngx_atp_schedule_t *schedule, ngx_pool_t *pool);
 
-/* both, for a new schedule that has its ids; it must come due at least once */
+/* sets and plans a new schedule, which must come due at least once */
 const ngx_atp_schedule_flaw_t *ngx_atp_schedule_create(
     ngx_atp_schedule_t *schedule, const ngx_atp_json_t *fields,
     ngx_pool_t *pool);

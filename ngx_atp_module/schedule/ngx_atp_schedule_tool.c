@@ -1,12 +1,12 @@
 
 /*
  * The built-in "cron".  It sees its team's schedules in the chat's workspace.
- * The time is in its results, since in its description it would spoil the
- * providers' prompt caches.
+ * Its results tell the time.  Its description does not, since a prompt that
+ * keeps changing cannot be cached.
  */
 
 
-#include "schedule/ngx_atp_schedule.h"
+#include "schedule/ngx_atp_schedule_grant.h"
 #include "turn/call/ngx_atp_builtin.h"
 #include "turn/call/ngx_atp_call.h"
 
@@ -186,9 +186,9 @@ ngx_atp_schedule_tool_create(ngx_atp_run_t *run, ngx_atp_op_t *op)
     schedule->workspace = turn->terms.workspace;
     schedule->team = turn->terms.team;
 
-    change->grant = ngx_atp_grant_text(&turn->terms.grant, run->pool);
-
-    if (change->grant == NULL || ngx_atp_schedule_save(change) != NGX_OK) {
+    if (ngx_atp_schedule_bind(change, &turn->terms.grant) != NGX_OK
+        || ngx_atp_schedule_save(change) != NGX_OK)
+    {
         ngx_atp_turn_break(turn);
     }
 }
@@ -289,11 +289,21 @@ ngx_atp_schedule_tool_sees(ngx_atp_run_t *run, ngx_atp_schedule_t *schedule)
 static void
 ngx_atp_schedule_tool_fail(ngx_atp_run_t *run, ngx_atp_status_e status)
 {
-    ngx_atp_run_fail(run, "%s It is now %T.",
-                     status == NGX_ATP_STORE_MISSING
-                     ? "There is no such schedule here."
-                     : status == NGX_ATP_STORE_FULL
-                     ? "The user has as many schedules as are allowed."
-                     : "That may not have worked. List the schedules to see.",
-                     ngx_atp_now());
+    const char  *why;
+
+    switch (status) {
+
+    case NGX_ATP_STORE_MISSING:
+        why = "There is no such schedule here.";
+        break;
+
+    case NGX_ATP_STORE_FULL:
+        why = "The user has as many schedules as are allowed.";
+        break;
+
+    default:
+        why = "That may not have worked. List the schedules to see.";
+    }
+
+    ngx_atp_run_fail(run, "%s It is now %T.", why, ngx_atp_now());
 }

@@ -31,10 +31,10 @@ ngx_atp_schedules_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 void
 ngx_atp_schedules_grant(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_str_t *grant, const ngx_str_t *teams)
+    const ngx_str_t *location, const ngx_str_t *grant)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_schedule_grant, ngx_atp_user_key(user),
-                       NGX_ATP_SCRIPT_RESEND, "VV", grant, teams);
+                       NGX_ATP_SCRIPT_RESEND, "VV", location, grant);
 }
 
 

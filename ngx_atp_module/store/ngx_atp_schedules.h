@@ -1,7 +1,7 @@
 
 /*
- * Schedules.  Each is a document of its user's.  Its chat has an alarm for
- * it, which keeps the chat from being deleted and comes due in its partition.
+ * Schedules.  Each is a document of its user's.  Its due time is kept with its
+ * chat, in that chat's partition, and keeps the chat from being deleted.
  */
 
 
@@ -19,7 +19,7 @@
 enum {
     NGX_ATP_SCHEDULES_SUSPENDED = 0,
     NGX_ATP_SCHEDULES_STORED,
-    NGX_ATP_SCHEDULES_GRANT,
+    NGX_ATP_SCHEDULES_GRANTS,     /* a JSON array; the schedule's own first */
     NGX_ATP_SCHEDULES_FOUND
 };
 
@@ -31,21 +31,22 @@ enum {
 };
 
 
-/* for a NULL id, gives all in no order, and no grant */
+/* for a NULL id, gives all in no order, and no grants */
 void ngx_atp_schedules_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *id);
 
 /*
- * As ngx_atp_definition_write().  A new one needs a grant, which is kept
- * unless its team has one; at the limit, it replaces the oldest completed one.
+ * As ngx_atp_definition_write().  A new one needs a grant, which is stored
+ * unless its location has one.  At the limit, it replaces the oldest completed
+ * schedule.
  */
 void ngx_atp_schedules_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *id, const ngx_str_t *seen, const ngx_str_t *text,
     const ngx_str_t *grant);
 
-/* "teams" holds the ids of the configured teams that the grant is for */
+/* stores the location's grant, if the user has an active schedule */
 void ngx_atp_schedules_grant(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_str_t *grant, const ngx_str_t *teams);
+    const ngx_str_t *location, const ngx_str_t *grant);
 
 /* these are MISSING if the chat is */
 void ngx_atp_schedule_due_set(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
@@ -53,7 +54,7 @@ void ngx_atp_schedule_due_set(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
 void ngx_atp_schedule_due_clear(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
     const ngx_atp_id_t *schedule);
 
-/* puts a due alarm off for a time; BUSY if it is not due */
+/* puts the due time off, for one worker to fire it; BUSY if it is not due */
 void ngx_atp_schedule_due_take(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
     const ngx_atp_id_t *schedule, ngx_msec_t time);
 

@@ -1,5 +1,6 @@
 
 #include "store/ngx_atp_standing.h"
+#include "store/ngx_atp_script.h"
 #include "store/ngx_atp_users.h"
 
 
@@ -10,6 +11,9 @@ static void ngx_atp_standing_begin(ngx_event_t *ev);
 static void ngx_atp_standing_of_user(ngx_atp_op_t *op);
 static void ngx_atp_standing_conclude(ngx_atp_op_t *op);
 static void ngx_atp_standing_cleanup(void *data);
+
+
+ngx_atp_script(user_all_chats, NGX_ATP_LUA_USER_ALL_CHATS);
 
 
 ngx_atp_standing_t *
@@ -122,4 +126,13 @@ ngx_atp_standing_cleanup(void *data)
     ngx_atp_standing_t  *watch = data;
 
     ngx_atp_event_cancel(&watch->timer);
+}
+
+
+void
+ngx_atp_standing_chats(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_str_t *cursor)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_all_chats, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_RESEND, "V", cursor);
 }

@@ -47,5 +47,9 @@ ngx_atp_standing_t *ngx_atp_standing_watch(ngx_pool_t *pool,
 /* has a check begin as soon as it can, and returns its number */
 ngx_uint_t ngx_atp_standing_check(ngx_atp_standing_t *watch);
 
+/* gives the next cursor, empty at the end, and then the ids of some chats */
+void ngx_atp_standing_chats(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_str_t *cursor);
+
 
 #endif /* _NGX_ATP_STANDING_H_INCLUDED_ */

@@ -14,6 +14,7 @@
 #define NGX_ATP_MAX_ECHOED_HISTORY  (16 * 1024 * 1024)
 
 
+static void ngx_atp_ending_return_occurrences(ngx_atp_turn_t *turn);
 static ngx_flag_t ngx_atp_ending_history(ngx_atp_turn_t *turn);
 static ngx_uint_t ngx_atp_ending_accepted(ngx_atp_agent_t *root);
 static void ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration);
@@ -52,6 +53,7 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
 
     } else {
         ngx_atp_write(turn, NGX_ATP_WRITE_GUARD, "");
+        ngx_atp_ending_return_occurrences(turn);
         in_history = ngx_atp_ending_history(turn);
     }
 
@@ -73,6 +75,34 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
 }
 
 
+/* one that joined the turn and got no answer is then delivered again */
+
+static void
+ngx_atp_ending_return_occurrences(ngx_atp_turn_t *turn)
+{
+    ngx_str_t        *id;
+    ngx_uint_t        n;
+    ngx_atp_json_t  **messages;
+
+    messages = turn->root->state.context.elts;
+
+    for (n = turn->root->state.context.nelts; n; n--) {
+
+        if (ngx_atp_text_is(ngx_atp_json_text(messages[n - 1], "role"),
+                            "assistant"))
+        {
+            return;
+        }
+
+        id = ngx_atp_json_string(messages[n - 1], "occurrence");
+
+        if (id) {
+            ngx_atp_write(turn, NGX_ATP_WRITE_KEY_DROPPED, "%V", id);
+        }
+    }
+}
+
+
 /* returns whether the history has the turn's question */
 
 static ngx_flag_t
@@ -84,7 +114,7 @@ ngx_atp_ending_history(ngx_atp_turn_t *turn)
 
     messages = turn->root->state.context.elts;
     accepted = ngx_atp_ending_accepted(turn->root);
-    asked = 1;
+    asked = (turn->terms.skipped.len == 0);
     i = turn->history;
 
     if (turn->root->state.rewritten || accepted < turn->history) {

@@ -77,6 +77,10 @@ static const ngx_atp_wording_t  ngx_atp_wordings[] = {
         "This month's budget is spent. Ask your administrator for more, or "
         "wait until it resets on" },
 
+    [NGX_ATP_FAILURE_ACCESS_REVOKED] = { "access_revoked", 0,
+        "The work was stopped, because your access has changed. Ask your "
+        "administrator if you cannot send it again." },
+
     [NGX_ATP_FAILURE_TURN_TIMEOUT] = { "turn_timeout", 1,
         "The work took longer than is allowed. Try again to go on from where "
         "it stopped." },

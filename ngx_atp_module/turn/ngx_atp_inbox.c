@@ -1,6 +1,7 @@
 
 #include "turn/ngx_atp_inbox.h"
 #include "store/chat/ngx_atp_inboxes.h"
+#include "turn/admission/ngx_atp_rights.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/call/ngx_atp_question.h"
 #include "turn/ngx_atp_journal.h"
@@ -9,6 +10,8 @@
 
 static void ngx_atp_inbox_read(ngx_atp_turn_t *turn, ngx_atp_json_t *entry);
 static void ngx_atp_inbox_steer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry);
+static void ngx_atp_inbox_occurrence(ngx_atp_turn_t *turn,
+    ngx_atp_json_t *entry);
 static void ngx_atp_inbox_sent(ngx_atp_op_t *op);
 
 
@@ -53,9 +56,10 @@ ngx_atp_inbox_read(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
         ngx_atp_question_answer(turn, entry);
 
     } else if (ngx_atp_text_is(kind, "wakeup")) {
-        ngx_atp_emit_turn(turn, "chat.cron.wakeup", "%J",
-                          ngx_atp_json_get(entry, "data"));
-        ngx_atp_agent_note(turn->root, "%E", ngx_atp_json_text(entry, "text"));
+        ngx_atp_inbox_occurrence(turn, entry);
+
+    } else if (ngx_atp_text_is(kind, "standing")) {
+        ngx_atp_rights_doubt(turn);
 
     } else if (ngx_atp_text_is(kind, "slot")
                && turn->slot == NGX_ATP_SLOT_QUEUED)
@@ -104,6 +108,22 @@ ngx_atp_inbox_steer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 
     ngx_atp_record(reader, "note",
                    ",'message':{'role':'user','text':%Q,'steer':true}", text);
+}
+
+
+static void
+ngx_atp_inbox_occurrence(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
+{
+    ngx_atp_json_t  *data;
+
+    data = ngx_atp_json_get(entry, "data");
+
+    ngx_atp_emit_turn(turn, "chat.cron.wakeup", "%J", data);
+
+    ngx_atp_record(turn->root, "note",
+                   ",'message':{'role':'user','text':%Q,'occurrence':%Q}",
+                   ngx_atp_json_text(entry, "text"),
+                   ngx_atp_json_text(data, "occurrence_id"));
 }
 
 

@@ -7,6 +7,7 @@
  *     {"kind":"answer", "id":REQUEST, "action":A, ...}
  *     {"kind":"wakeup", "text":T, "data":EVENT}
  *     {"kind":"slot"}
+ *     {"kind":"standing"}, when the user may have been suspended
  */
 
 

@@ -4,6 +4,7 @@
  */
 
 
+#include "turn/admission/ngx_atp_rights.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/call/ngx_atp_toolset.h"
 #include "turn/ngx_atp_inbox.h"
@@ -21,6 +22,7 @@ static ngx_int_t ngx_atp_resume_terms(ngx_atp_turn_t *turn,
     ngx_atp_op_t *claim);
 static ngx_int_t ngx_atp_resume_lists(ngx_atp_turn_t *turn,
     ngx_atp_op_t *claim, ngx_uint_t *inbox);
+static ngx_str_t *ngx_atp_resume_review(ngx_atp_turn_t *turn);
 static ngx_str_t *ngx_atp_resume_lacking(ngx_atp_turn_t *turn);
 static void ngx_atp_resume_decline(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
     ngx_str_t *lacking);
@@ -30,10 +32,12 @@ ngx_int_t
 ngx_atp_turn_resume(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
 {
     int64_t      orphaned;
-    ngx_str_t   *lacking, format = ngx_string("its format");
+    ngx_str_t   *lacking;
     ngx_uint_t   inbox;
 
-    if (ngx_atp_resume_terms(turn, claim) != NGX_OK) {
+    if (ngx_atp_resume_terms(turn, claim) != NGX_OK
+        || ngx_atp_rights_watch(turn) != NGX_OK)
+    {
         return NGX_ERROR;
     }
 
@@ -70,7 +74,7 @@ ngx_atp_turn_resume(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
         return NGX_OK;
     }
 
-    lacking = turn->foreign ? &format : ngx_atp_resume_lacking(turn);
+    lacking = ngx_atp_resume_review(turn);
 
     if (lacking) {
         ngx_atp_resume_decline(turn, claim, lacking);
@@ -157,6 +161,7 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
     /* a retry finds its message in the history already */
 
     if (!turn->terms.resumes
+        && turn->terms.skipped.len == 0
         && ngx_atp_state_push(context, turn->terms.message)
            != NGX_OK)
     {
@@ -174,6 +179,30 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
     *inbox = n + 1;
 
     return NGX_OK;
+}
+
+
+/* returns what keeps this worker from running the turn, or NULL */
+
+static ngx_str_t *
+ngx_atp_resume_review(ngx_atp_turn_t *turn)
+{
+    ngx_str_t  *lacking;
+
+    static ngx_str_t  format = ngx_string("its format");
+    static ngx_str_t  rights = ngx_string("its location or its user's rights");
+
+    if (turn->foreign) {
+        return &format;
+    }
+
+    lacking = turn->terms.skipped.len ? NULL : ngx_atp_resume_lacking(turn);
+
+    if (lacking) {
+        return lacking;
+    }
+
+    return ngx_atp_rights_review(turn) == NGX_OK ? NULL : &rights;
 }
 
 

@@ -64,6 +64,8 @@ ngx_atp_grant_read(ngx_atp_grant_t *grant, const ngx_atp_json_t *stored,
     grant->user.name = *ngx_atp_json_text(user, "name");
     grant->user.groups = *ngx_atp_json_text(user, "groups");
 
+    grant->location = *ngx_atp_json_text(stored, "location");
+    grant->lapsed = ngx_atp_json_flag(stored, "lapsed", 0);
     grant->rules = *ngx_atp_json_text(stored, "rules");
     grant->budgets = ngx_atp_json_get(stored, "budgets");
     grant->wait_time = ngx_atp_json_integer(stored, "wait_time", 0);
@@ -102,11 +104,8 @@ ngx_atp_grant_write(ngx_atp_buf_t *out, const ngx_atp_grant_t *grant)
 
     user = &grant->user;
 
-    ngx_atp_json_write(out, "%,'granted':%L", grant->granted);
-
-    if (user->id.len == 0) {
-        return;
-    }
+    ngx_atp_json_write(out, "%,'granted':%L,'location':%Q,'lapsed':%b",
+                       grant->granted, &grant->location, grant->lapsed);
 
     ngx_atp_json_write(out, ",'user':{'id':%Q,'key':%Q,'realm':%Q,'name':%Q,"
                        "'groups':%Q,'backend':%Q}", ngx_atp_id_str(&user->id),
@@ -147,6 +146,7 @@ ngx_atp_terms_read(ngx_atp_terms_t *terms, const ngx_atp_json_t *stored,
     terms->message = ngx_atp_json_get(stored, "message");
     terms->attachments = ngx_atp_json_get(stored, "attachments");
     terms->occurrence = ngx_atp_json_get(stored, "wakeup");
+    terms->skipped = *ngx_atp_json_text(stored, "skipped");
     terms->resumes = ngx_atp_json_flag(stored, "resumes", 0);
     terms->traceparent = *ngx_atp_json_text(stored, "traceparent");
 
@@ -215,6 +215,7 @@ ngx_atp_terms_read_agent(ngx_atp_agent_terms_t *agent,
     agent->result_schema = ngx_atp_json_get(stored, "result_schema");
     agent->max_steps = ngx_atp_json_integer(stored, "max_steps", 0);
     agent->own_skills = ngx_atp_json_flag(stored, "own_skills", 0);
+    agent->configured = ngx_atp_json_flag(stored, "configured", 0);
 
     if (ngx_atp_terms_read_list(&agent->delegates, sizeof(ngx_uint_t),
                                 ngx_atp_terms_read_index,
@@ -366,6 +367,10 @@ ngx_atp_terms_write_agent(ngx_atp_buf_t *out, ngx_atp_user_t *user,
         ngx_atp_json_write(out, ",'title_model':%Q", &agent->title_model->name);
     }
 
+    if (agent->id.len) {
+        ngx_atp_json_write(out, ",'configured':true");
+    }
+
     if (agent->own_skills) {
         ngx_atp_json_write(out, ",'own_skills':true");
     }
@@ -474,6 +479,10 @@ ngx_atp_terms_text(const ngx_atp_terms_t *terms, ngx_pool_t *pool)
 
     if (terms->occurrence) {
         ngx_atp_json_write(out, ",'wakeup':%J", terms->occurrence);
+    }
+
+    if (terms->skipped.len) {
+        ngx_atp_json_write(out, ",'skipped':%Q", &terms->skipped);
     }
 
     if (terms->attachments) {

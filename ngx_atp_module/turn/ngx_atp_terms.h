@@ -24,7 +24,8 @@
 
 typedef struct {
     ngx_atp_user_t           user;
-    int64_t                  granted;       /* when */
+    int64_t                  granted;       /* when the user last asked */
+    ngx_str_t                location;      /* its name; 0.1.0 stored none */
     ngx_array_t              leads;         /* of ngx_str_t: agents' names */
     ngx_str_t                rules;
 
@@ -34,6 +35,9 @@ typedef struct {
     int64_t                  wait_time;     /* in milliseconds */
     int64_t                  chat_ttl;      /* in seconds; 0: for ever */
     int64_t                  storage;       /* in bytes */
+
+    /* no request has vouched for the user of late: no groups, no settings */
+    ngx_flag_t               lapsed;
 } ngx_atp_grant_t;
 
 
@@ -58,6 +62,7 @@ typedef struct {
     ngx_atp_json_t          *result_schema; /* or NULL */
     ngx_uint_t               max_steps;
     ngx_flag_t               own_skills;    /* it has the user's skills too */
+    ngx_flag_t               configured;    /* not one that the user defined */
 
     ngx_array_t              delegates;     /* of ngx_uint_t: in "agents" */
     ngx_array_t              builtins;      /* of ngx_str_t */
@@ -92,6 +97,9 @@ typedef struct {
 
     /* the data of the event chat.cron.wakeup, if a schedule began the turn */
     ngx_atp_json_t          *occurrence;
+
+    /* why that occurrence may not run; the turn does nothing but say so */
+    ngx_str_t                skipped;
 
     /* a retry, whose message is in the history already */
     ngx_flag_t               resumes;

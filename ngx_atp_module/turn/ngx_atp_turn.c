@@ -1,5 +1,6 @@
 
 #include "turn/ngx_atp_turn.h"
+#include "turn/admission/ngx_atp_rights.h"
 #include "turn/admission/ngx_atp_slot.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_query.h"
@@ -58,6 +59,7 @@ ngx_atp_turn_advance(ngx_atp_turn_t *turn)
     turn->deferred = 0;
     turn->due = ngx_atp_now() + NGX_ATP_MAX_PARKING;
 
+    ngx_atp_rights_advance(turn);
     ngx_atp_turn_check_limits(turn);
 
     if (ngx_atp_turn_stopping(turn)) {
@@ -202,7 +204,7 @@ ngx_atp_turn_may_work(ngx_atp_turn_t *turn)
         return 0;
     }
 
-    if (!ngx_atp_lease_valid(turn)) {
+    if (!ngx_atp_lease_valid(turn) || ngx_atp_rights_in_doubt(turn)) {
         ngx_atp_turn_stay(turn);
         return 0;
     }

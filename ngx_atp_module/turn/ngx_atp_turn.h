@@ -24,6 +24,7 @@
 #include "codec/time/ngx_atp_time.h"
 #include "store/chat/ngx_atp_entry.h"
 #include "store/chat/ngx_atp_turns.h"
+#include "store/ngx_atp_standing.h"
 #include "team/ngx_atp_main_conf.h"
 #include "tool/ngx_atp_tool.h"
 #include "turn/ngx_atp_failure.h"
@@ -81,6 +82,7 @@ struct ngx_atp_call_s {
 
     /* the commit that records it as sent; 0 if another worker sent it */
     ngx_uint_t             commit;
+    ngx_uint_t             check;         /* for a suspension, begun with it */
 
     ngx_atp_run_t         *run;
     ngx_atp_artifacts_t   *artifacts;     /* once the tool has finished */
@@ -212,6 +214,10 @@ struct ngx_atp_turn_s {
     int64_t                due;
     ngx_msec_t             running_time;
     ngx_msec_t             working_since;
+
+    ngx_atp_standing_t    *standing;
+    ngx_uint_t             awaited_check; /* no work starts before its answer */
+    ngx_uint_t             heeded_check;  /* the latest to cause an advance */
 
     ngx_atp_slot_e         slot;
     ngx_atp_op_t          *slot_op;

@@ -9,6 +9,7 @@
 #include "api/access/ngx_atp_rate_limit.h"
 #include "api/access/ngx_atp_variables.h"
 #include "api/ngx_atp_dispatch.h"
+#include "codec/time/ngx_atp_time.h"
 #include "conf/ngx_atp_conf_directives.h"
 #include "conf/ngx_atp_conf_location.h"
 #include "conf/ngx_atp_conf_value.h"
@@ -430,6 +431,7 @@ ngx_atp_init_process(ngx_cycle_t *cycle)
 
     ngx_atp_main_conf = amcf;
     ngx_atp_locations = &((ngx_atp_conf_ctx_t *) amcf)->locations;
+    ngx_atp_locations_loaded = ngx_atp_now();
 
     return ngx_atp_worker_init(cycle);
 }

@@ -15,19 +15,18 @@
 
 void ngx_atp_grant_offer(ngx_atp_request_t *rq, ngx_atp_offer_t *offer);
 
-/*
- * NGX_DECLINED, with the cause logged: a budget's key or limit is empty or
- * malformed for this user, who may then send nothing.
- */
-ngx_int_t ngx_atp_grant_make(ngx_atp_request_t *rq, ngx_atp_grant_t *grant);
-
-/* the same, but it refuses the request unless it returns NGX_OK */
+/* refuses the request unless it returns NGX_OK */
 ngx_int_t ngx_atp_grant_require(ngx_atp_request_t *rq, ngx_atp_grant_t *grant);
 
-/* as text, with only "granted" if the user may not send; NULL on failure */
-ngx_str_t *ngx_atp_grant_for_schedules(ngx_atp_request_t *rq);
+/* sets all that follows from the location and "user", except the budgets */
+ngx_int_t ngx_atp_grant_fill(ngx_atp_grant_t *grant,
+    ngx_atp_location_t *location, ngx_pool_t *pool);
 
-/* has the user's schedules run under this request's grant from now on */
+/* what an occurrence needs of a request: no rules or teams, maybe no budgets */
+ngx_int_t ngx_atp_grant_for_schedules(ngx_atp_request_t *rq,
+    ngx_atp_grant_t *grant);
+
+/* stores that, for the schedules which were made at this location */
 void ngx_atp_grant_renew(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
 
 

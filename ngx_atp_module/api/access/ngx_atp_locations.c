@@ -6,6 +6,7 @@ static ngx_str_t ngx_atp_location_path(const ngx_str_t *name);
 
 
 ngx_array_t  *ngx_atp_locations;
+int64_t       ngx_atp_locations_loaded;
 
 
 ngx_flag_t
@@ -64,6 +65,26 @@ ngx_atp_location_find(const ngx_str_t *name, const ngx_atp_user_t *user)
     }
 
     return ambiguous ? NULL : renamed;
+}
+
+
+ngx_flag_t
+ngx_atp_locations_serve(const ngx_atp_id_t *team, const ngx_atp_user_t *user)
+{
+    ngx_uint_t           i;
+    ngx_atp_location_t  *location;
+
+    for (i = 0; i < ngx_atp_locations->nelts; i++) {
+        location = ngx_atp_item(ngx_atp_locations, i);
+
+        if (ngx_atp_location_has_realm(location, user)
+            && ngx_atp_offer_serves(location->leads, team))
+        {
+            return 1;
+        }
+    }
+
+    return 0;
 }
 
 

@@ -14,6 +14,7 @@
 
 /* of ngx_atp_location_t *: those with "atp"; set when the worker starts */
 extern ngx_array_t  *ngx_atp_locations;
+extern int64_t       ngx_atp_locations_loaded;   /* when */
 
 
 /* whether the user is of the location's realm, or of a back end in it */
@@ -25,6 +26,10 @@ ngx_flag_t ngx_atp_location_has_realm(const ngx_atp_location_t *location,
  * with the same path, whose server has been renamed.  Else NULL.
  */
 ngx_atp_location_t *ngx_atp_location_find(const ngx_str_t *name,
+    const ngx_atp_user_t *user);
+
+/* whether any location in the user's realm serves the team */
+ngx_flag_t ngx_atp_locations_serve(const ngx_atp_id_t *team,
     const ngx_atp_user_t *user);
 
 

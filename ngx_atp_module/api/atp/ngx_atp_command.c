@@ -10,12 +10,16 @@
 #include "codec/json/ngx_atp_schema.h"
 #include "store/chat/ngx_atp_inboxes.h"
 #include "team/ngx_atp_settings.h"
+#include "turn/admission/ngx_atp_rights.h"
 #include "turn/ngx_atp_inbox.h"
 
 
 #define NGX_ATP_MAX_STEER   (64 * 1024)
 #define NGX_ATP_MAX_OUTPUT  (128 * 1024)
 #define NGX_ATP_MAX_VALUES  (64 * 1024)
+
+#define ngx_atp_command_cancels(rq)                                           \
+    ((rq)->route->handler == ngx_atp_command_cancel)
 
 
 typedef struct {
@@ -36,6 +40,7 @@ static void ngx_atp_command_answer(ngx_atp_request_t *rq, const char *field,
 static void ngx_atp_command_begin(ngx_atp_request_t *rq, ngx_str_t *entry,
     ngx_str_t *request, ngx_int_t limit);
 static void ngx_atp_command_checked(ngx_atp_request_t *rq);
+static ngx_int_t ngx_atp_command_check_rights(ngx_atp_request_t *rq);
 static void ngx_atp_command_check_values(ngx_atp_request_t *rq);
 static void ngx_atp_command_store_settings(ngx_atp_request_t *rq);
 static void ngx_atp_command_push(ngx_atp_request_t *rq);
@@ -47,19 +52,19 @@ static void ngx_atp_command_refuse_late(ngx_atp_request_t *rq,
 const ngx_atp_route_t  ngx_atp_command_routes[] = {
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/cancel",
-      0, ngx_atp_command_cancel, NULL },
+      NGX_ATP_ROUTE_STOP, ngx_atp_command_cancel, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/steer",
       NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_steer, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/tool-output",
-      NGX_ATP_ROUTE_JSON, ngx_atp_command_output, NULL },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_output, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/approval",
-      NGX_ATP_ROUTE_JSON, ngx_atp_command_approval, NULL },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_approval, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/input",
-      NGX_ATP_ROUTE_JSON, ngx_atp_command_input, NULL },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_input, NULL },
 
     { 0, NULL, 0, NULL, NULL }
 };
@@ -262,7 +267,8 @@ ngx_atp_command_begin(ngx_atp_request_t *rq, ngx_str_t *entry,
     rq->data = command;
 
     ngx_atp_inbox_check(ngx_atp_then(rq, ngx_atp_command_checked, 0),
-                        &rq->user.id, &rq->chat_id, request);
+                        &rq->user.id, &rq->chat_id, request,
+                        !ngx_atp_command_cancels(rq));
 }
 
 
@@ -274,7 +280,9 @@ ngx_atp_command_checked(ngx_atp_request_t *rq)
 
     command = rq->data;
 
-    if (ngx_atp_check_served(rq, NGX_ATP_INBOX_TEAM) != NGX_OK) {
+    if (!ngx_atp_command_cancels(rq)
+        && ngx_atp_command_check_rights(rq) != NGX_OK)
+    {
         return;
     }
 
@@ -303,6 +311,39 @@ ngx_atp_command_checked(ngx_atp_request_t *rq)
     } else {
         ngx_atp_command_push(rq);
     }
+}
+
+
+/* to steer or answer a turn, one must be allowed all that it has, today */
+
+static ngx_int_t
+ngx_atp_command_check_rights(ngx_atp_request_t *rq)
+{
+    ngx_atp_json_t   *stored;
+    ngx_atp_terms_t   terms;
+
+    if (ngx_atp_check_served(rq, NGX_ATP_INBOX_TEAM) != NGX_OK) {
+        return NGX_DECLINED;
+    }
+
+    if (ngx_atp_op_text(rq->op, NGX_ATP_INBOX_TERMS).len == 0) {
+        return NGX_OK;
+    }
+
+    stored = ngx_atp_op_json(rq->op, NGX_ATP_INBOX_TERMS, rq->pool);
+
+    if (ngx_atp_terms_read(&terms, stored, rq->pool) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return NGX_ERROR;
+    }
+
+    if (!ngx_atp_rights_cover(&terms, &rq->user)) {
+        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED, "You may no longer use all "
+                       "that this turn has. You can still cancel it.");
+        return NGX_DECLINED;
+    }
+
+    return NGX_OK;
 }
 
 

@@ -9,11 +9,13 @@
 #include "api/report/ngx_atp_admin_target.h"
 #include "api/workspace/ngx_atp_workspace.h"
 #include "store/ngx_atp_users.h"
+#include "turn/admission/ngx_atp_rights.h"
 
 
 static void ngx_atp_admin_put(ngx_atp_request_t *rq);
 static void ngx_atp_admin_set_standing(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_admin_check_known(ngx_atp_request_t *rq);
+static void ngx_atp_admin_standing_set(ngx_atp_request_t *rq);
 static void ngx_atp_admin_read(ngx_atp_request_t *rq);
 static void ngx_atp_admin_show(ngx_atp_request_t *rq);
 static void ngx_atp_admin_delete(ngx_atp_request_t *rq);
@@ -81,8 +83,19 @@ ngx_atp_admin_set_standing(ngx_atp_request_t *rq)
                                                          : "reinstate";
     ngx_atp_admin_log(rq, change);
 
-    ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_read, 0), &rq->user.id,
-                          change);
+    ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_standing_set, 0),
+                          &rq->user.id, change);
+}
+
+
+static void
+ngx_atp_admin_standing_set(ngx_atp_request_t *rq)
+{
+    if (ngx_atp_json_flag(rq->body, "suspended", 0)) {
+        ngx_atp_rights_tell_turns(&rq->user.id);
+    }
+
+    ngx_atp_admin_read(rq);
 }
 
 

@@ -5,10 +5,11 @@
 
 
 #include "api/access/ngx_atp_grant.h"
+#include "api/access/ngx_atp_locations.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/workspace/ngx_atp_workspace.h"
 #include "codec/time/ngx_atp_time.h"
-#include "schedule/ngx_atp_schedule.h"
+#include "schedule/ngx_atp_schedule_grant.h"
 
 
 #define NGX_ATP_SCHEDULE_REFUSAL  "The cron request could not be completed."
@@ -17,6 +18,8 @@
 static void ngx_atp_schedules_list(ngx_atp_request_t *rq);
 static void ngx_atp_schedules_list_show(ngx_atp_request_t *rq);
 static ngx_flag_t ngx_atp_schedules_visible(ngx_atp_request_t *rq,
+    ngx_atp_schedule_t *schedule);
+static ngx_flag_t ngx_atp_schedules_may_run(ngx_atp_request_t *rq,
     ngx_atp_schedule_t *schedule);
 static void ngx_atp_schedules_post(ngx_atp_request_t *rq);
 static void ngx_atp_schedules_read_chat(ngx_atp_request_t *rq);
@@ -27,6 +30,7 @@ static void ngx_atp_schedules_patch(ngx_atp_request_t *rq);
 static ngx_flag_t ngx_atp_schedules_retimed(ngx_atp_json_t *body);
 static ngx_atp_schedule_change_t *ngx_atp_schedules_begin(
     ngx_atp_request_t *rq);
+static void ngx_atp_schedules_bind(ngx_atp_request_t *rq);
 static void ngx_atp_schedules_save(ngx_atp_request_t *rq);
 static void ngx_atp_schedules_saved(ngx_atp_schedule_change_t *change);
 static void ngx_atp_schedules_refuse(ngx_atp_request_t *rq,
@@ -150,8 +154,23 @@ ngx_atp_schedules_list_show(ngx_atp_request_t *rq)
 }
 
 
+/* one whose team has been withdrawn can still be read and deleted */
+
 static ngx_flag_t
 ngx_atp_schedules_visible(ngx_atp_request_t *rq, ngx_atp_schedule_t *schedule)
+{
+    if (!ngx_atp_id_equal(&schedule->workspace, &rq->workspace_id)) {
+        return 0;
+    }
+
+    return ngx_atp_schedules_may_run(rq, schedule)
+           || ngx_atp_text_equal(&schedule->location, &rq->location->name)
+           || !ngx_atp_locations_serve(&schedule->team, &rq->user);
+}
+
+
+static ngx_flag_t
+ngx_atp_schedules_may_run(ngx_atp_request_t *rq, ngx_atp_schedule_t *schedule)
 {
     return ngx_atp_id_equal(&schedule->workspace, &rq->workspace_id)
            && ngx_atp_offer_serves(rq->location->leads, &schedule->team);
@@ -201,10 +220,8 @@ ngx_atp_schedules_create(ngx_atp_request_t *rq)
     }
 
     schedule = &change->schedule;
-    change->grant = ngx_atp_grant_for_schedules(rq);
 
-    if (change->grant == NULL
-        || ngx_atp_chat_take(rq->op, rq->pool, &chat) != NGX_OK
+    if (ngx_atp_chat_take(rq->op, rq->pool, &chat) != NGX_OK
         || ngx_atp_id_new(&schedule->id, "cron_", ngx_atp_now()) != NGX_OK)
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
@@ -217,14 +234,14 @@ ngx_atp_schedules_create(ngx_atp_request_t *rq)
 
     flaw = ngx_atp_schedule_create(schedule, rq->body, rq->pool);
 
-    if (!ngx_atp_schedules_visible(rq, schedule)) {
+    if (!ngx_atp_schedules_may_run(rq, schedule)) {
         ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
 
     } else if (flaw) {
         ngx_atp_schedules_refuse(rq, flaw);
 
     } else if (ngx_atp_check_storage(rq, schedule->prompt->len) == NGX_OK) {
-        ngx_atp_schedules_save(rq);
+        ngx_atp_schedules_bind(rq);
     }
 }
 
@@ -304,6 +321,10 @@ ngx_atp_schedules_patch(ngx_atp_request_t *rq)
     if (flaw) {
         ngx_atp_schedules_refuse(rq, flaw);
 
+    } else if (!ngx_atp_schedules_may_run(rq, schedule)) {
+        ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED, "The team of this schedule "
+                       "is no longer offered here. It can only be deleted.");
+
     } else if (!ngx_atp_schedule_active(schedule)) {
         ngx_atp_refuse_as(rq, &ngx_atp_schedule_not_active, NULL);
 
@@ -320,7 +341,7 @@ ngx_atp_schedules_patch(ngx_atp_request_t *rq)
                || ngx_atp_check_storage(rq, schedule->prompt->len - before)
                   == NGX_OK)
     {
-        ngx_atp_schedules_save(rq);
+        ngx_atp_schedules_bind(rq);
     }
 }
 
@@ -358,6 +379,24 @@ ngx_atp_schedules_begin(ngx_atp_request_t *rq)
     change->data = rq;
 
     return change;
+}
+
+
+/* whoever last wrote the prompt lends it the rights */
+
+static void
+ngx_atp_schedules_bind(ngx_atp_request_t *rq)
+{
+    ngx_atp_grant_t  grant;
+
+    if (ngx_atp_grant_for_schedules(rq, &grant) != NGX_OK
+        || ngx_atp_schedule_bind(rq->data, &grant) != NGX_OK)
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    ngx_atp_schedules_save(rq);
 }
 
 

@@ -34,6 +34,7 @@ typedef enum {
     NGX_ATP_WRITE_CHAT_USAGE = 'u',
     NGX_ATP_WRITE_RUNNING_TIME = 'n',
     NGX_ATP_WRITE_TERMS_DROPPED = 'f',
+    NGX_ATP_WRITE_KEY_DROPPED = 'k',      /* an idempotency key */
 
     /* each of these gives up the lease, and is the last of its batch */
     NGX_ATP_WRITE_RELEASE = 'r',          /* milliseconds until it is due */

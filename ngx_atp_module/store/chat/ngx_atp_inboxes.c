@@ -10,10 +10,10 @@ ngx_atp_script(inbox_push, NGX_ATP_LUA_INBOX_PUSH);
 
 void
 ngx_atp_inbox_check(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, const ngx_str_t *request)
+    const ngx_atp_id_t *chat, const ngx_str_t *request, ngx_flag_t with_terms)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_inbox_check, ngx_atp_chat_key(chat), 0,
-                       "IV", user, request);
+                       "IVL", user, request, (int64_t) with_terms);
 }
 
 

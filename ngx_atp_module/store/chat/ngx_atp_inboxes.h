@@ -14,7 +14,7 @@
 
 typedef struct {
     ngx_atp_id_t   chat;
-    ngx_atp_id_t   turn;
+    ngx_atp_id_t   turn;          /* empty: whichever is running */
     ngx_str_t      entry;         /* an object that begins with its "kind" */
     ngx_str_t      request;       /* the one that it answers, or empty */
     ngx_flag_t     expires;       /* that request */
@@ -22,7 +22,7 @@ typedef struct {
 
     /*
      * It is FULL if the turn has had this many of its kind; answers always
-     * fit.  A wake-up is BUSY if the turn has had a cancel.
+     * fit.  An occurrence is BUSY if the turn has had a cancel.
      */
     ngx_int_t      limit;
 } ngx_atp_letter_t;
@@ -33,13 +33,14 @@ enum {
     NGX_ATP_INBOX_TEAM = 0,
     NGX_ATP_INBOX_TURN,
     NGX_ATP_INBOX_REQUEST,
-    NGX_ATP_INBOX_REQUEST_END     /* "resolved", "expired" or empty */
+    NGX_ATP_INBOX_REQUEST_END,    /* "resolved", "expired" or empty */
+    NGX_ATP_INBOX_TERMS           /* of the running turn, if asked for */
 };
 
 
 /* "request" may be NULL */
 void ngx_atp_inbox_check(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, const ngx_str_t *request);
+    const ngx_atp_id_t *chat, const ngx_str_t *request, ngx_flag_t with_terms);
 
 /* gives whether a worker holds the turn; IDLE if that turn is over */
 void ngx_atp_inbox_push(ngx_atp_op_t *op, const ngx_atp_letter_t *letter);

@@ -108,7 +108,14 @@ ngx_atp_admission_read_grant(ngx_atp_admission_t *admission)
 static void
 ngx_atp_admission_checked(ngx_atp_op_t *op)
 {
-    ngx_atp_admission_t  *admission = op->data;
+    ngx_flag_t            skipped;
+    ngx_atp_admission_t  *admission;
+
+    admission = op->data;
+
+    /* a turn that only tells of a skipped occurrence needs no rights */
+
+    skipped = (admission->terms.skipped.len != 0);
 
     if (ngx_atp_id_parse(&admission->terms.team, "team_",
                          ngx_atp_op_value(op, NGX_ATP_CHECK_TEAM))
@@ -121,7 +128,10 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
         return;
     }
 
-    if (!ngx_atp_offer_serves(admission->offer.leads, &admission->terms.team)) {
+    if (!skipped
+        && !ngx_atp_offer_serves(admission->offer.leads,
+                                 &admission->terms.team))
+    {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_ELSEWHERE);
 
     } else if (op->status == NGX_ATP_STORE_REPEATED) {
@@ -129,6 +139,9 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
 
     } else if (op->status != NGX_ATP_STORE_OK) {
         ngx_atp_admission_refused_by_store(admission);
+
+    } else if (skipped) {
+        ngx_atp_admission_accept(admission, 0);
 
     } else if (admission->turn.retry_of.len
                && ngx_atp_admission_take_failed(admission) != NGX_OK)
@@ -373,7 +386,7 @@ ngx_atp_admission_queued(ngx_atp_op_t *op)
 static void
 ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
 {
-    ngx_str_t             *record, *terms;
+    ngx_str_t             *record, *terms, model = ngx_string("");
     ngx_atp_buf_t          entry;
     ngx_atp_acceptance_t  *turn;
 
@@ -391,11 +404,15 @@ ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
                            ngx_atp_id_str(&turn->retry_of));
     }
 
+    if (admission->terms.nagents) {
+        model = admission->terms.agents[0].model;
+    }
+
     record = ngx_atp_json_format(admission->pool,
                  "{'id':%Q,'key':%Q,'model':%Q,'started':%L}",
                  ngx_atp_id_str(&turn->turn),
                  ngx_atp_id_str(&admission->terms.grant.user.key_id),
-                 &admission->terms.agents[0].model,
+                 &model,
                  ngx_atp_id_time(ngx_atp_id_ulid(&turn->turn)));
 
     terms = ngx_atp_terms_text(&admission->terms, admission->pool);

@@ -121,6 +121,7 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
 
         call->repeated = call->state.sent;
         call->commit = ngx_atp_lease_next_commit(turn);
+        call->check = ngx_atp_standing_check(turn->standing);
 
         ngx_atp_record(call->agent, "sent", ",'call':%i", call->position);
     }
@@ -129,7 +130,10 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
 
     /* that commit's reply has also brought any cancel that came before it */
 
-    if (turn->committed >= call->commit && ngx_atp_lease_valid(turn)) {
+    if (turn->committed >= call->commit
+        && turn->standing->answered >= call->check
+        && ngx_atp_lease_valid(turn))
+    {
         ngx_atp_call_run(call, tool);
     }
 }

@@ -159,7 +159,7 @@ ngx_atp_toolset_listed(ngx_atp_turn_t *turn, ngx_atp_turn_link_t *held)
     held->listing = 1;
     held->version = turn->tools_version;
 
-    if (source->settings == NULL) {
+    if (source->settings == NULL || turn->terms.grant.lapsed) {
         ngx_atp_toolset_list(held);
         return !held->listing;
     }

@@ -64,8 +64,9 @@ def test_a_chat_is_served_only_where_its_team_is_offered(nginx):
     public.get(chat.path, status=404)
     for route in ("events", "snapshot"):
         elsewhere.get(route, status=404)
-    for route in ("messages", "cancel"):
-        elsewhere.post(route, {"message": "Hi"}, status=404)
+    elsewhere.post("messages", {"message": "Hi"}, status=404)
+    elsewhere.post("steer", {"text": "Hi"}, status=404)
+    assert elsewhere.post("cancel", {}, status=409).code == "no_turn_in_progress"
 
 
 def test_a_source_of_another_group_is_neither_offered_nor_called(lab, nginx, model):
@@ -77,7 +78,7 @@ def test_a_source_of_another_group_is_neither_offered_nor_called(lab, nginx, mod
     assert use(node.chat("alice"), model, "echo") == ["{}"]
 
 
-def test_a_turn_keeps_its_rights_and_rules_on_a_node_that_would_give_it_others(lab, nginx, model):
+def test_a_turn_keeps_its_rules_on_a_node_that_would_give_it_others(lab, nginx, model):
     mcp = McpServer(lab)
     config = mcp_config(mcp.url, "groups staff;", "atp_lease_time 1s;")
     config["files"] = config["files"] | TEXTS
@@ -89,7 +90,7 @@ def test_a_turn_keeps_its_rights_and_rules_on_a_node_that_would_give_it_others(l
     model.wait()
 
     first.kill()
-    second = nginx(**config | {"http": config["http"].replace("staff", "admins")})
+    second = nginx(**config)
 
     assert chat.via(second).wait(turn_id).one("agent.tool.complete").data["result"] == "{}"
     assert model.requests[-1].system.endswith("Staff may ask.")

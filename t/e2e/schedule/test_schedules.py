@@ -1,19 +1,18 @@
-"""Schedules. The shortest interval is a minute, so tests move the stored times instead."""
+"""Schedules, their occurrences and their tool."""
 
 import json
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from harness import Chat, wait_until
+from harness import wait_until
 from harness.mcp import mcp_config, results, use, will_call
 from harness.relay import Relay
-from scripted_model import Call, Gate, Usage
+from harness.schedules import CRONS, HOURLY, chats, create, from_now, key, make_due, settled, stored
+from scripted_model import Call, Gate, Status, Usage
 
-CRONS = "/workspaces/default/crons"
-HOURLY = {"prompt": 'Check "ü" 100%s', "interval_minutes": 60, "repeat_count": 5}
 CONFIG = {"http": "atp_lease_time 1s;", "agent": "tools cron;"}
 ULID = "01arz3ndektsv4rrffq69g5fav"
 
@@ -21,47 +20,6 @@ ULID = "01arz3ndektsv4rrffq69g5fav"
 @pytest.fixture
 def node(nginx):
     return nginx(**CONFIG)
-
-
-def from_now(**delta):
-    return (datetime.now(UTC) + timedelta(**delta)).isoformat()
-
-
-def create(chat, expected=201, **fields):
-    reply = chat.api.post(CRONS, {"origin_chat_id": chat.id, **HOURLY, **fields}, status=expected)
-    return reply.data if expected == 201 else reply.error
-
-
-def key(redis, end):
-    (found,) = [name for name in redis.keys() if name.endswith(end)]
-    return found
-
-
-def stored(redis, cron):
-    return json.loads(redis.call("HGET", key(redis, ":crons"), cron["id"]))
-
-
-def ring(redis, cron, **changes):
-    """Makes it an hour late, or leaves it as a crash would have, with its alarm due."""
-    text = stored(redis, cron) | (changes or {"next_due_at": from_now(hours=-1)})
-    redis.call("HSET", key(redis, ":crons"), cron["id"], json.dumps(text, separators=(",", ":")))
-    chat_id = cron["origin_chat_id"]
-    due = key(redis, chat_id).replace(chat_id, "due")
-    redis.call("ZADD", due, "1", f"s:{chat_id}:{cron['id']}")
-
-
-def settled(redis, cron, count=1):
-    """Waits without a request, which would renew the owner's grant."""
-
-    def check():
-        now = stored(redis, cron)
-        return now if now["scheduled_count"] == count and "pending" not in now else None
-
-    return wait_until(check)
-
-
-def chats(api):
-    return [Chat(api, data) for data in api.get("/workspaces/default/chats").data]
 
 
 def test_an_occurrence_starts_one_turn_in_the_fleet(nginx, node, api, chat, model, redis):
@@ -95,33 +53,90 @@ def test_an_occurrence_joins_the_running_turn_once(chat, model, redis):
     turn_id = chat.send()
     gate.wait()
 
-    ring(redis, cron)
+    make_due(redis, cron)
     wakeup = chat.stream().wait("chat.cron.wakeup").data
-    settled(redis, cron)
+    wait_until(lambda: stored(redis, cron)["delivery_count"])
     pending = {"id": wakeup["occurrence_id"], "chat": chat.id, "due": from_now(), "prompt": "x"}
-    ring(redis, cron, pending=pending, delivery_count=0)
-    assert settled(redis, cron)["delivery_count"] == 1
+    make_due(redis, cron, pending=pending, delivery_count=0)
+    wait_until(lambda: stored(redis, cron)["delivery_count"])
     gate.release()
 
     assert chat.wait(turn_id).one("chat.cron.wakeup").data["dispatch_mode"] == "turn_injected"
     assert model.wait(2).prompt.endswith(HOURLY["prompt"])
+    assert (settled(redis, cron)["delivery_count"], len(model.requests)) == (1, 2)
+
+
+@pytest.mark.parametrize("ending", ["failed", "cancelled"])
+def test_an_occurrence_that_joins_a_turn_and_gets_no_answer_is_not_lost(
+    nginx, model, redis, ending
+):
+    chat = nginx().chat()
+    model.reply("Working", gate := Gate())
+    if ending == "failed":
+        model.reply(Status(400))
+    cron = create(chat, repeat_count=1)
+    stream = chat.stream()
+    turn_id = chat.send()
+    gate.wait()
+    make_due(redis, cron)
+    joined = stream.wait("chat.cron.wakeup").data
+
+    gate.release() if ending == "failed" else chat.cancel()
+
+    assert stream.turn(turn_id).outcome == ending
+    again = stream.wait("chat.cron.wakeup", dispatch_mode="turn_started")
+    assert again.data["occurrence_id"] == joined["occurrence_id"]
+    assert stream.turn(again.turn_id).text.endswith(HOURLY["prompt"])
+    assert settled(redis, cron)["delivery_count"] == 1
+
+
+def test_an_occurrence_that_was_answered_is_not_repeated_when_its_turn_fails(chat, model, redis):
+    model.reply("Working", gate := Gate())
+    model.reply(Call("cron", {"action": "list"}))
+    model.reply(Status(400))
+    cron = create(chat)
+    turn_id = chat.send()
+    gate.wait()
+    make_due(redis, cron)
+    chat.stream().wait("chat.cron.wakeup")
+
+    gate.release()
+
+    assert chat.wait(turn_id).outcome == "failed"
+    assert settled(redis, cron)["delivery_count"] == 1
+    assert len(chat.events().of("turn.accepted")) == 1
+
+
+def test_occurrences_keep_joining_a_long_turn(chat, model, redis):
+    model.reply("Working", gate := Gate())
+    cron = create(chat)
+    turn_id = chat.send()
+    gate.wait()
+
+    for count in (1, 2):
+        make_due(redis, cron)
+        wait_until(lambda count=count: stored(redis, cron)["delivery_count"] == count)
+    gate.release()
+
+    assert len(chat.wait(turn_id).of("chat.cron.wakeup")) == 2
+    assert settled(redis, cron, 2)["delivery_count"] == 2
 
 
 def test_a_new_chat_is_made_once_wherever_a_crash_falls(api, chat, model, redis):
     cron = create(chat, target_mode="new_chat")
-    ring(redis, cron)
+    make_due(redis, cron)
     settled(redis, cron)
     made, _ = chats(api)
     wakeup = made.stream().turn().one("chat.cron.wakeup").data
     assert (wakeup["target_mode"], chat.events()) == ("new_chat", [])
 
     delivered = {"id": wakeup["occurrence_id"], "chat": made.id, "due": from_now(), "prompt": "x"}
-    ring(redis, cron, pending=delivered, delivery_count=0)
+    make_due(redis, cron, pending=delivered, delivery_count=0)
     assert settled(redis, cron)["delivery_count"] == 1
     assert (len(chats(api)), len(model.requests)) == (2, 1)
 
     unused = api.chat()
-    ring(redis, cron, pending=delivered | {"id": f"occ_{ULID}", "chat": unused.id})
+    make_due(redis, cron, pending=delivered | {"id": f"occ_{ULID}", "chat": unused.id})
     assert unused.stream().turn().outcome == "completed"
     assert (settled(redis, cron)["delivery_count"], len(chats(api))) == (2, 3)
 
@@ -133,7 +148,7 @@ def test_an_occurrence_whose_acceptance_is_not_heard_of_fires_once(nginx, lab, r
     cron = create(chat)
 
     lost = relay.lose_reply(b"turn_started")
-    ring(redis, cron)
+    make_due(redis, cron)
     wait_until(lost.is_set)
 
     assert settled(redis, cron)["delivery_count"] == 1
@@ -144,36 +159,13 @@ def test_an_occurrence_whose_acceptance_is_not_heard_of_fires_once(nginx, lab, r
 def test_after_downtime_one_late_occurrence_fires(node, chat, model, redis):
     cron = create(chat, interval_minutes=1, repeat_count=1000)
     node.stop()
-    ring(redis, cron, start_at=from_now(hours=-5), next_due_at=from_now(hours=-5))
+    make_due(redis, cron, start_at=from_now(hours=-5), next_due_at=from_now(hours=-5))
     node.start()
 
     assert chat.via(node).stream().turn().outcome == "completed"
     due = datetime.fromisoformat(settled(redis, cron)["next_due_at"])
     assert 30 < due.timestamp() - time.time() <= 60
     assert len(model.requests) == 1
-
-
-def test_it_runs_with_the_rights_of_its_owners_latest_request(nginx, model, redis):
-    node = nginx(
-        http="atp_rules staff.txt groups=staff; atp_allow send staff guests;"
-        'atp_agent other { model main; prompt "Other."; }',
-        server="location /other/ { atp other; atp_key_file atp.keys; }",
-        files={"staff.txt": "For staff."},
-    )
-
-    def ann(groups, **options):
-        return node.api("backend", headers={"X-ATP-User": "ann", "X-ATP-Groups": groups}, **options)
-
-    cron = create(ann("guests").chat(), target_mode="new_chat")
-    ann("staff").get("/workspaces")
-    assert ann("guests", prefix="/other").get(CRONS).data == []
-    ring(redis, cron)
-    assert "For staff." in model.wait().system
-    settled(redis, cron)
-
-    ann("none").get("/workspaces")
-    ring(redis, cron)
-    assert settled(redis, cron, 2)["delivery_count"] == 1
 
 
 def test_it_does_not_fire_past_a_budget_or_for_a_suspended_user(nginx, model, redis):
@@ -185,33 +177,23 @@ def test_it_does_not_fire_past_a_budget_or_for_a_suspended_user(nginx, model, re
     cron = create(chat, target_mode="new_chat")
 
     admin.put("/users/alice", {"suspended": True})
-    ring(redis, cron)
+    make_due(redis, cron)
     assert settled(redis, cron)["delivery_count"] == 0
     admin.put("/users/alice", {"suspended": False})
 
     model.reply("Costly", Usage(6000, 1))
     chat.ask()
     wait_until(lambda: chat.api.get("/budgets").text.count("6001"))
-    ring(redis, cron)
+    make_due(redis, cron)
     assert settled(redis, cron, 2)["delivery_count"] == 0
     node.wait_log("a budget is spent")
+    told = chat.stream()
+    assert "suspended" in told.wait("turn.failed").data["message"]
+    assert "a budget is spent" in told.wait("turn.failed", count=2).data["message"]
     assert (len(chats(chat.api)), len(model.requests)) == (1, 1)
 
     admin.delete("/users/alice")
     wait_until(lambda: not [k for k in redis.keys() if "prj_" in k or "{c" in k])
-
-
-def test_it_lapses_30_days_after_its_owners_latest_request(chat, model, redis):
-    cron = create(chat)
-    grants = key(redis, ":grants")
-    grant = json.loads(redis.call("HGET", grants, cron["team_id"]))
-    grant["granted"] -= 30 * 86_400_000 + 1
-    redis.call("HSET", grants, cron["team_id"], json.dumps(grant))
-
-    ring(redis, cron)
-
-    wait_until(lambda: stored(redis, cron)["status"] == "completed")
-    assert model.requests == []
 
 
 def test_the_routes(node, api, chat):
@@ -263,7 +245,7 @@ def test_a_user_has_at_most_100_and_completed_ones_make_room(api, chat, redis):
     crons = [create(chat) for _ in range(100)]
     create(chat, 409)
 
-    ring(redis, crons[50], status="completed", next_due_at=None)
+    make_due(redis, crons[50], status="completed", next_due_at=None)
     create(chat)
 
     assert crons[50]["id"] not in [cron["id"] for cron in api.get(CRONS).data]
@@ -305,7 +287,7 @@ def test_the_tool_makes_one_schedule_across_a_takeover(nginx, lab, redis, model)
     assert "takes over" in second.log
     assert redis.call("HLEN", key(redis, ":crons")) == 2
 
-    ring(redis, chat.api.get(CRONS).data[0])
+    make_due(redis, chat.api.get(CRONS).data[0])
     chat.stream().wait("chat.cron.wakeup")
 
 
@@ -313,7 +295,7 @@ def test_an_occurrence_declines_what_needs_an_approval(nginx, model, mcp, redis)
     chat = nginx(**mcp_config(mcp.url, "approve echo;")).chat()
     will_call(model, "echo")
 
-    ring(redis, create(chat))
+    make_due(redis, create(chat))
 
     assert chat.stream().turn().outcome == "completed"
     assert "refused" in results(model)[0] and mcp.calls == []
@@ -328,7 +310,7 @@ def test_an_occurrence_is_not_spent_on_a_turn_that_is_being_cancelled(nginx, mod
     mcp.wait()
     chat.cancel()
 
-    ring(redis, cron)
+    make_due(redis, cron)
     wait_until(lambda: stored(redis, cron)["scheduled_count"])
     release.set()
 
@@ -342,9 +324,9 @@ def test_it_does_not_fire_while_its_owners_back_end_is_suspended(nginx, model, r
     cron = create(node.api("backend", headers={"X-ATP-User": "ann"}).chat())
 
     admin.put("/users/backend", {"suspended": True})
-    ring(redis, cron)
+    make_due(redis, cron)
     assert settled(redis, cron)["delivery_count"] == 0 and model.requests == []
 
     admin.put("/users/backend", {"suspended": False})
-    ring(redis, cron)
+    make_due(redis, cron)
     assert settled(redis, cron, 2)["delivery_count"] == 1

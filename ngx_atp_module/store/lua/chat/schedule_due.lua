@@ -1,21 +1,21 @@
--- Sets, takes or clears the alarm of one of a chat's schedules.  An alarm
--- only has a worker look at the schedule, so one too many does no harm.
+-- Sets, takes or clears the due time of one of a chat's schedules.  It only
+-- has a worker look at the schedule, so one that is too early does no harm.
 -- include clock
 -- include chat
 -- include open
 
-local action, cron, time, taken = unpack(ARGV)
-local alarm, schedules = 's:' .. chat_id .. ':' .. cron, chat .. ':schedules'
-local set_for = tonumber(redis.call('ZSCORE', due, alarm) or math.huge)
+local action, id, time, taken = unpack(ARGV)
+local work, schedules = 's:' .. chat_id .. ':' .. id, chat .. ':schedules'
+local set_for = tonumber(redis.call('ZSCORE', due, work) or math.huge)
 local meta, refusal = owned('')
 
 if refusal == 'newer' then
-    redis.call('ZADD', due, 'XX', now() + 1000, alarm)
+    redis.call('ZADD', due, 'XX', now() + 1000, work)
     return {refusal}
 end
 
 if not meta then
-    redis.call('ZREM', due, alarm)
+    redis.call('ZREM', due, work)
     return {'missing'}
 end
 
@@ -33,11 +33,11 @@ if action == 'take' or action == 'set' then
 end
 
 if time == '0' then
-    redis.call('ZREM', due, alarm)
-    redis.call('SREM', schedules, cron)
+    redis.call('ZREM', due, work)
+    redis.call('SREM', schedules, id)
 else
-    redis.call('ZADD', due, time, alarm)
-    redis.call('SADD', schedules, cron)
+    redis.call('ZADD', due, time, work)
+    redis.call('SADD', schedules, id)
 end
 
 if redis.call('EXISTS', schedules) == 1 then

@@ -12,5 +12,5 @@ local function forget(chat)
         end
     end
 
-    prune_crons(chat)
+    prune_schedules(chat)
 end

@@ -1,19 +1,26 @@
 -- A user's schedules.  Their texts begin with their status and their chat,
 -- so that none has to be parsed.
 
-local crons, grants = user .. ':crons', user .. ':grants'
+local schedules, grants = user .. ':crons', user .. ':grants'
 
-local function grant_field(team)
-    return configured(team) and team or 'defined'
+-- Grants are kept by location.  Version 0.1.0 kept them by team.
+local function grant_field(text)
+    local schedule = cjson.decode(text)
+
+    if schedule.location then
+        return schedule.location
+    end
+
+    return configured(schedule.team_id) and schedule.team_id or 'defined'
 end
 
-local function put_cron(id, text)
-    local growth = #text - redis.call('HSTRLEN', crons, id)
+local function put_schedule(id, text)
+    local growth = #text - redis.call('HSTRLEN', schedules, id)
 
     if text == '' then
-        redis.call('HDEL', crons, id)
+        redis.call('HDEL', schedules, id)
     else
-        redis.call('HSET', crons, id, text)
+        redis.call('HSET', schedules, id, text)
     end
 
     redis.call('HINCRBY', user, 'stored', growth)
@@ -24,14 +31,14 @@ local function status_and_chat(text)
 end
 
 -- Drops the schedules of a chat, if any, and the grants once none is active.
-local function prune_crons(chat)
-    local flat, active = redis.call('HGETALL', crons), false
+local function prune_schedules(chat)
+    local flat, active = redis.call('HGETALL', schedules), false
 
     for i = 1, #flat, 2 do
         local status, origin = status_and_chat(flat[i + 1])
 
         if origin == chat then
-            put_cron(flat[i], '')
+            put_schedule(flat[i], '')
         elseif status == 'active' then
             active = true
         end

@@ -9,4 +9,6 @@ end
 
 return {'ok', meta.team, meta.turn or '',
         redis.call('HGET', chat .. ':requests', ARGV[2]) or '',
-        redis.call('HGET', chat .. ':requests', ARGV[2] .. ':end') or ''}
+        redis.call('HGET', chat .. ':requests', ARGV[2] .. ':end') or '',
+        ARGV[3] == '1' and meta.turn and redis.call('GET', chat .. ':terms')
+        or ''}

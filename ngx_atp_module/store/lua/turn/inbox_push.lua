@@ -1,4 +1,4 @@
--- Gives a running turn a cancel, a steer, an answer or a wake-up.
+-- Gives a running turn a cancel, a steer, an answer or an occurrence.
 -- include clock
 -- include chat
 -- include open
@@ -21,7 +21,7 @@ if key ~= '' and redis.call('HEXISTS', chat .. ':index', key) == 1 then
     return {'repeated'}
 end
 
-if meta.turn ~= turn then
+if not meta.turn or (turn ~= '' and meta.turn ~= turn) then
     return {'idle'}
 end
 
@@ -29,7 +29,7 @@ if redis.call('HEXISTS', requests, id) == 1 then
     return {'ok', meta.lease and 1 or 0}
 end
 
-if kind == 'cancel' then
+if kind == 'cancel' or kind == 'standing' then
     overdraw()
 end
 

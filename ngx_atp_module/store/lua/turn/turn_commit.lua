@@ -68,6 +68,16 @@ local function release(delay)
     redis.call('ZADD', due, now() + delay, 't:' .. chat_id)
 end
 
+-- An occurrence that has joined the turn is waiting for its end.
+local function wake_schedules()
+    if redis.call('HEXISTS', chat .. ':requests', 'wakeup:count') == 0 then
+        return
+    end
+    for _, id in ipairs(redis.call('SMEMBERS', chat .. ':schedules')) do
+        redis.call('ZADD', due, 'XX', now(), 's:' .. chat_id .. ':' .. id)
+    end
+end
+
 for i = 1, #kinds do
     local kind, value = kinds:sub(i, i), ARGV[7 + i]
 
@@ -139,8 +149,12 @@ for i = 1, #kinds do
     elseif kind == 'f' then
         redis.call('UNLINK', chat .. ':terms')
 
+    elseif kind == 'k' then
+        redis.call('HDEL', chat .. ':index', value)
+
     elseif kind == 'z' then
         inbox = nil
+        wake_schedules()
         redis.call('HSET', chat, 'ended', commit)
         redis.call('LSET', chat .. ':turns', -1, value)
         redis.call('UNLINK', chat .. ':journal', chat .. ':inbox',

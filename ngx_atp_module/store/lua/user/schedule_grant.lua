@@ -1,13 +1,11 @@
--- Renews the grant of those of a user's schedules whose team a location serves.
+-- Notes the grant of a user's latest request at a location, for schedules.
 -- include user
 -- include schedules
 
-local grant, teams = unpack(ARGV)
+local location, grant = unpack(ARGV)
 
-for _, field in ipairs(redis.call('HKEYS', grants)) do
-    if field == 'defined' or teams:find(field, 1, true) then
-        redis.call('HSET', grants, field, grant)
-    end
+if redis.call('EXISTS', grants) == 1 then
+    redis.call('HSET', grants, location, grant)
 end
 
 return {'ok'}

@@ -3,7 +3,7 @@
 -- include schedules
 
 local id, seen, text, grant, limit = unpack(ARGV)
-local old = redis.call('HGET', crons, id) or ''
+local old = redis.call('HGET', schedules, id) or ''
 
 if old == text then
     return {'ok'}
@@ -16,12 +16,12 @@ end
 local status, chat = status_and_chat(text)
 
 local function oldest_completed()
-    local ids = redis.call('HKEYS', crons)
+    local ids = redis.call('HKEYS', schedules)
 
     table.sort(ids)
 
     for _, other in ipairs(ids) do
-        if status_and_chat(redis.call('HGET', crons, other)) ~= 'active' then
+        if status_and_chat(redis.call('HGET', schedules, other)) ~= 'active' then
             return other
         end
     end
@@ -32,23 +32,25 @@ if old == '' then
         return {'missing'}
     end
 
-    if redis.call('HLEN', crons) >= tonumber(limit) then
+    if redis.call('HLEN', schedules) >= tonumber(limit) then
         local spent = oldest_completed()
 
         if not spent then
             return {'full'}
         end
 
-        put_cron(spent, '')
+        put_schedule(spent, '')
     end
-
-    redis.call('HSETNX', grants, grant_field(cjson.decode(text).team_id), grant)
 end
 
-put_cron(id, text)
+if grant ~= '' then
+    redis.call('HSETNX', grants, grant_field(text), grant)
+end
+
+put_schedule(id, text)
 
 if status ~= 'active' then
-    prune_crons()
+    prune_schedules()
 end
 
 return {'ok'}

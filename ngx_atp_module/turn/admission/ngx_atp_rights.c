@@ -1,0 +1,210 @@
+
+#include "turn/admission/ngx_atp_rights.h"
+#include "turn/admission/ngx_atp_review.h"
+#include "turn/agent/ngx_atp_agent.h"
+#include "turn/ngx_atp_inbox.h"
+#include "turn/ngx_atp_journal.h"
+
+
+/* for this long, the check at a turn's admission stands for the first one */
+#define NGX_ATP_RIGHTS_FRESH  1000
+
+
+static ngx_flag_t ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
+    const ngx_atp_user_t *user);
+static void ngx_atp_rights_checked(ngx_atp_standing_t *watch);
+static void ngx_atp_rights_tell_page(ngx_atp_op_t *op);
+
+
+ngx_flag_t
+ngx_atp_rights_cover(const ngx_atp_terms_t *terms, const ngx_atp_user_t *user)
+{
+    ngx_uint_t              i;
+    ngx_atp_agent_conf_t   *configured;
+    ngx_atp_agent_terms_t  *agent;
+
+    for (i = 0; i < terms->nagents; i++) {
+        agent = &terms->agents[i];
+        configured = NULL;
+
+        if (agent->configured || ngx_atp_id_derived(&terms->team)) {
+            configured = ngx_atp_main_conf_find(&ngx_atp_main_conf->agents,
+                                                &agent->name);
+        }
+
+        if ((configured && !ngx_atp_user_in(user, configured->groups))
+            || !ngx_atp_rights_cover_agent(agent, user))
+        {
+            return 0;
+        }
+    }
+
+    return 1;
+}
+
+
+static ngx_flag_t
+ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
+    const ngx_atp_user_t *user)
+{
+    ngx_str_t              *sources;
+    ngx_uint_t              i;
+    ngx_atp_source_t       *source;
+    ngx_atp_skill_conf_t   *skill;
+    ngx_atp_skill_terms_t  *skills;
+
+    sources = agent->sources.elts;
+
+    for (i = 0; i < agent->sources.nelts; i++) {
+        source = ngx_atp_main_conf_find(&ngx_atp_main_conf->sources,
+                                        &sources[i]);
+
+        if (source && !ngx_atp_user_in(user, source->groups)) {
+            return 0;
+        }
+    }
+
+    skills = agent->skills.elts;
+
+    for (i = 0; i < agent->skills.nelts; i++) {
+        skill = ngx_atp_main_conf_find(&ngx_atp_main_conf->skills,
+                                       &skills[i].name);
+
+        if (skill && !ngx_atp_user_in(user, skill->groups)) {
+            return 0;
+        }
+    }
+
+    return 1;
+}
+
+
+ngx_int_t
+ngx_atp_rights_watch(ngx_atp_turn_t *turn)
+{
+    int64_t  started;
+
+    turn->standing = ngx_atp_standing_watch(turn->pool, &turn->user,
+                                            &turn->terms.grant.user.backend,
+                                            ngx_atp_rights_checked, turn);
+    if (turn->standing == NULL) {
+        return NGX_ERROR;
+    }
+
+    started = ngx_atp_json_integer(turn->record, "started", 0);
+
+    if (ngx_atp_now() - started > NGX_ATP_RIGHTS_FRESH) {
+        ngx_atp_rights_doubt(turn);
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_atp_rights_review(ngx_atp_turn_t *turn)
+{
+    int64_t  started;
+
+    if (turn->terms.skipped.len) {
+        ngx_atp_record(turn->root, "failure",
+                       ",'failure':{'code':'schedule_skipped',"
+                       "'retryable':false,'message':'The schedule did not run "
+                       "this time, because %E.'}", &turn->terms.skipped);
+        return NGX_OK;
+    }
+
+    started = ngx_atp_json_integer(turn->record, "started", 0);
+
+    switch (ngx_atp_review_turn(&turn->terms, started)) {
+
+    case NGX_ATP_REVIEW_PASSED:
+        return NGX_OK;
+
+    case NGX_ATP_REVIEW_UNKNOWN:
+        return NGX_DECLINED;
+
+    default:
+        ngx_atp_agent_fail(turn->root, NGX_ATP_FAILURE_ACCESS_REVOKED);
+        return NGX_OK;
+    }
+}
+
+
+void
+ngx_atp_rights_doubt(ngx_atp_turn_t *turn)
+{
+    turn->awaited_check = ngx_atp_standing_check(turn->standing);
+}
+
+
+void
+ngx_atp_rights_advance(ngx_atp_turn_t *turn)
+{
+    if (ngx_atp_turn_stopping(turn)) {
+        return;
+    }
+
+    if (turn->standing->suspended) {
+        ngx_atp_agent_fail(turn->root, NGX_ATP_FAILURE_ACCESS_REVOKED);
+
+    } else if (ngx_atp_rights_in_doubt(turn)) {
+        ngx_atp_turn_stay(turn);
+    }
+}
+
+
+static void
+ngx_atp_rights_checked(ngx_atp_standing_t *watch)
+{
+    ngx_atp_turn_t  *turn = watch->data;
+
+    if (watch->suspended || turn->heeded_check < watch->wanted) {
+        turn->heeded_check = watch->answered;
+        ngx_atp_turn_changed(turn);
+    }
+}
+
+
+void
+ngx_atp_rights_tell_turns(const ngx_atp_id_t *user)
+{
+    ngx_atp_op_t  *op;
+
+    op = ngx_atp_op_detached(ngx_atp_rights_tell_page, sizeof(ngx_atp_id_t));
+    if (op == NULL) {
+        return;
+    }
+
+    *(ngx_atp_id_t *) op->data = *user;
+
+    ngx_atp_standing_chats(op, user, NULL);
+}
+
+
+static void
+ngx_atp_rights_tell_page(ngx_atp_op_t *op)
+{
+    ngx_str_t         cursor;
+    ngx_uint_t        n;
+    ngx_atp_letter_t  letter = { 0 };
+
+    ngx_str_set(&letter.entry, "{\"kind\":\"standing\"}");
+
+    for (n = 1; n < op->nvalues; n++) {
+        if (ngx_atp_id_parse(&letter.chat, "cht_", ngx_atp_op_value(op, n))
+            == NGX_OK)
+        {
+            ngx_atp_inbox_send(&letter);
+        }
+    }
+
+    cursor = ngx_atp_op_text(op, 0);
+
+    if (cursor.len == 0) {
+        ngx_destroy_pool(op->pool);
+        return;
+    }
+
+    ngx_atp_standing_chats(op, op->data, &cursor);
+}
