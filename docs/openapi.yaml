@@ -1751,8 +1751,12 @@ components:
           $ref: '#/components/schemas/ToolNames'
           description: Built-in tools, and sources as `source:NAME`.
         external_tools_enabled: {$ref: '#/components/schemas/ToolNames', description: Client tools.}
-        permissions: {type: object, description: 'Stored, with no effect; so are the next three.'}
-        config: {type: object}
+        permissions:
+          type: object
+          description: 'By a tool''s name, `source:NAME` or `*`.'
+          maxProperties: 256
+          additionalProperties: {enum: [allow, ask, deny]}
+        config: {type: object, description: 'Stored, with no effect; so are the next two.'}
         can_write_knowledge: {type: boolean}
         can_write_skills: {type: boolean}
 

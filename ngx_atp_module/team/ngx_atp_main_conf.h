@@ -85,6 +85,7 @@ typedef struct {
     ngx_array_t              *skills;
 
     ngx_flag_t                own_skills;       /* it has the user's too */
+    ngx_atp_json_t           *permissions;      /* if a user defined it */
 } ngx_atp_agent_conf_t;
 
 

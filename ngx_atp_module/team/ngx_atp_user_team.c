@@ -304,6 +304,7 @@ ngx_atp_user_team_agent(ngx_atp_user_team_t *defined, const ngx_str_t *id,
     agent->name = *ngx_atp_json_text(own, "name");
     agent->description = *ngx_atp_json_text(own, "description");
     agent->prompt = *ngx_atp_json_text(own, "system_prompt");
+    agent->permissions = ngx_atp_json_get(own, "permissions");
     agent->max_steps = NGX_ATP_DEFAULT_MAX_STEPS;
     agent->skills = &defined->stock.skills;
     agent->own_skills = defined->has_skills;

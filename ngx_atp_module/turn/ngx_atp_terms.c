@@ -213,6 +213,7 @@ ngx_atp_terms_read_agent(ngx_atp_agent_terms_t *agent,
     agent->model = *ngx_atp_json_text(stored, "model");
     agent->title_model = *ngx_atp_json_text(stored, "title_model");
     agent->result_schema = ngx_atp_json_get(stored, "result_schema");
+    agent->permissions = ngx_atp_json_get(stored, "permissions");
     agent->max_steps = ngx_atp_json_integer(stored, "max_steps", 0);
     agent->own_skills = ngx_atp_json_flag(stored, "own_skills", 0);
     agent->configured = ngx_atp_json_flag(stored, "configured", 0);
@@ -373,6 +374,10 @@ ngx_atp_terms_write_agent(ngx_atp_buf_t *out, ngx_atp_user_t *user,
 
     if (agent->own_skills) {
         ngx_atp_json_write(out, ",'own_skills':true");
+    }
+
+    if (ngx_atp_json_first(agent->permissions)) {
+        ngx_atp_json_write(out, ",'permissions':%J", agent->permissions);
     }
 
     if (agent->result_schema) {

@@ -60,6 +60,7 @@ typedef struct {
     ngx_str_t                model;
     ngx_str_t                title_model;   /* or empty */
     ngx_atp_json_t          *result_schema; /* or NULL */
+    ngx_atp_json_t          *permissions;   /* or NULL */
     ngx_uint_t               max_steps;
     ngx_flag_t               own_skills;    /* it has the user's skills too */
     ngx_flag_t               configured;    /* not one that the user defined */

@@ -8,6 +8,7 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/team/ngx_atp_catalog.h"
 #include "api/team/ngx_atp_definition.h"
+#include "team/ngx_atp_permission.h"
 
 
 #define NGX_ATP_MAX_MEMBERS  32
@@ -163,6 +164,12 @@ ngx_atp_kind_check_agent(ngx_atp_definition_t *definition)
     if (ngx_atp_kind_has_key(ngx_atp_json_get(body, "config"), "max_tokens")) {
         return ngx_atp_kind_refuse(definition, "config",
                                    "must not hold \"max_tokens\"");
+    }
+
+    if (!ngx_atp_permissions_valid(ngx_atp_json_get(body, "permissions"))) {
+        return ngx_atp_kind_refuse(definition, "permissions",
+                                   "must say \"allow\", \"ask\" or \"deny\" of "
+                                   "each of at most 256 names");
     }
 
     return ngx_atp_kind_check_enabled(definition);

@@ -1,5 +1,6 @@
 
 #include "turn/call/ngx_atp_toolset.h"
+#include "team/ngx_atp_permission.h"
 #include "team/ngx_atp_settings.h"
 #include "turn/call/ngx_atp_builtin.h"
 #include "turn/call/ngx_atp_client_tool.h"
@@ -290,10 +291,17 @@ ngx_atp_toolset_build(ngx_atp_agent_t *agent)
 ngx_int_t
 ngx_atp_toolset_add(ngx_atp_agent_t *agent, const ngx_atp_tool_t *tool)
 {
-    u_char          *p;
-    uint32_t         hash;
-    ngx_str_t        name;
-    ngx_atp_tool_t  *copy;
+    u_char                *p;
+    uint32_t               hash;
+    ngx_str_t              name;
+    ngx_atp_tool_t        *copy;
+    ngx_atp_permission_e   permission;
+
+    permission = ngx_atp_permission_of(agent->terms->permissions, tool);
+
+    if (permission == NGX_ATP_PERMISSION_DENY) {
+        return NGX_OK;
+    }
 
     name = tool->function.name;
 
@@ -328,6 +336,10 @@ ngx_atp_toolset_add(ngx_atp_agent_t *agent, const ngx_atp_tool_t *tool)
 
     *copy = *tool;
     copy->function.name = name;
+
+    if (permission == NGX_ATP_PERMISSION_ASK) {
+        copy->approve = 1;
+    }
 
     return NGX_OK;
 }
