@@ -1,10 +1,19 @@
 
 #include "api/ngx_atp_body.h"
+#include "api/load/ngx_atp_room.h"
+#include "api/load/ngx_atp_sockets.h"
+
+
+/* parsed, in a turn's terms and first event, and on its way to Redis */
+#define NGX_ATP_BODY_COPIES  8
 
 
 static ngx_int_t ngx_atp_body_filter(ngx_http_request_t *r, ngx_chain_t *in);
 static void ngx_atp_body_ready(ngx_http_request_t *r);
+static void ngx_atp_body_parse(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_body_gather(ngx_atp_request_t *rq, ngx_str_t *text);
+static void ngx_atp_body_close_file(ngx_atp_request_t *rq);
+static size_t ngx_atp_body_tree_size(ngx_atp_json_t *value);
 static void ngx_atp_body_refuse(ngx_atp_request_t *rq,
     ngx_atp_json_error_t *error);
 
@@ -12,20 +21,58 @@ static void ngx_atp_body_refuse(ngx_atp_request_t *rq,
 static ngx_http_request_body_filter_pt  ngx_http_next_request_body_filter;
 
 
-ngx_int_t
+void
 ngx_atp_body_read(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
 {
-    ngx_int_t  rc;
+    ngx_http_request_t        *r;
+    ngx_http_core_loc_conf_t  *clcf;
 
-    if (rq->http->headers_in.content_length_n > NGX_ATP_MAX_JSON_BODY) {
-        return NGX_HTTP_REQUEST_ENTITY_TOO_LARGE;
+    r = rq->http;
+
+    if (r->headers_in.content_length_n > NGX_ATP_MAX_JSON_BODY) {
+        ngx_atp_finish(rq, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE);
+        return;
+    }
+
+    clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
+
+    /* nginx puts such a body in a file, so a slow one holds no memory */
+
+    if (r->headers_in.chunked
+        || r->headers_in.content_length_n
+           > (off_t) clcf->client_body_buffer_size)
+    {
+        rq->body_file = ngx_atp_sockets_add_file(rq);
+        if (rq->body_file == NULL) {
+            return;
+        }
     }
 
     rq->next = next;
 
-    rc = ngx_http_read_client_request_body(rq->http, ngx_atp_body_ready);
+    ngx_atp_body_receive(rq, ngx_atp_body_ready);
+}
 
-    return (rc >= NGX_HTTP_SPECIAL_RESPONSE) ? rc : NGX_DONE;
+
+void
+ngx_atp_body_receive(ngx_atp_request_t *rq,
+    ngx_http_client_body_handler_pt handler)
+{
+    ngx_int_t  rc;
+
+    /*
+     * When a body breaks off later, nginx ends the request and gives back one
+     * reference.  So the one that reading takes must replace the handler's.
+     */
+
+    rq->http->count--;
+
+    rc = ngx_http_read_client_request_body(rq->http, handler);
+
+    if (rc >= NGX_HTTP_SPECIAL_RESPONSE) {
+        rq->http->count++;
+        ngx_atp_finish(rq, rc);
+    }
 }
 
 
@@ -58,20 +105,42 @@ ngx_atp_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 static void
 ngx_atp_body_ready(ngx_http_request_t *r)
 {
-    ngx_int_t              rc;
-    ngx_str_t              text;
-    ngx_atp_request_t     *rq;
-    ngx_atp_json_error_t   error;
+    ngx_chain_t        *cl;
+    ngx_atp_request_t  *rq;
 
     rq = ngx_http_get_module_ctx(r, ngx_http_atp_module);
 
-    rc = ngx_atp_body_gather(rq, &text);
+    /* "mirror" may have read the body before our filter was watching */
 
-    if (rc != NGX_OK) {
-        ngx_atp_refuse(rq, rc == NGX_DECLINED ? NGX_ATP_E_TOO_LARGE
-                                              : NGX_ATP_E_INTERNAL, NULL);
+    rq->received = 0;
+
+    for (cl = r->request_body ? r->request_body->bufs : NULL; cl; cl = cl->next)
+    {
+        rq->received += ngx_buf_size(cl->buf);
+    }
+
+    if (rq->received > NGX_ATP_MAX_JSON_BODY) {
+        ngx_atp_refuse(rq, NGX_ATP_E_TOO_LARGE, NULL);
         return;
     }
+
+    ngx_atp_room_for_body(rq, NGX_ATP_BODY_COPIES * rq->received,
+                          ngx_atp_body_parse);
+}
+
+
+static void
+ngx_atp_body_parse(ngx_atp_request_t *rq)
+{
+    ngx_str_t             text;
+    ngx_atp_json_error_t  error;
+
+    if (ngx_atp_body_gather(rq, &text) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    ngx_atp_body_close_file(rq);
 
     if (text.len == 0) {
         ngx_str_set(&text, "{}");
@@ -92,6 +161,11 @@ ngx_atp_body_ready(ngx_http_request_t *r)
                        "The body must be a JSON object.");
         return;
     }
+
+    rq->body_size = rq->received + ngx_atp_body_tree_size(rq->body);
+
+    ngx_atp_room_set_body(rq, (NGX_ATP_BODY_COPIES - 1) * rq->received
+                              + rq->body_size);
 
     rq->next(rq);
 }
@@ -118,12 +192,9 @@ ngx_atp_body_gather(ngx_atp_request_t *rq, ngx_str_t *text)
             continue;
         }
 
-        /* "mirror" may have read the body before our filter was watching */
-
         p = ngx_atp_buf_extend(&all, size);
         if (p == NULL) {
-            return all.failed == NGX_ATP_BUF_TOO_LARGE ? NGX_DECLINED
-                                                       : NGX_ERROR;
+            return NGX_ERROR;
         }
 
         if (ngx_buf_in_memory(b)) {
@@ -137,6 +208,42 @@ ngx_atp_body_gather(ngx_atp_request_t *rq, ngx_str_t *text)
     *text = all.str;
 
     return NGX_OK;
+}
+
+
+static void
+ngx_atp_body_close_file(ngx_atp_request_t *rq)
+{
+    ngx_http_request_body_t  *body = rq->http->request_body;
+
+    /* "mirror" still needs it */
+
+    if (rq->body_file == NULL || rq->http->preserve_body) {
+        return;
+    }
+
+    if (body && body->temp_file) {
+        ngx_pool_run_cleanup_file(rq->pool, body->temp_file->file.fd);
+        body->temp_file->file.fd = NGX_INVALID_FILE;
+    }
+
+    ngx_atp_sockets_remove(rq->body_file);
+}
+
+
+static size_t
+ngx_atp_body_tree_size(ngx_atp_json_t *value)
+{
+    size_t           size;
+    ngx_atp_json_t  *child;
+
+    size = sizeof(ngx_atp_json_t);
+
+    for (child = value->first; child; child = child->next) {
+        size += ngx_atp_body_tree_size(child);
+    }
+
+    return size;
 }
 
 

@@ -2,6 +2,8 @@
 #include "api/ngx_atp_dispatch.h"
 #include "api/access/ngx_atp_cors.h"
 #include "api/access/ngx_atp_identity.h"
+#include "api/load/ngx_atp_room.h"
+#include "api/load/ngx_atp_sockets.h"
 #include "api/ngx_atp_body.h"
 #include "api/ngx_atp_error.h"
 #include "api/ngx_atp_request_store.h"
@@ -27,6 +29,7 @@ static ngx_int_t ngx_atp_dispatch_route(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_dispatch_allow(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_dispatch_rights(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_dispatch_query(ngx_atp_request_t *rq);
+static ngx_int_t ngx_atp_dispatch_account(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_dispatch_deny(ngx_atp_request_t *rq, const char *why);
 static void ngx_atp_dispatch_enter(ngx_atp_request_t *rq);
 
@@ -39,6 +42,7 @@ static const ngx_atp_check_pt  ngx_atp_dispatch_checks[] = {
     ngx_atp_dispatch_route,
     ngx_atp_dispatch_rights,
     ngx_atp_dispatch_query,
+    ngx_atp_dispatch_account,
     NULL
 };
 
@@ -180,12 +184,8 @@ ngx_atp_dispatch(ngx_http_request_t *r)
     }
 
     if (ngx_atp_route_is(rq, NGX_ATP_ROUTE_JSON)) {
-
-        /* reading a body takes a reference of its own */
-
-        r->count--;
-
-        return ngx_atp_body_read(rq, ngx_atp_dispatch_enter);
+        ngx_atp_body_read(rq, ngx_atp_dispatch_enter);
+        return NGX_DONE;
     }
 
     if (!ngx_atp_route_is(rq, NGX_ATP_ROUTE_UPLOAD)) {
@@ -381,6 +381,23 @@ ngx_atp_dispatch_query(ngx_atp_request_t *rq)
     }
 
     return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_dispatch_account(ngx_atp_request_t *rq)
+{
+    /* without Redis there is no account, and nothing that keeps a request */
+
+    if (ngx_atp_main_conf == NULL) {
+        return NGX_OK;
+    }
+
+    if (ngx_atp_room_create(rq) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_sockets_add_connection(rq);
 }
 
 

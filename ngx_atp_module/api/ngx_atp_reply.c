@@ -1,10 +1,12 @@
 
 #include "api/ngx_atp_reply.h"
 #include "api/access/ngx_atp_cors.h"
+#include "api/load/ngx_atp_room.h"
 
 
 static ngx_int_t ngx_atp_reply_add_common(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_reply_unbuffer(ngx_atp_request_t *rq);
+static void ngx_atp_reply_readable(ngx_http_request_t *r);
 
 
 static ngx_keyval_t  ngx_atp_reply_headers[] = {
@@ -55,9 +57,17 @@ ngx_atp_reply_as(ngx_atp_request_t *rq, ngx_uint_t status,
 
     r->expect_tested = 1;
 
-    if (ngx_http_discard_request_body(r) != NGX_OK
-        || r->reading_body
-        || status == NGX_HTTP_REQUEST_ENTITY_TOO_LARGE)
+    if (rq->no_room && r->http_version < NGX_HTTP_VERSION_20) {
+
+        /* nginx may reuse a lingering connection, but not one that discards */
+
+        r->keepalive = 0;
+        r->lingering_close = r->headers_in.content_length_n > 0
+                             || r->headers_in.chunked;
+
+    } else if (ngx_http_discard_request_body(r) != NGX_OK
+               || r->reading_body
+               || status == NGX_HTTP_REQUEST_ENTITY_TOO_LARGE)
     {
         r->keepalive = 0;
     }
@@ -122,6 +132,8 @@ ngx_atp_reply_set_head(ngx_atp_request_t *rq, ngx_uint_t status,
     r = rq->http;
 
     rq->head_sent = 1;
+
+    ngx_atp_room_begin_response(rq);
 
     /* the command has been carried out, whatever "If-Match" says */
     r->disable_not_modified = 1;
@@ -194,6 +206,29 @@ ngx_atp_reply_unbuffer(ngx_atp_request_t *rq)
 #endif
 
     return ngx_atp_add_header(rq, "X-Accel-Buffering", &no);
+}
+
+
+void
+ngx_atp_watch_client(ngx_atp_request_t *rq)
+{
+    rq->http->read_event_handler = ngx_atp_reply_readable;
+}
+
+
+static void
+ngx_atp_reply_readable(ngx_http_request_t *r)
+{
+    if (r->discard_body) {
+        ngx_http_discarded_request_body_handler(r);
+
+        /* at the end of the body nginx stops watching the connection */
+        r->read_event_handler = ngx_atp_reply_readable;
+    }
+
+    if (!r->discard_body) {
+        ngx_http_test_reading(r);
+    }
 }
 
 

@@ -1,5 +1,6 @@
 
 #include "api/ngx_atp_routes.h"
+#include "api/load/ngx_atp_room.h"
 #include "net/ngx_atp_event.h"
 
 
@@ -7,6 +8,7 @@
 
 
 static void ngx_atp_request_cleanup(void *data);
+static void ngx_atp_request_open(ngx_atp_request_t *rq);
 static void ngx_atp_request_finished(ngx_event_t *ev);
 static ngx_flag_t ngx_atp_request_is_key(const ngx_str_t *text);
 static ngx_str_t *ngx_atp_request_nth_header(ngx_atp_request_t *rq,
@@ -74,6 +76,20 @@ ngx_atp_request_cleanup(void *data)
 
 void
 ngx_atp_request_handle(ngx_atp_request_t *rq)
+{
+    /* any GET that uses the store may bring far more than it sent */
+
+    if (rq->op && (rq->http->method & (NGX_HTTP_GET|NGX_HTTP_HEAD))) {
+        ngx_atp_room_for_read(rq, NGX_ATP_USUAL_READ, ngx_atp_request_open);
+
+    } else {
+        ngx_atp_request_open(rq);
+    }
+}
+
+
+static void
+ngx_atp_request_open(ngx_atp_request_t *rq)
 {
     if (rq->route->open) {
         rq->route->open(rq, rq->route->handler);

@@ -39,8 +39,10 @@
 #define NGX_ATP_ROUTE_SLASHES    0x100  /* its parameter may hold slashes */
 
 
-typedef struct ngx_atp_request_s   ngx_atp_request_t;
-typedef struct ngx_atp_frontend_s  ngx_atp_frontend_t;
+typedef struct ngx_atp_request_s     ngx_atp_request_t;
+typedef struct ngx_atp_frontend_s    ngx_atp_frontend_t;
+typedef struct ngx_atp_room_s        ngx_atp_room_t;
+typedef struct ngx_atp_descriptor_s  ngx_atp_descriptor_t;
 
 typedef void (*ngx_atp_handler_pt)(ngx_atp_request_t *rq);
 
@@ -93,6 +95,9 @@ struct ngx_atp_request_s {
     ngx_str_t               routed_uri;
     ngx_uint_t              methods;    /* those that the path has routes for */
     off_t                   received;   /* bytes of a JSON body so far */
+    size_t                  body_size;  /* in memory, once it is parsed */
+    ngx_atp_descriptor_t   *body_file;
+    ngx_atp_room_t         *room;
     ngx_array_t            *late_limits;  /* see ngx_atp_rate_limit.h */
 
     unsigned                versioned:1;
@@ -101,6 +106,7 @@ struct ngx_atp_request_s {
     unsigned                by_key:1;
     unsigned                acted_for:1;
     unsigned                head_sent:1;
+    unsigned                no_room:1;
     unsigned                replacing:1;  /* "out" stands in for nginx's page */
 };
 
@@ -165,6 +171,9 @@ void ngx_atp_reply(ngx_atp_request_t *rq, ngx_uint_t status);
 /* sends a head with the version and CORS headers, as ngx_http_send_header() */
 ngx_int_t ngx_atp_send_head(ngx_atp_request_t *rq, ngx_uint_t status,
     const char *content_type, off_t length);
+
+/* for a response that takes time: ends the request if its client leaves */
+void ngx_atp_watch_client(ngx_atp_request_t *rq);
 
 /* as ngx_http_finalize_request(), but safe from any callback */
 void ngx_atp_finish(ngx_atp_request_t *rq, ngx_int_t rc);

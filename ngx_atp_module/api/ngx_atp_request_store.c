@@ -1,6 +1,7 @@
 
 #include "api/ngx_atp_request_store.h"
 #include "api/access/ngx_atp_grant.h"
+#include "api/load/ngx_atp_room.h"
 #include "store/ngx_atp_users.h"
 #include "team/ngx_atp_offer.h"
 
@@ -95,6 +96,10 @@ static void
 ngx_atp_request_replied(ngx_atp_op_t *op)
 {
     ngx_atp_request_t  *rq = op->data;
+
+    if (ngx_atp_room_count_read(rq) != NGX_OK) {
+        return;
+    }
 
     if (rq->expected & ((ngx_uint_t) 1 << op->status)) {
         rq->then(rq);

@@ -741,6 +741,13 @@ ngx_atp_account_exceeded(ngx_atp_ticket_t *ticket)
 }
 
 
+size_t
+ngx_atp_account_held_by_user(ngx_atp_ticket_t *ticket)
+{
+    return ticket->share ? ticket->share->held : 0;
+}
+
+
 ngx_uint_t
 ngx_atp_account_spare_sockets(void)
 {

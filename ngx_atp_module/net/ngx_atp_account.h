@@ -114,6 +114,9 @@ ngx_flag_t ngx_atp_account_awaited(ngx_atp_resource_e resource);
 /* whether charges have taken the ticket's user well past a fair share */
 ngx_flag_t ngx_atp_account_exceeded(ngx_atp_ticket_t *ticket);
 
+/* all that the ticket's user holds of its resource; 0 if the ticket is idle */
+size_t ngx_atp_account_held_by_user(ngx_atp_ticket_t *ticket);
+
 /* the sockets that may be open beyond those that tickets stand for */
 ngx_uint_t ngx_atp_account_spare_sockets(void);
 

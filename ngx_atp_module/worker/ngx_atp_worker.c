@@ -1,5 +1,6 @@
 
 #include "worker/ngx_atp_worker.h"
+#include "api/load/ngx_atp_sockets.h"
 #include "api/stream/ngx_atp_stream.h"
 #include "net/ngx_atp_account.h"
 #include "store/chat/ngx_atp_feed.h"
@@ -30,6 +31,7 @@ ngx_atp_worker_init(ngx_cycle_t *cycle)
     ngx_atp_lease_init_worker(cycle);
     ngx_atp_deltas_init_worker(cycle);
     ngx_atp_feed_init_worker();
+    ngx_atp_sockets_init_worker();
     ngx_atp_stream_init_worker(cycle);
 
     if (ngx_atp_http_init_worker(cycle) != NGX_OK

@@ -6,6 +6,7 @@
 
 
 #include "api/atp/ngx_atp_fold.h"
+#include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
 #include "store/chat/ngx_atp_log.h"
 
@@ -30,6 +31,7 @@ typedef struct {
     ngx_pool_t      *pool;      /* of the turn being folded */
     ngx_atp_fold_t  *fold;
     int64_t          cursor;
+    size_t           batch;     /* bytes to read next */
 } ngx_atp_snapshot_t;
 
 
@@ -161,8 +163,9 @@ ngx_atp_snapshot_next_turn(ngx_atp_request_t *rq)
     }
 
     snapshot->cursor = snapshot->starts[snapshot->done] - 1;
+    snapshot->batch = NGX_ATP_USUAL_READ;
 
-    ngx_atp_snapshot_read(rq);
+    ngx_atp_room_for_read(rq, snapshot->batch, ngx_atp_snapshot_read);
 }
 
 
@@ -174,13 +177,15 @@ ngx_atp_snapshot_read(ngx_atp_request_t *rq)
     ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_snapshot_fold, 0), &rq->user.id,
                      &rq->chat_id, snapshot->cursor,
                      snapshot->done ? snapshot->starts[snapshot->done - 1] - 1
-                                    : snapshot->seq);
+                                    : snapshot->seq,
+                     snapshot->batch);
 }
 
 
 static void
 ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
 {
+    size_t               next_size;
     ngx_int_t            rc;
     ngx_str_t            entries;
     ngx_atp_buf_t       *text;
@@ -190,7 +195,9 @@ ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
     snapshot = rq->data;
 
     entries = ngx_atp_op_text(rq->op, NGX_ATP_LOG_ENTRIES);
-    rc = entries.len ? NGX_OK : NGX_ERROR;
+    next_size = ngx_atp_op_number(rq->op, NGX_ATP_LOG_NEXT_SIZE);
+
+    rc = (entries.len || next_size) ? NGX_OK : NGX_ERROR;
 
     while (rc == NGX_OK && entries.len) {
         rc = ngx_atp_entry_next(&entries, &entry);
@@ -207,7 +214,9 @@ ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
     }
 
     if (rc == NGX_OK && snapshot->cursor < snapshot->seq) {
-        ngx_atp_snapshot_read(rq);
+        snapshot->batch = next_size + NGX_ATP_USUAL_READ;
+
+        ngx_atp_room_for_read(rq, snapshot->batch, ngx_atp_snapshot_read);
         return;
     }
 

@@ -1,5 +1,6 @@
 
 #include "api/stream/ngx_atp_stream.h"
+#include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_reply.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/stream/ngx_atp_frames.h"
@@ -23,6 +24,7 @@ typedef struct {
 
     int64_t              cursor;
     int64_t              known;         /* the log reaches at least this far */
+    size_t               batch;         /* bytes to read next */
 
     ngx_atp_frames_t    *frames;        /* until the client has them all */
     ngx_buf_t            buf;
@@ -46,6 +48,7 @@ static ngx_atp_stream_t *ngx_atp_stream_create(ngx_atp_request_t *rq,
     int64_t after, void *reader);
 static void ngx_atp_stream_first_read(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_stream_send_head(ngx_atp_stream_t *stream);
+static void ngx_atp_stream_read(ngx_atp_request_t *rq);
 static void ngx_atp_stream_on_read(ngx_atp_request_t *rq);
 static void ngx_atp_stream_on_feed(ngx_atp_follower_t *follower,
     ngx_atp_feed_update_t *update);
@@ -58,6 +61,7 @@ static ngx_int_t ngx_atp_stream_send(ngx_atp_stream_t *stream,
     ngx_atp_frames_t *frames);
 static ngx_int_t ngx_atp_stream_write(ngx_atp_stream_t *stream,
     ngx_chain_t *out);
+static void ngx_atp_stream_count_frames(ngx_atp_stream_t *stream);
 static void ngx_atp_stream_end(ngx_atp_stream_t *stream, ngx_int_t rc);
 static void ngx_atp_stream_detach(ngx_atp_stream_t *stream);
 static void ngx_atp_stream_cleanup(void *data);
@@ -103,7 +107,7 @@ ngx_atp_stream_chat(ngx_atp_request_t *rq, int64_t seq, void *reader)
     ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_first_read,
                                   ngx_atp_expect(AHEAD)
                                   |ngx_atp_expect(MISSING)),
-                     &rq->user.id, &rq->chat_id, seq, 0);
+                     &rq->user.id, &rq->chat_id, seq, 0, NGX_ATP_USUAL_READ);
 }
 
 
@@ -148,6 +152,7 @@ ngx_atp_stream_create(ngx_atp_request_t *rq, int64_t after, void *reader)
 
     stream->rq = rq;
     stream->cursor = after;
+    stream->batch = NGX_ATP_USUAL_READ;
 
     stream->audience.frontend = rq->frontend;
     stream->audience.chat = &rq->chat_id;
@@ -193,7 +198,8 @@ ngx_atp_stream_first_read(ngx_atp_request_t *rq)
 
     if (rq->op->status != NGX_ATP_STORE_OK) {
         ngx_atp_log_read_surely(ngx_atp_then(rq, ngx_atp_stream_first_read, 0),
-                                &rq->user.id, &rq->chat_id, stream->cursor);
+                                &rq->user.id, &rq->chat_id, stream->cursor,
+                                NGX_ATP_USUAL_READ);
         return;
     }
 
@@ -225,9 +231,10 @@ ngx_atp_stream_send_head(ngx_atp_stream_t *stream)
         return NGX_ERROR;
     }
 
-    if (!r->discard_body) {
-        r->read_event_handler = ngx_http_test_reading;
-    }
+    ngx_atp_watch_client(stream->rq);
+
+    /* of the copies that a command makes of its body, one is left */
+    ngx_atp_room_set_body(stream->rq, stream->rq->body_size);
 
     r->write_event_handler = ngx_atp_stream_on_writable;
     stream->admitted = 1;
@@ -240,6 +247,30 @@ ngx_atp_stream_send_head(ngx_atp_stream_t *stream)
 
 
 static void
+ngx_atp_stream_read(ngx_atp_request_t *rq)
+{
+    ngx_atp_stream_t  *stream = rq->data;
+
+    /* while it waited for room, it sent what its client has not taken yet */
+
+    if (stream->frames) {
+        ngx_atp_stream_count_frames(stream);
+        return;
+    }
+
+    stream->stale = 0;
+
+    /* the reply sets it again: Redis may have lost the seq that we knew */
+    stream->known = 0;
+
+    ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_on_read,
+                                  NGX_ATP_EXPECT_ANY),
+                     &rq->user.id, &rq->chat_id, stream->cursor, 0,
+                     stream->batch);
+}
+
+
+static void
 ngx_atp_stream_on_read(ngx_atp_request_t *rq)
 {
     int64_t            seq;
@@ -248,6 +279,9 @@ ngx_atp_stream_on_read(ngx_atp_request_t *rq)
     ngx_atp_frames_t  *frames;
 
     stream = rq->data;
+
+    /* the room that was taken for the batch is now taken by its frames */
+    ngx_atp_stream_count_frames(stream);
 
     if (rq->op->status == NGX_ATP_STORE_UNAVAILABLE) {
         stream->stale = 1;
@@ -269,9 +303,12 @@ ngx_atp_stream_on_read(ngx_atp_request_t *rq)
     entries = ngx_atp_op_text(rq->op, NGX_ATP_LOG_ENTRIES);
 
     stream->known = ngx_max(stream->known, seq);
+    stream->batch = ngx_atp_op_number(rq->op, NGX_ATP_LOG_NEXT_SIZE)
+                    + NGX_ATP_USUAL_READ;
 
     if (entries.len == 0) {
-        stream->in_turn = ngx_atp_op_number(rq->op, NGX_ATP_LOG_RUNNING) != 0;
+        stream->in_turn = stream->cursor < seq
+                          || ngx_atp_op_number(rq->op, NGX_ATP_LOG_RUNNING);
 
         ngx_atp_stream_proceed(stream);
         return;
@@ -310,7 +347,8 @@ ngx_atp_stream_on_feed(ngx_atp_follower_t *follower,
     if (update->entries.len
         && update->first == stream->cursor + 1
         && stream->frames == NULL
-        && !stream->complete)
+        && !stream->complete
+        && ngx_atp_room_try_batch(stream->rq, update->entries.len) == NGX_OK)
     {
         frames = ngx_atp_frames_of_update(&stream->audience, update);
         rc = ngx_atp_stream_send(stream, frames);
@@ -392,16 +430,24 @@ ngx_atp_stream_proceed(ngx_atp_stream_t *stream)
 
     behind = stream->stale || stream->cursor < stream->known;
 
-    if (behind && ngx_atp_time_until(stream->next_read) <= 0) {
-        stream->stale = 0;
+    if (behind
+        && ngx_atp_time_until(stream->next_read) <= 0
+        && !ngx_atp_room_waiting(rq))
+    {
+        ngx_atp_room_for_batch(rq, stream->batch, ngx_atp_stream_read);
 
-        /* the reply sets it again: Redis may have lost the seq that we knew */
-        stream->known = 0;
+        if (rq->op->pending) {
+            return;
+        }
 
-        ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_stream_on_read,
-                                      NGX_ATP_EXPECT_ANY),
-                         &rq->user.id, &rq->chat_id, stream->cursor, 0);
-        return;
+        /* nginx would keep the head back until the first frame */
+
+        if (!stream->pinged
+            && ngx_http_send_special(rq->http, NGX_HTTP_FLUSH) == NGX_ERROR)
+        {
+            ngx_atp_stream_end(stream, NGX_ERROR);
+            return;
+        }
     }
 
     if (stream->pinged) {
@@ -515,6 +561,7 @@ ngx_atp_stream_send(ngx_atp_stream_t *stream, ngx_atp_frames_t *frames)
     /* a front end need not have anything to say about an event */
 
     if (size == 0) {
+        ngx_atp_stream_count_frames(stream);
         return NGX_OK;
     }
 
@@ -561,7 +608,11 @@ ngx_atp_stream_write(ngx_atp_stream_t *stream, ngx_chain_t *out)
         if (wev->timer_set && !wev->delayed) {
             ngx_del_timer(wev);
         }
+    }
 
+    ngx_atp_stream_count_frames(stream);
+
+    if (stream->frames == NULL) {
         return NGX_OK;
     }
 
@@ -580,10 +631,23 @@ ngx_atp_stream_write(ngx_atp_stream_t *stream, ngx_chain_t *out)
 }
 
 
+/* while it waits for room, a stream sends only what is too small to count */
+
+static void
+ngx_atp_stream_count_frames(ngx_atp_stream_t *stream)
+{
+    if (stream->closed || !ngx_atp_room_waiting(stream->rq)) {
+        ngx_atp_room_set_reply(stream->rq,
+                               stream->frames ? stream->frames->size : 0);
+    }
+}
+
+
 static void
 ngx_atp_stream_end(ngx_atp_stream_t *stream, ngx_int_t rc)
 {
     ngx_atp_stream_detach(stream);
+    ngx_atp_stream_count_frames(stream);
 
     if (rc == NGX_OK) {
         rc = ngx_http_send_special(stream->rq->http, NGX_HTTP_LAST);

@@ -1,5 +1,6 @@
 
 #include "api/workspace/ngx_atp_download.h"
+#include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
 
 
@@ -20,6 +21,7 @@ static ngx_int_t ngx_atp_download_name(ngx_atp_request_t *rq,
 static void ngx_atp_download_send(ngx_atp_request_t *rq);
 static void ngx_atp_download_writable(ngx_http_request_t *r);
 static void ngx_atp_download_go_on(ngx_atp_request_t *rq, ngx_int_t rc);
+static void ngx_atp_download_read(ngx_atp_request_t *rq);
 
 
 void
@@ -90,6 +92,7 @@ ngx_atp_download_begin(ngx_atp_request_t *rq)
         ngx_atp_finish(rq, ngx_http_send_special(rq->http, NGX_HTTP_LAST));
 
     } else {
+        ngx_atp_watch_client(rq);
         ngx_atp_download_send(rq);
     }
 }
@@ -223,8 +226,18 @@ ngx_atp_download_go_on(ngx_atp_request_t *rq, ngx_int_t rc)
         ngx_del_timer(wev);
     }
 
+    ngx_atp_room_for_read(rq, NGX_ATP_PIECE, ngx_atp_download_read);
+}
+
+
+static void
+ngx_atp_download_read(ngx_atp_request_t *rq)
+{
+    ngx_atp_download_t  *download = rq->data;
+
     /* the head is out, so no status can be answered with an error's body */
 
-    ngx_atp_file_read(ngx_atp_then(rq, ngx_atp_download_send, (ngx_uint_t) -1),
+    ngx_atp_file_read(ngx_atp_then(rq, ngx_atp_download_send,
+                                   NGX_ATP_EXPECT_ANY),
                       &download->shelf, download->id, download->offset);
 }

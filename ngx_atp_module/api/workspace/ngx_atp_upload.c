@@ -1,5 +1,7 @@
 
 #include "api/workspace/ngx_atp_upload.h"
+#include "api/load/ngx_atp_room.h"
+#include "api/ngx_atp_body.h"
 #include "codec/ngx_atp_text.h"
 #include "net/ngx_atp_event.h"
 #include "store/ngx_atp_files.h"
@@ -11,10 +13,14 @@
 /* for boundaries and the part's headers */
 #define NGX_ATP_UPLOAD_FRAMING  16384
 
+/* of a piece: as it came, decoded, and on its way to Redis */
+#define NGX_ATP_UPLOAD_COPIES   5
+
 #define NGX_ATP_MAX_UPLOAD  (NGX_ATP_MAX_ATTACHMENT + NGX_ATP_UPLOAD_FRAMING)
 
 
 static void ngx_atp_upload_cleanup(void *data);
+static void ngx_atp_upload_receive(ngx_atp_request_t *rq);
 static void ngx_atp_upload_started(ngx_http_request_t *r);
 static void ngx_atp_upload_resumed(ngx_event_t *ev);
 static void ngx_atp_upload_readable(ngx_http_request_t *r);
@@ -36,6 +42,7 @@ static const ngx_atp_error_t  ngx_atp_upload_too_large = {
 void
 ngx_atp_upload_start(ngx_atp_request_t *rq, ngx_atp_handler_pt handler)
 {
+    off_t                size;
     ngx_int_t            rc;
     ngx_str_t           *type, none = ngx_string("");
     ngx_atp_upload_t    *upload;
@@ -64,25 +71,35 @@ ngx_atp_upload_start(ngx_atp_request_t *rq, ngx_atp_handler_pt handler)
                                       type ? type : &none)
              : NGX_ERROR;
 
-    if (rq->http->headers_in.content_length_n > NGX_ATP_MAX_UPLOAD) {
+    size = rq->http->headers_in.content_length_n;
+
+    if (size > NGX_ATP_MAX_UPLOAD) {
         rc = NGX_ABORT;
     }
 
-    if (rc == NGX_OK) {
-        cln->handler = ngx_atp_upload_cleanup;
-        cln->data = upload;
-
-        rq->http->request_body_no_buffering = 1;
-
-        rc = ngx_http_read_client_request_body(rq->http,
-                                               ngx_atp_upload_started);
-
-        if (rc < NGX_HTTP_SPECIAL_RESPONSE) {
-            return;
-        }
+    if (rc != NGX_OK) {
+        ngx_atp_upload_refuse(upload, rc);
+        return;
     }
 
-    ngx_atp_upload_refuse(upload, rc);
+    cln->handler = ngx_atp_upload_cleanup;
+    cln->data = upload;
+
+    if (size < 0 || size > NGX_ATP_PIECE) {
+        size = NGX_ATP_PIECE;
+    }
+
+    ngx_atp_room_for_body(rq, NGX_ATP_UPLOAD_COPIES * size,
+                          ngx_atp_upload_receive);
+}
+
+
+static void
+ngx_atp_upload_receive(ngx_atp_request_t *rq)
+{
+    rq->http->request_body_no_buffering = 1;
+
+    ngx_atp_body_receive(rq, ngx_atp_upload_started);
 }
 
 
@@ -103,10 +120,6 @@ ngx_atp_upload_started(ngx_http_request_t *r)
 
     rq = ngx_http_get_module_ctx(r, ngx_http_atp_module);
     upload = rq->data;
-
-    /* reading has taken a reference beside the handler's own */
-
-    r->main->count--;
 
     /* a body that is there already is left as it is: "mirror" may share it */
 

@@ -10,19 +10,21 @@ ngx_atp_script(log_confirm, NGX_ATP_LUA_LOG_CONFIRM);
 
 void
 ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, int64_t after, int64_t last)
+    const ngx_atp_id_t *chat, int64_t after, int64_t last, size_t size)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_log_read, ngx_atp_chat_key(chat), 0,
-                       last ? "ILL" : "IL", user, after, last);
+                       last ? "ILLL" : "ILL", user, after, (int64_t) size,
+                       last);
 }
 
 
 void
 ngx_atp_log_read_surely(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, int64_t after)
+    const ngx_atp_id_t *chat, int64_t after, size_t size)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_log_read, ngx_atp_chat_key(chat),
-                       NGX_ATP_REDIS_DURABLE, "IL", user, after);
+                       NGX_ATP_REDIS_DURABLE, "ILL", user, after,
+                       (int64_t) size);
 }
 
 

@@ -2,7 +2,7 @@
 -- include open
 -- include range
 
-local user, after = ARGV[1], tonumber(ARGV[2])
+local user, after, size = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 
 local meta, refusal = open(user)
 if not meta then
@@ -14,7 +14,8 @@ if after > tonumber(meta.seq) then
 end
 
 local visible = tonumber(meta.held or meta.seq)
-local last = math.min(visible, tonumber(ARGV[3]) or visible)
+local last = math.min(visible, tonumber(ARGV[4]) or visible)
+local entries, next_size = range(after, last, size)
 
 return {'ok', visible, (meta.turn or meta.held) and 1 or 0, meta.team,
-        table.concat(range(after, last, 49152), '\n')}
+        table.concat(entries, '\n'), next_size}

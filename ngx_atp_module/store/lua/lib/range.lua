@@ -1,20 +1,24 @@
--- The log's entries after one seq and up to another, as far as they fit.
+-- The log's entries after one seq and up to another, as far as they fit in
+-- so many bytes; and the size of the first that does not fit, or else 0.
 
 local function range(after, last, budget)
-    local entries = {}
-    while after < last and budget > 0 do
+    local entries, count = {}, 1
+    while after < last do
         local found = redis.call('XRANGE', chat .. ':log', after + 1, last,
-                                 'COUNT', 32)
+                                 'COUNT', count)
         if #found == 0 then
             break
         end
         for _, entry in ipairs(found) do
-            if budget > 0 then
-                entries[#entries + 1] = entry[2][2]
-                budget = budget - #entry[2][2]
+            local line = entry[2][2]
+            if #line > budget then
+                return entries, #line
             end
+            entries[#entries + 1] = line
+            budget = budget - #line
         end
-        after = after + #found
+        -- Redis copies all that it finds, and any entry may have a megabyte.
+        after, count = after + #found, math.min(count * 2, 16)
     end
-    return entries
+    return entries, 0
 end
