@@ -16,6 +16,9 @@ static char *ngx_atp_conf_user_setting(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 static char *ngx_atp_conf_setting_params(ngx_conf_t *cf,
     ngx_atp_source_t *source, ngx_atp_user_setting_t *setting);
+static char *ngx_atp_conf_setting_secret(ngx_conf_t *cf,
+    ngx_atp_user_setting_t *setting, ngx_str_t *value);
+static ngx_flag_t ngx_atp_conf_names_credential(ngx_str_t *text);
 static char *ngx_atp_conf_source_finish(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 static char *ngx_atp_conf_among_tools(ngx_conf_t *cf, ngx_atp_source_t *source,
@@ -176,13 +179,16 @@ static char *
 ngx_atp_conf_setting_params(ngx_conf_t *cf, ngx_atp_source_t *source,
     ngx_atp_user_setting_t *setting)
 {
-    ngx_str_t             tools;
+    ngx_str_t             tools, secret;
     ngx_atp_conf_param_t  params[] = {
         { "header", &setting->header }, { "prefix", &setting->prefix },
-        { "label", &setting->label }, { "tools", &tools }, { NULL, NULL }
+        { "label", &setting->label }, { "tools", &tools },
+        { "secret", &secret }, { NULL, NULL }
     };
 
-    if (ngx_atp_conf_params(cf, 2, params) != NGX_CONF_OK) {
+    if (ngx_atp_conf_params(cf, 2, params) != NGX_CONF_OK
+        || ngx_atp_conf_setting_secret(cf, setting, &secret) != NGX_CONF_OK)
+    {
         return NGX_CONF_ERROR;
     }
 
@@ -198,6 +204,53 @@ ngx_atp_conf_setting_params(ngx_conf_t *cf, ngx_atp_source_t *source,
 
     return setting->header.data ? ngx_atp_conf_header_name(cf, &setting->header)
                                 : "must have \"header=\"";
+}
+
+
+static char *
+ngx_atp_conf_setting_secret(ngx_conf_t *cf, ngx_atp_user_setting_t *setting,
+    ngx_str_t *value)
+{
+    if (value->data) {
+        setting->secret = ngx_atp_text_is(value, "on");
+
+        if (!setting->secret && !ngx_atp_text_is(value, "off")) {
+            return ngx_atp_conf_invalid(cf, value, "\"on\" or \"off\"");
+        }
+
+    } else if (ngx_atp_conf_names_credential(&setting->name)
+               || ngx_atp_conf_names_credential(&setting->header)
+               || ngx_atp_conf_names_credential(&setting->label))
+    {
+        setting->secret = 1;
+
+    } else {
+        setting->secret = NGX_CONF_UNSET;
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static ngx_flag_t
+ngx_atp_conf_names_credential(ngx_str_t *text)
+{
+    char  **word;
+
+    static char  *words[] = {
+        "token", "key", "secret", "pass", "pwd", "pin", "otp", "auth", "cred",
+        "cookie", "session", "login", NULL
+    };
+
+    for (word = words; *word && text->len; word++) {
+        if (ngx_strlcasestrn(text->data, text->data + text->len,
+                             (u_char *) *word, ngx_strlen(*word) - 1))
+        {
+            return 1;
+        }
+    }
+
+    return 0;
 }
 
 

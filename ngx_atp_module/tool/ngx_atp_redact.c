@@ -5,6 +5,16 @@
 /* the most that one byte of a secret takes in any spelling: \u0061 */
 #define NGX_ATP_REDACT_GROWTH  6
 
+/* a value this long, or with so many letters and digits mixed, is a secret */
+#define NGX_ATP_TOKEN_LENGTH   24
+#define NGX_ATP_TOKEN_RUN      8
+
+/* fewer digits than this turn up inside other numbers by chance */
+#define NGX_ATP_UNIQUE_DIGITS  12
+
+
+#define ngx_atp_redact_digit(c)  ((c) >= '0' && (c) <= '9')
+
 
 /* one escape, and what it stands for */
 
@@ -31,6 +41,9 @@ typedef struct {
 } ngx_atp_redact_cursor_t;
 
 
+static ngx_flag_t ngx_atp_redact_is_secret(const ngx_array_t *settings,
+    const ngx_atp_json_t *value);
+static ngx_flag_t ngx_atp_redact_like_token(const ngx_str_t *text);
 static ngx_int_t ngx_atp_redactor_add(ngx_atp_redactor_t *redactor,
     const ngx_str_t *given);
 static ngx_int_t ngx_atp_redact_longer(const void *one, const void *two);
@@ -39,6 +52,8 @@ static ngx_int_t ngx_atp_redact_spelling(const ngx_atp_redactor_t *redactor,
 static ngx_int_t ngx_atp_redact_replace(ngx_pool_t *pool,
     const ngx_atp_spelling_t *spelling, ngx_str_t *secret, ngx_str_t *plain,
     ngx_str_t *text);
+static u_char *ngx_atp_redact_find(const ngx_str_t *plain, size_t offset,
+    const ngx_str_t *secret);
 static void ngx_atp_redact_advance(ngx_atp_redact_cursor_t *cursor,
     size_t target, u_char *out);
 static void ngx_atp_redact_read_json(u_char *p, u_char *end,
@@ -59,6 +74,7 @@ ngx_atp_redactor_init(ngx_atp_redactor_t *redactor, ngx_pool_t *pool,
     const ngx_str_t *key, const ngx_atp_json_t *values)
 {
     redactor->pool = pool;
+    redactor->settings = NULL;
 
     if (ngx_array_init(&redactor->secrets, pool, 2, sizeof(ngx_str_t))
         != NGX_OK
@@ -78,7 +94,9 @@ ngx_atp_redactor_extend(ngx_atp_redactor_t *redactor,
     ngx_atp_json_t  *value;
 
     ngx_atp_json_each(value, values) {
-        if (ngx_atp_redactor_add(redactor, &value->text) != NGX_OK) {
+        if (ngx_atp_redact_is_secret(redactor->settings, value)
+            && ngx_atp_redactor_add(redactor, &value->text) != NGX_OK)
+        {
             return NGX_ERROR;
         }
     }
@@ -89,6 +107,58 @@ ngx_atp_redactor_extend(ngx_atp_redactor_t *redactor,
              ngx_atp_redact_longer);
 
     return NGX_OK;
+}
+
+
+static ngx_flag_t
+ngx_atp_redact_is_secret(const ngx_array_t *settings,
+    const ngx_atp_json_t *value)
+{
+    ngx_uint_t               i;
+    ngx_atp_user_setting_t  *setting;
+
+    for (i = 0; settings && i < settings->nelts; i++) {
+        setting = (ngx_atp_user_setting_t *) settings->elts + i;
+
+        if (ngx_atp_text_equal(&setting->name, &value->key)) {
+            return setting->secret == NGX_CONF_UNSET
+                   ? ngx_atp_redact_like_token(&value->text) : setting->secret;
+        }
+    }
+
+    return 1;
+}
+
+
+static ngx_flag_t
+ngx_atp_redact_like_token(const ngx_str_t *text)
+{
+    size_t  i, letters, digits;
+    u_char  c;
+
+    letters = 0;
+    digits = 0;
+
+    for (i = 0; i < text->len; i++) {
+        c = ngx_tolower(text->data[i]);
+
+        if (c >= 'a' && c <= 'z') {
+            letters++;
+
+        } else if (ngx_atp_redact_digit(c)) {
+            digits++;
+
+        } else {
+            letters = 0;
+            digits = 0;
+        }
+
+        if (letters && digits && letters + digits >= NGX_ATP_TOKEN_RUN) {
+            return 1;
+        }
+    }
+
+    return text->len >= NGX_ATP_TOKEN_LENGTH;
 }
 
 
@@ -290,8 +360,7 @@ ngx_atp_redact_replace(ngx_pool_t *pool, const ngx_atp_spelling_t *spelling,
     for ( ;; ) {
         kept = cursor.pos;
 
-        found = memmem(plain->data + cursor.plain, plain->len - cursor.plain,
-                       secret->data, secret->len);
+        found = ngx_atp_redact_find(plain, cursor.plain, secret);
         if (found == NULL) {
             break;
         }
@@ -312,6 +381,38 @@ ngx_atp_redact_replace(ngx_pool_t *pool, const ngx_atp_spelling_t *spelling,
     }
 
     return out.failed ? NGX_ERROR : NGX_OK;
+}
+
+
+/* a short number, such as a PIN, is not found inside a longer one */
+
+static u_char *
+ngx_atp_redact_find(const ngx_str_t *plain, size_t offset,
+    const ngx_str_t *secret)
+{
+    u_char      *p, *end, *after;
+    ngx_flag_t   short_number;
+
+    short_number = secret->len < NGX_ATP_UNIQUE_DIGITS
+                   && ngx_atoof(secret->data, secret->len) != NGX_ERROR;
+
+    end = plain->data + plain->len;
+
+    for (p = plain->data + offset; /* void */ ; p++) {
+        p = memmem(p, end - p, secret->data, secret->len);
+
+        if (p == NULL || !short_number) {
+            return p;
+        }
+
+        after = p + secret->len;
+
+        if ((p == plain->data || !ngx_atp_redact_digit(p[-1]))
+            && (after == end || !ngx_atp_redact_digit(*after)))
+        {
+            return p;
+        }
+    }
 }
 
 

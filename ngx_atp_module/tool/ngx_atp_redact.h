@@ -10,6 +10,7 @@
 
 
 #include "codec/json/ngx_atp_json.h"
+#include "tool/ngx_atp_source.h"
 
 
 #define NGX_ATP_REDACTED    "[redacted]"
@@ -21,6 +22,9 @@
 typedef struct {
     ngx_pool_t   *pool;
     ngx_array_t   secrets;   /* of ngx_str_t, the longest first */
+
+    /* of ngx_atp_user_setting_t, to tell the ordinary values; or NULL */
+    ngx_array_t  *settings;
 } ngx_atp_redactor_t;
 
 
@@ -28,6 +32,7 @@ typedef struct {
 ngx_int_t ngx_atp_redactor_init(ngx_atp_redactor_t *redactor, ngx_pool_t *pool,
     const ngx_str_t *key, const ngx_atp_json_t *values);
 
+/* adds those of "values" that "settings" does not show to be ordinary */
 ngx_int_t ngx_atp_redactor_extend(ngx_atp_redactor_t *redactor,
     const ngx_atp_json_t *values);
 

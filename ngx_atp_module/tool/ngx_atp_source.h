@@ -22,6 +22,7 @@ typedef struct {
     ngx_str_t                prefix;
     ngx_str_t                label;      /* the name, unless set */
     ngx_array_t             *tools;      /* who receives it; NULL: all */
+    ngx_flag_t               secret;     /* NGX_CONF_UNSET: its value tells */
 } ngx_atp_user_setting_t;
 
 

@@ -100,13 +100,14 @@ TEST(a_tree_stays_valid_json)
     ngx_atp_json_t      *tree;
     ngx_atp_redactor_t   redactor;
 
-    tree = json("{'1234':[91234,'pin 1234',12,true]}");
+    tree = json("{'1234':[1234,91234,'pin 1234',12,true]}");
 
     ngx_atp_redactor_init(&redactor, pool, S("1234"), NULL);
 
     check_int(ngx_atp_redact_json(&redactor, tree), NGX_OK);
     check_str(ngx_atp_json_format(pool, "%J", tree),
-              "{\"[redacted]\":[\"9[redacted]\",\"pin [redacted]\",12,true]}");
+              "{\"[redacted]\":[\"[redacted]\",91234,\"pin [redacted]\",12,"
+              "true]}");
 }
 
 
