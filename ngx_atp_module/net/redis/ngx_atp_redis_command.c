@@ -123,7 +123,8 @@ ngx_atp_redis_digest(ngx_atp_redis_script_t *script)
 /*
  * A script also touches keys that it does not declare, so on a slot that is
  * being migrated it could fail half-way.  A Cluster refuses to start it there
- * if one of its declared keys is missing: hence the absent key.
+ * if one of its declared keys is missing: hence the absent key.  It can go
+ * once every supported Cluster moves a slot in one step.
  */
 
 static void

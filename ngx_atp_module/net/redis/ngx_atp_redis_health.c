@@ -73,7 +73,10 @@ ngx_atp_redis_health_read(ngx_atp_redis_node_t *node, const char *info)
 }
 
 
-/* "connected_slaves" also counts those that do not have the data yet */
+/*
+ * "connected_slaves" also counts those that do not have the data yet.  This
+ * can go when INFO counts the others.
+ */
 
 static ngx_int_t
 ngx_atp_redis_count_replicas(const char *info)

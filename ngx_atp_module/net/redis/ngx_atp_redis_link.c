@@ -14,7 +14,10 @@
 #define NGX_ATP_REDIS_CONNECT_PAUSE  100
 #define NGX_ATP_REDIS_GREET_PAUSE    400
 
-/* the kernel's own retries of a connect grow too far apart */
+/*
+ * The kernel's own retries of a connect grow too far apart.  This can go when
+ * a socket can bound their interval on every supported system.
+ */
 #define NGX_ATP_REDIS_REDIAL_TIME    1000
 
 #define NGX_ATP_REDIS_LAST_CHANCE    50
@@ -62,6 +65,7 @@ ngx_atp_redis_link_init(ngx_atp_redis_link_t *link,
 /*
  * nginx would log each failed attempt, and some as critical.  Its message is
  * kept instead, without the time and the process id, and quoted in ours.
+ * This can go when ngx_event_connect_peer() can be told to log nothing.
  */
 
 static void
@@ -233,7 +237,10 @@ ngx_atp_redis_link_timer_handler(ngx_event_t *ev)
         return;
     }
 
-    /* a worker that was stopped runs its timers before it reads its sockets */
+    /*
+     * A worker that was stopped runs its timers before it reads its sockets.
+     * This can go when nginx polls again after an interrupted epoll_wait().
+     */
 
     if (!link->overdue) {
         link->overdue = 1;

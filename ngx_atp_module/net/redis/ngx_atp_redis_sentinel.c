@@ -2,7 +2,8 @@
 /*
  * Every Sentinel is asked for the primary, over and over: its announcement of
  * a failover comes only at the end, while the old primary still takes writes.
- * Where they differ, the answer with the latest epoch wins.
+ * Where they differ, the answer with the latest epoch wins.  The polling can
+ * go when Sentinel announces a new primary as soon as it is promoted.
  */
 
 
@@ -90,7 +91,10 @@ ngx_atp_redis_sentinel_exit(void)
 }
 
 
-/* in a failover the first reply has the new epoch, but the old address */
+/*
+ * In a failover the first reply has the new epoch, but the old address.  The
+ * second question can go when SENTINEL MASTER changes both at once.
+ */
 
 static void
 ngx_atp_redis_sentinel_ask(ngx_atp_redis_link_t *link)
@@ -181,7 +185,10 @@ ngx_atp_redis_sentinel_follow(ngx_atp_redis_sentinel_t *sentinel,
 
     primary = ngx_atp_redis_topology.slots[0];
 
-    /* new Sentinels count from 0, so with the primary down any epoch wins */
+    /*
+     * New Sentinels count from 0, so with the primary down any epoch wins.
+     * That can go if Sentinels ever learn the epoch from the servers.
+     */
 
     if (primary && sentinel->epoch <= ngx_atp_redis_epoch && !primary->down) {
         return NGX_OK;

@@ -6,7 +6,8 @@
  *
  * A Cluster sends "sunsubscribe" unasked when a slot moves, which cannot be
  * told from a reply.  So SUNSUBSCRIBE is followed by PING, and only the pong
- * counts as its reply.
+ * counts as its reply.  The PING can go when Redis marks the one that it sends
+ * unasked.
  */
 
 

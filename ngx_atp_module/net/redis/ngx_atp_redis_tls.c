@@ -103,7 +103,10 @@ ngx_atp_redis_tls_handshake(ngx_atp_redis_link_t *link)
 }
 
 
-/* ngx_ssl_check_host() knows no addresses, which Sentinel and Cluster give */
+/*
+ * ngx_ssl_check_host() knows no addresses, which Sentinel and Cluster give.
+ * This can go when it does.
+ */
 
 static ngx_int_t
 ngx_atp_redis_tls_name(ngx_atp_redis_link_t *link)

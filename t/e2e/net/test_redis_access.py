@@ -19,6 +19,7 @@ def assert_refused(node, cause):
 
 
 def test_a_socket_that_appears_later(lab, model):
+    """nginx itself logs a connect() to a missing socket as critical."""
     redis = lab.redis(start=False)
     node = lab.nginx(f"unix:{redis.socket}", model.url)
     assert_refused(node, r"\[error\].*No such file or directory")
@@ -93,6 +94,7 @@ def over_tls(lab, model):
 
 
 def test_tls_checks_the_address_or_name_of_the_server(lab, over_tls):
+    """nginx's ngx_ssl_check_host() matches no IP address."""
     both, other = tls_redis(lab), tls_redis(lab, "redis.test")
 
     assert_served(over_tls(both))

@@ -1,10 +1,13 @@
 """Chats spread over a Cluster whose slots move and whose primaries change."""
 
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import wait_until
+import pytest
+
+from harness import TIMEOUT, RedisError, wait_until
 from harness.outage import HeldTurn, send_when_served
 from harness.redis_setups import Cluster
 from scripted_model import Pause
@@ -51,6 +54,37 @@ def test_a_slot_moves_in_mid_turn(lab, model):
 def has_redirected(server):
     errors = server.call("INFO", "errorstats")
     return "errorstat_ASK" in errors or "errorstat_TRYAGAIN" in errors
+
+
+def test_a_cluster_starts_a_script_on_a_moving_slot_unless_a_declared_key_is_absent(lab):
+    cluster = Cluster(lab, replicas=0)
+    slot = cluster.slot("{a}")
+    source = cluster.owner(slot)
+    source.call("MSET", "{a}1", 1, "{a}2", 2)
+
+    with cluster.moving(slot):
+        (left,) = source.keys()
+        assert source.call("EVAL", "return 1", 1, left) == 1
+        with pytest.raises(RedisError, match=r"TRYAGAIN|ASK"):
+            source.call("EVAL", "return 1", 2, left, "{a}~")
+
+
+def test_a_cluster_unsubscribes_unasked_in_the_words_of_a_reply(lab):
+    cluster = Cluster(lab, replicas=0)
+    slot = cluster.slot("a")
+
+    address = ("127.0.0.1", cluster.owner(slot).port)
+    with socket.create_connection(address, TIMEOUT) as sock, sock.makefile("rb") as reader:
+
+        def next_message():
+            return [reader.readline() for _ in range(6)]
+
+        sock.sendall(b"SSUBSCRIBE a\r\nSUNSUBSCRIBE a\r\nSSUBSCRIBE a\r\n")
+        _, asked_for, _ = next_message(), next_message(), next_message()
+        with cluster.moving(slot):
+            pass
+
+        assert next_message() == asked_for
 
 
 def test_resharding_under_load(lab, model):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import socket
 import threading
 import time
 
@@ -90,7 +91,17 @@ def test_renewals_wait_behind_no_other_command(nginx, model, relay):
     assert len(model.requests) == 1
 
 
+def test_the_kernels_ever_slower_retries_of_a_connect_are_not_waited_for(nginx):
+    # With its backlog full, a listener drops connects as a dead host would.
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as silent:
+        host, port = silent.getsockname()
+        with socket.create_connection((host, port)):
+            node = nginx(redis=f"server {host}:{port}; timeout 1200ms;")
+            node.wait_log("timed out after 1000 ms")
+
+
 def test_a_thawed_worker_reads_its_replies_before_it_gives_up(nginx, redis):
+    """After an interrupted epoll_wait(), nginx runs its timers before it polls again."""
     node = nginx(redis="timeout 1s;")
     chat, (worker,) = node.chat(), node.workers
     redis.call("CLIENT", "PAUSE", 20_000, "WRITE")

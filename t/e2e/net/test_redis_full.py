@@ -60,7 +60,9 @@ def test_everything_can_be_read_and_deleted(nginx, redis):
     api.post("/tools", {"name": "mine", "description": "A", "parameters": {"type": "object"}})
     agent = api.post("/agents", {"name": "a", "system_prompt": "A", "mode": "primary"}).data["id"]
     team = api.post("/teams", {"name": "t", "orchestrator_id": agent}).data["id"]
+    cron = {"prompt": "A", "interval_minutes": 600, "repeat_count": 1, "origin_chat_id": chat.id}
     paths = [
+        f"/workspaces/{place}/crons/" + api.post(f"/workspaces/{place}/crons", cron).data["id"],
         f"{chat.path}/attachments/{attach(chat, b'text')}",
         f"/workspaces/{place}/files?path=/a.md",
         f"{skills}/" + api.post(skills, {"name": "s", "content": "A"}).data["id"],

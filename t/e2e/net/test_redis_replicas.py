@@ -51,6 +51,7 @@ def test_no_reader_gets_an_event_before_the_replica(nginx, model, redis, replica
 
 
 def test_a_repeated_message_waits_for_what_its_first_try_wrote(nginx, model, replica):
+    """Since Redis 7.2, and in Valkey, WAIT covers only its own connection's last write."""
     config = {"redis": "replicas 1; timeout 600ms;", "http": "atp_lease_time 1s;"}
     chat = nginx(**config).chat()
     other = chat.via(nginx(**config))
@@ -89,3 +90,11 @@ def test_a_deposed_primary_does_not_send_a_reader_away(nginx, replica):
 
     chat.get("events", params={"after": seen}, status=503)
     current.chat().via(stale).get("events", status=503)
+
+
+def test_info_counts_a_replica_that_has_no_data_yet(lab, nginx, redis):
+    redis.call("CONFIG", "SET", "repl-diskless-sync-delay", 600)
+    lab.redis(f"replicaof 127.0.0.1 {redis.port}")
+    wait_until(lambda: info(redis, "replication")["connected_slaves"] == "1", "the replica")
+
+    nginx(redis="replicas 1;").wait_log("fewer than the 1 replicas")

@@ -45,6 +45,7 @@ def test_the_primary_dies_in_mid_turn(lab, model, sentinel):
 
 
 def test_a_demoted_primary_is_left_while_it_still_takes_writes(lab, model, sentinel):
+    """Sentinel lets the old primary take writes until it can reconfigure it."""
     node = lab.nginx("", model.url, redis=sentinel.directives)
     chat = node.chat()
     held = HeldTurn(chat, model)
@@ -59,6 +60,53 @@ def test_a_demoted_primary_is_left_while_it_still_takes_writes(lab, model, senti
     assert chat.events() == held.stream.events
     held.finish()
     wait_until(lambda: "cmd=eval" not in old.call("CLIENT", "LIST"), "nginx to leave")
+
+
+def test_sentinel_master_names_the_old_primary_until_a_failover_ends(lab, model, sentinel):
+    node = lab.nginx("", model.url, redis=sentinel.directives)
+    node.chat()
+    old, heir, straggler = sentinel.servers
+    leader = sentinel.sentinels[0]
+
+    # The failover cannot end while one replica refuses to follow the heir.
+    straggler.call("CONFIG", "SET", "replica-priority", 0)
+    straggler.call("ACL", "SETUSER", "default", "-slaveof", "-replicaof")
+    for other in sentinel.sentinels[1:]:
+        other.kill()
+    leader.call("SENTINEL", "SET", sentinel.NAME, "failover-timeout", 600_000)
+    leader.call("SENTINEL", "DEBUG", "SLAVE-RECONF-TIMEOUT", 600_000)
+    wait_until(lambda: "0" in priorities(leader), "the Sentinel to see the priority")
+    assert sentinel.fail_over() is heir
+
+    node.wait_log(f"{heir.address} is now the primary")
+    known = fields(leader.call("SENTINEL", "MASTER", sentinel.NAME))
+    assert (known["port"], known["config-epoch"]) == (str(old.port), "1")
+
+
+def fields(words):
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
+def priorities(sentinel):
+    replicas = sentinel.call("SENTINEL", "REPLICAS", Sentinel.NAME)
+    return [fields(replica)["slave-priority"] for replica in replicas]
+
+
+def test_new_sentinels_count_their_epochs_from_zero(lab, model, sentinel):
+    node = lab.nginx("", model.url, redis=sentinel.directives)
+    node.chat()
+    second = sentinel.fail_over()
+    node.wait_log(f"{second.address} is now the primary")
+
+    third = lab.redis()
+    for server in sentinel.sentinels:
+        server.call("SENTINEL", "REMOVE", sentinel.NAME)
+    for server in sentinel.sentinels:
+        server.call("SENTINEL", "MONITOR", sentinel.NAME, "127.0.0.1", third.port, 2)
+        assert fields(server.call("SENTINEL", "MASTER", sentinel.NAME))["config-epoch"] == "0"
+    second.kill()
+
+    node.wait_log(f"{third.address} is now the primary")
 
 
 def loopback_dns(lab):

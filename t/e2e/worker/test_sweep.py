@@ -17,14 +17,13 @@ def scripts(redis):
     return sum(map(int, re.findall(r"cmdstat_eval(?:sha)?:calls=(\d+)", stats)))
 
 
-def wait_subscribed(redis, workers):
+def wait_subscribed(redis, node):
     channel = f"atp:{{c{PARTITIONS - 1}}}:due"
-    wait_until(lambda: redis.call("PUBSUB", "SHARDNUMSUB", channel)[1] == workers, "the workers")
+    wait_until(lambda: redis.call("PUBSUB", "SHARDNUMSUB", channel)[1] == len(node.workers))
 
 
 def test_idle_workers_share_the_partitions(nginx, redis):
-    nginx(workers=WORKERS, http="atp_slots 10;")
-    wait_subscribed(redis, WORKERS)
+    wait_subscribed(redis, nginx(workers=WORKERS, http="atp_slots 10;"))
 
     started, before = time.monotonic(), scripts(redis)
     wait_until(lambda: scripts(redis) - before > 3 * PARTITIONS, "three rounds")
@@ -41,14 +40,14 @@ def test_few_workers_try_for_each_turn_of_a_reload(nginx, redis, model):
     turns = [(chat, chat.send()) for chat in (node.chat() for _ in range(20))]
     model.wait(len(turns))
     node.reload()
-    wait_subscribed(redis, 2 * WORKERS)
+    wait_subscribed(redis, node)
 
     redis.call("CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 100_000)
     gate.release()
     model.wait(2 * len(turns))
     commands = [entry[3] for entry in redis.call("SLOWLOG", "GET", -1)]
 
-    # A turn takes about ten scripts on its own chat from here, and one for each claimant.
+    # A turn takes about six scripts on its own chat from here, and one for each claimant.
     on_chats = [words for words in commands if words[0].startswith("EVAL") and "cht_" in words[3]]
     assert len(on_chats) < WORKERS * len(turns)
     assert [chat.wait(turn).text for chat, turn in turns] == ["Done"] * len(turns)

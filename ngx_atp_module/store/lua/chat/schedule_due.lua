@@ -3,11 +3,14 @@
 -- include clock
 -- include chat
 -- include open
+-- include overdraw
 
 local action, id, time, taken = unpack(ARGV)
 local work, schedules = 's:' .. chat_id .. ':' .. id, chat .. ':schedules'
 local set_for = tonumber(redis.call('ZSCORE', due, work) or math.huge)
 local meta, refusal = owned('')
+
+overdraw()
 
 if refusal == 'newer' then
     redis.call('ZADD', due, 'XX', now() + 1000, work)
