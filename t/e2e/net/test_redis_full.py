@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness import RedisError, wait_until
+from harness import TIMEOUT, RedisError, wait_until
 from harness.files import attach, save
 from harness.mcp import mcp_config
 from harness.outage import HeldTurn, refused, send_when_served
@@ -90,6 +90,7 @@ def test_a_user_can_be_suspended_and_erased_in_mid_turn(nginx, redis, model):
 
     admin.put("/users/alice", {"suspended": True})
     chat.api.get(chat.path, status=403)
+    assert model.wait().hung_up.wait(TIMEOUT)
     admin.delete("/users/alice")
 
     wait_until(lambda: not redis.keys("*cht_*") and not redis.keys("*wsp_*"), "the keys to go")
