@@ -59,6 +59,14 @@ ngx_atp_file_read(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
 
 
 void
+ngx_atp_file_exists(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
+    const ngx_str_t *id)
+{
+    ngx_atp_shelf_run(op, shelf, NGX_ATP_SCRIPT_RESEND, "V", "exists", id);
+}
+
+
+void
 ngx_atp_file_find(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_str_t *name, ngx_flag_t with_piece)
 {

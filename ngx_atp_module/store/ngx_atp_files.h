@@ -73,6 +73,10 @@ void ngx_atp_file_write(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
 void ngx_atp_file_read(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_str_t *id, off_t offset);
 
+/* OK where ngx_atp_file_read() would be, but gives nothing */
+void ngx_atp_file_exists(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
+    const ngx_str_t *id);
+
 /* gives the record, and perhaps the first piece; CONFLICT: a directory */
 void ngx_atp_file_find(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_str_t *name, ngx_flag_t with_piece);

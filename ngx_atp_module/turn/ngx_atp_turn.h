@@ -37,6 +37,7 @@ typedef struct ngx_atp_call_s   ngx_atp_call_t;
 typedef struct ngx_atp_query_s  ngx_atp_query_t;
 
 typedef struct ngx_atp_artifacts_s  ngx_atp_artifacts_t;
+typedef struct ngx_atp_room_s       ngx_atp_room_t;
 
 
 typedef struct {
@@ -196,6 +197,8 @@ struct ngx_atp_turn_s {
 
     ngx_atp_turn_state_t   state;
 
+    ngx_atp_room_t        *room;          /* in the worker's account */
+
     ngx_atp_lease_t        lease;
     ngx_msec_t             renewed;       /* when the request went out */
     ngx_msec_t             renewing;
@@ -225,10 +228,12 @@ struct ngx_atp_turn_s {
     ngx_queue_t            queries;
     ngx_uint_t             last_attempt;  /* perhaps not recorded yet */
     ngx_atp_query_t       *title_query;
+    ngx_queue_t           *contents;      /* of files; or NULL */
 
     ngx_queue_t            links;
     ngx_uint_t             tools_version;
 
+    unsigned               claimed:1;     /* Redis has granted the lease */
     unsigned               titled:1;
     unsigned               foreign:1;     /* its format is not ours */
     unsigned               changed:1;
@@ -266,8 +271,10 @@ void ngx_atp_turn_break(ngx_atp_turn_t *turn);
 
 /*
  * Within an advance.  Work may start only if the turn has its lease and a
- * slot and the worker is not leaving.  Whatever is under way in this worker
- * has the turn stay.  Whatever waits for a time says when it is due.
+ * slot, still fits in the worker's memory, and the worker is not leaving.
+ * Whatever is under way in this worker calls "stay", which keeps the turn
+ * here, or "work", which also counts running time.  Whatever waits for a time
+ * calls "due".
  */
 ngx_flag_t ngx_atp_turn_may_work(ngx_atp_turn_t *turn);
 void ngx_atp_turn_stay(ngx_atp_turn_t *turn);

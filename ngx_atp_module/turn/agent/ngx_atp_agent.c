@@ -88,6 +88,11 @@ ngx_atp_agent_advance(ngx_atp_agent_t *agent)
         return;
     }
 
+    if (agent->query && ngx_atp_query_waiting(agent->query)) {
+        ngx_atp_turn_stay(agent->turn);
+        return;
+    }
+
     if (agent->query) {
         ngx_atp_turn_work(agent->turn);
         return;

@@ -2,6 +2,7 @@
 #include "turn/agent/ngx_atp_media.h"
 #include "codec/ngx_atp_charset.h"
 #include "store/ngx_atp_files.h"
+#include "turn/agent/ngx_atp_content.h"
 #include "turn/agent/ngx_atp_context.h"
 #include "turn/ngx_atp_journal.h"
 
@@ -31,7 +32,9 @@ typedef struct {
     ngx_atp_json_t          *item;
     ngx_atp_shelf_t          shelf;
     ngx_atp_media_origin_e   origin;
-    ngx_atp_media_t         *media;
+    ngx_atp_media_t         *media;     /* in the latest attempt, or NULL */
+    ngx_atp_content_t       *content;   /* until that attempt's body is sent */
+    ngx_flag_t               withheld;
     ngx_flag_t               counted;   /* a provider's count includes it */
 } ngx_atp_shown_file_t;
 
@@ -40,10 +43,10 @@ typedef struct ngx_atp_loader_s {
     ngx_array_t              files;     /* of ngx_atp_shown_file_t */
     ngx_atp_media_load_t     load;
     ngx_atp_op_t            *op;
+    ngx_atp_ticket_t        *read;      /* for the piece that is asked for */
 
     ngx_uint_t               current;
     off_t                    offset;
-    ngx_atp_buf_t            content;
     ngx_atp_charset_t       *charset;
 } ngx_atp_loader_t;
 
@@ -54,12 +57,22 @@ static ngx_int_t ngx_atp_media_choose(ngx_atp_query_t *query,
 static ngx_int_t ngx_atp_media_create_loader(ngx_atp_query_t *query);
 static ngx_flag_t ngx_atp_media_just_sent(ngx_atp_turn_t *turn,
     const ngx_str_t *id);
-static void ngx_atp_media_on_piece(ngx_atp_op_t *op);
+static size_t ngx_atp_media_content_size(ngx_atp_json_t *item);
+static void ngx_atp_media_read(ngx_atp_ticket_t *ticket);
+static void ngx_atp_media_replied(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_media_begin(ngx_atp_loader_t *loader,
-    ngx_atp_json_t *item, ngx_pool_t *pool);
-static ngx_int_t ngx_atp_media_add(ngx_atp_query_t *query, ngx_str_t *piece);
+    ngx_atp_shown_file_t *file);
+static ngx_int_t ngx_atp_media_add(ngx_atp_query_t *query,
+    ngx_atp_shown_file_t *file, ngx_str_t *piece);
+static ngx_int_t ngx_atp_media_show(ngx_atp_query_t *query,
+    ngx_atp_shown_file_t *file);
+static void ngx_atp_media_drop(ngx_atp_shown_file_t *file);
 static int64_t ngx_atp_media_tokens(ngx_atp_query_t *query,
     int64_t bytes_per_token);
+
+
+#define ngx_atp_media_file(loader, n)                                         \
+    ((ngx_atp_shown_file_t *) (loader)->files.elts + (n))
 
 
 ngx_int_t
@@ -108,29 +121,36 @@ ngx_atp_media_write(ngx_atp_buf_t *out, const ngx_atp_id_t *chat,
 }
 
 
-ngx_int_t
-ngx_atp_media_load(ngx_atp_query_t *query)
+ssize_t
+ngx_atp_media_size(ngx_atp_query_t *query)
 {
-    ngx_atp_loader_t      *loader;
+    size_t                 size;
+    ngx_uint_t             i;
     ngx_atp_shown_file_t  *file;
 
     if (query->loader == NULL && ngx_atp_media_choose_all(query) != NGX_OK) {
-        ngx_atp_turn_break(query->agent->turn);
         return NGX_ERROR;
     }
 
-    loader = query->loader;
+    size = 0;
 
-    if (loader == NULL || loader->current == loader->files.nelts) {
-        return NGX_OK;
+    for (i = 0; query->loader && i < query->loader->files.nelts; i++) {
+        file = ngx_atp_media_file(query->loader, i);
+        size += ngx_atp_media_content_size(file->item);
     }
 
-    file = (ngx_atp_shown_file_t *) loader->files.elts + loader->current;
+    return size;
+}
 
-    ngx_atp_file_read(loader->op, &file->shelf,
-                      ngx_atp_json_text(file->item, "id"), loader->offset);
 
-    return NGX_AGAIN;
+static size_t
+ngx_atp_media_content_size(ngx_atp_json_t *item)
+{
+    if (ngx_atp_json_string(item, "charset")) {
+        return ngx_atp_json_integer(item, "text_size", 0);
+    }
+
+    return ngx_base64_encoded_length(ngx_atp_json_integer(item, "size", 0));
 }
 
 
@@ -233,9 +253,13 @@ ngx_atp_media_create_loader(ngx_atp_query_t *query)
     query->prompt.media = ngx_array_create(query->pool, NGX_ATP_MAX_MEDIA_FILES,
                                            sizeof(ngx_atp_media_t));
 
-    loader->op = ngx_atp_op_create(query->pool, ngx_atp_media_on_piece, query);
+    loader->op = ngx_atp_op_create(query->pool, ngx_atp_media_replied, query);
+    loader->read = ngx_atp_ticket_create(query->pool, NGX_ATP_REDIS_READS,
+                                         ngx_atp_media_read, loader);
 
-    if (query->prompt.media == NULL || loader->op == NULL) {
+    if (query->prompt.media == NULL || loader->op == NULL
+        || loader->read == NULL)
+    {
         return NGX_ERROR;
     }
 
@@ -261,32 +285,125 @@ ngx_atp_media_just_sent(ngx_atp_turn_t *turn, const ngx_str_t *id)
 }
 
 
-static void
-ngx_atp_media_on_piece(ngx_atp_op_t *op)
+ngx_int_t
+ngx_atp_media_load(ngx_atp_query_t *query)
 {
-    ngx_int_t         rc;
-    ngx_atp_query_t  *query;
+    off_t                  left;
+    ngx_str_t             *id;
+    ngx_atp_turn_t        *turn;
+    ngx_atp_loader_t      *loader;
+    ngx_atp_shown_file_t  *file;
+
+    loader = query->loader;
+    turn = query->agent->turn;
+
+    if (loader == NULL) {
+        return NGX_OK;
+    }
+
+    if (loader->current == 0) {
+        query->prompt.media->nelts = 0;
+    }
+
+    while (loader->current < loader->files.nelts
+           && ngx_atp_media_file(loader, loader->current)->withheld)
+    {
+        loader->current++;
+    }
+
+    if (loader->current == loader->files.nelts) {
+        return NGX_OK;
+    }
+
+    file = ngx_atp_media_file(loader, loader->current);
+    file->media = NULL;
+
+    id = ngx_atp_json_text(file->item, "id");
+
+    if (file->content == NULL) {
+        file->content = ngx_atp_content_find(turn, &file->shelf.chat, id);
+    }
+
+    /* kept from an earlier step, but it may have been deleted since */
+
+    if (file->content && loader->offset == 0) {
+        ngx_atp_file_exists(loader->op, &file->shelf, id);
+        return NGX_AGAIN;
+    }
+
+    left = ngx_atp_json_integer(file->item, "size", 0) - loader->offset;
+
+    if (ngx_atp_account_take(loader->read, &turn->caller.user_id,
+                             ngx_min(left, NGX_ATP_PIECE))
+        == NGX_OK)
+    {
+        ngx_atp_media_read(loader->read);
+    }
+
+    return NGX_AGAIN;
+}
+
+
+static void
+ngx_atp_media_read(ngx_atp_ticket_t *ticket)
+{
+    ngx_atp_loader_t      *loader;
+    ngx_atp_shown_file_t  *file;
+
+    loader = ticket->data;
+    file = ngx_atp_media_file(loader, loader->current);
+
+    ngx_atp_file_read(loader->op, &file->shelf,
+                      ngx_atp_json_text(file->item, "id"), loader->offset);
+}
+
+
+static void
+ngx_atp_media_replied(ngx_atp_op_t *op)
+{
+    ngx_int_t              rc;
+    ngx_atp_query_t       *query;
+    ngx_atp_loader_t      *loader;
+    ngx_atp_shown_file_t  *file;
 
     query = op->data;
+    loader = query->loader;
+    file = ngx_atp_media_file(loader, loader->current);
+
+    ngx_atp_account_release(loader->read);
 
     if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
         ngx_add_timer(&query->timer, NGX_ATP_MEDIA_PAUSE);
         return;
     }
 
-    /* a file that is gone is left out, and so is mentioned by name */
+    if (op->status != NGX_ATP_STORE_OK) {
+        rc = NGX_DECLINED;
 
-    rc = op->status == NGX_ATP_STORE_OK
-         ? ngx_atp_media_add(query, ngx_atp_op_value(op, 0)) : NGX_DECLINED;
+    } else if (op->nvalues == 0) {
+
+        /* the file whose content was kept still exists */
+
+        rc = ngx_atp_media_show(query, file);
+
+    } else {
+        rc = ngx_atp_media_add(query, file, ngx_atp_op_value(op, 0));
+    }
 
     if (rc == NGX_ERROR) {
         ngx_atp_turn_break(query->agent->turn);
         return;
     }
 
+    /* a file that is gone is left out, and so is mentioned by name */
+
+    if (rc == NGX_DECLINED) {
+        ngx_atp_media_drop(file);
+    }
+
     if (rc != NGX_AGAIN) {
-        query->loader->current++;
-        query->loader->offset = 0;
+        loader->current++;
+        loader->offset = 0;
     }
 
     if (ngx_atp_media_load(query) == NGX_OK) {
@@ -295,66 +412,65 @@ ngx_atp_media_on_piece(ngx_atp_op_t *op)
 }
 
 
-/* the whole size is taken at once, since growing would copy megabytes */
-
 static ngx_int_t
-ngx_atp_media_begin(ngx_atp_loader_t *loader, ngx_atp_json_t *item,
-    ngx_pool_t *pool)
+ngx_atp_media_begin(ngx_atp_loader_t *loader, ngx_atp_shown_file_t *file)
 {
     size_t      size;
     ngx_str_t  *charset;
 
-    charset = ngx_atp_json_string(item, "charset");
+    size = ngx_atp_media_content_size(file->item);
 
-    size = charset
-           ? ngx_atp_json_integer(item, "text_size", 0)
-           : ngx_base64_encoded_length(ngx_atp_json_integer(item, "size", 0));
+    file->content = ngx_atp_content_create(size);
+    if (file->content == NULL) {
+        return NGX_ERROR;
+    }
 
-    ngx_atp_buf_init(&loader->content, pool, size);
+    charset = ngx_atp_json_string(file->item, "charset");
 
-    (void) ngx_atp_buf_extend(&loader->content, size);
-    loader->content.str.len = 0;
+    if (charset == NULL) {
+        loader->charset = NULL;
+        return NGX_OK;
+    }
 
-    loader->charset = charset ? ngx_atp_charset_create(pool, charset) : NULL;
+    loader->charset = ngx_atp_charset_create(loader->op->pool, charset);
 
-    return (loader->content.failed || (charset && loader->charset == NULL))
-           ? NGX_ERROR : NGX_OK;
+    return loader->charset ? NGX_OK : NGX_ERROR;
 }
 
 
 /* NGX_AGAIN: more is to come; NGX_DECLINED: the file cannot be shown */
 
 static ngx_int_t
-ngx_atp_media_add(ngx_atp_query_t *query, ngx_str_t *piece)
+ngx_atp_media_add(ngx_atp_query_t *query, ngx_atp_shown_file_t *file,
+    ngx_str_t *piece)
 {
-    ngx_int_t              rc;
-    ngx_str_t              base64;
-    ngx_flag_t             last;
-    ngx_atp_loader_t      *loader;
-    ngx_atp_shown_file_t  *file;
+    ngx_int_t          rc;
+    ngx_str_t          base64;
+    ngx_flag_t         last;
+    ngx_atp_buf_t     *bytes;
+    ngx_atp_loader_t  *loader;
 
     loader = query->loader;
-    file = (ngx_atp_shown_file_t *) loader->files.elts + loader->current;
 
-    if (loader->offset == 0
-        && ngx_atp_media_begin(loader, file->item, query->pool) != NGX_OK)
-    {
+    if (loader->offset == 0 && ngx_atp_media_begin(loader, file) != NGX_OK) {
         return NGX_ERROR;
     }
+
+    bytes = &file->content->bytes;
 
     loader->offset += piece->len;
     last = loader->offset >= ngx_atp_json_integer(file->item, "size", 0);
 
     if (loader->charset) {
         rc = ngx_atp_charset_feed(loader->charset, piece->data, piece->len,
-                                  &loader->content);
+                                  bytes);
 
         if (rc == NGX_OK && last) {
-            rc = ngx_atp_charset_finish(loader->charset, &loader->content);
+            rc = ngx_atp_charset_finish(loader->charset, bytes);
         }
 
     } else {
-        base64.data = ngx_atp_buf_extend(&loader->content,
+        base64.data = ngx_atp_buf_extend(bytes,
                                          ngx_base64_encoded_length(piece->len));
         rc = base64.data ? NGX_OK : NGX_DECLINED;
 
@@ -363,20 +479,65 @@ ngx_atp_media_add(ngx_atp_query_t *query, ngx_str_t *piece)
         }
     }
 
-    if (rc != NGX_OK || !last) {
-        return rc == NGX_OK ? NGX_AGAIN : NGX_DECLINED;
+    if (rc != NGX_OK) {
+        return NGX_DECLINED;
     }
 
+    if (!last) {
+        return NGX_AGAIN;
+    }
+
+    ngx_atp_content_keep(file->content, query->agent->turn, &file->shelf.chat,
+                         ngx_atp_json_text(file->item, "id"));
+
+    return ngx_atp_media_show(query, file);
+}
+
+
+static ngx_int_t
+ngx_atp_media_show(ngx_atp_query_t *query, ngx_atp_shown_file_t *file)
+{
     file->media = ngx_array_push(query->prompt.media);
     if (file->media == NULL) {
         return NGX_ERROR;
     }
 
     file->media->id = *ngx_atp_json_text(file->item, "id");
-    file->media->content = loader->content.str;
-    file->media->text = loader->charset != NULL;
+    file->media->content = file->content->bytes.str;
+    file->media->text = ngx_atp_json_string(file->item, "charset") != NULL;
 
     return NGX_OK;
+}
+
+
+void
+ngx_atp_media_unload(ngx_atp_query_t *query)
+{
+    ngx_uint_t         i;
+    ngx_atp_loader_t  *loader;
+
+    loader = query->loader;
+
+    if (loader == NULL) {
+        return;
+    }
+
+    for (i = 0; i < loader->files.nelts; i++) {
+        ngx_atp_media_drop(ngx_atp_media_file(loader, i));
+    }
+
+    loader->current = 0;
+    loader->offset = 0;
+}
+
+
+static void
+ngx_atp_media_drop(ngx_atp_shown_file_t *file)
+{
+    if (file->content) {
+        ngx_atp_content_release(file->content);
+        file->content = NULL;
+    }
 }
 
 
@@ -406,7 +567,7 @@ ngx_atp_media_tokens(ngx_atp_query_t *query, int64_t bytes_per_token)
     tokens = query->estimate;
 
     for (i = 0; query->loader && i < query->loader->files.nelts; i++) {
-        file = (ngx_atp_shown_file_t *) query->loader->files.elts + i;
+        file = ngx_atp_media_file(query->loader, i);
 
         if (file->media && !file->counted
             && ngx_atp_text_is(ngx_atp_json_text(file->item, "media_type"),
@@ -461,8 +622,8 @@ ngx_atp_media_withhold(ngx_atp_query_t *query)
         if (files[i].media && files[i].origin == blamed) {
             ngx_atp_json_write(record, "%,%Q", &files[i].media->id);
 
-            files[i].media->id.len = 0;
             files[i].media = NULL;
+            files[i].withheld = 1;
         }
     }
 

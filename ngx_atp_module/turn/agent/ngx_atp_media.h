@@ -34,12 +34,17 @@ ngx_int_t ngx_atp_media_fit(ngx_atp_media_load_t *load,
 void ngx_atp_media_write(ngx_atp_buf_t *out, const ngx_atp_id_t *chat,
     const ngx_atp_json_t *record);
 
+/* chooses the latest files that fit; returns their memory, or NGX_ERROR */
+ssize_t ngx_atp_media_size(ngx_atp_query_t *query);
+
 /*
- * Fills "query->prompt.media" with the latest files that fit, in the query's
- * pool.  Unless it returns NGX_OK, the query's timer says when to call it
- * again, or else the turn is broken.
+ * Fills "query->prompt.media" with those files.  Unless it returns NGX_OK, the
+ * query's timer says when to call it again, or else the turn is broken.
  */
 ngx_int_t ngx_atp_media_load(ngx_atp_query_t *query);
+
+/* lets go of their content, until the next load */
+void ngx_atp_media_unload(ngx_atp_query_t *query);
 
 /*
  * Once loaded: the query's estimate with the PDFs that no provider has counted

@@ -23,6 +23,8 @@ static ngx_flag_t ngx_atp_query_may_fall_back(ngx_atp_agent_t *agent);
 static ngx_uint_t ngx_atp_query_next_number(ngx_atp_turn_t *turn);
 static void ngx_atp_query_timer(ngx_event_t *ev);
 static void ngx_atp_query_reserve(ngx_atp_query_t *query);
+static ngx_int_t ngx_atp_query_take_room(ngx_atp_query_t *query);
+static void ngx_atp_query_room_granted(ngx_atp_ticket_t *ticket);
 static void ngx_atp_query_reserved(ngx_atp_op_t *op);
 static void ngx_atp_query_send(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_query_prepare(ngx_atp_query_t *query);
@@ -41,6 +43,7 @@ static void ngx_atp_query_recover(ngx_atp_query_t *query);
 static ngx_flag_t ngx_atp_query_mend(ngx_atp_query_t *query);
 static void ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
     ngx_msec_t pause);
+static void ngx_atp_query_free_body(ngx_atp_query_t *query);
 static void ngx_atp_query_end_attempt(ngx_atp_query_t *query);
 
 
@@ -102,6 +105,11 @@ ngx_atp_query_create(ngx_atp_agent_t *agent, ngx_atp_model_conf_t *model,
     query->timer.handler = ngx_atp_query_timer;
     query->timer.data = query;
     query->timer.log = ngx_cycle->log;
+
+    ngx_atp_ticket_init(&query->connection, NGX_ATP_OUTBOUND,
+                        ngx_atp_query_room_granted, query);
+    ngx_atp_ticket_init(&query->memory, NGX_ATP_BODY_MEMORY,
+                        ngx_atp_query_room_granted, query);
 
     ngx_queue_insert_tail(&agent->turn->queries, &query->queue);
 
@@ -184,7 +192,10 @@ ngx_atp_query_reserve(ngx_atp_query_t *query)
 {
     ngx_atp_turn_t  *turn = query->agent->turn;
 
-    if (turn->broken || ngx_atp_media_load(query) != NGX_OK) {
+    if (turn->broken
+        || ngx_atp_query_take_room(query) != NGX_OK
+        || ngx_atp_media_load(query) != NGX_OK)
+    {
         return;
     }
 
@@ -203,6 +214,64 @@ ngx_atp_query_reserve(ngx_atp_query_t *query)
     }
 
     ngx_atp_hold_ask(query);
+}
+
+
+/* always in this order, so that no two queries wait for each other */
+
+static ngx_int_t
+ngx_atp_query_take_room(ngx_atp_query_t *query)
+{
+    size_t           text;
+    ssize_t          files;
+    ngx_int_t        rc;
+    ngx_atp_turn_t  *turn;
+
+    if (query->memory.held) {
+        return NGX_OK;
+    }
+
+    turn = query->agent->turn;
+
+    files = ngx_atp_media_size(query);
+
+    if (files == NGX_ERROR) {
+        ngx_atp_turn_break(turn);
+        return NGX_ERROR;
+    }
+
+    /* a buffer may be twice as large as its content */
+
+    text = 2 * NGX_ATP_BYTES_PER_TOKEN * query->estimate;
+
+    rc = NGX_OK;
+
+    if (!query->connection.held) {
+        rc = ngx_atp_account_take(&query->connection, &turn->caller.user_id, 1);
+    }
+
+    if (rc == NGX_OK) {
+        rc = ngx_atp_account_take(&query->memory, &turn->caller.user_id,
+                                  text + files);
+    }
+
+    /* the next advance stops the turn's running time */
+
+    if (rc == NGX_AGAIN) {
+        ngx_atp_turn_changed(turn);
+    }
+
+    return rc;
+}
+
+
+static void
+ngx_atp_query_room_granted(ngx_atp_ticket_t *ticket)
+{
+    ngx_atp_query_t  *query = ticket->data;
+
+    ngx_atp_turn_changed(query->agent->turn);
+    ngx_atp_query_reserve(query);
 }
 
 
@@ -303,8 +372,12 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     attempt->answer.on_reasoning = ngx_atp_query_on_reasoning;
     attempt->answer.data = attempt;
 
-    if (ngx_atp_model_request(pool, &attempt->dialect, &query->prompt, &request)
-        != NGX_OK)
+    attempt->body_pool = ngx_create_pool(4096, ngx_cycle->log);
+
+    if (attempt->body_pool == NULL
+        || ngx_atp_model_request(attempt->body_pool, &attempt->dialect,
+                                 &query->prompt, &request)
+           != NGX_OK)
     {
         return NGX_ERROR;
     }
@@ -320,6 +393,7 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     http->headers = request.headers;
     http->body = request.body;
     http->avoid_peers = &query->failed_peers;
+    http->take = NGX_ATP_TAKE_NONE;
     http->on_head = ngx_atp_query_on_head;
     http->on_data = ngx_atp_query_on_early_data;
     http->on_done = ngx_atp_query_on_done;
@@ -333,6 +407,10 @@ static ngx_int_t
 ngx_atp_query_on_head(ngx_atp_http_t *http)
 {
     ngx_atp_query_t  *query = http->data;
+
+    if (ngx_atp_http_body_sent(http)) {
+        ngx_atp_query_free_body(query);
+    }
 
     return ngx_atp_answer_begin(&query->attempt->answer, http->status,
                                 ngx_atp_http_header(http, "content-type"));
@@ -639,8 +717,28 @@ ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
 
 
 static void
+ngx_atp_query_free_body(ngx_atp_query_t *query)
+{
+    if (query->attempt && query->attempt->body_pool) {
+        ngx_destroy_pool(query->attempt->body_pool);
+        query->attempt->body_pool = NULL;
+    }
+
+    ngx_atp_media_unload(query);
+    ngx_atp_account_release(&query->memory);
+}
+
+
+static void
 ngx_atp_query_end_attempt(ngx_atp_query_t *query)
 {
+    if (query->attempt) {
+        ngx_atp_http_abort(&query->attempt->http);
+    }
+
+    ngx_atp_query_free_body(query);
+    ngx_atp_account_release(&query->connection);
+
     if (query->attempt == NULL) {
         return;
     }

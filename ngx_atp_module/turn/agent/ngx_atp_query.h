@@ -12,6 +12,7 @@
 #define _NGX_ATP_QUERY_H_INCLUDED_
 
 
+#include "net/ngx_atp_account.h"
 #include "turn/agent/ngx_atp_deltas.h"
 
 
@@ -20,6 +21,7 @@ typedef void (*ngx_atp_query_handler_pt)(ngx_atp_query_t *query);
 
 typedef struct {
     ngx_pool_t                *pool;
+    ngx_pool_t                *body_pool; /* NULL once the body is sent */
     ngx_atp_dialect_t          dialect;   /* the model's, with a budget's cap */
     ngx_atp_http_t             http;
     ngx_atp_answer_t           answer;
@@ -52,10 +54,17 @@ struct ngx_atp_query_s {
     ngx_atp_failure_e          earlier;   /* of the models before it */
     ngx_array_t                failed_peers;
     struct ngx_atp_loader_s   *loader;    /* of the prompt's files */
+    ngx_atp_ticket_t           connection;
+    ngx_atp_ticket_t           memory;    /* of the attempt's body */
     ngx_atp_op_t              *op;
     ngx_event_t                timer;
     ngx_queue_t                queue;
 };
+
+
+/* whether it waits for room in the worker's account */
+#define ngx_atp_query_waiting(query)                                          \
+    ((query)->connection.wanted || (query)->memory.wanted)
 
 
 /* the model of that name, or the one that the turn has fallen back to */

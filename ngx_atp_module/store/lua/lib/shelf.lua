@@ -102,6 +102,10 @@ function actions.read(id, offset)
     return piece and {'ok', piece} or {'missing'}
 end
 
+function actions.exists(id)
+    return {on('HEXISTS', 'pieces', id .. ' 0') == 1 and 'ok' or 'missing'}
+end
+
 function actions.find(name, with_piece)
     local file, record = find(name)
     if not file then
