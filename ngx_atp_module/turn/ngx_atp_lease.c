@@ -7,6 +7,7 @@
 #include "turn/admission/ngx_atp_slot.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_query.h"
+#include "turn/ngx_atp_claim.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_telemetry.h"
@@ -21,6 +22,7 @@
 
 
 static ngx_atp_turn_t *ngx_atp_lease_find(const ngx_atp_id_t *chat);
+static ngx_int_t ngx_atp_lease_seek(const ngx_atp_id_t *chat, ngx_flag_t news);
 static ngx_atp_turn_t *ngx_atp_lease_create(const ngx_atp_id_t *chat);
 static void ngx_atp_lease_event(ngx_atp_turn_t *turn, ngx_event_t *ev,
     ngx_event_handler_pt handler);
@@ -55,10 +57,9 @@ ngx_atp_lease_init_worker(ngx_cycle_t *cycle)
     ngx_rbtree_init(&ngx_atp_turns, &ngx_atp_turns_sentinel,
                     ngx_str_rbtree_insert_value);
 
-    ngx_atp_drain_timer.handler = ngx_atp_lease_drain_over;
-    ngx_atp_drain_timer.data = cycle;
-    ngx_atp_drain_timer.log = cycle->log;
-    ngx_atp_drain_timer.cancelable = 1;
+    ngx_atp_event_init(&ngx_atp_drain_timer, ngx_atp_lease_drain_over, NULL);
+
+    ngx_atp_claim_init_worker();
 }
 
 
@@ -77,7 +78,7 @@ ngx_atp_lease_wake(const ngx_atp_id_t *chat)
 {
     ngx_atp_lease_notice(chat);
 
-    if (ngx_atp_lease_claim(chat) != NGX_OK) {
+    if (ngx_atp_lease_seek(chat, 1) != NGX_OK) {
         ngx_atp_turn_offer(chat);
     }
 }
@@ -100,23 +101,37 @@ ngx_atp_lease_notice(const ngx_atp_id_t *chat)
 ngx_int_t
 ngx_atp_lease_claim(const ngx_atp_id_t *chat)
 {
+    return ngx_atp_lease_seek(chat, 0);
+}
+
+
+static ngx_int_t
+ngx_atp_lease_seek(const ngx_atp_id_t *chat, ngx_flag_t news)
+{
     ngx_atp_turn_t  *turn;
 
     turn = ngx_atp_lease_find(chat);
 
-    /* Redis may already be past what is still in this worker's memory */
-
-    if (turn) {
-        turn->claim_again |= turn->leaving || turn->root == NULL;
-        return NGX_OK;
+    if (turn == NULL) {
+        return ngx_exiting ? NGX_DECLINED : ngx_atp_claim_start(chat, news);
     }
 
-    /* the last eighth of the connections is left to the other sites */
+    /* a claim or a release is in flight, and may be about an earlier turn */
 
-    if (ngx_exiting
-        || ngx_cycle->free_connection_n + ngx_cycle->reusable_connections_n
-           < ngx_cycle->connection_n / 8)
-    {
+    if (turn->leaving || !turn->claimed) {
+        turn->claim_again = 1;
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_atp_lease_take(const ngx_atp_id_t *chat, const ngx_str_t *user, size_t size)
+{
+    ngx_atp_turn_t  *turn;
+
+    if (ngx_exiting || ngx_atp_lease_find(chat)) {
         return NGX_DECLINED;
     }
 
@@ -125,9 +140,14 @@ ngx_atp_lease_claim(const ngx_atp_id_t *chat)
         return NGX_ERROR;
     }
 
+    if (ngx_atp_claim_hold(turn, user, size) != NGX_OK) {
+        ngx_atp_lease_drop(turn);
+        return NGX_ERROR;
+    }
+
     turn->renewed = ngx_current_msec;
 
-    ngx_atp_turn_claim(turn->renewal, &turn->lease);
+    ngx_atp_turn_claim(turn->renewal, &turn->lease, size);
 
     return NGX_OK;
 }
@@ -218,6 +238,10 @@ ngx_atp_lease_claimed(ngx_atp_op_t *op)
 {
     ngx_atp_turn_t  *turn = op->data;
 
+    if (op->status == NGX_ATP_STORE_FULL) {
+        ngx_atp_claim_measure(&turn->lease.chat);
+    }
+
     if (op->status != NGX_ATP_STORE_OK) {
         ngx_atp_lease_refused(turn, op);
         return;
@@ -226,6 +250,7 @@ ngx_atp_lease_claimed(ngx_atp_op_t *op)
     op->handler = ngx_atp_lease_renewed;
     ngx_atp_gauges->turns++;
 
+    turn->claimed = 1;
     turn->claim_again = 0;
 
     /* this timer is also what keeps a worker that is told to exit */
@@ -236,6 +261,8 @@ ngx_atp_lease_claimed(ngx_atp_op_t *op)
         ngx_atp_turn_break(turn);
         return;
     }
+
+    ngx_atp_claim_settle(turn, ngx_atp_op_text(op, NGX_ATP_CLAIM_TERMS).len);
 
     ngx_atp_turn_changed(turn);
 
@@ -354,6 +381,8 @@ ngx_atp_lease_run(ngx_event_t *ev)
 
     while (turn->changed && !turn->leaving && !turn->broken) {
         turn->changed = 0;
+
+        ngx_atp_claim_recount(turn);
         ngx_atp_turn_advance(turn);
     }
 
@@ -593,25 +622,16 @@ ngx_atp_lease_drop(ngx_atp_turn_t *turn)
     ngx_atp_id_t  chat;
 
     turn->dropped = 1;
-    ngx_atp_gauges->turns -= turn->renewal->handler == ngx_atp_lease_renewed;
+
+    if (turn->claimed) {
+        ngx_atp_gauges->turns--;
+    }
 
     ngx_atp_turn_interrupt(turn, 1);
 
-    if (turn->heartbeat.timer_set) {
-        ngx_del_timer(&turn->heartbeat);
-    }
-
-    if (turn->alarm.timer_set) {
-        ngx_del_timer(&turn->alarm);
-    }
-
-    if (turn->wake.timer_set) {
-        ngx_del_timer(&turn->wake);
-    }
-
-    if (turn->wake.posted) {
-        ngx_delete_posted_event(&turn->wake);
-    }
+    ngx_atp_event_cancel(&turn->heartbeat);
+    ngx_atp_event_cancel(&turn->alarm);
+    ngx_atp_event_cancel(&turn->wake);
 
     chat = turn->lease.chat;
     claim_again = turn->claim_again && !ngx_terminate && !ngx_quit;

@@ -23,8 +23,12 @@ void ngx_atp_lease_drain(ngx_msec_t time);
 
 void ngx_atp_lease_exit_worker(void);
 
-/* NGX_DECLINED: this worker is leaving or short of connections */
+/* now, or once there is room; NGX_DECLINED: this worker is leaving */
 ngx_int_t ngx_atp_lease_claim(const ngx_atp_id_t *chat);
+
+/* the claim itself, with room taken for that user and for "size" in Redis */
+ngx_int_t ngx_atp_lease_take(const ngx_atp_id_t *chat, const ngx_str_t *user,
+    size_t size);
 
 /* the chat's turn has news: whoever holds it reads them, or someone claims */
 void ngx_atp_lease_wake(const ngx_atp_id_t *chat);

@@ -5,6 +5,7 @@
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_query.h"
 #include "turn/call/ngx_atp_call.h"
+#include "turn/ngx_atp_claim.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_title.h"
@@ -199,7 +200,7 @@ ngx_atp_turn_release(ngx_atp_turn_t *turn, int64_t delay)
 ngx_flag_t
 ngx_atp_turn_may_work(ngx_atp_turn_t *turn)
 {
-    if (ngx_exiting) {
+    if (ngx_exiting || ngx_atp_claim_outgrown(turn)) {
         turn->deferred = 1;
         return 0;
     }

@@ -37,7 +37,7 @@ typedef struct ngx_atp_call_s   ngx_atp_call_t;
 typedef struct ngx_atp_query_s  ngx_atp_query_t;
 
 typedef struct ngx_atp_artifacts_s  ngx_atp_artifacts_t;
-typedef struct ngx_atp_room_s       ngx_atp_room_t;
+typedef struct ngx_atp_turn_room_s  ngx_atp_turn_room_t;
 
 
 typedef struct {
@@ -197,7 +197,7 @@ struct ngx_atp_turn_s {
 
     ngx_atp_turn_state_t   state;
 
-    ngx_atp_room_t        *room;          /* in the worker's account */
+    ngx_atp_turn_room_t   *room;          /* in the worker's account */
 
     ngx_atp_lease_t        lease;
     ngx_msec_t             renewed;       /* when the request went out */

@@ -10,6 +10,7 @@
 
 ngx_atp_script(turn_check, NGX_ATP_LUA_TURN_CHECK);
 ngx_atp_script(turn_accept, NGX_ATP_LUA_TURN_ACCEPT);
+ngx_atp_script(turn_measure, NGX_ATP_LUA_TURN_MEASURE);
 ngx_atp_script(turn_claim, NGX_ATP_LUA_TURN_CLAIM);
 ngx_atp_script(turn_offer, NGX_ATP_LUA_TURN_OFFER);
 ngx_atp_script(turn_renew, NGX_ATP_LUA_TURN_RENEW);
@@ -44,11 +45,21 @@ ngx_atp_turn_accept(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn)
 
 
 void
-ngx_atp_turn_claim(ngx_atp_op_t *op, const ngx_atp_lease_t *lease)
+ngx_atp_turn_measure(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
+    ngx_msec_t postpone)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_turn_measure, ngx_atp_chat_key(chat),
+                       NGX_ATP_SCRIPT_RESEND, "L", (int64_t) postpone);
+}
+
+
+void
+ngx_atp_turn_claim(ngx_atp_op_t *op, const ngx_atp_lease_t *lease, size_t size)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_turn_claim,
                        ngx_atp_chat_key(&lease->chat), NGX_ATP_SCRIPT_RESEND,
-                       "IL", &lease->token, (int64_t) lease->time);
+                       "ILL", &lease->token, (int64_t) lease->time,
+                       (int64_t) size);
 }
 
 

@@ -51,6 +51,14 @@ enum {
 };
 
 
+/* the values of ngx_atp_turn_measure() */
+enum {
+    NGX_ATP_MEASURE_USER = 0,
+    NGX_ATP_MEASURE_SIZE,
+    NGX_ATP_MEASURE_CANCELLED
+};
+
+
 /* the values of ngx_atp_turn_claim() */
 enum {
     NGX_ATP_CLAIM_RECORD = 0,
@@ -72,7 +80,13 @@ void ngx_atp_turn_check(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn);
 /* OK or REPEATED give the turn's id and the seq of its first event */
 void ngx_atp_turn_accept(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn);
 
-void ngx_atp_turn_claim(ngx_atp_op_t *op, const ngx_atp_lease_t *lease);
+/* BUSY if a worker has it; otherwise it is next due after "postpone" */
+void ngx_atp_turn_measure(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
+    ngx_msec_t postpone);
+
+/* FULL if the turn is larger than "size" */
+void ngx_atp_turn_claim(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
+    size_t size);
 void ngx_atp_turn_offer(const ngx_atp_id_t *chat);
 
 /* gives the unread entries of the inbox */

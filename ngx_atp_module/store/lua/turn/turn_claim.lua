@@ -2,9 +2,10 @@
 -- include clock
 -- include chat
 -- include open
+-- include turn_size
 -- include overdraw
 
-local token, lease_time = unpack(ARGV)
+local token, lease_time, room = unpack(ARGV)
 local time, work = now(), 't:' .. chat_id
 
 overdraw()
@@ -30,10 +31,15 @@ local orphaned = tonumber(meta.orphaned or 0)
 
 local takeover = meta.lease and meta.lease ~= token
 
+if takeover and tonumber(meta.expires) > time then
+    return {'busy'}
+end
+
+if turn_size() > tonumber(room) then
+    return {'full'}
+end
+
 if takeover then
-    if tonumber(meta.expires) > time then
-        return {'busy'}
-    end
     orphaned = orphaned + 1
     redis.call('HSET', chat, 'orphaned', orphaned, 'orphan', meta.lease)
 end

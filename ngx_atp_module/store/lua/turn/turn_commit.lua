@@ -88,6 +88,7 @@ for i = 1, #kinds do
 
     elseif kind == 'j' then
         push('journal', value)
+        redis.call('HINCRBY', chat, 'journal_bytes', #value)
 
     elseif kind == 'p' then
         redis.call('HDEL', chat, 'orphaned', 'orphan', 'declined')
@@ -160,7 +161,8 @@ for i = 1, #kinds do
         redis.call('UNLINK', chat .. ':journal', chat .. ':inbox',
                    chat .. ':requests')
         redis.call('HDEL', chat, 'turn', 'lease', 'expires', 'journal', 'inbox',
-                   'orphaned', 'orphan', 'declined', 'ran', 'asked')
+                   'orphaned', 'orphan', 'declined', 'ran', 'asked',
+                   'journal_bytes')
         redis.call('ZREM', due, 't:' .. chat_id)
         idle_from_now(redis.call('HGET', chat, 'ttl'))
     end

@@ -1,0 +1,311 @@
+"""More work than a worker has room for. The limits are scaled down, not the ratios."""
+
+import contextlib
+import http.client
+import os
+import threading
+import time
+from collections import Counter
+
+import pytest
+
+from harness import wait_until
+from harness.files import LARGE_BODIES, MIB, PNG, attach, encoded, send_with
+from harness.mcp import McpServer, mcp_config, use
+from harness.nginx import NO_QUARANTINE
+from harness.process import resident_bytes
+from harness.teams import member, task, team_config
+from scripted_model import Call, Gate, Status
+
+PAGES = "location = /metrics { atp_metrics; } location = /site { return 200; }"
+
+# Debian's 768 connections and 1,024 descriptors, scaled down
+SMALL = {"connections": 96, "main": "worker_rlimit_nofile 128;", "server": PAGES}
+
+
+def account(node, gauge, resource):
+    name = f'atp_account_{gauge}{{resource="{resource}"}} '
+    (line,) = [line for line in node.get("/metrics").text.splitlines() if line.startswith(name)]
+    return int(line.removeprefix(name))
+
+
+def wait_idle(node):
+    for resource in "turns", "outbound_connections", "turn_bytes", "model_request_bytes":
+        wait_until(lambda r=resource: account(node, "used", r) == 0, f"no {resource} in use")
+
+
+@contextlib.contextmanager
+def visitor(node):
+    """Someone who keeps coming to another site of the same nginx, and is never refused."""
+    answers, done = [], threading.Event()
+
+    def visit():
+        for _ in range(2000):
+            connection = http.client.HTTPConnection(node.address, timeout=20)
+            try:
+                connection.request("GET", "/site")
+                answers.append(connection.getresponse().status)
+            except OSError as error:
+                answers.append(repr(error))
+            connection.close()
+            if done.wait(0.03):
+                return
+
+    thread = threading.Thread(target=visit)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+    assert set(answers) == {200}
+    assert "are not enough" not in node.log and "Too many open files" not in node.log
+
+
+def flood(node, count, user="alice"):
+    chats = [node.chat(user) for _ in range(count)]
+    return [(chat, chat.send("Greedy")) for chat in chats]
+
+
+def finish(turns, node=None):
+    """Returns the turns, which must all complete."""
+    ended = [(chat.via(node) if node else chat).wait(turn_id) for chat, turn_id in turns]
+    assert {turn.outcome for turn in ended} == {"completed"}
+    return ended
+
+
+def first_token_wait(chat):
+    with chat.stream() as stream:
+        start = time.monotonic()
+        chat.send("Light")
+        return stream.wait("agent.text.delta").at - start
+
+
+def hold_greedy(model):
+    gate = Gate()
+    model.respond(lambda request: ["Hi"] if request.prompt == "Light" else [gate, "Done"])
+    return gate
+
+
+def test_a_flood_of_messages_waits_and_holds_up_nobody_else(nginx, model):
+    node = nginx(**SMALL, model="retry_tries 1;")
+    gate = hold_greedy(model)
+
+    with visitor(node):
+        turns = flood(node, 150)
+        wait_until(lambda: account(node, "waiting", "turns") > 90, "a backlog")
+        assert account(node, "used", "turns") < account(node, "limit", "turns")
+        assert first_token_wait(node.chat("bob")) < 1
+        gate.release()
+        finish(turns)
+
+    assert len(model.requests) == 151
+    wait_idle(node)
+
+
+def test_a_turn_that_waits_for_room_is_cancelled_at_once(nginx, model):
+    node = nginx(**SMALL)
+    hold_greedy(model)
+    chat, turn_id = flood(node, 70)[-1]
+    wait_until(lambda: account(node, "waiting", "turns") > 5, "a backlog")
+
+    chat.cancel()
+
+    assert chat.wait(turn_id).outcome == "cancelled"
+
+
+def test_what_does_not_fit_goes_to_another_node(nginx, model):
+    node, other = nginx(**SMALL), nginx()
+    gate = hold_greedy(model)
+
+    turns = flood(node, 80)
+
+    model.wait(80)
+    assert other.owns(model.requests[-1])
+    gate.release()
+    finish(turns)
+    assert len(model.requests) == 80
+
+
+def test_more_children_than_connections_all_get_their_turn(nginx, model):
+    config = team_config(member("scout"), delegate="scout", model="retry_tries 1;", **SMALL)
+    node = nginx(**config | {"http": config["http"].replace("atp_lease_time 1s;", "")})
+    gate = Gate()
+
+    @model.respond
+    def _(request):
+        if "You are scout" in request.system:
+            return [gate, "Found"]
+        if request.results or request.prompt == "Light":
+            return ["Done"]
+        return [task("scout", str(n)) for n in range(12)]
+
+    with visitor(node):
+        turns = flood(node, 12)
+        wait_until(lambda: account(node, "waiting", "outbound_connections") > 80, "a backlog")
+        assert first_token_wait(node.chat("bob")) < 1
+        gate.release()
+        ended = finish(turns)
+
+    results = [call for turn in ended for call in turn.of("agent.tool.complete")]
+    assert len(results) == 144 and not any(call.data["is_error"] for call in results)
+    assert len(model.requests) == 12 * 14 + 1
+    wait_idle(node)
+
+
+@pytest.mark.parametrize("fault", ["restart", "death"])
+def test_orphaned_turns_spread_over_the_workers(nginx, model, fault):
+    first = nginx(http="atp_lease_time 2s;")
+    gate = hold_greedy(model)
+    turns = flood(first, 100)
+    model.wait(100)
+
+    if fault == "restart":
+        first.stop()
+        node = first.start(**SMALL, workers=4)
+    else:
+        node = nginx(**SMALL, workers=4)
+        first.kill()
+
+    with visitor(node):
+        model.wait(200)
+        owners = Counter(node.owner(request) for request in model.requests[100::5])
+        assert len(owners) >= 3 and max(owners.values()) <= 14
+        gate.release()
+        finish(turns, node)
+
+    assert len(model.requests) == 200
+
+
+def test_a_tools_timeout_does_not_run_while_its_call_waits_for_a_connection(lab, nginx, model):
+    server = McpServer(lab, stateless=True)
+    server.tool("slow", lambda _: time.sleep(0.5) or "finished")
+    node = nginx(**mcp_config(server.url, "timeout 2s;", connections=32))
+
+    results = use(node.chat(), model, *["slow"] * 90)
+
+    assert results == ["finished"] * 90
+    assert len(server.calls) == 90
+
+
+def test_streams_to_tool_servers_leave_connections_for_calls_and_models(lab, nginx, model):
+    server = McpServer(lab)
+
+    def listen(request):
+        if request.verb == "GET":
+            request.stream()
+            request.wait_hang_up()
+
+    server.intercept = listen
+    node = nginx(**mcp_config(server.url, **SMALL))
+    gate = Gate()
+    model.respond(lambda request: ["Done"] if request.results else [gate, Call("echo", {})])
+
+    with visitor(node):
+        turns = flood(node, 45)
+        model.wait(45)
+        gate.release()
+        finish(turns)
+
+    assert len(server.calls) == 45
+    assert sum(request.verb == "GET" for request in server.requests) == 45
+
+
+def image(size):
+    return PNG + os.urandom(size)
+
+
+def test_forks_of_a_large_image_stay_within_the_workers_memory(nginx, model):
+    node = nginx(http="atp_worker_memory 16m;", server=PAGES + LARGE_BODIES, env=NO_QUARANTINE)
+    (worker,) = node.workers
+    chat, picture = node.chat(), image(2 * MIB)
+    chat.wait(send_with(chat, attach(chat, picture, "a.png", "image/png")).json["turn_id"])
+    forks = [node.chat() for _ in range(24)]
+    for fork in forks:
+        chat.post("fork", {"destination_chat_id": fork.id})
+    before = resident_bytes(worker)
+    head, tail = Gate(), Gate()
+    model.respond(lambda r: ["Hi"] if r.prompt == "Light" else [head, "I see", tail, " it"])
+
+    turns = [(fork, fork.send()) for fork in forks]
+
+    wait_until(lambda: account(node, "waiting", "model_request_bytes") >= 18, "a backlog")
+    assert first_token_wait(node.chat("bob")) < 1
+    head.release()
+    model.wait(26)
+    wait_until(lambda: account(node, "used", "model_request_bytes") == 0, "all bodies freed")
+    tail.release()
+    finish(turns)
+
+    assert sum(encoded(picture).encode() in request.raw for request in model.requests) == 25
+    assert node.peak_memory() - before < 16 * MIB
+    wait_until(lambda: resident_bytes(worker) - before < 4 * MIB, "the memory to go back")
+
+
+def test_long_histories_wait_for_memory(nginx, model):
+    node = nginx(http="atp_worker_memory 4m;", server=PAGES)
+    chats = [node.chat() for _ in range(12)]
+    for chat in chats:
+        model.reply("Read.")
+        chat.ask("long " * 40_000)
+    gate = hold_greedy(model)
+
+    turns = [(chat, chat.send()) for chat in chats]
+
+    wait_until(lambda: account(node, "waiting", "turn_bytes") >= 5, "a backlog")
+    assert account(node, "used", "turn_bytes") <= 3 * MIB
+    assert first_token_wait(node.chat("bob")) < 1
+    gate.release()
+    finish(turns)
+    wait_idle(node)
+
+
+def test_turns_that_outgrow_the_memory_take_turns(nginx, model):
+    node = nginx(http="atp_worker_memory 2m;", agent="tools plan;", server=PAGES)
+    first, last = Gate(), Gate()
+    step = [first, "long " * 20_000, Call("plan", {"plan": "Go on."})]
+    model.respond(lambda request: [last, "Done"] if request.results else step)
+    turns = flood(node, 12)
+    model.wait(12)
+
+    first.release()
+
+    wait_until(lambda: account(node, "waiting", "turn_bytes") >= 3, "turns that gave way")
+    last.release()
+    finish(turns)
+    assert len(model.requests) == 24
+
+
+def test_images_are_read_from_redis_once_in_a_turn(nginx, model, redis):
+    chat = nginx(agent="tools plan;", server=LARGE_BODIES).chat()
+    pictures = [image(100_000) for _ in range(10)]
+    ids = [attach(chat, picture, "a.png", "image/png") for picture in pictures]
+    model.reply(Status(503))
+    model.reply(Call("plan", {"plan": "Look."}), times=9)
+
+    def output():
+        info = redis.call("INFO", "stats")
+        return int(info.partition("total_net_output_bytes:")[2].split()[0])
+
+    before = output()
+    assert chat.wait(send_with(chat, *ids).json["turn_id"]).outcome == "completed"
+
+    assert output() - before < 1_500_000
+    assert len(model.requests) == 11
+    assert all(encoded(p).encode() in request.raw for p in pictures for request in model.requests)
+
+
+def test_an_image_that_is_deleted_between_steps_is_not_sent_again(nginx, model):
+    node = nginx(agent="tools plan;")
+    chat, fork = node.chat(), node.chat()
+    chat.wait(send_with(chat, attach(chat, PNG, "a.png", "image/png")).json["turn_id"])
+    chat.post("fork", {"destination_chat_id": fork.id})
+    model.reply(gate := Gate(), Call("plan", {"plan": "Look."}))
+    turn_id = fork.send()
+    gate.wait()
+
+    chat.api.delete(chat.path)
+    gate.release()
+
+    assert fork.wait(turn_id).outcome == "completed"
+    assert [encoded(PNG).encode() in request.raw for request in model.requests[1:]] == [True, False]
