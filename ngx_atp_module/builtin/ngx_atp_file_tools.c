@@ -42,8 +42,9 @@ typedef struct {
 
 static ngx_atp_file_tool_t *ngx_atp_file_tool_begin(ngx_atp_run_t *run,
     ngx_atp_op_handler_pt handler);
+static ngx_str_t ngx_atp_file_tool_trim(ngx_str_t path);
 static ngx_int_t ngx_atp_file_tool_check(ngx_atp_op_t *op);
-static void ngx_atp_file_tool_walk(ngx_atp_file_tool_t *work);
+static void ngx_atp_file_tool_list(ngx_atp_file_tool_t *work);
 static void ngx_atp_file_tool_end(ngx_atp_file_tool_t *work, const char *empty);
 static void ngx_atp_list_start(ngx_atp_run_t *run);
 static void ngx_atp_list_listed(ngx_atp_op_t *op);
@@ -107,7 +108,7 @@ const ngx_atp_builtin_t  ngx_atp_write_tool = {
 };
 
 
-/* NULL once the run has failed */
+/* on failure, it ends the run and returns NULL */
 
 static ngx_atp_file_tool_t *
 ngx_atp_file_tool_begin(ngx_atp_run_t *run, ngx_atp_op_handler_pt handler)
@@ -118,23 +119,7 @@ ngx_atp_file_tool_begin(ngx_atp_run_t *run, ngx_atp_op_handler_pt handler)
     ngx_atp_file_tool_t  *work;
 
     turn = ngx_atp_run_call(run)->agent->turn;
-    path = *ngx_atp_json_text(run->args, "path");
-
-    /* models write "notes/", "./notes" and "." as well */
-
-    if (path.len && path.data[0] == '.'
-        && (path.len == 1 || path.data[1] == '/'))
-    {
-        path.data++;
-        path.len--;
-    }
-
-    if (path.len && path.data[0] == '/') {
-        path.data++;
-        path.len--;
-    }
-
-    path.len -= path.len && path.data[path.len - 1] == '/';
+    path = ngx_atp_file_tool_trim(*ngx_atp_json_text(run->args, "path"));
 
     fault = ngx_atp_path_fault(&path);
 
@@ -165,7 +150,32 @@ ngx_atp_file_tool_begin(ngx_atp_run_t *run, ngx_atp_op_handler_pt handler)
 }
 
 
-/* after anything but NGX_OK the run has failed */
+/* models write "notes/", "./notes" and "." as well as "/notes" */
+
+static ngx_str_t
+ngx_atp_file_tool_trim(ngx_str_t path)
+{
+    if (path.len && path.data[0] == '.'
+        && (path.len == 1 || path.data[1] == '/'))
+    {
+        path.data++;
+        path.len--;
+    }
+
+    if (path.len && path.data[0] == '/') {
+        path.data++;
+        path.len--;
+    }
+
+    if (path.len && path.data[path.len - 1] == '/') {
+        path.len--;
+    }
+
+    return path;
+}
+
+
+/* unless the operation has succeeded, fails the run with the reason */
 
 static ngx_int_t
 ngx_atp_file_tool_check(ngx_atp_op_t *op)
@@ -205,7 +215,7 @@ ngx_atp_file_tool_check(ngx_atp_op_t *op)
 
 
 static void
-ngx_atp_file_tool_walk(ngx_atp_file_tool_t *work)
+ngx_atp_file_tool_list(ngx_atp_file_tool_t *work)
 {
     ngx_str_t  *prefix;
 
@@ -241,7 +251,7 @@ ngx_atp_list_start(ngx_atp_run_t *run)
     work = ngx_atp_file_tool_begin(run, ngx_atp_list_listed);
 
     if (work) {
-        ngx_atp_file_tool_walk(work);
+        ngx_atp_file_tool_list(work);
     }
 }
 
@@ -349,9 +359,11 @@ ngx_atp_search_located(ngx_atp_op_t *op)
 {
     ngx_atp_file_tool_t  *work = op->data;
 
+    /* the path is a directory's */
+
     if (op->status == NGX_ATP_STORE_CONFLICT) {
         op->handler = ngx_atp_search_listed;
-        ngx_atp_file_tool_walk(work);
+        ngx_atp_file_tool_list(work);
 
     } else if (ngx_atp_file_tool_check(op) == NGX_OK) {
         ngx_atp_search_text(work, &work->path, ngx_atp_op_value(op, 1));
@@ -421,7 +433,7 @@ ngx_atp_search_found(ngx_atp_op_t *op)
 {
     ngx_atp_file_tool_t  *work = op->data;
 
-    /* a file that has gone since it was listed has no text */
+    /* a file that was deleted since the listing is searched as an empty one */
 
     if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
         (void) ngx_atp_file_tool_check(op);
@@ -468,7 +480,7 @@ ngx_atp_search_text(ngx_atp_file_tool_t *work, const ngx_str_t *path,
         p = memchr(match, LF, lower + text->len - match);
         end = p ? (size_t) (p - lower) : text->len;
 
-        /* of a long line, the part around the match */
+        /* a long line is cut to the part around the match */
 
         if (match - lower - start > NGX_ATP_SEARCH_EXCERPT / 2) {
             start = ngx_atp_text_fit(text, match - lower
@@ -504,7 +516,7 @@ ngx_atp_write_start(ngx_atp_run_t *run)
         return;
     }
 
-    /* a second run finds the file by its id, and writes nothing */
+    /* after a takeover, the same id keeps the file from being written twice */
 
     ngx_atp_id_numbered(&piece.id, NGX_ATP_FILE_PREFIX,
                         ngx_atp_id_ulid(&run->id), 0);

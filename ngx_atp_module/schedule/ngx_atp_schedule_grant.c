@@ -1,6 +1,5 @@
 
 #include "schedule/ngx_atp_schedule_grant.h"
-#include "team/ngx_atp_user_team.h"
 
 
 static ngx_int_t ngx_atp_schedule_owner(const ngx_atp_json_t *grants,
@@ -52,7 +51,7 @@ ngx_atp_schedule_grant(const ngx_atp_schedule_t *schedule,
         return NGX_ATP_REVIEW_UNKNOWN;
     }
 
-    latest = ngx_atp_user_team_find(grants, "location", location);
+    latest = ngx_atp_json_find_item(grants, "location", location);
 
     if (latest && ngx_atp_grant_read(grant, latest, pool) != NGX_OK) {
         return NGX_ATP_REVIEW_FAILED;

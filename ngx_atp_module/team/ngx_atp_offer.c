@@ -3,6 +3,8 @@
 
 
 static ngx_int_t ngx_atp_offer_add(ngx_array_t *list, void *item);
+static ngx_int_t ngx_atp_offer_add_allowed(ngx_atp_offer_t *offer,
+    ngx_array_t *agents, const ngx_array_t *candidates);
 
 
 ngx_atp_agent_conf_t *
@@ -68,37 +70,48 @@ ngx_atp_offer_add(ngx_array_t *list, void *item)
 ngx_array_t *
 ngx_atp_offer_agents(ngx_atp_offer_t *offer, ngx_atp_agent_conf_t *lead)
 {
-    ngx_uint_t             i, next;
-    ngx_array_t           *agents, *reached;
+    ngx_int_t              rc;
+    ngx_uint_t             i;
+    ngx_array_t           *agents;
     ngx_atp_agent_conf_t  *agent;
 
     agents = ngx_array_create(offer->pool, 4, sizeof(void *));
-
-    if (agents == NULL || (lead && ngx_atp_offer_add(agents, lead) != NGX_OK)) {
+    if (agents == NULL) {
         return NULL;
     }
 
-    reached = lead ? NULL : offer->leads;
+    rc = lead ? ngx_atp_offer_add(agents, lead)
+              : ngx_atp_offer_add_allowed(offer, agents, offer->leads);
 
-    for (next = 0; /* void */ ; next++) {
+    /* the list grows as it is walked */
 
-        for (i = 0; i < ngx_atp_count(reached); i++) {
-            agent = ngx_atp_item(reached, i);
-
-            if (ngx_atp_user_in(offer->user, agent->groups)
-                && ngx_atp_offer_add(agents, agent) != NGX_OK)
-            {
-                return NULL;
-            }
-        }
-
-        if (next == agents->nelts) {
-            return agents;
-        }
-
-        agent = ngx_atp_item(agents, next);
-        reached = agent->delegates;
+    for (i = 0; rc == NGX_OK && i < agents->nelts; i++) {
+        agent = ngx_atp_item(agents, i);
+        rc = ngx_atp_offer_add_allowed(offer, agents, agent->delegates);
     }
+
+    return rc == NGX_OK ? agents : NULL;
+}
+
+
+static ngx_int_t
+ngx_atp_offer_add_allowed(ngx_atp_offer_t *offer, ngx_array_t *agents,
+    const ngx_array_t *candidates)
+{
+    ngx_uint_t             i;
+    ngx_atp_agent_conf_t  *agent;
+
+    for (i = 0; i < ngx_atp_count(candidates); i++) {
+        agent = ngx_atp_item(candidates, i);
+
+        if (ngx_atp_user_in(offer->user, agent->groups)
+            && ngx_atp_offer_add(agents, agent) != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    return NGX_OK;
 }
 
 

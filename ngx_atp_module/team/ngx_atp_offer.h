@@ -1,7 +1,7 @@
 
 /*
- * What a user may use where a request came in, and the team that a turn
- * takes from it.  Lists are of pointers, and belong to the offer's pool.
+ * An offer: the teams of one location, and what of them one user may use.
+ * Lists are of pointers, and belong to the offer's pool.
  */
 
 
@@ -20,19 +20,21 @@
 typedef struct {
     ngx_pool_t       *pool;
     ngx_atp_user_t   *user;
-    ngx_array_t      *leads;      /* of ngx_atp_agent_conf_t *; for anyone */
+
+    /* of ngx_atp_agent_conf_t *: all of the location's, whatever "groups" */
+    ngx_array_t      *leads;
 } ngx_atp_offer_t;
 
 
-/* the agent that leads the team of this id, whether or not the user may */
+/* the agent that leads this team, or NULL; it does not look at "groups" */
 ngx_atp_agent_conf_t *ngx_atp_offer_lead(const ngx_array_t *leads,
     const ngx_atp_id_t *team);
 
-/* a team that a user defined goes with the user; any other with its place */
+/* whether one of the agents leads the team, or a user has defined it */
 ngx_flag_t ngx_atp_offer_serves(const ngx_array_t *leads,
     const ngx_atp_id_t *team);
 
-/* one team's agents, its lead first; or for NULL, those of all the teams */
+/* the lead and all that it reaches; for a NULL lead, those of every team */
 ngx_array_t *ngx_atp_offer_agents(ngx_atp_offer_t *offer,
     ngx_atp_agent_conf_t *lead);
 

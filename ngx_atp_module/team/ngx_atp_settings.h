@@ -20,7 +20,7 @@
 void ngx_atp_settings_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_source_t *source);
 
-/* in the handler of a read; NULL values if none are stored or none open */
+/* in a read's handler; "values" is NULL if absent, or if no secret fits */
 ngx_int_t ngx_atp_settings_open(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_source_t *source, ngx_pool_t *pool, ngx_atp_json_t **values);
 

@@ -96,7 +96,7 @@ ngx_atp_stock_take(ngx_atp_stock_t *stock, ngx_atp_agent_conf_t *agent)
 }
 
 
-/* the item begins with its name; NULL, or a second of a name, is left out */
+/* does nothing for NULL, or if the list has an item of the same name */
 
 static ngx_int_t
 ngx_atp_named_add(ngx_array_t *list, void *item)
@@ -165,22 +165,6 @@ ngx_atp_stock_source(ngx_atp_stock_t *stock, const ngx_str_t *prefixed)
     name.len = prefixed->len - skip;
 
     return ngx_atp_main_conf_find(&stock->sources, &name);
-}
-
-
-ngx_atp_json_t *
-ngx_atp_user_team_find(const ngx_atp_json_t *list, const char *key,
-    const ngx_str_t *value)
-{
-    ngx_atp_json_t  *item;
-
-    ngx_atp_json_each(item, list) {
-        if (ngx_atp_text_equal(ngx_atp_json_text(item, key), value)) {
-            break;
-        }
-    }
-
-    return item;
 }
 
 
@@ -293,7 +277,7 @@ ngx_atp_user_team_agent(ngx_atp_user_team_t *defined, const ngx_str_t *id,
 
     ngx_memzero(agent, sizeof(ngx_atp_agent_conf_t));
 
-    own = ngx_atp_user_team_find(defined->agents, "id", id);
+    own = ngx_atp_json_find_item(defined->agents, "id", id);
     agent->model = ngx_atp_stock_model(&defined->stock,
                                        ngx_atp_json_string(own, "model"));
 
@@ -369,7 +353,7 @@ ngx_atp_user_team_client_tool(ngx_atp_user_team_t *defined, ngx_str_t *name,
     ngx_atp_json_t              *own;
     ngx_atp_client_tool_conf_t  *tool;
 
-    own = ngx_atp_user_team_find(defined->tools, "name", name);
+    own = ngx_atp_json_find_item(defined->tools, "name", name);
 
     if (own == NULL) {
         tool = ngx_atp_main_conf_find(&defined->stock.client_tools, name);

@@ -1,7 +1,8 @@
 
 /*
- * Teams that users define.  For each turn, the definitions become agents like
- * those of the configuration, out of what the user is offered at that moment.
+ * Teams that users define.  For each turn, the definitions are made into agents
+ * like those of the configuration.  They can use only the "stock": the models,
+ * tools and skills of the agents that the user is offered at that moment.
  * Everything belongs to the offer's pool.
  */
 
@@ -14,11 +15,11 @@
 #include "team/ngx_atp_offer.h"
 
 
-/* in "tools_enabled", this and its name stand for a source */
+/* "tools_enabled" names a source as "source:NAME" */
 #define NGX_ATP_SOURCE_PREFIX  "source:"
 
 
-/* all that the offer's agents have; the lists suit ngx_atp_main_conf_find() */
+/* the lists are of pointers, for ngx_atp_main_conf_find() */
 typedef struct {
     ngx_atp_offer_t   offer;
     ngx_array_t      *agents;
@@ -41,13 +42,10 @@ ngx_atp_agent_conf_t *ngx_atp_stock_agent(ngx_atp_stock_t *stock,
 ngx_atp_source_t *ngx_atp_stock_source(ngx_atp_stock_t *stock,
     const ngx_str_t *prefixed);
 
-/* the first object in an array whose member "key" is this string, or NULL */
-ngx_atp_json_t *ngx_atp_user_team_find(const ngx_atp_json_t *list,
-    const char *key, const ngx_str_t *value);
-
 /*
- * From the reply of ngx_atp_definitions_of_team().  Members and tools that
- * are not offered are left out.  NGX_DECLINED: the orchestrator is not.
+ * Makes the team's orchestrator from the reply of
+ * ngx_atp_definitions_of_team().  Members and tools that are not offered are
+ * left out.  NGX_DECLINED: the orchestrator itself is not offered.
  */
 ngx_int_t ngx_atp_user_team_lead(ngx_atp_offer_t *offer, ngx_atp_op_t *op,
     ngx_atp_agent_conf_t *lead);

@@ -1,7 +1,6 @@
 
 #include "api/access/ngx_atp_grant_budgets.h"
 #include "store/ngx_atp_limits.h"
-#include "team/ngx_atp_user_team.h"
 #include "turn/ngx_atp_terms.h"
 
 
@@ -37,7 +36,7 @@ ngx_atp_grant_budgets(const ngx_atp_budget_scope_t *scope,
 
     for (i = 0; i < ngx_atp_count(scope->location->budgets); i++) {
         budget = (ngx_atp_budget_conf_t *) scope->location->budgets->elts + i;
-        seen = ngx_atp_user_team_find(scope->seen, "name", &budget->name);
+        seen = ngx_atp_json_find_item(scope->seen, "name", &budget->name);
 
         if (!ngx_atp_user_in(scope->user, budget->groups)
             && !(seen && scope->keep_seen))

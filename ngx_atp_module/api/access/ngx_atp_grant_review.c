@@ -3,7 +3,6 @@
 #include "api/access/ngx_atp_grant_budgets.h"
 #include "api/access/ngx_atp_identity.h"
 #include "api/access/ngx_atp_locations.h"
-#include "team/ngx_atp_user_team.h"
 #include "turn/admission/ngx_atp_review.h"
 #include "turn/admission/ngx_atp_rights.h"
 
@@ -250,7 +249,7 @@ ngx_atp_review_same_budgets(const ngx_atp_grant_t *grant,
     for (i = 0; i < ngx_atp_count(location->budgets); i++) {
         budget = (ngx_atp_budget_conf_t *) location->budgets->elts + i;
 
-        if (ngx_atp_user_team_find(grant->budgets, "name", &budget->name)) {
+        if (ngx_atp_json_find_item(grant->budgets, "name", &budget->name)) {
             found++;
 
         } else if (ngx_atp_user_in(&grant->user, budget->groups)) {

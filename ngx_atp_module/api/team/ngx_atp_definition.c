@@ -236,7 +236,7 @@ ngx_atp_definition_loaded(ngx_atp_request_t *rq)
     definition->item = own;
 
     if (own == NULL) {
-        definition->item = ngx_atp_user_team_find(definition->configured,
+        definition->item = ngx_atp_json_find_item(definition->configured,
                                                   definition->kind->key,
                                                   &definition->key);
     }
@@ -368,7 +368,7 @@ ngx_atp_definition_save(ngx_atp_definition_t *definition)
     old_name = ngx_atp_json_text(definition->item, "name");
 
     if (name && !ngx_atp_text_equal(name, old_name)
-        && ngx_atp_user_team_find(definition->configured, "name", name))
+        && ngx_atp_json_find_item(definition->configured, "name", name))
     {
         ngx_atp_definition_refuse_name(definition);
         return;

@@ -276,7 +276,7 @@ ngx_atp_kind_check_team(ngx_atp_definition_t *definition)
         }
     }
 
-    if (ngx_atp_user_team_find(ngx_atp_json_get(definition->item, "members"),
+    if (ngx_atp_json_find_item(ngx_atp_json_get(definition->item, "members"),
                                "agent_definition_id", id))
     {
         return ngx_atp_kind_refuse(definition, "members",
@@ -301,7 +301,7 @@ ngx_atp_kind_check_member(ngx_atp_definition_t *definition,
         return "needs an \"agent_definition_id\" from GET /agents in each item";
     }
 
-    if (ngx_atp_user_team_find(ngx_atp_json_get(definition->rq->body,
+    if (ngx_atp_json_find_item(ngx_atp_json_get(definition->rq->body,
                                                 "members"),
                                "agent_definition_id", id)
         != member)

@@ -152,6 +152,22 @@ ngx_atp_json_is(const ngx_atp_json_t *value, ngx_uint_t types)
 }
 
 
+ngx_atp_json_t *
+ngx_atp_json_find_item(const ngx_atp_json_t *array, const char *key,
+    const ngx_str_t *value)
+{
+    ngx_atp_json_t  *item;
+
+    ngx_atp_json_each(item, array) {
+        if (ngx_atp_text_equal(ngx_atp_json_text(item, key), value)) {
+            return item;
+        }
+    }
+
+    return NULL;
+}
+
+
 ngx_flag_t
 ngx_atp_json_lists(const ngx_atp_json_t *array, const ngx_str_t *text)
 {

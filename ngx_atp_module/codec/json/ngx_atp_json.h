@@ -100,6 +100,10 @@ ngx_atp_json_member_t *ngx_atp_json_sort(const ngx_atp_json_t *object,
 /* whether the value is present and has one of the types */
 ngx_flag_t ngx_atp_json_is(const ngx_atp_json_t *value, ngx_uint_t types);
 
+/* the first object in an array whose member "key" is this string, or NULL */
+ngx_atp_json_t *ngx_atp_json_find_item(const ngx_atp_json_t *array,
+    const char *key, const ngx_str_t *value);
+
 /* whether an array holds this string */
 ngx_flag_t ngx_atp_json_lists(const ngx_atp_json_t *array,
     const ngx_str_t *text);

@@ -457,7 +457,7 @@ ngx_atp_admission_accepted(ngx_atp_op_t *op)
 }
 
 
-/* the turn's id is that value of the reply, and its first seq the next */
+/* "turn" is the position in the reply of the turn's id; its seq follows */
 
 static void
 ngx_atp_admission_started(ngx_atp_admission_t *admission, ngx_uint_t turn)

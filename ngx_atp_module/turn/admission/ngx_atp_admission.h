@@ -21,11 +21,11 @@ typedef enum {
     NGX_ATP_REFUSED_BY_STORE,        /* see the operation's status */
     NGX_ATP_REFUSED_ELSEWHERE,       /* the chat is not served here */
     NGX_ATP_REFUSED_TEAM,
-    NGX_ATP_REFUSED_LEAD,            /* of a team that the user defined */
+    NGX_ATP_REFUSED_LEAD,            /* a defined team's is not offered */
     NGX_ATP_REFUSED_TEAM_SIZE,
     NGX_ATP_REFUSED_MODEL,
-    NGX_ATP_REFUSED_ATTACHMENT,      /* the chat has no such one */
-    NGX_ATP_REFUSED_LOAD,            /* they are too large together */
+    NGX_ATP_REFUSED_ATTACHMENT,      /* the chat has no such attachment */
+    NGX_ATP_REFUSED_LOAD,            /* the attachments are too large */
     NGX_ATP_REFUSED_RETRY,
     NGX_ATP_REFUSED_KEY,
     NGX_ATP_REFUSED_STORAGE,
@@ -42,7 +42,8 @@ struct ngx_atp_admission_s {
 
     /*
      * The caller sets "grant" and, unless this is a retry, "request"; and
-     * perhaps "traceparent" and "occurrence".  Admission sets the rest.
+     * perhaps "traceparent", "occurrence" and "skipped".  Admission sets the
+     * rest.
      */
     ngx_atp_terms_t         terms;
 
@@ -60,7 +61,7 @@ struct ngx_atp_admission_s {
     ngx_atp_op_t           *op;
 
     ngx_atp_offer_t         offer;
-    ngx_flag_t              queued;
+    ngx_flag_t              queued;      /* its place is to be given back */
 };
 
 

@@ -25,7 +25,7 @@ static void ngx_atp_slot_answered(ngx_atp_op_t *op);
 static void ngx_atp_slot_wait(ngx_atp_turn_t *turn);
 
 
-/* with a NULL operation, all that matters of the reply is whom to wake */
+/* with a NULL operation, the reply is used only to wake other turns */
 
 static void
 ngx_atp_slot_send(ngx_atp_op_t *op, const char *action,
@@ -41,8 +41,11 @@ ngx_atp_slot_send(ngx_atp_op_t *op, const char *action,
     change->queue = ngx_atp_main_conf->slots.queue;
     change->hold_time = ngx_atp_hold_time();
 
-    ngx_atp_slots_change(op ? op : ngx_atp_op_detached(ngx_atp_slot_sent, 1),
-                         change);
+    if (op == NULL) {
+        op = ngx_atp_op_detached(ngx_atp_slot_sent, 1);
+    }
+
+    ngx_atp_slots_change(op, change);
 }
 
 
@@ -122,25 +125,26 @@ ngx_atp_slot_wake(const ngx_str_t *turn, const ngx_str_t *chat)
 }
 
 
-/* a turn that is gone would keep its slot from the next one until it lapsed */
+/* the slot of a turn that is gone is freed now, not left to lapse */
 
 static void
 ngx_atp_slot_woken(ngx_atp_op_t *op)
 {
     int64_t            age;
+    ngx_flag_t         chat_gone, turn_gone;
     ngx_atp_letter_t  *letter;
 
     letter = op->data;
     age = ngx_atp_now() - ngx_atp_id_time(ngx_atp_id_ulid(&letter->turn));
 
+    chat_gone = op->status == NGX_ATP_STORE_MISSING
+                || op->status == NGX_ATP_STORE_DAMAGED;
+    turn_gone = op->status == NGX_ATP_STORE_IDLE && age > NGX_ATP_ACCEPT_TIME;
+
     if (op->status == NGX_ATP_STORE_OK) {
         ngx_atp_inbox_pushed(op, &letter->chat);
 
-    } else if (op->status == NGX_ATP_STORE_MISSING
-               || op->status == NGX_ATP_STORE_DAMAGED
-               || (op->status == NGX_ATP_STORE_IDLE
-                   && age > NGX_ATP_ACCEPT_TIME))
-    {
+    } else if (chat_gone || turn_gone) {
         ngx_atp_slot_withdraw(&letter->turn);
     }
 
@@ -183,7 +187,7 @@ ngx_atp_slot_take(ngx_atp_turn_t *turn)
     if (!turn->slot_op->pending) {
         ngx_atp_slot_send_for(turn->slot_op,
                               turn->root->state.started ? "resume" : "start",
-                               turn);
+                              turn);
     }
 
     ngx_atp_turn_stay(turn);
@@ -197,7 +201,7 @@ ngx_atp_slot_answered(ngx_atp_op_t *op)
 {
     ngx_atp_turn_t  *turn = op->data;
 
-    /* otherwise the next renewal of the lease has the turn ask again */
+    /* after a failure, the turn asks again when its lease is next renewed */
 
     if (op->status == NGX_ATP_STORE_OK) {
         turn->slot = ngx_atp_slot_position(op) ? NGX_ATP_SLOT_QUEUED

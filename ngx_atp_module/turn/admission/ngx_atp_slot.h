@@ -32,7 +32,7 @@ void ngx_atp_slot_renew(ngx_atp_turn_t *turn);
 /* once the lease is given up */
 void ngx_atp_slot_leave(ngx_atp_turn_t *turn);
 
-/* returns the slots of dead workers, and repeats wake-ups that were lost */
+/* frees the slots of dead workers, and again tells turns that have got one */
 void ngx_atp_slot_tick(void);
 
 

@@ -47,8 +47,8 @@ elseif why ~= 'erased' and meta and meta.schedules then
     return {'conflict'}
 end
 
-for _, cron in ipairs(redis.call('SMEMBERS', chat .. ':schedules')) do
-    redis.call('ZREM', due, 's:' .. chat_id .. ':' .. cron)
+for _, schedule in ipairs(redis.call('SMEMBERS', chat .. ':schedules')) do
+    redis.call('ZREM', due, 's:' .. chat_id .. ':' .. schedule)
 end
 
 redis.call('UNLINK', chat .. ':schedules')
