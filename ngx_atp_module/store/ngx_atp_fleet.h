@@ -1,6 +1,6 @@
 
 /*
- * What the workers of a fleet tell each other about their configuration.
+ * What the workers of a fleet tell each other.
  */
 
 
@@ -17,6 +17,12 @@
  */
 void ngx_atp_fleet_announce_secret(ngx_atp_op_t *op, const ngx_str_t *id,
     int64_t since, ngx_msec_t lifetime);
+
+/* tells all workers that someone has been suspended, once that is stored */
+void ngx_atp_fleet_announce_suspension(ngx_atp_op_t *op);
+
+/* gives a number that changes with each of those announcements */
+void ngx_atp_fleet_latest_suspension(ngx_atp_op_t *op);
 
 
 #endif /* _NGX_ATP_FLEET_H_INCLUDED_ */

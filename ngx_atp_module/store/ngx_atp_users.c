@@ -48,15 +48,6 @@ ngx_atp_document_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 
 void
-ngx_atp_document_any(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const char *kind)
-{
-    ngx_atp_script_run(op, &ngx_atp_lua_document_list, ngx_atp_user_key(user),
-                       0, "ss", kind, "any");
-}
-
-
-void
 ngx_atp_document_ids(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind)
 {

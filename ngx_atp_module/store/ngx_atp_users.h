@@ -58,9 +58,7 @@ void ngx_atp_user_usage(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void ngx_atp_document_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind, const ngx_str_t *id);
 
-/* give the id of any one, empty if there is none; and all ids, in order */
-void ngx_atp_document_any(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const char *kind);
+/* gives all ids, in order */
 void ngx_atp_document_ids(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind);
 

@@ -32,10 +32,10 @@ ngx_atp_worker_init(ngx_cycle_t *cycle)
     ngx_atp_deltas_init_worker(cycle);
     ngx_atp_feed_init_worker();
     ngx_atp_sockets_init_worker();
-    ngx_atp_stream_init_worker(cycle);
 
     if (ngx_atp_http_init_worker(cycle) != NGX_OK
         || ngx_atp_store_init_worker(cycle, ngx_atp_main_conf->redis) != NGX_OK
+        || ngx_atp_stream_init_worker(cycle) != NGX_OK
         || ngx_atp_secret_watch_init_worker(cycle) != NGX_OK
         || ngx_atp_builtin_init_worker(cycle) != NGX_OK
         || ngx_atp_source_init_worker(cycle, &ngx_atp_main_conf->sources)

@@ -7,6 +7,7 @@
 #include "api/access/ngx_atp_locations.h"
 #include "api/access/ngx_atp_password.h"
 #include "api/access/ngx_atp_rate_limit.h"
+#include "api/access/ngx_atp_removed_keys.h"
 #include "api/access/ngx_atp_variables.h"
 #include "api/ngx_atp_dispatch.h"
 #include "codec/time/ngx_atp_time.h"
@@ -25,6 +26,7 @@ static char *ngx_atp_init_main_conf(ngx_conf_t *cf, void *conf);
 static char *ngx_atp_set_worker_memory(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 static ngx_int_t ngx_atp_postconfiguration(ngx_conf_t *cf);
+static ngx_int_t ngx_atp_init_module(ngx_cycle_t *cycle);
 static ngx_int_t ngx_atp_init_process(ngx_cycle_t *cycle);
 static void ngx_atp_exit_process(ngx_cycle_t *cycle);
 
@@ -294,7 +296,7 @@ ngx_module_t  ngx_http_atp_module = {
     ngx_atp_commands,                      /* module directives */
     NGX_HTTP_MODULE,                       /* module type */
     NULL,                                  /* init master */
-    NULL,                                  /* init module */
+    ngx_atp_init_module,                   /* init module */
     ngx_atp_init_process,                  /* init process */
     NULL,                                  /* init thread */
     NULL,                                  /* exit thread */
@@ -402,12 +404,43 @@ ngx_atp_postconfiguration(ngx_conf_t *cf)
     }
 
     if (ngx_atp_password_init(cf) != NGX_OK
-        || ngx_atp_rate_limit_init(cf) != NGX_OK)
+        || ngx_atp_rate_limit_init(cf) != NGX_OK
+        || ngx_atp_removed_keys_add_zone(cf) != NGX_OK)
     {
         return NGX_ERROR;
     }
 
     return ngx_atp_dispatch_init(cf);
+}
+
+
+/* nginx has accepted the configuration, and has not freed the old one yet */
+
+static ngx_int_t
+ngx_atp_init_module(ngx_cycle_t *cycle)
+{
+    ngx_array_t         *old_locations;
+    ngx_module_t       **module;
+    ngx_atp_conf_ctx_t  *ctx;
+
+    ctx = ngx_http_cycle_get_module_main_conf(cycle, ngx_http_atp_module);
+
+    old_locations = ngx_atp_locations;
+    ngx_atp_locations = ctx ? &ctx->locations : NULL;
+
+    if (old_locations == NULL) {
+        return NGX_OK;
+    }
+
+    /* musl keeps a module's variables while a configuration leaves it out */
+
+    for (module = cycle->old_cycle->modules; *module; module++) {
+        if (*module == &ngx_http_atp_module) {
+            ngx_atp_removed_keys_record(old_locations);
+        }
+    }
+
+    return NGX_OK;
 }
 
 
@@ -430,7 +463,6 @@ ngx_atp_init_process(ngx_cycle_t *cycle)
     }
 
     ngx_atp_main_conf = amcf;
-    ngx_atp_locations = &((ngx_atp_conf_ctx_t *) amcf)->locations;
     ngx_atp_locations_loaded = ngx_atp_now();
 
     return ngx_atp_worker_init(cycle);

@@ -12,7 +12,7 @@
 #include "team/ngx_atp_offer.h"
 
 
-/* of ngx_atp_location_t *: those with "atp"; set when the worker starts */
+/* of ngx_atp_location_t *: those with "atp"; set before workers start */
 extern ngx_array_t  *ngx_atp_locations;
 extern int64_t       ngx_atp_locations_loaded;   /* when */
 

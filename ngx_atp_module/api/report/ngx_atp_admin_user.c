@@ -7,7 +7,9 @@
 
 #include "api/ngx_atp_request_store.h"
 #include "api/report/ngx_atp_admin_target.h"
+#include "api/workspace/ngx_atp_erasure.h"
 #include "api/workspace/ngx_atp_workspace.h"
+#include "store/ngx_atp_fleet.h"
 #include "store/ngx_atp_users.h"
 #include "turn/admission/ngx_atp_rights.h"
 
@@ -19,8 +21,9 @@ static void ngx_atp_admin_standing_set(ngx_atp_request_t *rq);
 static void ngx_atp_admin_read(ngx_atp_request_t *rq);
 static void ngx_atp_admin_show(ngx_atp_request_t *rq);
 static void ngx_atp_admin_delete(ngx_atp_request_t *rq);
-static void ngx_atp_admin_next_workspace(ngx_atp_request_t *rq);
-static void ngx_atp_admin_erase_workspace(ngx_atp_request_t *rq);
+static void ngx_atp_admin_list_workspaces(ngx_atp_request_t *rq);
+static void ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq);
+static void ngx_atp_admin_erase_rest(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erased(ngx_atp_request_t *rq);
 static void ngx_atp_admin_log(ngx_atp_request_t *rq, const char *action);
 
@@ -93,6 +96,9 @@ ngx_atp_admin_standing_set(ngx_atp_request_t *rq)
 {
     if (ngx_atp_json_flag(rq->body, "suspended", 0)) {
         ngx_atp_rights_tell_turns(&rq->user.id);
+        ngx_atp_fleet_announce_suspension(ngx_atp_then(rq, ngx_atp_admin_read,
+                                                       0));
+        return;
     }
 
     ngx_atp_admin_read(rq);
@@ -153,38 +159,49 @@ ngx_atp_admin_delete(ngx_atp_request_t *rq)
 {
     ngx_atp_admin_log(rq, "erase");
 
-    ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_next_workspace, 0),
+    ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_list_workspaces, 0),
                           &rq->user.id, "erase");
 }
 
 
 static void
-ngx_atp_admin_next_workspace(ngx_atp_request_t *rq)
+ngx_atp_admin_list_workspaces(ngx_atp_request_t *rq)
 {
-    ngx_atp_document_any(ngx_atp_then(rq, ngx_atp_admin_erase_workspace, 0),
+    ngx_atp_document_ids(ngx_atp_then(rq, ngx_atp_admin_erase_workspaces, 0),
                          &rq->user.id, NGX_ATP_WORKSPACES);
 }
 
 
 static void
-ngx_atp_admin_erase_workspace(ngx_atp_request_t *rq)
+ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq)
 {
-    if (ngx_atp_op_text(rq->op, 0).len == 0) {
-        ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_erased,
-                                           ngx_atp_expect(BUSY)),
-                              &rq->user.id, "erased");
-        return;
+    ngx_uint_t     n;
+    ngx_atp_id_t  *ids;
+
+    ids = ngx_palloc(rq->pool, rq->op->nvalues * sizeof(ngx_atp_id_t));
+
+    for (n = 0; n < rq->op->nvalues; n++) {
+
+        if (ids == NULL
+            || ngx_atp_id_parse(&ids[n], "wsp_", ngx_atp_op_value(rq->op, n))
+               != NGX_OK)
+        {
+            ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+            return;
+        }
     }
 
-    if (ngx_atp_id_parse(&rq->workspace_id, "wsp_", ngx_atp_op_value(rq->op, 0))
-        != NGX_OK)
-    {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-        return;
-    }
+    ngx_atp_erase_workspaces(rq, ids, n, NGX_ATP_DELETE_ERASED,
+                             ngx_atp_admin_erase_rest);
+}
 
-    ngx_atp_workspace_erase(rq, NGX_ATP_DELETE_ERASED,
-                            ngx_atp_admin_next_workspace);
+
+static void
+ngx_atp_admin_erase_rest(ngx_atp_request_t *rq)
+{
+    ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_erased,
+                                       ngx_atp_expect(BUSY)),
+                          &rq->user.id, "erased");
 }
 
 
@@ -194,7 +211,7 @@ ngx_atp_admin_erased(ngx_atp_request_t *rq)
     /* a request that was already under way has made a workspace */
 
     if (rq->op->status == NGX_ATP_STORE_BUSY) {
-        ngx_atp_admin_next_workspace(rq);
+        ngx_atp_admin_list_workspaces(rq);
         return;
     }
 

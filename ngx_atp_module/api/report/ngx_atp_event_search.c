@@ -4,10 +4,12 @@
  *
  * There is no second copy of the logs to query.  Each chat's is read from its
  * end, until its events are older than all those that the page could need.
+ * Redis skips the turns whose records show that they cannot match.
  */
 
 
 #include "api/atp/ngx_atp_envelope.h"
+#include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/report/ngx_atp_period.h"
 #include "api/workspace/ngx_atp_chat_walk.h"
@@ -21,6 +23,9 @@
 #define NGX_ATP_LOG_MAX_VALUES  50
 #define NGX_ATP_LOG_FIRST_READ  8
 #define NGX_ATP_LOG_MAX_READ    512
+
+/* what a step of the search may have Redis read */
+#define NGX_ATP_LOG_STEP_SIZE   (256 * 1024)
 
 /* a name of 255 characters, escaped, and the other fields before the data */
 #define NGX_ATP_LOG_MAX_HEAD    2048
@@ -55,8 +60,8 @@ typedef struct {
     ngx_array_t         chats;
 
     ngx_uint_t          chat;
-    int64_t             before;
-    int64_t             count;
+
+    ngx_atp_log_query_t  query;
 
     /* the latest hits, one more than the page needs; or else the types seen */
     ngx_rbtree_t        hits;
@@ -69,10 +74,13 @@ typedef struct {
 static void ngx_atp_event_search_get(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_event_search_filter(ngx_atp_request_t *rq,
     ngx_array_t *values, const char *one, const char *many);
+static ngx_int_t ngx_atp_event_search_join(ngx_pool_t *pool,
+    ngx_array_t *values, ngx_str_t *list);
 static void ngx_atp_event_search_workspaces(ngx_atp_request_t *rq);
 static void ngx_atp_event_search_next_workspace(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_event_search_add_chat(ngx_atp_request_t *rq,
     ngx_atp_chat_t *chat);
+static void ngx_atp_event_search_go_on(ngx_atp_request_t *rq);
 static void ngx_atp_event_search_read(ngx_atp_request_t *rq);
 static void ngx_atp_event_search_scan(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_event_search_offer(ngx_atp_request_t *rq,
@@ -96,6 +104,9 @@ const ngx_atp_route_t  ngx_atp_event_search_routes[] = {
 
 #define ngx_atp_event_search_admits(list, value)                              \
     ((list)->nelts == 0 || ngx_atp_text_listed(list, value))
+
+#define ngx_atp_event_search_is_full(log)                                     \
+    ((log)->nhits > (log)->period.page.skip + (log)->period.page.size)
 
 #define ngx_atp_event_search_oldest(log)                                      \
     ((ngx_atp_log_hit_t *) ngx_rbtree_min((log)->hits.root, &(log)->sentinel))
@@ -159,6 +170,19 @@ ngx_atp_event_search_get(ngx_atp_request_t *rq)
         return;
     }
 
+    if (ngx_atp_event_search_join(rq->pool, &log->keys, &log->query.keys)
+        != NGX_OK
+        || ngx_atp_event_search_join(rq->pool, &log->types, &log->query.types)
+           != NGX_OK)
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    log->query.distinct = log->seen != NULL;
+    log->query.from = log->period.from;
+    log->query.until = log->period.until;
+
     ngx_atp_document_ids(ngx_atp_then(rq, ngx_atp_event_search_workspaces, 0),
                          &rq->user.id, NGX_ATP_WORKSPACES);
 }
@@ -215,6 +239,25 @@ failed:
 }
 
 
+static ngx_int_t
+ngx_atp_event_search_join(ngx_pool_t *pool, ngx_array_t *values,
+    ngx_str_t *list)
+{
+    ngx_uint_t     i;
+    ngx_atp_buf_t  joined;
+
+    ngx_atp_buf_init(&joined, pool, NGX_ATP_MAX_REPLY);
+
+    for (i = 0; i < values->nelts; i++) {
+        ngx_atp_json_write(&joined, "\n%V\n", (ngx_str_t *) values->elts + i);
+    }
+
+    *list = joined.str;
+
+    return joined.failed ? NGX_ERROR : NGX_OK;
+}
+
+
 static void
 ngx_atp_event_search_workspaces(ngx_atp_request_t *rq)
 {
@@ -265,7 +308,7 @@ ngx_atp_event_search_next_workspace(ngx_atp_request_t *rq)
         ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
 
     } else {
-        ngx_atp_event_search_read(rq);
+        ngx_atp_event_search_go_on(rq);
     }
 }
 
@@ -300,27 +343,43 @@ ngx_atp_event_search_add_chat(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
 
 
 static void
+ngx_atp_event_search_go_on(ngx_atp_request_t *rq)
+{
+    ngx_atp_event_search_t  *log = rq->data;
+
+    if (log->chat == log->chats.nelts) {
+        ngx_atp_event_search_reply(rq);
+
+    } else {
+        ngx_atp_room_for_read(rq, NGX_ATP_LOG_STEP_SIZE,
+                              ngx_atp_event_search_read);
+    }
+}
+
+
+static void
 ngx_atp_event_search_read(ngx_atp_request_t *rq)
 {
     ngx_atp_log_chat_t      *chats;
+    ngx_atp_log_query_t     *query;
     ngx_atp_event_search_t  *log;
 
     log = rq->data;
     chats = log->chats.elts;
+    query = &log->query;
 
-    if (log->chat == log->chats.nelts) {
-        ngx_atp_event_search_reply(rq);
-        return;
+    query->count = query->before
+                   ? ngx_min(query->count * 4, NGX_ATP_LOG_MAX_READ)
+                   : NGX_ATP_LOG_FIRST_READ;
+
+    if (ngx_atp_event_search_is_full(log)) {
+        query->from = ngx_atp_event_search_oldest(log)->time + 1;
     }
-
-    log->count = log->before ? ngx_min(log->count * 4, NGX_ATP_LOG_MAX_READ)
-                             : NGX_ATP_LOG_FIRST_READ;
 
     ngx_atp_log_heads(ngx_atp_then(rq, ngx_atp_event_search_scan,
                                    ngx_atp_expect(MISSING)
                                    |ngx_atp_expect(DAMAGED)),
-                      &rq->user.id, &chats[log->chat].id, log->before,
-                      log->count);
+                      &rq->user.id, &chats[log->chat].id, query);
 }
 
 
@@ -332,10 +391,9 @@ ngx_atp_event_search_scan(ngx_atp_request_t *rq)
     ngx_atp_event_search_t  *log;
 
     log = rq->data;
-    rc = rq->op->nvalues ? NGX_OK : NGX_DONE;
+    rc = NGX_OK;
 
-    for (n = 0; n < rq->op->nvalues && rc == NGX_OK; n += 3) {
-        log->before = ngx_atp_op_number(rq->op, n);
+    for (n = NGX_ATP_HEADS_FOUND; n < rq->op->nvalues && rc == NGX_OK; n += 3) {
         rc = ngx_atp_event_search_offer(rq, n);
     }
 
@@ -344,12 +402,15 @@ ngx_atp_event_search_scan(ngx_atp_request_t *rq)
         return;
     }
 
-    if (rc == NGX_DONE || log->before == 1) {
+    log->query.before = ngx_atp_op_number(rq->op, NGX_ATP_HEADS_BEFORE);
+    log->query.turn = ngx_atp_op_number(rq->op, NGX_ATP_HEADS_TURN);
+
+    if (rc == NGX_DONE || log->query.before == 0) {
         log->chat++;
-        log->before = 0;
+        log->query.before = 0;
     }
 
-    ngx_atp_event_search_read(rq);
+    ngx_atp_event_search_go_on(rq);
 }
 
 
@@ -373,8 +434,8 @@ ngx_atp_event_search_offer(ngx_atp_request_t *rq, ngx_uint_t n)
         return NGX_ERROR;
     }
 
-    hit = log->nhits > log->period.page.skip + log->period.page.size
-          ? ngx_atp_event_search_oldest(log) : NULL;
+    hit = ngx_atp_event_search_is_full(log) ? ngx_atp_event_search_oldest(log)
+                                            : NULL;
 
     if (entry.time < log->period.from || (hit && entry.time <= hit->time)) {
         return NGX_DONE;
@@ -407,7 +468,7 @@ ngx_atp_event_search_offer(ngx_atp_request_t *rq, ngx_uint_t n)
     }
 
     hit->time = entry.time;
-    hit->seq = log->before;
+    hit->seq = ngx_atp_op_number(rq->op, n);
     hit->chat = log->chat;
 
     ngx_atp_buf_add(&hit->head, &head);
@@ -422,18 +483,23 @@ ngx_atp_event_search_offer(ngx_atp_request_t *rq, ngx_uint_t n)
 static ngx_int_t
 ngx_atp_event_search_see(ngx_atp_request_t *rq, const ngx_str_t *type)
 {
-    ngx_str_t    *slot;
-    ngx_array_t  *seen;
+    ngx_str_t               *slot;
+    ngx_atp_event_search_t  *log;
 
-    seen = ((ngx_atp_event_search_t *) rq->data)->seen;
+    log = rq->data;
 
-    if (ngx_atp_text_listed(seen, type)) {
+    if (ngx_atp_text_listed(log->seen, type)) {
         return NGX_OK;
     }
 
-    slot = ngx_array_push(seen);
+    slot = ngx_array_push(log->seen);
 
-    return slot ? ngx_atp_text_copy(rq->pool, slot, type) : NGX_ERROR;
+    if (slot == NULL || ngx_atp_text_copy(rq->pool, slot, type) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_event_search_join(rq->pool, log->seen,
+                                     &log->query.unwanted_types);
 }
 
 
@@ -503,7 +569,7 @@ ngx_atp_event_search_reply(ngx_atp_request_t *rq)
         ngx_atp_event_search_write(rq, shown[i]);
     }
 
-    page->open_ended = log->nhits > page->skip + page->size;
+    page->open_ended = ngx_atp_event_search_is_full(log);
 
     ngx_atp_page_reply(rq, page, log->nhits);
 }

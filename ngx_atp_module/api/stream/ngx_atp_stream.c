@@ -4,6 +4,7 @@
 #include "api/ngx_atp_reply.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/stream/ngx_atp_frames.h"
+#include "api/stream/ngx_atp_revocation.h"
 #include "store/chat/ngx_atp_log.h"
 
 
@@ -53,6 +54,7 @@ static void ngx_atp_stream_on_read(ngx_atp_request_t *rq);
 static void ngx_atp_stream_on_feed(ngx_atp_follower_t *follower,
     ngx_atp_feed_update_t *update);
 static void ngx_atp_stream_on_timer(ngx_event_t *ev);
+static void ngx_atp_stream_on_revoked(ngx_atp_request_t *rq);
 static void ngx_atp_stream_on_writable(ngx_http_request_t *r);
 static void ngx_atp_stream_proceed(ngx_atp_stream_t *stream);
 static ngx_msec_int_t ngx_atp_stream_time_left(ngx_atp_stream_t *stream);
@@ -72,11 +74,13 @@ static ngx_flag_t   ngx_atp_streams_draining;
 static ngx_msec_t   ngx_atp_streams_deadline;
 
 
-void
+ngx_int_t
 ngx_atp_stream_init_worker(ngx_cycle_t *cycle)
 {
     ngx_atp_frames_init_worker(cycle);
     ngx_queue_init(&ngx_atp_streams);
+
+    return ngx_atp_revocation_init_worker(cycle);
 }
 
 
@@ -219,7 +223,11 @@ ngx_atp_stream_send_head(ngx_atp_stream_t *stream)
 
     r = stream->rq->http;
 
-    rc = ngx_http_discard_request_body(r);
+    rc = ngx_atp_revocation_watch(stream->rq, ngx_atp_stream_on_revoked);
+
+    if (rc == NGX_OK) {
+        rc = ngx_http_discard_request_body(r);
+    }
 
     if (rc == NGX_OK) {
         rc = ngx_atp_send_head(stream->rq, NGX_HTTP_OK, NGX_ATP_STREAM_TYPE,
@@ -378,6 +386,19 @@ ngx_atp_stream_on_timer(ngx_event_t *ev)
 
     ngx_atp_stream_arm(stream);
     ngx_atp_stream_proceed(stream);
+}
+
+
+/* a client that comes back is told why */
+
+static void
+ngx_atp_stream_on_revoked(ngx_atp_request_t *rq)
+{
+    ngx_atp_stream_t  *stream = rq->data;
+
+    if (!stream->closed) {
+        ngx_atp_stream_end(stream, stream->frames ? NGX_ERROR : NGX_OK);
+    }
 }
 
 

@@ -13,7 +13,7 @@
 #include "api/ngx_atp_request.h"
 
 
-void ngx_atp_stream_init_worker(ngx_cycle_t *cycle);
+ngx_int_t ngx_atp_stream_init_worker(ngx_cycle_t *cycle);
 
 /* closes each stream once its turn is over, and all within "time" */
 void ngx_atp_stream_drain(ngx_msec_t time);

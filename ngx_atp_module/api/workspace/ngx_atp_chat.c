@@ -32,6 +32,8 @@ static void ngx_atp_chat_remove_listed(ngx_atp_request_t *rq);
 static void ngx_atp_chat_unlist(ngx_atp_request_t *rq);
 static void ngx_atp_chat_remove_opened(ngx_atp_request_t *rq);
 static void ngx_atp_chat_removed(ngx_atp_request_t *rq);
+static void ngx_atp_chat_erase(ngx_atp_request_t *rq, const char *why,
+    ngx_atp_handler_pt next);
 static void ngx_atp_chat_erased(ngx_atp_request_t *rq);
 
 
@@ -349,7 +351,7 @@ ngx_atp_chat_removed(ngx_atp_request_t *rq)
 }
 
 
-void
+static void
 ngx_atp_chat_erase(ngx_atp_request_t *rq, const char *why,
     ngx_atp_handler_pt next)
 {

@@ -14,10 +14,6 @@
 /* sets "rq->chat", once it is known to be the user's and served here */
 void ngx_atp_chat_open(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
 
-/* deletes "rq->chat_id", for one of the reasons NGX_ATP_DELETE_* */
-void ngx_atp_chat_erase(ngx_atp_request_t *rq, const char *why,
-    ngx_atp_handler_pt next);
-
 /* a chat with a running turn or a schedule is not deleted */
 void ngx_atp_chat_refuse_busy(ngx_atp_request_t *rq, ngx_flag_t running);
 

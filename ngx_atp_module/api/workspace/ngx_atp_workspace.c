@@ -3,18 +3,13 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/workspace/ngx_atp_chat.h"
 #include "api/workspace/ngx_atp_chat_walk.h"
+#include "api/workspace/ngx_atp_erasure.h"
 #include "codec/time/ngx_atp_time.h"
 #include "store/ngx_atp_users.h"
 #include "team/ngx_atp_offer.h"
 
 
 #define NGX_ATP_MAX_WORKSPACE  (32 * 1024)
-
-
-typedef struct {
-    const char          *why;
-    ngx_atp_handler_pt   next;
-} ngx_atp_erasure_t;
 
 
 static ngx_int_t ngx_atp_workspace_default(ngx_atp_request_t *rq,
@@ -35,10 +30,6 @@ static ngx_int_t ngx_atp_workspace_check_chat(ngx_atp_request_t *rq,
     ngx_atp_chat_t *chat);
 static void ngx_atp_workspace_checked(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_gone(ngx_atp_request_t *rq);
-static void ngx_atp_workspace_next_chat(ngx_atp_request_t *rq);
-static void ngx_atp_workspace_delete_chat(ngx_atp_request_t *rq);
-static void ngx_atp_workspace_drop_chat(ngx_atp_request_t *rq);
-static void ngx_atp_workspace_deleted(ngx_atp_request_t *rq);
 
 
 const ngx_atp_route_t  ngx_atp_workspace_routes[] = {
@@ -350,7 +341,8 @@ ngx_atp_workspace_check_chat(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
 static void
 ngx_atp_workspace_checked(ngx_atp_request_t *rq)
 {
-    ngx_atp_workspace_erase(rq, NGX_ATP_DELETE_LISTED, ngx_atp_workspace_gone);
+    ngx_atp_erase_workspaces(rq, &rq->workspace_id, 1, NGX_ATP_DELETE_LISTED,
+                             ngx_atp_workspace_gone);
 }
 
 
@@ -358,72 +350,6 @@ static void
 ngx_atp_workspace_gone(ngx_atp_request_t *rq)
 {
     ngx_atp_reply_deleted(rq, "workspace", &rq->workspace_id);
-}
-
-
-void
-ngx_atp_workspace_erase(ngx_atp_request_t *rq, const char *why,
-    ngx_atp_handler_pt next)
-{
-    ngx_atp_erasure_t  *erasure;
-
-    erasure = ngx_atp_request_state(rq, sizeof(ngx_atp_erasure_t), NULL);
-    if (erasure == NULL) {
-        return;
-    }
-
-    erasure->why = why;
-    erasure->next = next;
-
-    ngx_atp_workspace_next_chat(rq);
-}
-
-
-static void
-ngx_atp_workspace_next_chat(ngx_atp_request_t *rq)
-{
-    ngx_atp_index_list(ngx_atp_then(rq, ngx_atp_workspace_delete_chat, 0),
-                       &rq->user.id, &rq->workspace_id, NULL, 1);
-}
-
-
-static void
-ngx_atp_workspace_delete_chat(ngx_atp_request_t *rq)
-{
-    if (ngx_atp_id_parse(&rq->chat_id, "cht_", ngx_atp_op_value(rq->op, 0))
-        == NGX_OK)
-    {
-        ngx_atp_chat_erase(rq, ((ngx_atp_erasure_t *) rq->data)->why,
-                           ngx_atp_workspace_drop_chat);
-        return;
-    }
-
-    ngx_atp_document_write(ngx_atp_then(rq, ngx_atp_workspace_deleted,
-                                        ngx_atp_expect(BUSY)),
-                           &rq->user.id, NGX_ATP_WORKSPACES,
-                           ngx_atp_id_str(&rq->workspace_id), NULL, NULL);
-}
-
-
-static void
-ngx_atp_workspace_drop_chat(ngx_atp_request_t *rq)
-{
-    ngx_atp_index_drop(ngx_atp_then(rq, ngx_atp_workspace_next_chat, 0),
-                       &rq->user.id, &rq->workspace_id, &rq->chat_id);
-}
-
-
-static void
-ngx_atp_workspace_deleted(ngx_atp_request_t *rq)
-{
-    /* a chat was made in it meanwhile */
-
-    if (rq->op->status == NGX_ATP_STORE_BUSY) {
-        ngx_atp_workspace_next_chat(rq);
-        return;
-    }
-
-    ((ngx_atp_erasure_t *) rq->data)->next(rq);
 }
 
 

@@ -17,10 +17,6 @@ ngx_int_t ngx_atp_workspace_param(ngx_atp_request_t *rq);
 /* also sets "rq->workspace", making the default one if need be */
 void ngx_atp_workspace_open(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
 
-/* deletes "rq->workspace_id" and all in it; this overwrites "rq->data" */
-void ngx_atp_workspace_erase(ngx_atp_request_t *rq, const char *why,
-    ngx_atp_handler_pt next);
-
 /* the reply to a deletion; its "cleanup" is empty, since nothing is left */
 void ngx_atp_reply_deleted(ngx_atp_request_t *rq, const char *type,
     const ngx_atp_id_t *id);

@@ -30,10 +30,13 @@ ngx_atp_log_read_surely(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 void
 ngx_atp_log_heads(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, int64_t before, int64_t count)
+    const ngx_atp_id_t *chat, const ngx_atp_log_query_t *query)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_log_heads, ngx_atp_chat_key(chat), 0,
-                       "ILL", user, before, count);
+                       "IVVVLLLLLL", user, &query->keys, &query->types,
+                       &query->unwanted_types, query->before, query->turn,
+                       query->count, query->from, query->until,
+                       (int64_t) query->distinct);
 }
 
 

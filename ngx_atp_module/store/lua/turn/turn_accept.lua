@@ -4,6 +4,7 @@
 -- include open
 -- include repeat
 -- include log
+-- include event_types
 
 local user, key, fingerprint, turn, retry_of, terms, record, entry, time, ttl,
       replicated = unpack(ARGV)
@@ -48,6 +49,8 @@ end
 redis.call('HSET', chat, 'seq', seq, 'turn', turn, 'turns', number,
            'updated', time, 'ttl', ttl,
            'bytes', meta.bytes + #entry + #record + #key)
+
+start_types(entry)
 
 -- The worker that accepts a turn claims it next, unless it dies first.
 redis.call('ZADD', due, now() + 500, 't:' .. chat_id)

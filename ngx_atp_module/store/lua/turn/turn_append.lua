@@ -12,7 +12,12 @@ then
     return 'busy'
 end
 
-call('HSET', chat, 'seq', seq, 'commit', commit)
+-- lib/event_types.lua says what "reasoned" is for.
+if entry:find('\tr\t', 1, true) then
+    call('HSET', chat, 'seq', seq, 'commit', commit, 'reasoned', '1')
+else
+    call('HSET', chat, 'seq', seq, 'commit', commit)
+end
 
 if ARGV[5] == '1' and call('PUBSUB', 'SHARDNUMSUB', chat)[2] == 1 then
     return 'idle'

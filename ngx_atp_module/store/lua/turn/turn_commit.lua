@@ -7,6 +7,7 @@
 -- include outbox
 -- include lease
 -- include idle
+-- include event_types
 -- include overdraw
 
 local token, read, kinds = ARGV[1], ARGV[3], ARGV[5]
@@ -54,6 +55,7 @@ bytes = bytes + ARGV[6]
 local function append(entry)
     seq, bytes = seq + 1, bytes + #entry
     entries[#entries + 1] = entry
+    note_type(entry)
     return redis.call('XADD', chat .. ':log', 'NOMKSTREAM', seq .. '-0', '',
                       entry)
 end
@@ -157,7 +159,7 @@ for i = 1, #kinds do
         inbox = nil
         wake_schedules()
         redis.call('HSET', chat, 'ended', commit)
-        redis.call('LSET', chat .. ':turns', -1, value)
+        redis.call('LSET', chat .. ':turns', -1, with_types(value))
         redis.call('UNLINK', chat .. ':journal', chat .. ':inbox',
                    chat .. ':requests')
         redis.call('HDEL', chat, 'turn', 'lease', 'expires', 'journal', 'inbox',

@@ -1,11 +1,7 @@
--- A user's documents of one kind: any one id, all ids, or a page of texts.
+-- A user's documents of one kind: all ids, or a page of texts.
 -- include user
 
 local documents, wanted, after = user .. ':' .. ARGV[1], ARGV[2], ARGV[3]
-
-if wanted == 'any' then
-    return {'ok', redis.call('HRANDFIELD', documents) or ''}
-end
 
 local ids = redis.call('HKEYS', documents)
 table.sort(ids)

@@ -10,6 +10,7 @@ from harness import wait_until
 from harness.files import PDF, ask_with, attach, attachments, save, stored, upload
 from harness.mcp import use
 from harness.redis_setups import Cluster
+from harness.slow_relay import SlowRelay
 from scripted_model import Call, Gate
 
 ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
@@ -226,3 +227,20 @@ def test_large_workspaces_are_listed_in_pages_and_erased_unread(nginx, redis):
 
     sent = re.search(r"total_net_output_bytes:(\d+)", redis.call("INFO", "stats"))
     assert int(sent[1]) < 40 * 30_000 and not redis.keys("*prj_*")
+
+
+def test_erasure_does_not_take_a_round_trip_for_each_chat(lab, nginx, redis):
+    relay = SlowRelay(lab, redis.port)
+    node = nginx(server=ADMIN, redis=f"server {relay.address};")
+    api = node.api()
+    project = [api.chat() for _ in range(170)][0].data["project_id"]
+    for _ in range(30):
+        api.chat(api.post("/workspaces", {"name": "More"}).data["id"])
+
+    relay.delay = 0.05
+    started = time.monotonic()
+    node.api("carol", prefix="/admin").delete(f"/users/{project}")
+
+    # One chat after another, this takes over 700 round trips.
+    assert time.monotonic() - started < 120 * relay.delay
+    wait_until(lambda: not redis.keys("*cht_*") and not redis.keys(f"*{project}*"))
