@@ -21,6 +21,11 @@ ngx_atp_request_enter(ngx_atp_request_t *rq)
         return;
     }
 
+    if (rq->route->flags & NGX_ATP_ROUTE_STOP) {
+        ngx_atp_request_handle(rq);
+        return;
+    }
+
     if (rq->acted_for) {
         ngx_atp_user_enter(ngx_atp_then(rq, ngx_atp_request_backend_entered, 0),
                            &rq->user.backend);

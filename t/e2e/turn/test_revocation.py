@@ -166,3 +166,20 @@ def test_who_has_left_a_group_can_cancel_but_neither_steer_nor_answer(nginx, mod
     former.cancel()
 
     assert former.wait(turn_id).outcome == "cancelled" and mcp.calls == []
+
+
+def test_a_suspended_user_can_cancel_the_call_that_her_turn_waits_for(nginx, model, mcp):
+    node = nginx(**mcp_config(mcp.url, server=ADMIN))
+    mcp.tool("pay", lambda request: request.wait_hang_up() and None)
+    chat = node.chat()
+    will_call(model, "pay")
+    turn_id = chat.send()
+    mcp.wait()
+    suspend(node, "alice")
+
+    chat.cancel()
+    chat.cancel()
+
+    mcp.wait("notifications/cancelled")
+    suspend(node, "alice", False)
+    assert chat.wait(turn_id).outcome == "cancelled"
