@@ -59,12 +59,15 @@ def test_a_rare_event_costs_only_its_own_turn(talkative, redis, model):
 
 
 def test_the_list_of_types_reads_only_turns_with_a_new_one(talkative, redis):
-    events = talkative[0].events()
+    events = talkative[-1].events()
+    first, _, latest = (events.of(turn_id=end.turn_id) for end in events.of("turn.completed"))
+    assert set(first.types) - set(latest.types) == {"chat.title.updated"}
     before = reads(redis)
 
     assert set(search(talkative[0], "view=filters")["types"]) == set(events.types)
-    # A read brings four events, and one turn is a third of the chat.
-    assert reads(redis) - before < len(events) / 4 / 2
+
+    # Those two turns of the nine, at four events a read.
+    assert reads(redis) - before <= (len(first) + len(latest)) / 4 + 2
 
 
 def test_turns_from_before_types_were_recorded_are_searched(talkative, redis):
