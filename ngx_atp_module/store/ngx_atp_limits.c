@@ -3,10 +3,15 @@
 #include "store/ngx_atp_script.h"
 
 
+/* a month's counters are kept for 100 days after it */
+#define NGX_ATP_KEPT_MONTHS  5
+
+
 ngx_atp_script(slots, NGX_ATP_LUA_SLOTS);
 ngx_atp_script(budget_reserve, NGX_ATP_LUA_BUDGET_RESERVE);
 ngx_atp_script(budget_renew, NGX_ATP_LUA_BUDGET_RENEW);
 ngx_atp_script(budget_counters, NGX_ATP_LUA_BUDGET_COUNTERS);
+ngx_atp_script(budget_forget, NGX_ATP_LUA_BUDGET_FORGET);
 ngx_atp_script(permit, NGX_ATP_LUA_PERMIT);
 
 
@@ -48,6 +53,31 @@ ngx_atp_budget_counters(ngx_atp_op_t *op, const ngx_str_t *charge,
     ngx_atp_script_run(op, &ngx_atp_lua_budget_counters,
                        ngx_atp_fleet_key("budgets", NULL),
                        NGX_ATP_SCRIPT_COMMAND, "VL", charge, cursor);
+}
+
+
+void
+ngx_atp_budget_forget(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_str_t *budgets)
+{
+    u_char      *p, months[NGX_ATP_KEPT_MONTHS * sizeof("2000-01") + 1];
+    ngx_tm_t     tm;
+    ngx_uint_t   i, month;
+
+    ngx_gmtime(ngx_time(), &tm);
+
+    month = tm.ngx_tm_year * 12 + tm.ngx_tm_mon - 1;
+    p = months;
+
+    for (i = 0; i < NGX_ATP_KEPT_MONTHS; i++, month--) {
+        p = ngx_sprintf(p, "%4ui-%02ui ", month / 12, month % 12 + 1);
+    }
+
+    *p = '\0';
+
+    ngx_atp_script_run(op, &ngx_atp_lua_budget_forget,
+                       ngx_atp_fleet_key("budgets", NULL),
+                       NGX_ATP_SCRIPT_COMMAND, "IsV", user, months, budgets);
 }
 
 

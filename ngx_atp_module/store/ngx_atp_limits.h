@@ -45,6 +45,7 @@ void ngx_atp_slots_change(ngx_atp_op_t *op,
  * A charge is {"budgets":[{"name","key","tokens","cost"}], "month",
  * "attempt", "tokens", "cost"}; without an attempt this only checks.  FULL
  * gives the name of a spent budget.  BUSY: what is left is held by others.
+ * A budget whose key has a user's name has that user's id as "owner".
  * With "spare" tokens of output and their "output_price", the hold shrinks by
  * as many of them as do not fit in what is left, and OK gives that number.
  * A charge is settled through the outbox of its chat.
@@ -63,6 +64,13 @@ void ngx_atp_budget_renew(const ngx_atp_id_t *attempt, ngx_msec_t hold_time,
  */
 void ngx_atp_budget_counters(ngx_atp_op_t *op, const ngx_str_t *charge,
     int64_t cursor);
+
+/*
+ * Renames the counters of the budgets whose "owner" is this user, and those of
+ * "budgets", a JSON array of {"name","key"}, that have no owner yet.
+ */
+void ngx_atp_budget_forget(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_str_t *budgets);
 
 /* BUSY if all are taken; a "hold_time" of 0 gives the place back */
 void ngx_atp_permit_change(ngx_atp_op_t *op, const ngx_str_t *pool,

@@ -1,5 +1,6 @@
 
 #include "api/access/ngx_atp_grant_budgets.h"
+#include "api/access/ngx_atp_locations.h"
 #include "store/ngx_atp_limits.h"
 #include "turn/ngx_atp_terms.h"
 
@@ -10,6 +11,8 @@
 static ngx_int_t ngx_atp_grant_write_budget(const ngx_atp_budget_scope_t *scope,
     ngx_atp_buf_t *out, ngx_atp_budget_conf_t *budget,
     const ngx_atp_json_t *seen);
+static ngx_flag_t ngx_atp_grant_by_name(const ngx_atp_location_t *location,
+    const ngx_atp_budget_conf_t *budget);
 static ngx_int_t ngx_atp_grant_write_limit(const ngx_atp_budget_scope_t *scope,
     ngx_atp_buf_t *out, ngx_http_complex_value_t *value, ngx_flag_t dollars,
     const ngx_atp_json_t *seen);
@@ -97,6 +100,11 @@ ngx_atp_grant_write_budget(const ngx_atp_budget_scope_t *scope,
 
     ngx_atp_json_write(out, "%,{'name':%Q,'key':%Q", &budget->name, &key);
 
+    if (ngx_atp_grant_by_name(scope->location, budget)) {
+        ngx_atp_json_write(out, ",'owner':%Q",
+                           ngx_atp_id_str(&scope->user->id));
+    }
+
     rc = ngx_atp_grant_write_limit(scope, out, budget->tokens, 0, seen);
 
     if (rc == NGX_OK) {
@@ -106,6 +114,67 @@ ngx_atp_grant_write_budget(const ngx_atp_budget_scope_t *scope,
     ngx_atp_json_write(out, "}");
 
     return rc;
+}
+
+
+/* whether the key has $atp_user, or is what "atp_user" takes the name from */
+
+static ngx_flag_t
+ngx_atp_grant_by_name(const ngx_atp_location_t *location,
+    const ngx_atp_budget_conf_t *budget)
+{
+    u_char     *p, *last;
+    ngx_str_t   name;
+
+    p = budget->key->value.data;
+    last = p + budget->key->value.len;
+
+    while ((p = ngx_strlchr(p, last, '$'))) {
+        p = ngx_atp_grant_variable_name(p + 1, last, &name);
+
+        if (ngx_atp_text_is(&name, "atp_user")) {
+            return 1;
+        }
+    }
+
+    return location->user && location->user->lengths
+           && ngx_atp_text_equal(&location->user->value, &budget->key->value);
+}
+
+
+ngx_str_t *
+ngx_atp_grant_budgets_by_name(ngx_pool_t *pool, const ngx_atp_user_t *user)
+{
+    ngx_str_t                key;
+    ngx_uint_t               i, n;
+    ngx_atp_buf_t            out;
+    ngx_atp_location_t      *location;
+    ngx_atp_budget_conf_t   *budgets;
+    ngx_atp_budget_scope_t   scope = { .pool = pool, .user = user };
+
+    ngx_atp_buf_init(&out, pool, NGX_ATP_MAX_TERMS);
+
+    for (n = 0; n < ngx_atp_locations->nelts; n++) {
+        location = ngx_atp_item(ngx_atp_locations, n);
+
+        for (i = 0; i < ngx_atp_count(location->budgets); i++) {
+            budgets = location->budgets->elts;
+
+            if (!ngx_atp_grant_by_name(location, &budgets[i])) {
+                continue;
+            }
+
+            if (ngx_atp_grant_evaluate(&scope, budgets[i].key, &key) != NGX_OK)
+            {
+                key = user->name;
+            }
+
+            ngx_atp_json_write(&out, "%,{'name':%Q,'key':%Q}", &budgets[i].name,
+                               &key);
+        }
+    }
+
+    return out.failed ? NULL : ngx_atp_json_format(pool, "[%V]", &out.str);
 }
 
 

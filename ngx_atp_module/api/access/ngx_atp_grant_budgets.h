@@ -35,5 +35,12 @@ typedef struct {
 ngx_int_t ngx_atp_grant_budgets(const ngx_atp_budget_scope_t *scope,
     ngx_atp_json_t **budgets);
 
+/*
+ * The budgets of all locations that are keyed by a user's name, with this
+ * user's keys, as a JSON array; NULL if memory ran out.
+ */
+ngx_str_t *ngx_atp_grant_budgets_by_name(ngx_pool_t *pool,
+    const ngx_atp_user_t *user);
+
 
 #endif /* _NGX_ATP_GRANT_BUDGETS_H_INCLUDED_ */

@@ -5,11 +5,13 @@
  */
 
 
+#include "api/access/ngx_atp_grant_budgets.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/report/ngx_atp_admin_target.h"
 #include "api/workspace/ngx_atp_erasure.h"
 #include "api/workspace/ngx_atp_workspace.h"
 #include "store/ngx_atp_fleet.h"
+#include "store/ngx_atp_limits.h"
 #include "store/ngx_atp_users.h"
 #include "turn/admission/ngx_atp_rights.h"
 
@@ -23,6 +25,7 @@ static void ngx_atp_admin_show(ngx_atp_request_t *rq);
 static void ngx_atp_admin_delete(ngx_atp_request_t *rq);
 static void ngx_atp_admin_list_workspaces(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq);
+static void ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erase_rest(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erased(ngx_atp_request_t *rq);
 static void ngx_atp_admin_log(ngx_atp_request_t *rq, const char *action);
@@ -192,7 +195,35 @@ ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq)
     }
 
     ngx_atp_erase_workspaces(rq, ids, n, NGX_ATP_DELETE_ERASED,
-                             ngx_atp_admin_erase_rest);
+                             ngx_atp_admin_forget_budgets);
+}
+
+
+static void
+ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq)
+{
+    ngx_str_t       *backend, *name, *budgets;
+    ngx_atp_user_t   user = { .id = rq->user.id };
+
+    backend = ngx_atp_request_arg(rq, "backend");
+
+    name = backend ? ngx_atp_json_format(rq->pool, "%V/%V", backend,
+                                         &rq->params[0])
+                   : &rq->params[0];
+    budgets = NULL;
+
+    if (name) {
+        user.name = *name;
+        budgets = ngx_atp_grant_budgets_by_name(rq->pool, &user);
+    }
+
+    if (budgets == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    ngx_atp_budget_forget(ngx_atp_then(rq, ngx_atp_admin_erase_rest, 0),
+                          &user.id, budgets);
 }
 
 

@@ -1,5 +1,6 @@
 -- Reads the counters of the budgets that a charge names, after setting those
 -- of the units that it has.  Without budgets, reads a part of the month's.
+-- include overdraw
 -- include budgets
 
 local charge, cursor = cjson.decode(ARGV[1]), ARGV[2]
@@ -17,15 +18,19 @@ if budgets == cjson.null then
 end
 
 for _, budget in ipairs(budgets) do
+    reply[#reply + 1] = budget.name
+    reply[#reply + 1] = budget.key
+    if budget.owner then
+        overdraw()
+        budget.key = own_key(month, budget)
+    end
     for _, unit in ipairs(UNITS) do
         if charge[unit] then
             redis.call('HSET', month, counter(budget, unit), charge[unit])
             redis.call('HSETNX', month, counter(budget, 'tokens'), 0)
-            redis.call('EXPIRE', month, KEPT)
+            keep(month)
         end
     end
-    reply[#reply + 1] = budget.name
-    reply[#reply + 1] = budget.key
     for _, unit in ipairs(UNITS) do
         reply[#reply + 1] = redis.call('HGET', month, counter(budget, unit))
                             or 0

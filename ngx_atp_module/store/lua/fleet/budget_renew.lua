@@ -13,8 +13,7 @@ overdraw()
 
 if text ~= '' then
     release(attempt)
-    add(held, cjson.decode(text), 1)
-    redis.call('HSET', holds, attempt, text)
+    hold(read_charge(text))
 end
 
 redis.call('ZADD', expiries, now() + hold_time, attempt)

@@ -4,7 +4,7 @@
 -- include budgets
 
 local text, hold_time = unpack(ARGV)
-local charge, time = cjson.decode(text), now()
+local charge, time = read_charge(text), now()
 
 for _, attempt in ipairs(redis.call('ZRANGE', expiries, '-inf', time,
                                     'BYSCORE', 'LIMIT', 0, 64))
@@ -49,16 +49,11 @@ end
 -- Rounded down, so that a hold which is to take all that is left does.
 unfit = math.min(math.floor(unfit), charge.spare or 0)
 
-if unfit > 0 then
-    for _, unit in ipairs(UNITS) do
-        charge[unit] = charge[unit] - math.floor(unfit * per_token[unit])
-    end
-    text = cjson.encode(charge)
+for _, unit in ipairs(UNITS) do
+    charge[unit] = charge[unit] - math.floor(unfit * per_token[unit])
 end
 
--- Encoding may round, and what is released must be what was held.
-add(held, cjson.decode(text), 1)
-redis.call('HSET', holds, charge.attempt, text)
+hold(charge)
 redis.call('ZADD', expiries, time + hold_time, charge.attempt)
 
 return {'ok', unfit}

@@ -3,7 +3,7 @@
 -- include overdraw
 
 local chat, number, text = unpack(ARGV)
-local charge = cjson.decode(text)
+local charge = read_charge(text)
 local month = month_of(charge.month)
 local applied = month .. ':applied'
 
@@ -15,7 +15,7 @@ if tonumber(number) > tonumber(redis.call('HGET', applied, chat) or 0) then
     redis.call('HSET', applied, chat, number)
     release(charge.attempt)
     add(month, charge, 1)
-    redis.call('EXPIRE', month, KEPT)
+    keep(month)
     redis.call('EXPIRE', applied, KEPT)
 end
 

@@ -10,6 +10,7 @@ from harness.files import PDF, attach, send_with
 from scripted_model import Call, Gate, Pause, Reset, Silence, Status, Usage
 
 ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
+PARTNERS = "location /partners/ { atp assistant; atp_realm partners; atp_key_file other; }"
 TOO_LONG = Status(400, {"error": {"code": "context_length_exceeded", "message": "Too long."}})
 PRICE = "price input=2 output=10 cached=0.5; max_output_tokens 100;"
 
@@ -274,12 +275,66 @@ def test_the_event_log_lists_every_chat_latest_first_without_content(node, api):
     api.get(f"{path}?workspace_ids[]={foreign.workspace}", status=404)
 
 
-def test_namesakes_in_two_realms_do_not_share_a_budget(nginx):
-    node = nginx(
-        http="atp_budget person key=$atp_project_id tokens=15;",
-        server="location /partners/ { atp assistant; atp_realm partners; atp_key_file other; }",
+def two_realms(nginx, budget):
+    return nginx(
+        http=f"atp_budget person {budget};",
+        server=ADMIN + PARTNERS,
         files={"other": "partner-key alice"},
     )
+
+
+def count_without_owner(redis, key, tokens):
+    """As format 1 did."""
+    month = datetime.datetime.now(datetime.UTC).strftime("%Y-%m")
+    redis.call("HSET", f"atp:{{budgets}}:{month}", f"tokens person {key}", tokens)
+
+
+def test_what_was_counted_by_name_alone_carries_over_to_each_namesake(nginx, redis):
+    node = two_realms(nginx, "key=$atp_user tokens=100")
+    count_without_owner(redis, "alice", 90)
+    alice, partner = node.api(), node.api("partner-key", prefix="/partners")
+
+    alice.chat().ask()
+
+    used(alice, [105])
+    used(partner, [90])
+    project = partner.get("/workspaces/default").data["project_id"]
+    listed = {counter["key"] for counter in admin(node).get("/budgets").data}
+    assert listed == {"alice", f"alice {project}"}
+
+
+@pytest.mark.parametrize("key", ["$atp_user", "${atp_user}@$server_port"])
+def test_erasure_leaves_no_name_in_the_budgets_and_gives_nothing_back(nginx, redis, model, key):
+    node = two_realms(nginx, f"key={key} tokens=99999")
+    chat = node.chat()
+    chat.ask()
+    used(chat.api, [15])
+    model.reply(Silence())
+    chat.send()
+    model.wait(2)
+
+    admin(node).delete(f"/users/{admin(node).get('/users/alice').data['project_id']}")
+
+    wait_until(lambda: "alice" not in str(redis.dump()), "the name to go")
+    used(node.api(), [15])
+    node.chat().ask()
+    used(node.api(), [30])
+
+
+def test_erasure_takes_the_name_out_of_a_counter_that_has_no_owner(nginx, redis):
+    node = two_realms(nginx, "key=$atp_user tokens=100")
+    node.chat()
+    count_without_owner(redis, "alice", 100)
+
+    admin(node).delete("/users/alice")
+
+    wait_until(lambda: "alice" not in str(redis.dump()), "the name to go")
+    node.chat().post("messages", {"message": "Hi"}, status=402)
+
+
+@pytest.mark.parametrize("key", ["$atp_project_id", "$atp_user"])
+def test_namesakes_in_two_realms_do_not_share_a_budget(nginx, key):
+    node = two_realms(nginx, f"key={key} tokens=15")
     partner = node.api("partner-key", prefix="/partners")
     partner.chat().ask()
     used(partner, [15])
