@@ -110,6 +110,14 @@ ngx_atp_connect_pause(ngx_atp_transfer_t *t)
 }
 
 
+void
+ngx_atp_connect_again(ngx_atp_transfer_t *t)
+{
+    ngx_atp_event_schedule(&t->timer, t->http->endpoint->connect_timeout);
+    ngx_atp_connect(t);
+}
+
+
 static void
 ngx_atp_connect_pause_over(ngx_event_t *ev)
 {

@@ -92,6 +92,7 @@ ngx_atp_http_start(ngx_atp_http_t *http)
     http->reused = 0;
     http->delay = 0;
     ngx_str_set(&http->error, "");
+    ngx_str_set(&http->redirect, "");
 
     t = ngx_atp_http_create(http);
     if (t == NULL) {
@@ -291,6 +292,8 @@ ngx_atp_http_set_url(ngx_atp_transfer_t *t)
 
     *p = '\0';
 
+    t->url = url;
+
     return curl_easy_setopt(t->job.easy, CURLOPT_URL, url) ? NGX_ERROR : NGX_OK;
 }
 
@@ -446,11 +449,16 @@ ngx_atp_http_on_header(char *line, size_t one, size_t len, void *data)
     /* only the empty line that ends the final response's head matters */
 
     if (http->status
+        || t->redirected
         || len == 0
         || (line[0] != CR && line[0] != LF)
         || curl_easy_getinfo(t->job.easy, CURLINFO_RESPONSE_CODE, &status)
         || status < 200)
     {
+        return len;
+    }
+
+    if (status / 100 == 3 && ngx_atp_redirect_accept(t, status) == NGX_OK) {
         return len;
     }
 
@@ -499,6 +507,15 @@ ngx_atp_http_on_write(char *bytes, size_t one, size_t len, void *data)
 
     http = t->http;
 
+    /* a short body is read, so that the connection can be used again */
+
+    if (t->redirected) {
+        t->head_size += len;
+
+        return t->head_size > NGX_ATP_HTTP_MAX_HEAD ? CURL_WRITEFUNC_ERROR
+                                                    : len;
+    }
+
     if (http->status == 0) {
         return CURL_WRITEFUNC_ERROR;
     }
@@ -525,6 +542,10 @@ ngx_atp_http_on_end(ngx_atp_curl_job_t *job, CURLcode code)
 
     if (job->obstacle) {
         ngx_atp_connect_pause(t);
+        return;
+    }
+
+    if (t->redirected && ngx_atp_redirect_follow(t) == NGX_OK) {
         return;
     }
 

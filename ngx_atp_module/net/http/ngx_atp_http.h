@@ -104,6 +104,7 @@ struct ngx_atp_http_s {
     ngx_atp_http_result_e     result;
     ngx_str_t                 peer;
     ngx_str_t                 error;        /* for the error log */
+    ngx_str_t                 redirect;     /* the same, if not followed */
     ngx_flag_t                reused;       /* a kept-alive connection */
     ngx_msec_t                delay;        /* the wait for a connection */
 
@@ -121,7 +122,8 @@ ngx_int_t ngx_atp_http_init_worker(ngx_cycle_t *cycle);
 void ngx_atp_http_exit_worker(ngx_cycle_t *cycle);
 
 /*
- * Sends the request at most once: libcurl may not resend it.  The
+ * Sends the request at most once: libcurl may not resend it, and only a 307
+ * or 308 within the origin is followed, unseen by the handlers.  The
  * endpoint's headers win over "headers".  NGX_DECLINED: a header's value
  * holds a control character, or its name is no token.  After anything but
  * NGX_OK no handler fires.  A body is application/json unless a header says

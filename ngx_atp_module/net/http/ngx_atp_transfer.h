@@ -29,6 +29,10 @@ struct ngx_atp_transfer_s {
     ngx_msec_t           read_timeout;
     ngx_msec_t           active_at;
 
+    u_char              *url;
+    ngx_uint_t           hops;
+    ngx_flag_t           redirected;    /* the response being read is dropped */
+
     curl_off_t           body_size;
     ngx_uint_t           body_piece;
     size_t               body_offset;
@@ -45,6 +49,16 @@ void ngx_atp_connect_start(ngx_atp_transfer_t *t);
 
 /* after the job has met an obstacle: nothing was sent, and it is tried again */
 void ngx_atp_connect_pause(ngx_atp_transfer_t *t);
+
+/* after a redirect, with the same ticket and the same peer */
+void ngx_atp_connect_again(ngx_atp_transfer_t *t);
+
+
+/* at the head of a 3xx; NGX_DECLINED: the caller gets the response as it is */
+ngx_int_t ngx_atp_redirect_accept(ngx_atp_transfer_t *t, ngx_uint_t status);
+
+/* once an accepted redirect has been read */
+ngx_int_t ngx_atp_redirect_follow(ngx_atp_transfer_t *t);
 
 
 #endif /* _NGX_ATP_TRANSFER_H_INCLUDED_ */
