@@ -2,6 +2,7 @@
 /* From a response's bytes to events, and from its blocks to an outcome. */
 
 
+#include "model/ngx_atp_alias.h"
 #include "model/ngx_atp_protocol.h"
 #include "model/ngx_atp_provider_error.h"
 
@@ -206,7 +207,9 @@ ngx_atp_answer_event(ngx_atp_sse_t *sse, ngx_str_t *data)
         event = ngx_atp_reader_parse(reader, reader->scratch, data,
                                      NGX_ATP_JSON_KEEP_HALVES);
 
-        if (ngx_atp_provider_error_is(event)) {
+        /* after the reason "length", OpenRouter may say so as an error too */
+
+        if (ngx_atp_provider_error_is(event) && !reader->answer->cut) {
             ngx_atp_reader_error(reader, event);
 
         } else if (event) {
@@ -381,6 +384,13 @@ ngx_atp_answer_call(ngx_atp_reader_t *reader, ngx_atp_block_t *block)
     if (!ngx_atp_json_is(call->arguments, NGX_ATP_JSON_OBJECT)) {
         call->arguments = NULL;
     }
+
+    if (ngx_atp_alias_undo(answer->pool, answer->prompt, &call->name,
+                           &call->arguments)
+        != NGX_OK)
+    {
+        reader->verdict = NGX_ERROR;
+    }
 }
 
 
@@ -414,17 +424,24 @@ ngx_atp_answer_needs_echo(ngx_atp_reader_t *reader)
 
     answer = reader->answer;
 
-    /* a cut answer may hold a provider's own call without its result */
+    /*
+     * A cut answer may hold a provider's own call without its result, and
+     * reasoning is refused without the image that it led to.
+     */
 
     if (answer->outcome != NGX_ATP_ANSWER_WHOLE
         || answer->filtered
+        || answer->images
         || (answer->cut && answer->provider_acted))
     {
         return 0;
     }
 
     for (block = reader->first; block; block = block->next) {
-        if (block->members.str.len) {
+        if (block->members.str.len
+            || (block->kind == NGX_ATP_PART_CALL
+                && ngx_atp_call_id_is_models(&block->id, &block->name)))
+        {
             return 1;
         }
     }

@@ -25,11 +25,15 @@ static void ngx_atp_anthropic_event(ngx_atp_reader_t *reader,
     ngx_atp_json_t *event);
 static void ngx_atp_anthropic_whole(ngx_atp_reader_t *reader,
     ngx_atp_json_t *body);
+static void ngx_atp_anthropic_message(ngx_atp_reader_t *reader,
+    ngx_atp_json_t *message);
 static void ngx_atp_anthropic_start(ngx_atp_reader_t *reader,
     ngx_atp_json_t *content, int64_t index);
 static ngx_atp_part_e ngx_atp_anthropic_kind(ngx_str_t *type);
 static void ngx_atp_anthropic_opaque(ngx_atp_reader_t *reader,
     ngx_atp_block_t *block, ngx_atp_json_t *content);
+static void ngx_atp_anthropic_summary(ngx_atp_reader_t *reader,
+    ngx_atp_block_t *block, ngx_atp_json_t *piece);
 static void ngx_atp_anthropic_delta(ngx_atp_reader_t *reader,
     ngx_atp_json_t *delta, int64_t index);
 static void ngx_atp_anthropic_add(ngx_atp_reader_t *reader,
@@ -66,7 +70,8 @@ const ngx_atp_protocol_t  ngx_atp_anthropic = {
 
 /*
  * A block's "extra" holds the citations of a text, the signature of a
- * thought, and the input that a call had at its start.
+ * thought, and the input that a call had at its start.  The only ITEM with a
+ * name is a compaction.
  */
 
 
@@ -237,7 +242,7 @@ ngx_atp_anthropic_event(ngx_atp_reader_t *reader, ngx_atp_json_t *event)
                                 index);
 
     } else if (ngx_atp_text_is(type, "message_start")) {
-        ngx_atp_anthropic_usage(reader, ngx_atp_json_get(event, "message"));
+        ngx_atp_anthropic_message(reader, ngx_atp_json_get(event, "message"));
 
     } else if (ngx_atp_text_is(type, "message_delta")) {
         ngx_atp_anthropic_usage(reader, event);
@@ -254,25 +259,39 @@ ngx_atp_anthropic_event(ngx_atp_reader_t *reader, ngx_atp_json_t *event)
 static void
 ngx_atp_anthropic_whole(ngx_atp_reader_t *reader, ngx_atp_json_t *body)
 {
+    if (ngx_atp_json_is(ngx_atp_json_get(body, "content"), NGX_ATP_JSON_ARRAY))
+    {
+        ngx_atp_anthropic_message(reader, body);
+        ngx_atp_reader_end(reader);
+    }
+}
+
+
+/* a stream starts with an empty one, unless code of the model makes a call */
+
+static void
+ngx_atp_anthropic_message(ngx_atp_reader_t *reader, ngx_atp_json_t *message)
+{
     int64_t          index;
-    ngx_atp_json_t  *blocks, *content;
+    ngx_atp_json_t  *content;
 
-    blocks = ngx_atp_json_get(body, "content");
+    /* a gateway may retry by itself, and splice the new stream onto the old */
 
-    if (!ngx_atp_json_is(blocks, NGX_ATP_JSON_ARRAY)) {
+    if (reader->first) {
+        ngx_atp_reader_fail(reader, NGX_ATP_ANSWER_BROKEN,
+                            "the answer has started over");
         return;
     }
 
     index = 0;
 
-    ngx_atp_json_each(content, blocks) {
+    ngx_atp_json_each(content, ngx_atp_json_get(message, "content")) {
         ngx_atp_anthropic_start(reader, content, index++);
     }
 
-    ngx_atp_anthropic_usage(reader, body);
+    ngx_atp_anthropic_usage(reader, message);
     (void) ngx_atp_stop_reason_read(reader,
-                                    ngx_atp_json_text(body, "stop_reason"));
-    ngx_atp_reader_end(reader);
+                                    ngx_atp_json_text(message, "stop_reason"));
 }
 
 
@@ -306,11 +325,15 @@ ngx_atp_anthropic_start(ngx_atp_reader_t *reader, ngx_atp_json_t *content,
     if (block->kind == NGX_ATP_PART_TEXT) {
         ngx_atp_json_each(citation, ngx_atp_json_get(content, "citations")) {
             ngx_atp_reader_keep(reader, &block->extra, "%,%J", citation);
+            ngx_atp_citations_add(reader, citation);
         }
 
     } else if (block->kind == NGX_ATP_PART_CALL) {
         ngx_atp_reader_label(reader, &block->name,
                              ngx_atp_json_text(content, "name"));
+
+    } else if (ngx_atp_text_is(type, "compaction")) {
+        ngx_atp_reader_label(reader, &block->name, type);
 
     } else if (!ngx_atp_text_is(type, "thinking")) {
         ngx_atp_anthropic_opaque(reader, block, content);
@@ -369,6 +392,26 @@ ngx_atp_anthropic_opaque(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
 }
 
 
+/* a compaction's delta is not added to its start, but takes its place */
+
+static void
+ngx_atp_anthropic_summary(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
+    ngx_atp_json_t *piece)
+{
+    ngx_atp_json_t  *member;
+
+    ngx_atp_reader_forget(reader, &block->members);
+    ngx_atp_reader_keep(reader, &block->members, "'type':'compaction'");
+
+    ngx_atp_json_each(member, piece) {
+        if (!ngx_atp_text_is(&member->key, "type")) {
+            ngx_atp_reader_keep(reader, &block->members, ",%Q:%J",
+                                &member->key, member);
+        }
+    }
+}
+
+
 static void
 ngx_atp_anthropic_delta(ngx_atp_reader_t *reader, ngx_atp_json_t *delta,
     int64_t index)
@@ -404,6 +447,11 @@ ngx_atp_anthropic_add(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
     ngx_str_t       *text;
     ngx_atp_json_t  *citation;
 
+    if (block->kind == NGX_ATP_PART_ITEM && block->name.len) {
+        block->closed = 1;
+        ngx_atp_anthropic_summary(reader, block, piece);
+    }
+
     if (block->closed) {
         return;
     }
@@ -417,6 +465,7 @@ ngx_atp_anthropic_add(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
 
         if (citation) {
             ngx_atp_reader_keep(reader, &block->extra, "%,%J", citation);
+            ngx_atp_citations_add(reader, citation);
         }
 
         break;
@@ -437,30 +486,60 @@ ngx_atp_anthropic_add(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
 }
 
 
-/* the figures are running totals, and any of them may be left out */
+/*
+ * The figures are running totals, and any of them may be left out.  They do
+ * not hold what a compaction or an advisor has used, which is charged too.
+ */
 
 static void
 ngx_atp_anthropic_usage(ngx_atp_reader_t *reader, ngx_atp_json_t *holder)
 {
-    ngx_atp_json_t    *usage;
+    int64_t            fresh, own;
+    ngx_atp_json_t    *usage, *part;
     ngx_atp_answer_t  *answer;
+
+    static const char  written[] = "cache_creation_input_tokens";
+    static const char  cached[] = "cache_read_input_tokens";
 
     answer = reader->answer;
     usage = ngx_atp_json_get(holder, "usage");
 
+    if (usage == NULL) {
+        return;
+    }
+
     reader->fresh_tokens = ngx_atp_reader_tokens(usage, "input_tokens",
                                                  reader->fresh_tokens);
-    answer->written_tokens = ngx_atp_reader_tokens(usage,
-                                                  "cache_creation_input_tokens",
-                                                  answer->written_tokens);
-    answer->cached_tokens = ngx_atp_reader_tokens(usage,
-                                                  "cache_read_input_tokens",
-                                                  answer->cached_tokens);
-    answer->output_tokens = ngx_atp_reader_tokens(usage, "output_tokens",
-                                                  answer->output_tokens);
+    reader->written_tokens = ngx_atp_reader_tokens(usage, written,
+                                                   reader->written_tokens);
+    reader->cached_tokens = ngx_atp_reader_tokens(usage, cached,
+                                                  reader->cached_tokens);
+    reader->output_tokens = ngx_atp_reader_tokens(usage, "output_tokens",
+                                                  reader->output_tokens);
 
-    answer->input_tokens = reader->fresh_tokens + answer->written_tokens
+    fresh = reader->fresh_tokens;
+    answer->written_tokens = reader->written_tokens;
+    answer->cached_tokens = reader->cached_tokens;
+    answer->output_tokens = reader->output_tokens;
+
+    own = fresh + answer->written_tokens + answer->cached_tokens
+          + answer->output_tokens;
+
+    ngx_atp_json_each(part, ngx_atp_json_get(usage, "iterations")) {
+        if (ngx_atp_text_among(ngx_atp_json_text(part, "type"),
+                               "compaction|advisor_message"))
+        {
+            fresh += ngx_atp_reader_tokens(part, "input_tokens", 0);
+            answer->written_tokens += ngx_atp_reader_tokens(part, written, 0);
+            answer->cached_tokens += ngx_atp_reader_tokens(part, cached, 0);
+            answer->output_tokens += ngx_atp_reader_tokens(part,
+                                                           "output_tokens", 0);
+        }
+    }
+
+    answer->input_tokens = fresh + answer->written_tokens
                            + answer->cached_tokens;
+    answer->side_tokens = answer->input_tokens + answer->output_tokens - own;
 }
 
 

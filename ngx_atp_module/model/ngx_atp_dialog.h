@@ -78,6 +78,13 @@ ngx_flag_t ngx_atp_dialog_has_media(const ngx_atp_utterance_t *utterance);
 ngx_str_t *ngx_atp_dialog_producer(ngx_pool_t *pool,
     const ngx_atp_dialect_t *dialect);
 
+/* whether the model itself has written the id, and so wants it back */
+ngx_flag_t ngx_atp_call_id_is_models(const ngx_str_t *id,
+    const ngx_str_t *tool);
+
+/* puts such ids in the place of ours */
+ngx_int_t ngx_atp_call_ids_restore(ngx_atp_dialog_t *dialog, ngx_pool_t *pool);
+
 
 #define ngx_atp_dialog_each(item, array)                                      \
     for (item = (array)->elts;                                                \

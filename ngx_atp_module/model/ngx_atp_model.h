@@ -107,6 +107,8 @@ typedef struct {
 struct ngx_atp_answer_s {
     ngx_pool_t                *pool;
     const ngx_atp_dialect_t   *dialect;
+    const ngx_atp_prompt_t    *prompt;          /* for its functions; or NULL */
+    ngx_flag_t                 lists_citations; /* at the end of the text */
 
     /*
      * These fire from within "feed" and "finish", with whole characters.
@@ -125,6 +127,7 @@ struct ngx_atp_answer_s {
     ngx_flag_t                 provider_acted; /* it ran a tool of its own */
     ngx_flag_t                 paused;         /* store it, and ask again */
     ngx_array_t               *calls;          /* of ngx_atp_model_call_t */
+    ngx_array_t               *images;         /* of ngx_str_t; or NULL */
     ngx_str_t                  echo;           /* the "echo" object, or empty */
     ngx_str_t                  detail;         /* one line, for the error log */
     ngx_msec_t                 wait_hint;      /* from the body; 0: none */
@@ -134,6 +137,7 @@ struct ngx_atp_answer_s {
     int64_t                    cached_tokens;  /* read from a cache */
     int64_t                    written_tokens; /* written to one */
     int64_t                    output_tokens;
+    int64_t                    side_tokens;    /* of those, not the context's */
     size_t                     output_bytes;   /* text, reasoning, arguments */
 
     ngx_atp_reader_t          *reader;

@@ -17,6 +17,8 @@ static void ngx_atp_openai_chat_function(ngx_atp_buf_t *out,
 static void ngx_atp_openai_chat_history(ngx_atp_composer_t *composer);
 static void ngx_atp_openai_chat_user(ngx_atp_composer_t *composer,
     ngx_atp_utterance_t *utterance);
+static void ngx_atp_openai_chat_file(ngx_atp_composer_t *composer,
+    ngx_atp_part_t *part);
 static void ngx_atp_openai_chat_assistant(ngx_atp_composer_t *composer,
     ngx_atp_utterance_t *utterance);
 static void ngx_atp_openai_chat_calls(ngx_atp_composer_t *composer,
@@ -25,6 +27,8 @@ static void ngx_atp_openai_chat_thoughts(ngx_atp_composer_t *composer,
     ngx_atp_utterance_t *utterance);
 static void ngx_atp_openai_chat_details(ngx_atp_buf_t *out,
     ngx_atp_utterance_t *utterance);
+static ngx_flag_t ngx_atp_openai_chat_is_gemini(
+    const ngx_atp_dialect_t *dialect);
 static ngx_flag_t ngx_atp_openai_chat_is_mistral(
     const ngx_atp_dialect_t *dialect);
 static ngx_flag_t ngx_atp_openai_chat_is_deepseek(
@@ -161,6 +165,10 @@ ngx_atp_openai_chat_history(ngx_atp_composer_t *composer)
     out = &composer->out;
     previous = NGX_ATP_ROLE_USER;
 
+    if (ngx_atp_call_ids_restore(&composer->dialog, composer->temp) != NGX_OK) {
+        composer->failed |= NGX_ATP_BUF_NO_MEMORY;
+    }
+
     if (!ngx_atp_text_blank(&composer->prompt->system)) {
         ngx_atp_json_write(out, "{'role':'system','content':%Q}",
                            &composer->prompt->system);
@@ -225,23 +233,51 @@ ngx_atp_openai_chat_user(ngx_atp_composer_t *composer,
             ngx_atp_json_write(out, "%,{'type':'text','text':");
             ngx_atp_composer_string(composer, part);
             ngx_atp_json_write(out, "}");
-            continue;
-        }
-
-        if (part->kind == NGX_ATP_PART_IMAGE) {
-            ngx_atp_json_write(out, "%,{'type':'image_url',"
-                               "'image_url':{'url':");
 
         } else {
-            ngx_atp_json_write(out, "%,{'type':'file','file':{'filename':%Q,"
-                               "'file_data':", &part->name);
+            ngx_atp_openai_chat_file(composer, part);
         }
-
-        ngx_atp_composer_data_url(composer, part);
-        ngx_atp_json_write(out, "}}");
     }
 
     ngx_atp_json_write(out, "]");
+}
+
+
+/*
+ * Gemini and Mistral refuse OpenAI's "file" part.  A router, whose names have
+ * a slash, takes it and translates.  This can go when those two take it.
+ */
+
+static void
+ngx_atp_openai_chat_file(ngx_atp_composer_t *composer, ngx_atp_part_t *part)
+{
+    const char               *end;
+    ngx_atp_buf_t            *out;
+    const ngx_atp_dialect_t  *dialect;
+
+    out = &composer->out;
+    dialect = composer->dialect;
+    end = "}}";
+
+    if (part->kind == NGX_ATP_PART_IMAGE
+        || ngx_atp_openai_chat_is_gemini(dialect))
+    {
+        ngx_atp_json_write(out, "%,{'type':'image_url','image_url':{'url':");
+
+    } else if (ngx_atp_openai_chat_is_mistral(dialect)
+               && memchr(dialect->model.data, '/', dialect->model.len) == NULL)
+    {
+        ngx_atp_json_write(out, "%,{'type':'document_url','document_name':%Q,"
+                           "'document_url':", &part->name);
+        end = "}";
+
+    } else {
+        ngx_atp_json_write(out, "%,{'type':'file','file':{'filename':%Q,"
+                           "'file_data':", &part->name);
+    }
+
+    ngx_atp_composer_data_url(composer, part);
+    ngx_atp_json_write(out, "%s", end);
 }
 
 
@@ -283,8 +319,7 @@ ngx_atp_openai_chat_calls(ngx_atp_composer_t *composer,
      * has a placeholder for those it did not make.  Others refuse the field.
      */
 
-    sign = (ngx_atp_model_begins(dialect, "gemini-")
-            || ngx_atp_model_begins(dialect, "models/gemini-"))
+    sign = ngx_atp_openai_chat_is_gemini(dialect)
            && !ngx_atp_model_begins(dialect, "gemini-2.");
 
     ngx_atp_json_write(out, ",'tool_calls':[");
@@ -372,6 +407,14 @@ ngx_atp_openai_chat_details(ngx_atp_buf_t *out, ngx_atp_utterance_t *utterance)
 }
 
 
+static ngx_flag_t
+ngx_atp_openai_chat_is_gemini(const ngx_atp_dialect_t *dialect)
+{
+    return ngx_atp_model_begins(dialect, "gemini-")
+           || ngx_atp_model_begins(dialect, "models/gemini-");
+}
+
+
 /*
  * Mistral, Devstral, Pixtral and their kin refuse a user message right after
  * a result, on any server, since it is their chat template that does.
@@ -405,9 +448,18 @@ ngx_atp_openai_chat_is_deepseek(const ngx_atp_dialect_t *dialect)
 static void
 ngx_atp_openai_chat_event(ngx_atp_reader_t *reader, ngx_atp_json_t *chunk)
 {
-    ngx_atp_json_t  *choice;
+    ngx_atp_json_t  *groq, *choice, *url;
 
+    groq = ngx_atp_json_get(chunk, "x_groq");
+
+    ngx_atp_openai_chat_usage(reader->answer, ngx_atp_json_get(groq, "usage"));
     ngx_atp_openai_chat_usage(reader->answer, ngx_atp_json_get(chunk, "usage"));
+
+    /* Perplexity's */
+
+    ngx_atp_json_each(url, ngx_atp_json_get(chunk, "citations")) {
+        ngx_atp_citations_add(reader, url);
+    }
 
     ngx_atp_json_each(choice, ngx_atp_json_get(chunk, "choices")) {
         if (ngx_atp_json_integer(choice, "index", 0) == 0) {
@@ -431,8 +483,10 @@ ngx_atp_openai_chat_whole(ngx_atp_reader_t *reader, ngx_atp_json_t *body)
 static void
 ngx_atp_openai_chat_choice(ngx_atp_reader_t *reader, ngx_atp_json_t *choice)
 {
-    ngx_atp_json_t   *delta, *fragment;
+    ngx_atp_json_t   *delta, *fragment, *item, *image;
     ngx_atp_block_t  *call;
+
+    static ngx_str_t  no_caption;
 
     if (ngx_atp_json_first(ngx_atp_json_get(choice, "error"))) {
         ngx_atp_reader_error(reader, choice);
@@ -444,6 +498,19 @@ ngx_atp_openai_chat_choice(ngx_atp_reader_t *reader, ngx_atp_json_t *choice)
     ngx_atp_openai_chat_reasoning(reader, delta);
     ngx_atp_openai_chat_content(reader, ngx_atp_json_get(delta, "content"));
     ngx_atp_openai_chat_text(reader, ngx_atp_json_text(delta, "refusal"));
+
+    ngx_atp_json_each(item, ngx_atp_json_get(delta, "annotations")) {
+        ngx_atp_citations_add(reader, ngx_atp_json_get(item, "url_citation"));
+    }
+
+    /* OpenRouter's */
+
+    ngx_atp_json_each(item, ngx_atp_json_get(delta, "images")) {
+        image = ngx_atp_json_get(item, "image_url");
+
+        ngx_atp_reader_image(reader, ngx_atp_json_text(image, "url"),
+                             &no_caption);
+    }
 
     ngx_atp_json_each(fragment, ngx_atp_json_get(delta, "tool_calls")) {
         ngx_atp_openai_chat_fragment(reader, fragment, reader->buffering);
@@ -500,6 +567,10 @@ ngx_atp_openai_chat_text(ngx_atp_reader_t *reader, ngx_str_t *delta)
     }
 
     block = reader->last_text;
+
+    if (block == NULL) {
+        block = ngx_atp_reader_find(reader, NGX_ATP_PART_TEXT, 0);
+    }
 
     if (block == NULL) {
         block = ngx_atp_reader_open(reader, NGX_ATP_PART_TEXT, 0);

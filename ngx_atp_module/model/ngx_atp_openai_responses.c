@@ -451,6 +451,15 @@ ngx_atp_responses_done(ngx_atp_reader_t *reader, ngx_atp_json_t *item,
         break;
 
     default:
+
+        if (ngx_atp_text_is(ngx_atp_json_text(item, "type"),
+                            "image_generation_call"))
+        {
+            ngx_atp_reader_image(reader, ngx_atp_json_text(item, "result"),
+                                 ngx_atp_json_text(item, "revised_prompt"));
+            break;
+        }
+
         ngx_atp_reader_keep(reader, &block->members, "%M", item);
     }
 }
@@ -461,13 +470,21 @@ ngx_atp_responses_message(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
     ngx_atp_json_t *item)
 {
     ngx_str_t       *phase;
-    ngx_atp_json_t  *part;
+    ngx_flag_t       streamed;
+    ngx_atp_json_t  *part, *annotation;
 
-    if (!block->streamed) {
-        ngx_atp_json_each(part, ngx_atp_json_get(item, "content")) {
+    streamed = block->heard;
+
+    ngx_atp_json_each(part, ngx_atp_json_get(item, "content")) {
+
+        if (!streamed) {
             ngx_atp_reader_text(reader, block, ngx_atp_json_text(part, "text"));
             ngx_atp_reader_text(reader, block,
                                 ngx_atp_json_text(part, "refusal"));
+        }
+
+        ngx_atp_json_each(annotation, ngx_atp_json_get(part, "annotations")) {
+            ngx_atp_citations_add(reader, annotation);
         }
     }
 

@@ -6,11 +6,17 @@
 #define NGX_ATP_READER_MAX_LABEL   1024
 #define NGX_ATP_READER_MAX_TOKENS  1000000000
 
+#define NGX_ATP_READER_MAX_IMAGES       16
+#define NGX_ATP_READER_MAX_IMAGES_SIZE  (16 * 1024 * 1024)
+
 
 typedef ngx_int_t (*ngx_atp_reader_handler_pt)(ngx_atp_answer_t *answer,
     ngx_str_t *delta);
 
 
+static void ngx_atp_reader_say(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
+    const ngx_str_t *delta);
+static void ngx_atp_reader_caption(ngx_atp_reader_t *reader);
 static size_t ngx_atp_reader_flow(ngx_atp_reader_t *reader,
     ngx_atp_flow_t *flow, const ngx_str_t *delta);
 static void ngx_atp_reader_emit(ngx_atp_reader_t *reader, ngx_atp_flow_t *flow,
@@ -93,6 +99,24 @@ void
 ngx_atp_reader_text(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
     const ngx_str_t *delta)
 {
+    ngx_str_t  text;
+
+    if (delta->len == 0 || reader->verdict != NGX_OK) {
+        return;
+    }
+
+    block->heard = 1;
+
+    text = reader->think.over ? *delta : ngx_atp_think_filter(reader, delta);
+
+    ngx_atp_reader_say(reader, block, &text);
+}
+
+
+static void
+ngx_atp_reader_say(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
+    const ngx_str_t *delta)
+{
     size_t  from;
 
     if (delta->len == 0 || reader->verdict != NGX_OK) {
@@ -123,6 +147,76 @@ ngx_atp_reader_reasoning(ngx_atp_reader_t *reader, const ngx_str_t *delta)
     if (delta->len && reader->verdict == NGX_OK) {
         (void) ngx_atp_reader_flow(reader, &reader->reasoning, delta);
     }
+}
+
+
+void
+ngx_atp_reader_remark(ngx_atp_reader_t *reader, const ngx_str_t *text)
+{
+    reader->text.paragraph = 1;
+    reader->has_text = 1;
+
+    (void) ngx_atp_reader_flow(reader, &reader->text, text);
+    (void) ngx_atp_reader_flow(reader, &reader->text, NULL);
+}
+
+
+void
+ngx_atp_reader_image(ngx_atp_reader_t *reader, const ngx_str_t *encoded,
+    const ngx_str_t *caption)
+{
+    u_char            *comma;
+    ngx_str_t          base64, bytes, *image;
+    ngx_atp_answer_t  *answer;
+
+    answer = reader->answer;
+    base64 = *encoded;
+
+    if (base64.len == 0 || reader->verdict != NGX_OK) {
+        return;
+    }
+
+    comma = ngx_strlchr(base64.data, base64.data + base64.len, ',');
+
+    if (comma) {
+        base64.len -= comma + 1 - base64.data;
+        base64.data = comma + 1;
+    }
+
+    reader->images_size += ngx_base64_decoded_length(base64.len);
+
+    if (reader->images_size > NGX_ATP_READER_MAX_IMAGES_SIZE
+        || (answer->images
+            && answer->images->nelts == NGX_ATP_READER_MAX_IMAGES))
+    {
+        ngx_atp_reader_cut(reader);
+        return;
+    }
+
+    bytes.data = ngx_pnalloc(answer->pool,
+                             ngx_base64_decoded_length(base64.len) + 1);
+    if (bytes.data == NULL) {
+        reader->verdict = NGX_ERROR;
+        return;
+    }
+
+    if (ngx_decode_base64(&bytes, &base64) != NGX_OK || bytes.len == 0) {
+        return;
+    }
+
+    if (answer->images == NULL) {
+        answer->images = ngx_array_create(answer->pool, 1, sizeof(ngx_str_t));
+    }
+
+    image = answer->images ? ngx_array_push(answer->images) : NULL;
+    if (image == NULL) {
+        reader->verdict = NGX_ERROR;
+        return;
+    }
+
+    *image = bytes;
+
+    ngx_atp_reader_label(reader, &reader->caption, caption);
 }
 
 
@@ -248,6 +342,21 @@ ngx_atp_reader_tokens(const ngx_atp_json_t *usage, const char *key,
 void
 ngx_atp_reader_end(ngx_atp_reader_t *reader)
 {
+    ngx_str_t  held;
+
+    if (reader->verdict != NGX_OK) {
+        return;
+    }
+
+    if (!reader->think.over && reader->think.held_len) {
+        held = ngx_atp_think_filter(reader, NULL);
+
+        ngx_atp_reader_say(reader,
+                           ngx_atp_reader_find(reader, NGX_ATP_PART_TEXT,
+                                               NGX_ATP_NO_INDEX),
+                           &held);
+    }
+
     (void) ngx_atp_reader_flow(reader, &reader->reasoning, NULL);
     (void) ngx_atp_reader_flow(reader, &reader->text, NULL);
 
@@ -255,10 +364,36 @@ ngx_atp_reader_end(ngx_atp_reader_t *reader)
         reader->last_text->to = reader->text.len;
     }
 
+    ngx_atp_reader_caption(reader);
+    ngx_atp_citations_show(reader);
+
     if (reader->verdict == NGX_OK) {
         reader->ended = 1;
         reader->verdict = NGX_DONE;
     }
+}
+
+
+/* images do not go into the history, so the text has to tell of them */
+
+static void
+ngx_atp_reader_caption(ngx_atp_reader_t *reader)
+{
+    ngx_str_t  *text;
+
+    if (reader->answer->images == NULL || reader->has_text) {
+        return;
+    }
+
+    text = ngx_atp_json_format(reader->scratch, "[Image%s%V]",
+                               reader->caption.len ? ": " : "",
+                               &reader->caption);
+    if (text == NULL) {
+        reader->verdict = NGX_ERROR;
+        return;
+    }
+
+    ngx_atp_reader_remark(reader, text);
 }
 
 

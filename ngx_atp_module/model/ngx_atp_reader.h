@@ -43,6 +43,7 @@ struct ngx_atp_block_s {
 
     uint32_t           half;       /* as in ngx_atp_flow_t, for "content" */
     unsigned           streamed:1;
+    unsigned           heard:1;    /* text came, if only as tagged reasoning */
     unsigned           closed:1;
 };
 
@@ -54,6 +55,17 @@ typedef struct {
     uint32_t           half;       /* a high surrogate that awaits its pair */
     ngx_flag_t         paragraph;  /* what comes next starts a new one */
 } ngx_atp_flow_t;
+
+
+/* the search for reasoning in tags, at the start of the text */
+
+typedef struct {
+    const ngx_str_t   *closing;    /* the tag that is due, or NULL */
+    size_t             held_len;
+    u_char             held[64];   /* white space, and the start of a tag */
+    unsigned           seen:1;
+    unsigned           over:1;     /* all the rest is text */
+} ngx_atp_think_t;
 
 
 struct ngx_atp_reader_s {
@@ -72,6 +84,11 @@ struct ngx_atp_reader_s {
     ngx_atp_flow_t     reasoning;
     ngx_atp_block_t   *last_text;  /* the latest block that got text */
 
+    ngx_atp_think_t    think;
+    ngx_array_t       *citations;  /* of ngx_keyval_t: URL and title; or NULL */
+    ngx_str_t          caption;    /* of the first image */
+    size_t             images_size;
+
     ngx_atp_block_t   *first;
     ngx_atp_block_t   *last;
     ngx_uint_t         nblocks;
@@ -80,6 +97,9 @@ struct ngx_atp_reader_s {
 
     /* for a provider that reports the input in parts */
     int64_t            fresh_tokens;
+    int64_t            written_tokens;
+    int64_t            cached_tokens;
+    int64_t            output_tokens;
 
     unsigned           streaming:1;
     unsigned           buffering:1;
@@ -100,6 +120,13 @@ ngx_atp_block_t *ngx_atp_reader_find(ngx_atp_reader_t *reader,
 void ngx_atp_reader_text(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
     const ngx_str_t *delta);
 void ngx_atp_reader_reasoning(ngx_atp_reader_t *reader, const ngx_str_t *delta);
+
+/* a paragraph of ours, after all that the model has said */
+void ngx_atp_reader_remark(ngx_atp_reader_t *reader, const ngx_str_t *text);
+
+/* an image that the model has made, as base64 or as a data URL */
+void ngx_atp_reader_image(ngx_atp_reader_t *reader, const ngx_str_t *encoded,
+    const ngx_str_t *caption);
 
 /* appends to a block's content, joining the halves of a character */
 void ngx_atp_reader_collect(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
@@ -135,6 +162,20 @@ void ngx_atp_reader_fail(ngx_atp_reader_t *reader, ngx_atp_answer_e outcome,
 /* "report" is the provider's error, or an object that holds it */
 void ngx_atp_reader_error(ngx_atp_reader_t *reader,
     const ngx_atp_json_t *report);
+
+
+/*
+ * Passes reasoning in tags on, and returns what is text, in "scratch".  A
+ * NULL delta gives up what has been held back.
+ */
+ngx_str_t ngx_atp_think_filter(ngx_atp_reader_t *reader,
+    const ngx_str_t *delta);
+
+
+/* "citation" is a URL, or an object with "url" and "title" */
+void ngx_atp_citations_add(ngx_atp_reader_t *reader,
+    const ngx_atp_json_t *citation);
+void ngx_atp_citations_show(ngx_atp_reader_t *reader);
 
 
 #endif /* _NGX_ATP_READER_H_INCLUDED_ */

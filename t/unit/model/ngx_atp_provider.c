@@ -60,6 +60,7 @@ ngx_atp_provider_begin(heard_t *heard, ngx_pool_t *pool, const char *protocol,
 
     heard->answer.pool = pool;
     heard->answer.dialect = &heard->dialect;
+    heard->answer.lists_citations = 1;
     heard->answer.on_text = on_text;
     heard->answer.on_reasoning = on_reasoning;
     heard->answer.data = heard;
