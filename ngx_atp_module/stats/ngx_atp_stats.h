@@ -62,6 +62,7 @@ typedef struct {
 typedef struct {
     ngx_atp_tally_t          calls;
     ngx_atp_tally_t          checks;
+    ngx_atomic_t             logged_down;    /* not 0: a worker has said so */
 } ngx_atp_source_stats_t;
 
 

@@ -11,7 +11,7 @@
 /* a source that starts just after nginx should not be missed for long */
 #define NGX_ATP_SOURCE_FIRST_RETRY  250
 
-#define NGX_ATP_SOURCE_MAX_SESSION  (16 * 1024)
+#define NGX_ATP_SOURCE_MAX_SESSION  (64 * 1024)
 
 
 static void ngx_atp_source_check(ngx_event_t *ev);
@@ -20,6 +20,8 @@ static void ngx_atp_source_checked(ngx_atp_mcp_listing_t *listing);
 static ngx_int_t ngx_atp_source_take_list(ngx_atp_source_state_t *state,
     ngx_atp_mcp_list_t *list);
 static void ngx_atp_source_conclude(ngx_atp_source_t *source,
+    const ngx_str_t *failure);
+static void ngx_atp_source_log(ngx_atp_source_t *source,
     const ngx_str_t *failure);
 static void ngx_atp_source_end_check(ngx_atp_source_state_t *state);
 
@@ -128,13 +130,20 @@ ngx_atp_source_check(ngx_event_t *ev)
 }
 
 
-/* one session serves all checks, rather than each leaving one on the server */
+/*
+ * One session serves all checks, rather than each leaving one on the server.
+ * A server without sessions is greeted each time, since nothing else would
+ * show that it has restarted with other instructions.
+ */
 
 static void
 ngx_atp_source_keep_session(ngx_atp_link_t *link)
 {
     ngx_atp_buf_reset(&link->source->state->session);
-    ngx_atp_buf_add(&link->source->state->session, &link->session);
+
+    if (link->source->state->client.session.id.len) {
+        ngx_atp_buf_add(&link->source->state->session, &link->session);
+    }
 }
 
 
@@ -194,14 +203,8 @@ ngx_atp_source_conclude(ngx_atp_source_t *source, const ngx_str_t *failure)
 
     state = source->state;
 
-    if (failure && state->health != NGX_ATP_SOURCE_DOWN) {
-        ngx_log_error(NGX_LOG_WARN, state->link.log, 0,
-                      "atp: source \"%V\" has failed its check, and is left "
-                      "out of new turns: %V", &source->name, failure);
-
-    } else if (!failure && state->health == NGX_ATP_SOURCE_DOWN) {
-        ngx_log_error(NGX_LOG_NOTICE, state->link.log, 0,
-                      "atp: source \"%V\" is back", &source->name);
+    if (state->health != (failure ? NGX_ATP_SOURCE_DOWN : NGX_ATP_SOURCE_UP)) {
+        ngx_atp_source_log(source, failure);
     }
 
     ngx_atp_stats_tally(source->stats->checks, failure);
@@ -227,6 +230,43 @@ ngx_atp_source_conclude(ngx_atp_source_t *source, const ngx_str_t *failure)
         ngx_delete_posted_event(waiter);
         ngx_post_event(waiter, &ngx_posted_events);
     }
+}
+
+
+/*
+ * Of the workers that see a change, the first one logs it.  The mark is the
+ * address of the source, which they share and the next configuration does
+ * not, so a failure that outlives a reload is logged again.
+ */
+
+static void
+ngx_atp_source_log(ngx_atp_source_t *source, const ngx_str_t *failure)
+{
+    ngx_atomic_uint_t        before, mark;
+    ngx_atp_source_state_t  *state;
+
+    state = source->state;
+    before = source->stats->logged_down;
+    mark = failure ? (ngx_atomic_uint_t) source : 0;
+
+    if (before == mark
+        || !ngx_atomic_cmp_set(&source->stats->logged_down, before, mark))
+    {
+        return;
+    }
+
+    if (failure == NULL) {
+        ngx_log_error(NGX_LOG_NOTICE, state->link.log, 0,
+                      "atp: source \"%V\" is back", &source->name);
+        return;
+    }
+
+    ngx_log_error(NGX_LOG_ERR, state->link.log, 0,
+                  "atp: source \"%V\" has failed its check, and is left out "
+                  "of new turns: %V; %s", &source->name, failure,
+                  failure == &ngx_atp_source_no_memory
+                  ? "it is checked again"
+                  : ngx_atp_mcp_listing_remedy(state->listing));
 }
 
 

@@ -90,6 +90,7 @@ struct ngx_atp_link_s {
 
     /* of ngx_atp_tool_t; it and every earlier list last as long as the pool */
     ngx_array_t                 *tools;
+    ngx_str_t                    instructions;  /* that came with it */
     void                       (*on_listed)(ngx_atp_link_t *link);
 
     void                        *owner;

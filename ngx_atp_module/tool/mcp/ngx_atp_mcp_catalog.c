@@ -7,6 +7,7 @@
 #define NGX_ATP_MCP_MAX_DESCRIPTION  (16 * 1024)
 
 
+static ngx_flag_t ngx_atp_mcp_list_is_for_model(const ngx_atp_json_t *tool);
 static ngx_int_t ngx_atp_mcp_catalog_fill(ngx_atp_mcp_catalog_t *catalog,
     const ngx_atp_mcp_list_t *list);
 static ngx_int_t ngx_atp_mcp_catalog_add(ngx_atp_mcp_catalog_t *catalog,
@@ -45,7 +46,9 @@ ngx_atp_mcp_list_add(ngx_atp_mcp_list_t *list,
         description = *ngx_atp_json_text(tool, "description");
         schema = ngx_atp_json_get(tool, "inputSchema");
 
-        if (wanted && !ngx_atp_text_listed(wanted, title)) {
+        if ((wanted && !ngx_atp_text_listed(wanted, title))
+            || !ngx_atp_mcp_list_is_for_model(tool))
+        {
             continue;
         }
 
@@ -80,6 +83,30 @@ ngx_atp_mcp_list_add(ngx_atp_mcp_list_t *list,
 }
 
 
+/* not so a tool that runs only as a task, or only from an MCP App's page */
+
+static ngx_flag_t
+ngx_atp_mcp_list_is_for_model(const ngx_atp_json_t *tool)
+{
+    ngx_atp_json_t  *execution, *ui, *visibility;
+
+    static ngx_str_t  model = ngx_string("model");
+
+    execution = ngx_atp_json_get(tool, "execution");
+    ui = ngx_atp_json_get(ngx_atp_json_get(tool, "_meta"), "ui");
+    visibility = ngx_atp_json_get(ui, "visibility");
+
+    if (ngx_atp_text_is(ngx_atp_json_text(execution, "taskSupport"),
+                        "required"))
+    {
+        return 0;
+    }
+
+    return !ngx_atp_json_is(visibility, NGX_ATP_JSON_ARRAY)
+           || ngx_atp_json_lists(visibility, &model);
+}
+
+
 ngx_atp_mcp_catalog_t *
 ngx_atp_mcp_catalog_create(const ngx_atp_mcp_list_t *list,
     ngx_atp_mcp_catalog_t *earlier, ngx_log_t *log)
@@ -90,6 +117,7 @@ ngx_atp_mcp_catalog_create(const ngx_atp_mcp_list_t *list,
 
     if (earlier
         && earlier->stateless == list->stateless
+        && ngx_atp_text_equal(&earlier->instructions, &list->instructions)
         && ngx_atp_text_equal(&earlier->entries, &list->entries.str))
     {
         earlier->holders++;
@@ -134,6 +162,9 @@ ngx_atp_mcp_catalog_fill(ngx_atp_mcp_catalog_t *catalog,
     text = ngx_atp_json_format(catalog->pool, "[%V]", &list->entries.str);
 
     if (text == NULL
+        || ngx_atp_text_copy(catalog->pool, &catalog->instructions,
+                             &list->instructions)
+           != NGX_OK
         || ngx_array_init(&catalog->tools, catalog->pool, list->count + 1,
                           sizeof(ngx_atp_tool_t))
            != NGX_OK)
@@ -166,8 +197,9 @@ ngx_atp_mcp_catalog_fill(ngx_atp_mcp_catalog_t *catalog,
         }
 
         if (text) {
-            ngx_log_error(NGX_LOG_WARN, catalog->pool->log, 0,
-                          "atp: tool %V of \"%V\" is left out: %s",
+            ngx_log_error(NGX_LOG_ERR, catalog->pool->log, 0,
+                          "atp: tool %V of \"%V\" is left out: %s; correct it "
+                          "at the server, or name the others in \"tools\"",
                           text, &list->source->name, fault);
         }
     }

@@ -27,6 +27,7 @@ typedef struct {
     ngx_atp_buf_t      entries;
     ngx_uint_t         count;
     ngx_flag_t         stateless;
+    ngx_str_t          instructions;
 } ngx_atp_mcp_list_t;
 
 
@@ -35,6 +36,7 @@ typedef struct {
     ngx_uint_t         holders;
     ngx_str_t          entries;   /* to tell whether a list has changed */
     ngx_flag_t         stateless;
+    ngx_str_t          instructions;
 
     /* of ngx_atp_tool_t, without a class; "data" is an ngx_atp_mcp_schema_t */
     ngx_array_t        tools;

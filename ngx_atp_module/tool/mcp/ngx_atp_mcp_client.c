@@ -621,6 +621,10 @@ ngx_atp_mcp_request_explain(ngx_atp_mcp_request_t *request,
         text = ngx_atp_json_format(ex->pool, "status %i, %Q", ex->http.status,
                                    &said);
 
+    } else if (ex->http.redirect.len) {
+        text = ngx_atp_json_format(ex->pool, "status %i, %V", ex->http.status,
+                                   &ex->http.redirect);
+
     } else if (ex->http.error.len && !ex->reader.too_large) {
         text = &ex->http.error;
 

@@ -13,6 +13,7 @@
 #define _NGX_ATP_MCP_CLIENT_H_INCLUDED_
 
 
+#include "tool/mcp/ngx_atp_mcp_catalog.h"
 #include "tool/mcp/ngx_atp_mcp_exchange.h"
 #include "tool/ngx_atp_redact.h"
 
@@ -86,9 +87,9 @@ struct ngx_atp_mcp_request_s {
 ngx_int_t ngx_atp_mcp_client_init(ngx_atp_mcp_client_t *client,
     ngx_atp_link_t *link);
 
-/* tells a client that has no session the server's era, to skip the probe */
+/* a client with no session skips the probe; its pool must hold the catalog */
 void ngx_atp_mcp_client_assume(ngx_atp_mcp_client_t *client,
-    ngx_flag_t stateless);
+    const ngx_atp_mcp_catalog_t *catalog);
 
 /* for the secrets that this client sends */
 ngx_int_t ngx_atp_mcp_client_redactor(ngx_atp_mcp_client_t *client,

@@ -1,5 +1,6 @@
 
 #include "tool/mcp/ngx_atp_mcp_content.h"
+#include "codec/json/ngx_atp_canonical.h"
 
 
 #define NGX_ATP_MCP_MAX_FILES       16
@@ -15,12 +16,17 @@ typedef struct {
     const ngx_atp_redactor_t  *redactor;
     ngx_atp_result_t          *result;
     ngx_atp_buf_t              text;
-    ngx_flag_t                 has_text;   /* a text block was seen */
 } ngx_atp_mcp_content_t;
 
 
 static ngx_int_t ngx_atp_mcp_content_block(ngx_atp_mcp_content_t *content,
     const ngx_atp_json_t *block);
+static ngx_int_t ngx_atp_mcp_content_structured(ngx_atp_mcp_content_t *content,
+    const ngx_atp_json_t *json);
+static ngx_flag_t ngx_atp_mcp_content_repeats(ngx_pool_t *pool,
+    const ngx_atp_json_t *blocks, const ngx_atp_json_t *value);
+static ngx_str_t *ngx_atp_mcp_content_normal(ngx_pool_t *pool,
+    const ngx_atp_json_t *value);
 static ngx_int_t ngx_atp_mcp_content_line(ngx_atp_mcp_content_t *content,
     const ngx_str_t *line);
 static ngx_int_t ngx_atp_mcp_content_file(ngx_atp_mcp_content_t *content,
@@ -42,7 +48,6 @@ ngx_atp_mcp_content_result(const ngx_atp_redactor_t *redactor,
 
     content.redactor = redactor;
     content.result = result;
-    content.has_text = 0;
 
     ngx_atp_buf_init(&content.text, redactor->pool, NGX_ATP_MCP_MAX_TEXT + 1);
 
@@ -52,16 +57,7 @@ ngx_atp_mcp_content_result(const ngx_atp_redactor_t *redactor,
         }
     }
 
-    /* a server should repeat this as text, but need not */
-
-    block = ngx_atp_json_get(json, "structuredContent");
-
-    if (block
-        && !content.has_text
-        && ngx_atp_mcp_content_line(&content,
-                               ngx_atp_json_format(redactor->pool, "%J", block))
-           != NGX_OK)
-    {
+    if (ngx_atp_mcp_content_structured(&content, json) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -86,10 +82,8 @@ ngx_atp_mcp_content_block(ngx_atp_mcp_content_t *content,
     resource = ngx_atp_json_get(block, "resource");
 
     if (ngx_atp_text_is(type, "text")) {
-        text = ngx_atp_json_text(block, "text");
-        content->has_text |= (text->len != 0);
-
-        return ngx_atp_mcp_content_line(content, text);
+        return ngx_atp_mcp_content_line(content,
+                                        ngx_atp_json_text(block, "text"));
     }
 
     if (ngx_atp_text_is(type, "image") || ngx_atp_text_is(type, "audio")) {
@@ -112,6 +106,114 @@ ngx_atp_mcp_content_block(ngx_atp_mcp_content_t *content,
                 : ngx_atp_json_format(content->text.pool, "%J", block);
 
     return ngx_atp_mcp_content_line(content, text);
+}
+
+
+/* the text may repeat "structuredContent", sum it up, or be absent */
+
+static ngx_int_t
+ngx_atp_mcp_content_structured(ngx_atp_mcp_content_t *content,
+    const ngx_atp_json_t *json)
+{
+    ngx_pool_t      *pool;
+    ngx_atp_json_t  *blocks, *value;
+
+    pool = content->text.pool;
+    blocks = ngx_atp_json_get(json, "content");
+    value = ngx_atp_json_get(json, "structuredContent");
+
+    if (!ngx_atp_json_is(value, ~NGX_ATP_JSON_NULL)
+        || content->text.str.len > NGX_ATP_MAX_RESULT)
+    {
+        return NGX_OK;
+    }
+
+    /* the Python SDK wraps what is no object in {"result": ...} */
+
+    if (content->text.str.len
+        && ((value->type == NGX_ATP_JSON_OBJECT && value->count == 0)
+            || ngx_atp_mcp_content_repeats(pool, blocks, value)
+            || (value->count == 1
+                && ngx_atp_mcp_content_repeats(pool, blocks, value->first))))
+    {
+        return NGX_OK;
+    }
+
+    return ngx_atp_mcp_content_line(content,
+                                    ngx_atp_json_format(pool, "%J", value));
+}
+
+
+/* whether one text block is the value, or each is one item of it */
+
+static ngx_flag_t
+ngx_atp_mcp_content_repeats(ngx_pool_t *pool, const ngx_atp_json_t *blocks,
+    const ngx_atp_json_t *value)
+{
+    ngx_str_t       *whole, *text, *part;
+    ngx_atp_json_t  *block, *item;
+
+    whole = ngx_atp_mcp_content_normal(pool, value);
+    item = (value->type == NGX_ATP_JSON_ARRAY) ? value->first : NULL;
+
+    ngx_atp_json_each(block, blocks) {
+
+        if (ngx_atp_json_text(block, "text")->len == 0) {
+            continue;
+        }
+
+        text = ngx_atp_mcp_content_normal(pool,
+                                          ngx_atp_json_get(block, "text"));
+
+        if (whole == NULL || text == NULL) {
+            return 0;
+        }
+
+        if (ngx_atp_text_equal(text, whole)) {
+            return 1;
+        }
+
+        part = item ? ngx_atp_mcp_content_normal(pool, item) : NULL;
+
+        if (part == NULL || !ngx_atp_text_equal(text, part)) {
+            item = NULL;
+
+        } else if (item->next == NULL) {
+            return 1;
+
+        } else {
+            item = item->next;
+        }
+    }
+
+    return 0;
+}
+
+
+/* canonical JSON, also of JSON inside a string; NULL if it cannot be had */
+
+static ngx_str_t *
+ngx_atp_mcp_content_normal(ngx_pool_t *pool, const ngx_atp_json_t *value)
+{
+    ngx_atp_buf_t   *out;
+    ngx_atp_json_t  *inner;
+
+    out = ngx_palloc(pool, sizeof(ngx_atp_buf_t));
+
+    if (out == NULL || value->text.len > NGX_ATP_MAX_RESULT) {
+        return NULL;
+    }
+
+    inner = (value->type == NGX_ATP_JSON_STRING)
+            ? ngx_atp_json_parse(pool, &value->text, 0, NULL) : NULL;
+
+    ngx_atp_buf_init(out, pool, NGX_ATP_MCP_MAX_TEXT);
+
+    if (ngx_atp_canonical_write(out, inner ? inner : value) != NGX_OK) {
+        return NULL;
+    }
+
+    return &out->str;
 }
 
 

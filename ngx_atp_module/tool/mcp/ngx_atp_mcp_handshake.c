@@ -5,20 +5,24 @@
  */
 
 
-#include "tool/mcp/ngx_atp_mcp_client.h"
+#include "tool/mcp/ngx_atp_source_state.h"
 
 
 /* some old servers never answer a method that they do not know */
-#define NGX_ATP_MCP_PROBE_TIMEOUT  5000
+#define NGX_ATP_MCP_PROBE_TIMEOUT     5000
+
+/* they are paid for in every step */
+#define NGX_ATP_MCP_MAX_INSTRUCTIONS  4096
 
 
 static void ngx_atp_mcp_handshake_step(ngx_atp_mcp_client_t *client,
     ngx_atp_mcp_exchange_t *next, void (*on_done)(ngx_atp_mcp_exchange_t *ex));
 static void ngx_atp_mcp_handshake_probed(ngx_atp_mcp_exchange_t *ex);
+static void ngx_atp_mcp_handshake_discovered(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_handshake_initialize(ngx_atp_mcp_client_t *client);
 static void ngx_atp_mcp_handshake_offered(ngx_atp_mcp_exchange_t *ex);
-static ngx_int_t ngx_atp_mcp_handshake_keep(ngx_atp_mcp_client_t *client,
-    ngx_atp_mcp_exchange_t *ex);
+static ngx_int_t ngx_atp_mcp_handshake_keep(ngx_atp_mcp_exchange_t *ex,
+    ngx_atp_mcp_session_t *session);
 static void ngx_atp_mcp_handshake_confirmed(ngx_atp_mcp_exchange_t *ex);
 
 
@@ -30,15 +34,17 @@ static const ngx_atp_mcp_session_t  ngx_atp_mcp_stateless_session = {
 
 
 void
-ngx_atp_mcp_client_assume(ngx_atp_mcp_client_t *client, ngx_flag_t stateless)
+ngx_atp_mcp_client_assume(ngx_atp_mcp_client_t *client,
+    const ngx_atp_mcp_catalog_t *catalog)
 {
     if (client->session.version.len || client->generation || client->handshake)
     {
         return;
     }
 
-    if (stateless) {
+    if (catalog->stateless) {
         client->session = ngx_atp_mcp_stateless_session;
+        client->session.instructions = catalog->instructions;
 
     } else {
         client->skip_probe = 1;
@@ -94,7 +100,7 @@ ngx_atp_mcp_handshake_probed(ngx_atp_mcp_exchange_t *ex)
     ngx_atp_mcp_client_t  *client = ex->data;
 
     if (ngx_atp_mcp_discovered(ex->reader.response)) {
-        ngx_atp_mcp_client_agreed(client, &ngx_atp_mcp_stateless_session);
+        ngx_atp_mcp_handshake_discovered(ex);
 
     } else if (ex->outcome == NGX_ATP_MCP_UNREACHABLE) {
         ngx_atp_mcp_client_refused(client, NULL);
@@ -102,6 +108,24 @@ ngx_atp_mcp_handshake_probed(ngx_atp_mcp_exchange_t *ex)
     } else {
         ngx_atp_mcp_handshake_initialize(client);
     }
+}
+
+
+static void
+ngx_atp_mcp_handshake_discovered(ngx_atp_mcp_exchange_t *ex)
+{
+    ngx_atp_mcp_client_t   *client;
+    ngx_atp_mcp_session_t   session;
+
+    client = ex->data;
+    session = ngx_atp_mcp_stateless_session;
+
+    if (ngx_atp_mcp_handshake_keep(ex, &session) != NGX_OK) {
+        ngx_atp_mcp_client_refused(client, "out of memory");
+        return;
+    }
+
+    ngx_atp_mcp_client_agreed(client, &client->offered);
 }
 
 
@@ -133,8 +157,9 @@ ngx_atp_mcp_handshake_initialize(ngx_atp_mcp_client_t *client)
 static void
 ngx_atp_mcp_handshake_offered(ngx_atp_mcp_exchange_t *ex)
 {
-    ngx_int_t              rc;
-    ngx_atp_mcp_client_t  *client;
+    ngx_atp_json_t         *result;
+    ngx_atp_mcp_client_t   *client;
+    ngx_atp_mcp_session_t   session = ngx_atp_mcp_no_session;
 
     static ngx_str_t  confirmation = ngx_string(
         "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}");
@@ -144,7 +169,7 @@ ngx_atp_mcp_handshake_offered(ngx_atp_mcp_exchange_t *ex)
     /* the server has changed its era since we learnt it */
 
     if (ngx_atp_mcp_discovered(ex->reader.response)) {
-        ngx_atp_mcp_client_agreed(client, &ngx_atp_mcp_stateless_session);
+        ngx_atp_mcp_handshake_discovered(ex);
         return;
     }
 
@@ -152,34 +177,6 @@ ngx_atp_mcp_handshake_offered(ngx_atp_mcp_exchange_t *ex)
         ngx_atp_mcp_client_refused(client, NULL);
         return;
     }
-
-    rc = ngx_atp_mcp_handshake_keep(client, ex);
-
-    if (rc == NGX_DECLINED) {
-        ngx_atp_mcp_client_refused(client, "it offers a protocol version or a "
-                                           "session id that we cannot use");
-        return;
-    }
-
-    if (rc != NGX_OK) {
-        ngx_atp_mcp_client_refused(client, "out of memory");
-        return;
-    }
-
-    ex = ngx_atp_mcp_exchange_open(client->link, &client->offered,
-                                   &confirmation);
-
-    ngx_atp_mcp_handshake_step(client, ex, ngx_atp_mcp_handshake_confirmed);
-}
-
-
-static ngx_int_t
-ngx_atp_mcp_handshake_keep(ngx_atp_mcp_client_t *client,
-    ngx_atp_mcp_exchange_t *ex)
-{
-    ngx_str_t              *saved;
-    ngx_atp_json_t         *result;
-    ngx_atp_mcp_session_t   session = ngx_atp_mcp_no_session;
 
     result = ngx_atp_json_get(ex->reader.response, "result");
 
@@ -191,10 +188,54 @@ ngx_atp_mcp_handshake_keep(ngx_atp_mcp_client_t *client,
     }
 
     if (!ngx_atp_mcp_session_valid(&session)) {
-        return NGX_DECLINED;
+        ngx_atp_mcp_client_refused(client, "it offers a protocol version or a "
+                                           "session id that we cannot use");
+        return;
     }
 
-    saved = ngx_atp_mcp_session_save(ex->pool, &session);
+    if (ngx_atp_mcp_handshake_keep(ex, &session) != NGX_OK) {
+        ngx_atp_mcp_client_refused(client, "out of memory");
+        return;
+    }
+
+    ex = ngx_atp_mcp_exchange_open(client->link, &client->offered,
+                                   &confirmation);
+
+    ngx_atp_mcp_handshake_step(client, ex, ngx_atp_mcp_handshake_confirmed);
+}
+
+
+/* copies the session, and the server's instructions, to "offered" */
+
+static ngx_int_t
+ngx_atp_mcp_handshake_keep(ngx_atp_mcp_exchange_t *ex,
+    ngx_atp_mcp_session_t *session)
+{
+    ngx_str_t             *saved;
+    ngx_atp_json_t        *result;
+    ngx_atp_source_t      *source;
+    ngx_atp_redactor_t     redactor;
+    ngx_atp_mcp_client_t  *client;
+
+    client = ex->data;
+    source = client->link->source;
+
+    /* any other chat has them from the check, and need not store them */
+
+    if (client == &source->state->client || ngx_atp_source_personal(source)) {
+        result = ngx_atp_json_get(ex->reader.response, "result");
+        session->instructions = *ngx_atp_json_text(result, "instructions");
+
+        if (ngx_atp_mcp_client_redactor(client, ex->pool, &redactor) != NGX_OK
+            || ngx_atp_redact_within(&redactor, &session->instructions,
+                                     NGX_ATP_MCP_MAX_INSTRUCTIONS)
+               == NGX_ERROR)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    saved = ngx_atp_mcp_session_save(ex->pool, session);
     if (saved == NULL) {
         return NGX_ERROR;
     }

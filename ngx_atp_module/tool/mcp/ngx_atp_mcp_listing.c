@@ -99,6 +99,7 @@ ngx_atp_mcp_listing_page(ngx_atp_mcp_request_t *request)
 
     listing->listed = (rc != NGX_ERROR);
     listing->list.stateless = ngx_atp_mcp_stateless(&listing->client->session);
+    listing->list.instructions = listing->client->session.instructions;
 
     ngx_atp_mcp_listing_end(listing);
 }
@@ -173,6 +174,42 @@ ngx_atp_mcp_listing_end(ngx_atp_mcp_listing_t *listing)
     ngx_atp_mcp_request_close(&listing->request);
 
     listing->on_done(listing);
+}
+
+
+const char *
+ngx_atp_mcp_listing_remedy(const ngx_atp_mcp_listing_t *listing)
+{
+    ngx_uint_t  status;
+
+    status = listing->request.status;
+
+    if (listing->denied) {
+        return "check its \"key_file\", \"key_env\" and \"header\"";
+    }
+
+    if (status == 0) {
+        return "check that it runs at its \"url\" and, for https, that "
+               "\"ssl_trusted_certificate\" fits it";
+    }
+
+    if (status / 100 == 3) {
+        return "set its \"url\" to the final address";
+    }
+
+    /* the old transport takes only GET at the address that it publishes */
+
+    if (status == 404 || status == 405) {
+        return "set its \"url\" to a Streamable HTTP endpoint, often /mcp; a "
+               "server with only the old HTTP+SSE transport needs a bridge";
+    }
+
+    if (status == 421) {
+        return "set \"host\" to a name that the server accepts";
+    }
+
+    return "see the server's own log, and check that its \"url\" is an MCP "
+           "endpoint";
 }
 
 

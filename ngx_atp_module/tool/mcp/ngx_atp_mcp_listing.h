@@ -41,6 +41,9 @@ struct ngx_atp_mcp_listing_s {
 ngx_atp_mcp_listing_t *ngx_atp_mcp_listing_start(ngx_atp_mcp_client_t *client,
     ngx_atp_mcp_listed_pt on_done, void *data);
 
+/* after a failure: what the operator can do about it, for the error log */
+const char *ngx_atp_mcp_listing_remedy(const ngx_atp_mcp_listing_t *listing);
+
 /* takes NULL too */
 void ngx_atp_mcp_listing_close(ngx_atp_mcp_listing_t *listing);
 

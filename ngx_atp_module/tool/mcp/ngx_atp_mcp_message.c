@@ -20,12 +20,15 @@ static ngx_keyval_t  ngx_atp_mcp_common_headers[] = {
 };
 
 
+/* tools are the same in 2024-11-05, which some answer with on this transport */
+
 ngx_flag_t
 ngx_atp_mcp_session_valid(const ngx_atp_mcp_session_t *session)
 {
     return (ngx_atp_text_is(&session->version, NGX_ATP_MCP_LATEST_2025)
             || ngx_atp_text_is(&session->version, "2025-06-18")
-            || ngx_atp_text_is(&session->version, "2025-03-26"))
+            || ngx_atp_text_is(&session->version, "2025-03-26")
+            || ngx_atp_text_is(&session->version, "2024-11-05"))
            && session->id.len <= NGX_ATP_MCP_MAX_SESSION_ID
            && ngx_atp_mcp_printable(&session->id, '!');
 }
@@ -34,8 +37,13 @@ ngx_atp_mcp_session_valid(const ngx_atp_mcp_session_t *session)
 ngx_str_t *
 ngx_atp_mcp_session_save(ngx_pool_t *pool, const ngx_atp_mcp_session_t *session)
 {
-    return ngx_atp_json_format(pool, "{'version':%Q,'id':%Q,'peer':%Q}",
-                               &session->version, &session->id, &session->peer);
+    return ngx_atp_json_format(pool,
+                               session->instructions.len
+                               ? "{'version':%Q,'id':%Q,'peer':%Q,"
+                                 "'instructions':%Q}"
+                               : "{'version':%Q,'id':%Q,'peer':%Q}",
+                               &session->version, &session->id, &session->peer,
+                               &session->instructions);
 }
 
 
@@ -50,6 +58,7 @@ ngx_atp_mcp_session_load(ngx_pool_t *pool, const ngx_str_t *saved,
     session->version = *ngx_atp_json_text(json, "version");
     session->id = *ngx_atp_json_text(json, "id");
     session->peer = *ngx_atp_json_text(json, "peer");
+    session->instructions = *ngx_atp_json_text(json, "instructions");
 
     if (!ngx_atp_mcp_stateless(session) && !ngx_atp_mcp_session_valid(session))
     {

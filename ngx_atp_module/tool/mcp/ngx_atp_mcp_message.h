@@ -34,6 +34,9 @@ typedef struct {
     ngx_str_t     version;   /* empty until it is agreed */
     ngx_str_t     id;        /* empty if the server keeps no sessions */
     ngx_str_t     peer;      /* where that id is known */
+
+    /* kept only where a list of tools may be fetched in this session */
+    ngx_str_t     instructions;
 } ngx_atp_mcp_session_t;
 
 
@@ -52,7 +55,7 @@ typedef struct {
     ngx_atp_text_is(&(session)->version, NGX_ATP_MCP_STATELESS)
 
 
-/* whether we speak this 2025 version and can send this id back */
+/* whether we speak this version with sessions, and can send this id back */
 ngx_flag_t ngx_atp_mcp_session_valid(const ngx_atp_mcp_session_t *session);
 
 /* a session as one string; loading anything else gives an empty session */

@@ -13,6 +13,8 @@ static void ngx_atp_source_use_cleanup(void *data);
 static ngx_int_t ngx_atp_source_find_list(ngx_atp_link_t *link);
 static void ngx_atp_source_look_again(ngx_event_t *ev);
 static void ngx_atp_source_listed(ngx_atp_mcp_listing_t *listing);
+static void ngx_atp_source_log_failure(ngx_atp_link_t *link,
+    ngx_atp_mcp_listing_t *listing);
 static void ngx_atp_source_report(ngx_atp_link_t *link, ngx_int_t rc);
 static ngx_int_t ngx_atp_source_offer(ngx_atp_link_t *link,
     ngx_atp_mcp_catalog_t *catalog, ngx_flag_t denied);
@@ -166,10 +168,10 @@ ngx_atp_source_listed(ngx_atp_mcp_listing_t *listing)
         catalog = ngx_atp_mcp_catalog_create(&listing->list, catalog,
                                              ngx_cycle->log);
 
-    } else if (!listing->denied) {
-        ngx_log_error(NGX_LOG_WARN, link->log, 0,
-                      "atp: source \"%V\" is left out of this turn: %V",
-                      &link->source->name, &listing->reason);
+        link->source->state->fails_users = 0;
+
+    } else if (!listing->denied || link->source->settings == NULL) {
+        ngx_atp_source_log_failure(link, listing);
     }
 
     if (catalog) {
@@ -181,6 +183,26 @@ ngx_atp_source_listed(ngx_atp_mcp_listing_t *listing)
     ngx_atp_mcp_catalog_release(catalog);
     ngx_atp_source_use_cleanup(use);
     ngx_atp_source_report(link, rc);
+}
+
+
+/* of the turns that miss a source one after another, the first is an error */
+
+static void
+ngx_atp_source_log_failure(ngx_atp_link_t *link, ngx_atp_mcp_listing_t *listing)
+{
+    ngx_uint_t               level;
+    ngx_atp_source_state_t  *state;
+
+    state = link->source->state;
+    level = state->fails_users ? NGX_LOG_WARN : NGX_LOG_ERR;
+
+    ngx_log_error(level, link->log, 0,
+                  "atp: source \"%V\" is left out of this turn: %V; %s",
+                  &link->source->name, &listing->reason,
+                  ngx_atp_mcp_listing_remedy(listing));
+
+    state->fails_users = 1;
 }
 
 
@@ -238,8 +260,11 @@ ngx_atp_source_offer(ngx_atp_link_t *link, ngx_atp_mcp_catalog_t *catalog,
         return NGX_ERROR;
     }
 
+    ngx_str_null(&link->instructions);
+
     if (catalog) {
-        ngx_atp_mcp_client_assume(&use->client, catalog->stateless);
+        ngx_atp_mcp_client_assume(&use->client, catalog);
+        link->instructions = catalog->instructions;
     }
 
     use->listed = (catalog != NULL);

@@ -2,7 +2,9 @@
 #include "turn/agent/ngx_atp_step.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_compaction.h"
+#include "turn/agent/ngx_atp_images.h"
 #include "turn/agent/ngx_atp_query.h"
+#include "turn/call/ngx_atp_instructions.h"
 #include "turn/call/ngx_atp_toolset.h"
 #include "turn/ngx_atp_journal.h"
 
@@ -123,6 +125,12 @@ ngx_atp_step_prompt(ngx_atp_query_t *query)
 
     prompt->system = *system;
 
+    if (ngx_atp_instructions_append(agent, query->pool, &prompt->system)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
     tools = agent->tools->elts;
 
     for (i = 0; i < agent->tools->nelts; i++) {
@@ -139,6 +147,13 @@ static void
 ngx_atp_step_answered(ngx_atp_query_t *query)
 {
     ngx_atp_agent_t  *agent = query->agent;
+
+    if (query->failure == NGX_ATP_FAILURE_NONE
+        && query->attempt->answer.images)
+    {
+        ngx_atp_images_save(query);
+        return;
+    }
 
     if (query->failure == NGX_ATP_FAILURE_NONE) {
         agent->broke_off = 0;

@@ -2,7 +2,6 @@
 #include "turn/call/ngx_atp_artifacts.h"
 #include "codec/ngx_atp_file_type.h"
 #include "turn/agent/ngx_atp_media.h"
-#include "turn/call/ngx_atp_call.h"
 #include "turn/ngx_atp_journal.h"
 
 
@@ -25,7 +24,6 @@ static ngx_int_t ngx_atp_artifacts_keep(ngx_atp_artifacts_t *artifacts,
     ngx_atp_op_t *op);
 static void ngx_atp_artifacts_lose(ngx_atp_artifacts_t *artifacts,
     ngx_atp_op_t *op);
-static void ngx_atp_artifacts_announce(ngx_atp_artifacts_t *artifacts);
 
 
 #define ngx_atp_artifacts_file(artifacts)                                     \
@@ -33,29 +31,26 @@ static void ngx_atp_artifacts_announce(ngx_atp_artifacts_t *artifacts);
      + (artifacts)->current)
 
 
-void
-ngx_atp_artifacts_save(ngx_atp_call_t *call, ngx_atp_result_t *result)
+ngx_atp_artifacts_t *
+ngx_atp_artifacts_create(ngx_atp_agent_t *agent, ngx_pool_t *pool,
+    const ngx_atp_result_t *result)
 {
-    ngx_pool_t           *pool;
     ngx_pool_cleanup_t   *cln;
     ngx_atp_artifacts_t  *artifacts;
-
-    pool = call->run->pool;
 
     cln = ngx_pool_cleanup_add(pool, 0);
     artifacts = ngx_pcalloc(pool, sizeof(ngx_atp_artifacts_t));
 
     if (cln == NULL || artifacts == NULL) {
-        ngx_atp_turn_break(call->agent->turn);
-        return;
+        ngx_atp_turn_break(agent->turn);
+        return NULL;
     }
 
     cln->handler = ngx_atp_artifacts_cleanup;
     cln->data = artifacts;
 
-    call->artifacts = artifacts;
-
-    artifacts->call = call;
+    artifacts->pool = pool;
+    artifacts->agent = agent;
     artifacts->result = *result;
 
     artifacts->pause.handler = ngx_atp_artifacts_write;
@@ -71,9 +66,20 @@ ngx_atp_artifacts_save(ngx_atp_call_t *call, ngx_atp_result_t *result)
                           sizeof(ngx_atp_artifact_t))
            != NGX_OK)
     {
-        ngx_atp_turn_break(call->agent->turn);
-        return;
+        ngx_atp_turn_break(agent->turn);
+        return NULL;
     }
+
+    return artifacts;
+}
+
+
+void
+ngx_atp_artifacts_save(ngx_atp_artifacts_t *artifacts,
+    ngx_atp_artifacts_pt handler, void *data)
+{
+    artifacts->handler = handler;
+    artifacts->data = data;
 
     ngx_atp_artifacts_next(artifacts);
 }
@@ -94,13 +100,13 @@ static void
 ngx_atp_artifacts_next(ngx_atp_artifacts_t *artifacts)
 {
     if (artifacts->current == artifacts->result.files->nelts) {
-        ngx_atp_artifacts_announce(artifacts);
+        artifacts->handler(artifacts);
 
     } else if (ngx_atp_artifacts_begin(artifacts) == NGX_OK) {
         ngx_atp_artifacts_write(&artifacts->pause);
 
     } else {
-        ngx_atp_turn_break(artifacts->call->agent->turn);
+        ngx_atp_turn_break(artifacts->agent->turn);
     }
 }
 
@@ -115,8 +121,8 @@ ngx_atp_artifacts_begin(ngx_atp_artifacts_t *artifacts)
     ngx_atp_shelf_t       shelf = { 0 };
     ngx_atp_made_file_t  *file;
 
-    pool = artifacts->call->run->pool;
-    turn = artifacts->call->agent->turn;
+    pool = artifacts->pool;
+    turn = artifacts->agent->turn;
     file = ngx_atp_artifacts_file(artifacts);
 
     shelf.user = turn->user;
@@ -204,7 +210,7 @@ ngx_atp_artifacts_written(ngx_atp_op_t *op)
         return;
 
     } else if (ngx_atp_artifacts_keep(artifacts, op) != NGX_OK) {
-        ngx_atp_turn_break(artifacts->call->agent->turn);
+        ngx_atp_turn_break(artifacts->agent->turn);
         return;
     }
 
@@ -254,9 +260,9 @@ ngx_atp_artifacts_lose(ngx_atp_artifacts_t *artifacts, ngx_atp_op_t *op)
              : ngx_atp_storage_full(op) ? "the storage of the user is full"
              : "the chat has as many files as is allowed";
 
-    ngx_log_error(NGX_LOG_WARN, &artifacts->call->agent->turn->log, 0,
-                  "atp: a file that a tool made is not saved, since %s; the "
-                  "model is told", reason);
+    ngx_log_error(NGX_LOG_WARN, &artifacts->agent->turn->log, 0,
+                  "atp: a file that a tool made is not saved, since %s",
+                  reason);
 
     ngx_atp_json_write(&artifacts->notes, "\n[The file %Q could not be given "
                        "to the user, since %s. Tell them.]",
@@ -264,7 +270,7 @@ ngx_atp_artifacts_lose(ngx_atp_artifacts_t *artifacts, ngx_atp_op_t *op)
 }
 
 
-static void
+ngx_int_t
 ngx_atp_artifacts_announce(ngx_atp_artifacts_t *artifacts)
 {
     ngx_uint_t           i;
@@ -272,16 +278,12 @@ ngx_atp_artifacts_announce(ngx_atp_artifacts_t *artifacts)
     ngx_atp_agent_t     *agent;
     ngx_atp_artifact_t  *saved;
 
-    agent = artifacts->call->agent;
+    agent = artifacts->agent;
     saved = artifacts->saved.elts;
-
-    if (artifacts->call->run_over) {
-        return;
-    }
 
     if (artifacts->notes.failed || artifacts->images.failed) {
         ngx_atp_turn_break(agent->turn);
-        return;
+        return NGX_ERROR;
     }
 
     for (i = 0; i < artifacts->saved.nelts; i++) {
@@ -299,5 +301,5 @@ ngx_atp_artifacts_announce(ngx_atp_artifacts_t *artifacts)
                      ngx_atp_json_integer(record, "size", 0));
     }
 
-    ngx_atp_call_finish(artifacts->call, &artifacts->result);
+    return NGX_OK;
 }

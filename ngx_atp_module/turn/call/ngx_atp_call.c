@@ -45,6 +45,7 @@ static void ngx_atp_call_record_result(ngx_atp_call_t *call,
 static void ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text);
 static void ngx_atp_host_ask(ngx_atp_run_t *run, ngx_atp_question_t *question);
 static void ngx_atp_host_finish(ngx_atp_run_t *run, ngx_atp_result_t *result);
+static void ngx_atp_call_saved(ngx_atp_artifacts_t *artifacts);
 
 
 static const ngx_atp_host_t  ngx_atp_call_host = {
@@ -634,11 +635,27 @@ ngx_atp_host_finish(ngx_atp_run_t *run, ngx_atp_result_t *result)
         return;
     }
 
-    if (result->files) {
-        ngx_atp_question_withdraw(call);
-        ngx_atp_artifacts_save(call, result);
-
-    } else {
+    if (result->files == NULL) {
         ngx_atp_call_finish(call, result);
+        return;
+    }
+
+    ngx_atp_question_withdraw(call);
+
+    call->artifacts = ngx_atp_artifacts_create(call->agent, run->pool, result);
+
+    if (call->artifacts) {
+        ngx_atp_artifacts_save(call->artifacts, ngx_atp_call_saved, call);
+    }
+}
+
+
+static void
+ngx_atp_call_saved(ngx_atp_artifacts_t *artifacts)
+{
+    ngx_atp_call_t  *call = artifacts->data;
+
+    if (!call->run_over && ngx_atp_artifacts_announce(artifacts) == NGX_OK) {
+        ngx_atp_call_finish(call, &artifacts->result);
     }
 }

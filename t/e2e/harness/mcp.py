@@ -67,6 +67,7 @@ class Request:
     def __init__(self, handler):
         self._handler = handler
         self.verb = handler.command
+        self.path = handler.path
         self.headers = handler.headers
         self.port = handler.client_address[1]
         self.session = self.headers["Mcp-Session-Id"]

@@ -17,7 +17,9 @@ static const ngx_atp_mcp_session_t  stateless = {
 };
 
 static const ngx_atp_mcp_session_t  stateful = {
-    ngx_string("2025-06-18"), ngx_string("s1"), ngx_string("127.0.0.1:80")
+    .version = ngx_string("2025-06-18"),
+    .id = ngx_string("s1"),
+    .peer = ngx_string("127.0.0.1:80")
 };
 
 
@@ -100,7 +102,7 @@ TEST(a_session_survives_as_a_string_and_garbage_is_none)
                                      "\"id\":\"a\\nb\"}"), &session);
     check_int(session.version.len, 0);
 
-    ngx_atp_mcp_session_load(pool, S("{\"version\":\"2024-11-05\"}"), &session);
+    ngx_atp_mcp_session_load(pool, S("{\"version\":\"2024-10-07\"}"), &session);
     check_int(session.version.len, 0);
 }
 
