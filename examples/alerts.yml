@@ -85,6 +85,13 @@ groups:
         annotations:
           summary: Turns have waited for slots for 15 minutes without a break
 
+      - alert: AtpWorkersFull
+        expr: sum by (job, resource) (atp_account_waiting) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Work waits for {{ $labels.resource }}; add workers, or raise their limits"
+
       - alert: AtpSourceDown
         expr: min by (job, source) (atp_source_up) == 0
         for: 5m
