@@ -56,11 +56,17 @@ ngx_atp_page_reply(ngx_atp_request_t *rq, const ngx_atp_page_t *page,
                        "'per_page':%L,", page->number,
                        ngx_max(last, page->number), page->size);
 
-    ngx_atp_json_write(&rq->out, page->open_ended ? "" : "'total':%L,", total);
+    if (!page->open_ended) {
+        ngx_atp_json_write(&rq->out, "'total':%L,", total);
+    }
 
-    ngx_atp_json_write(&rq->out, page->skip < total ? "'from':%L,'to':%L}}"
-                                                    : "'from':null,'to':null}}",
-                       page->skip + 1, ngx_min(page->skip + page->size, total));
+    if (page->skip < total) {
+        ngx_atp_json_write(&rq->out, "'from':%L,'to':%L}}", page->skip + 1,
+                           ngx_min(page->skip + page->size, total));
+
+    } else {
+        ngx_atp_json_write(&rq->out, "'from':null,'to':null}}");
+    }
 
     ngx_atp_reply(rq, NGX_HTTP_OK);
 }
@@ -84,6 +90,8 @@ ngx_atp_page_write_link(ngx_atp_request_t *rq, const char *name, int64_t number)
     path.len = end ? (size_t) (end - path.data) : path.len;
 
     ngx_atp_json_write(&rq->out, "%,%q:'%E?", name, &path);
+
+    /* the link keeps every argument but "page" */
 
     arg.data = rq->http->args.data;
     last = arg.data ? arg.data + rq->http->args.len : NULL;

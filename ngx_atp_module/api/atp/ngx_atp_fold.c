@@ -353,6 +353,8 @@ ngx_atp_fold_tool_event(ngx_atp_fold_t *fold, ngx_atp_fold_agent_t *agent,
     ngx_uint_t            i;
     ngx_atp_fold_call_t  *call;
 
+    /* only the event that starts a call names its tool */
+
     if (ngx_atp_json_get(event->data, "tool_name")) {
         call = ngx_array_push(&agent->calls);
         if (call == NULL) {
@@ -522,14 +524,19 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
                        ngx_atp_json_get(agent->context, "context_tokens"),
                        ngx_atp_json_get(agent->context, "window_tokens"));
 
-    ngx_atp_json_write(out, agent->retry
-                            ? "'retry':{'attempt':%J,'max_attempts':%J,"
-                              "'delay_ms':%J,'code':%J},'tool_calls':["
-                            : "'retry':null,'tool_calls':[",
-                       ngx_atp_json_get(agent->retry, "attempt"),
-                       ngx_atp_json_get(agent->retry, "max_attempts"),
-                       ngx_atp_json_get(agent->retry, "delay_ms"),
-                       ngx_atp_json_get(agent->retry, "code"));
+    if (agent->retry) {
+        ngx_atp_json_write(out, "'retry':{'attempt':%J,'max_attempts':%J,"
+                           "'delay_ms':%J,'code':%J},",
+                           ngx_atp_json_get(agent->retry, "attempt"),
+                           ngx_atp_json_get(agent->retry, "max_attempts"),
+                           ngx_atp_json_get(agent->retry, "delay_ms"),
+                           ngx_atp_json_get(agent->retry, "code"));
+
+    } else {
+        ngx_atp_json_write(out, "'retry':null,");
+    }
+
+    ngx_atp_json_write(out, "'tool_calls':[");
 
     for (i = 0; i < agent->calls.nelts; i++) {
         call = (ngx_atp_fold_call_t *) agent->calls.elts + i;

@@ -172,13 +172,18 @@ ngx_atp_snapshot_next_turn(ngx_atp_request_t *rq)
 static void
 ngx_atp_snapshot_read(ngx_atp_request_t *rq)
 {
-    ngx_atp_snapshot_t  *snapshot = rq->data;
+    int64_t              last;
+    ngx_atp_snapshot_t  *snapshot;
+
+    snapshot = rq->data;
+
+    /* a turn ends where the one that was folded before it starts */
+
+    last = snapshot->done ? snapshot->starts[snapshot->done - 1] - 1
+                          : snapshot->seq;
 
     ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_snapshot_fold, 0), &rq->user.id,
-                     &rq->chat_id, snapshot->cursor,
-                     snapshot->done ? snapshot->starts[snapshot->done - 1] - 1
-                                    : snapshot->seq,
-                     snapshot->batch);
+                     &rq->chat_id, snapshot->cursor, last, snapshot->batch);
 }
 
 

@@ -265,7 +265,7 @@ ngx_atp_room_count_read(ngx_atp_request_t *rq)
         return NGX_OK;
     }
 
-    /* a command has taken no turn to read, and must not be left half done */
+    /* most commands read little, and take no turn for it */
 
     if (room->read.held == 0) {
         return NGX_OK;
@@ -288,7 +288,10 @@ ngx_atp_room_count_read(ngx_atp_request_t *rq)
     ngx_atp_room_set(&room->reply, ngx_atp_room_reply_size(room),
                      NGX_ATP_TRIFLING_REPLY);
 
-    if (ngx_atp_account_exceeded(&room->reply)
+    /* a write has a small reply, so no command is refused once it is done */
+
+    if (size > NGX_ATP_TRIFLING_REPLY
+        && ngx_atp_account_exceeded(&room->reply)
         && ngx_atp_room_is_heavy(&room->reply))
     {
         ngx_atp_room_refuse(rq, NGX_ATP_CLIENT_MEMORY);

@@ -129,7 +129,7 @@ ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq, void *reader)
     stream->in_turn = 1;
     stream->pinged = 1;
 
-    /* a subscription that is not in effect yet asks for the read when it is */
+    /* a new subscription has the log read as soon as it takes effect */
 
     stream->stale = ngx_atp_feed_subscribed(&rq->chat_id);
 
@@ -259,7 +259,7 @@ ngx_atp_stream_read(ngx_atp_request_t *rq)
 {
     ngx_atp_stream_t  *stream = rq->data;
 
-    /* while it waited for room, it sent what its client has not taken yet */
+    /* it sent frames while it waited, and the client has not taken them yet */
 
     if (stream->frames) {
         ngx_atp_stream_count_frames(stream);
@@ -288,7 +288,7 @@ ngx_atp_stream_on_read(ngx_atp_request_t *rq)
 
     stream = rq->data;
 
-    /* the room that was taken for the batch is now taken by its frames */
+    /* gives back the room for the batch; its frames are counted when sent */
     ngx_atp_stream_count_frames(stream);
 
     if (rq->op->status == NGX_ATP_STORE_UNAVAILABLE) {
@@ -530,8 +530,13 @@ ngx_atp_stream_arm(ngx_atp_stream_t *stream)
     times[0] = ngx_atp_time_until(stream->next_ping);
     times[1] = ngx_atp_time_until(stream->next_read);
     times[2] = ngx_atp_stream_time_left(stream);
-    times[3] = ngx_atp_streams_draining
-               ? ngx_max(ngx_atp_time_until(ngx_atp_streams_deadline), 1) : 0;
+    times[3] = 0;
+
+    if (ngx_atp_streams_draining) {
+        times[3] = ngx_max(ngx_atp_time_until(ngx_atp_streams_deadline), 1);
+    }
+
+    /* the timer is for the first of those that are still to come */
 
     delay = stream->rq->location->ping_interval;
 
@@ -541,7 +546,10 @@ ngx_atp_stream_arm(ngx_atp_stream_t *stream)
         }
     }
 
-    /* a drain has just begun, and the stream may be old enough to close */
+    /*
+     * During a drain the timer keeps the worker alive.  If it does not yet,
+     * the drain has just begun, and the stream may be old enough to close.
+     */
 
     if (ngx_atp_streams_draining && stream->timer.cancelable) {
         delay = 1;
@@ -553,7 +561,7 @@ ngx_atp_stream_arm(ngx_atp_stream_t *stream)
 }
 
 
-/* after anything but NGX_OK from these two, the stream may be gone */
+/* after anything but NGX_OK from this or the next, the stream has ended */
 
 static ngx_int_t
 ngx_atp_stream_send(ngx_atp_stream_t *stream, ngx_atp_frames_t *frames)
