@@ -14,8 +14,10 @@ static ngx_int_t ngx_atp_mcp_catalog_add(ngx_atp_mcp_catalog_t *catalog,
     const ngx_atp_mcp_list_t *list, ngx_atp_json_t *entry, const char **fault);
 static ngx_flag_t ngx_atp_mcp_catalog_has(ngx_atp_mcp_catalog_t *catalog,
     const ngx_str_t *name);
-static void ngx_atp_mcp_catalog_check(ngx_atp_mcp_catalog_t *catalog,
-    ngx_atp_source_t *source, const char *directive, ngx_array_t *names);
+static void ngx_atp_mcp_catalog_check_tools(ngx_atp_mcp_catalog_t *catalog,
+    ngx_atp_source_t *source);
+static void ngx_atp_mcp_catalog_check_approve(ngx_atp_mcp_catalog_t *catalog,
+    ngx_atp_source_t *source);
 
 
 void
@@ -144,8 +146,8 @@ ngx_atp_mcp_catalog_create(const ngx_atp_mcp_list_t *list,
 
     source = list->source;
 
-    ngx_atp_mcp_catalog_check(catalog, source, "tools", source->tools);
-    ngx_atp_mcp_catalog_check(catalog, source, "approve", source->approve);
+    ngx_atp_mcp_catalog_check_tools(catalog, source);
+    ngx_atp_mcp_catalog_check_approve(catalog, source);
 
     return catalog;
 }
@@ -288,22 +290,51 @@ ngx_atp_mcp_catalog_has(ngx_atp_mcp_catalog_t *catalog, const ngx_str_t *name)
 }
 
 
-/* "nginx -t" cannot see a misspelt name, which would leave a tool unguarded */
-
 static void
-ngx_atp_mcp_catalog_check(ngx_atp_mcp_catalog_t *catalog,
-    ngx_atp_source_t *source, const char *directive, ngx_array_t *names)
+ngx_atp_mcp_catalog_check_tools(ngx_atp_mcp_catalog_t *catalog,
+    ngx_atp_source_t *source)
 {
     ngx_str_t   *name;
     ngx_uint_t   i;
 
-    for (i = 0; names && i < names->nelts; i++) {
-        name = (ngx_str_t *) names->elts + i;
+    for (i = 0; source->tools && i < source->tools->nelts; i++) {
+        name = (ngx_str_t *) source->tools->elts + i;
 
         if (ngx_atp_mcp_catalog_find(catalog, name) == NULL) {
             ngx_log_error(NGX_LOG_WARN, catalog->pool->log, 0,
-                          "atp: \"%s\" names \"%V\", which \"%V\" does not "
-                          "offer", directive, name, &source->name);
+                          "atp: \"tools\" names \"%V\", which \"%V\" does not "
+                          "offer", name, &source->name);
+        }
+    }
+}
+
+
+/* a misspelt name, or a tool that was renamed, could mean any of the tools */
+
+static void
+ngx_atp_mcp_catalog_check_approve(ngx_atp_mcp_catalog_t *catalog,
+    ngx_atp_source_t *source)
+{
+    ngx_str_t       *name;
+    ngx_uint_t       i, n;
+    ngx_atp_tool_t  *tools;
+
+    tools = catalog->tools.elts;
+
+    for (i = 0; source->approve && i < source->approve->nelts; i++) {
+        name = (ngx_str_t *) source->approve->elts + i;
+
+        if (ngx_atp_mcp_catalog_find(catalog, name)) {
+            continue;
+        }
+
+        ngx_log_error(NGX_LOG_ERR, catalog->pool->log, 0,
+                      "atp: \"approve\" names \"%V\", which \"%V\" does not "
+                      "offer; all its tools need an approval until the name is "
+                      "corrected or removed", name, &source->name);
+
+        for (n = 0; n < catalog->tools.nelts; n++) {
+            tools[n].approve = 1;
         }
     }
 }

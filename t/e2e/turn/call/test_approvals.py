@@ -115,3 +115,17 @@ def test_a_renamed_tool_of_a_defined_agent_still_needs_its_approval(nginx, model
 
     assert turn.one("approval.request").data["tool_name"] == "mail.send"
     assert mcp.calls == []
+
+
+def test_a_name_that_the_server_lacks_puts_all_its_tools_behind_an_approval(nginx, model, mcp):
+    mcp.tool("send_invoice", lambda _: "sent")
+    node = nginx(**mcp_config(mcp.url, "approve sendInvoice; check_interval 100ms;"))
+
+    refusals = use(node.chat(), model, "send_invoice", "echo", interactive=False)
+
+    assert ["refused" in text for text in refusals] == [True, True] and mcp.calls == []
+    node.wait_log(r'\[error\].*"approve" names "sendInvoice"')
+
+    mcp.tool("sendInvoice", lambda _: "sent")
+    mcp.wait("tools/list", len(mcp.seen("tools/list")) + 2)
+    assert use(node.chat(), model, "echo", interactive=False) == ["{}"]
