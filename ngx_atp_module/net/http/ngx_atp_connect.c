@@ -72,6 +72,13 @@ ngx_atp_connect_granted(ngx_atp_ticket_t *ticket)
 
 
 ngx_flag_t
+ngx_atp_http_unsent(ngx_atp_http_t *http)
+{
+    return http->transfer && !http->transfer->job.sent;
+}
+
+
+ngx_flag_t
 ngx_atp_http_waiting(ngx_atp_http_t *http)
 {
     ngx_atp_transfer_t  *t = http->transfer;

@@ -138,6 +138,9 @@ ngx_int_t ngx_atp_http_start(ngx_atp_http_t *http);
 /* whether the transfer is in that wait */
 ngx_flag_t ngx_atp_http_waiting(ngx_atp_http_t *http);
 
+/* whether a transfer is running and has sent nothing of the request yet */
+ngx_flag_t ngx_atp_http_unsent(ngx_atp_http_t *http);
+
 /* whether the answer has begun and the body will not be read again */
 ngx_flag_t ngx_atp_http_body_sent(ngx_atp_http_t *http);
 

@@ -55,6 +55,11 @@ static void ngx_atp_mcp_request_report(ngx_event_t *ev);
 #define ngx_atp_mcp_lacks_connection(ex)                                      \
     ((ex) && ngx_atp_http_waiting(&(ex)->http))
 
+/* a transfer that resumes a stream follows one that was sent */
+#define ngx_atp_mcp_may_have_arrived(ex)                                      \
+    ((ex) && (ex)->started                                                    \
+     && ((ex)->resumed || !ngx_atp_http_unsent(&(ex)->http)))
+
 
 ngx_int_t
 ngx_atp_mcp_client_init(ngx_atp_mcp_client_t *client, ngx_atp_link_t *link)
@@ -686,9 +691,7 @@ ngx_atp_mcp_request_delay(ngx_atp_mcp_request_t *request)
 ngx_flag_t
 ngx_atp_mcp_request_wind_down(ngx_atp_mcp_request_t *request)
 {
-    if (request->exchange == NULL || !request->exchange->started
-        || ngx_atp_mcp_lacks_connection(request->exchange))
-    {
+    if (!ngx_atp_mcp_may_have_arrived(request->exchange)) {
         return 0;
     }
 
@@ -705,7 +708,7 @@ ngx_atp_mcp_request_cancel(ngx_atp_mcp_request_t *request)
     ngx_atp_mcp_exchange_t  *ex;
 
     ex = request->exchange;
-    sent = ex && ex->started && !ngx_atp_mcp_lacks_connection(ex);
+    sent = ngx_atp_mcp_may_have_arrived(ex);
 
     /* a stateless server takes the closed connection as the cancel */
 

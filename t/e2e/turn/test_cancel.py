@@ -1,11 +1,14 @@
 """An acknowledged cancel ends the turn, and at once."""
 
+import socket
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import ANY, TIMEOUT
-from scripted_model import Silence
+from harness import ANY, TIMEOUT, wait_until
+from harness.mcp import McpServer, mcp_config
+from scripted_model import Call, Gate, Silence
 
 # Long enough that only a wake-up, not the next renewal, can be this quick.
 LONG_LEASE = "atp_lease_time 60s;"
@@ -93,3 +96,29 @@ def test_a_cancel_outlives_the_worker_that_had_the_turn(nginx, model):
 
     assert chat.wait(turn_id).outcome == "cancelled"
     assert len(model.requests) == 1
+
+
+def connecting_to(port):
+    """Whether a socket has sent this port its SYN, and has had no answer."""
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    return any(fields[2:4] == [f"0100007F:{port:04X}", "02"] for fields in sockets)
+
+
+def test_a_call_that_is_still_connecting_never_goes_out(nginx, lab, model):
+    mcp = McpServer(lab, stateless=True)
+    chat = nginx(**mcp_config(mcp.url, "connect_timeout 60s; check_interval 1h;")).chat()
+    model.reply(gate := Gate(), Call("echo"))
+    turn_id = chat.send()
+    gate.wait()
+    mcp.stop()
+    address = ("127.0.0.1", int(mcp.address.split(":")[1]))
+
+    # A listener whose queue is full leaves the next connection waiting.
+    with socket.create_server(address, backlog=0), socket.create_connection(address):
+        gate.release()
+        wait_until(lambda: connecting_to(address[1]))
+        chat.cancel()
+
+        turn = chat.wait(turn_id)
+        assert "before this call ran" in turn.one("agent.tool.complete").data["result"]
+        assert not connecting_to(address[1])

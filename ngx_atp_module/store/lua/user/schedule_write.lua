@@ -21,7 +21,9 @@ local function oldest_completed()
     table.sort(ids)
 
     for _, other in ipairs(ids) do
-        if status_and_chat(redis.call('HGET', schedules, other)) ~= 'active' then
+        local stored = redis.call('HGET', schedules, other)
+
+        if status_and_chat(stored) ~= 'active' then
             return other
         end
     end
