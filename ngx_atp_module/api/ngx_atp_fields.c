@@ -3,6 +3,9 @@
 #include "codec/ngx_atp_header.h"
 
 
+#define NGX_ATP_MAX_QUOTED_NAME  64
+
+
 /* what is wrong with a field: a format that is given its name and a bound */
 
 typedef struct {
@@ -11,6 +14,10 @@ typedef struct {
 } ngx_atp_flaw_t;
 
 
+static ngx_flag_t ngx_atp_field_listed(const ngx_atp_field_t *fields,
+    const ngx_str_t *name);
+static void ngx_atp_field_refuse_unknown(ngx_atp_request_t *rq,
+    const ngx_atp_field_t *fields, const ngx_str_t *name);
 static ngx_int_t ngx_atp_field_check(ngx_pool_t *pool,
     const ngx_atp_field_t *field, ngx_atp_json_t *value, ngx_atp_flaw_t *flaw);
 static const char *ngx_atp_field_expected(const ngx_atp_field_t *field);
@@ -21,17 +28,6 @@ static ngx_int_t ngx_atp_field_strings(ngx_pool_t *pool, ngx_atp_json_t *array,
 static int ngx_libc_cdecl ngx_atp_field_compare(const void *one,
     const void *two);
 static ngx_int_t ngx_atp_field_flaw(ngx_atp_flaw_t *flaw, const char *format);
-
-
-const ngx_atp_field_t  ngx_atp_fixed_fields[] = {
-    { "id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "created_at", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "updated_at", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "created_by_user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "project_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { NULL, 0, 0, 0, 0 }
-};
 
 
 static const char *const  ngx_atp_field_string_range[] = {
@@ -55,7 +51,17 @@ ngx_atp_check_fields(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
 {
     ngx_int_t               rc;
     ngx_atp_flaw_t          flaw;
+    ngx_atp_json_t         *member;
     const ngx_atp_field_t  *field;
+
+    /* a field that was ignored would leave the request with another meaning */
+
+    ngx_atp_json_each(member, rq->body) {
+        if (!ngx_atp_field_listed(fields, &member->key)) {
+            ngx_atp_field_refuse_unknown(rq, fields, &member->key);
+            return NGX_DECLINED;
+        }
+    }
 
     ngx_memzero(&flaw, sizeof(ngx_atp_flaw_t));
 
@@ -80,6 +86,53 @@ ngx_atp_check_fields(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
 }
 
 
+static ngx_flag_t
+ngx_atp_field_listed(const ngx_atp_field_t *fields, const ngx_str_t *name)
+{
+    const ngx_atp_field_t  *field;
+
+    for (field = fields; field->name; field++) {
+        if (ngx_atp_text_is(name, field->name)) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+static void
+ngx_atp_field_refuse_unknown(ngx_atp_request_t *rq,
+    const ngx_atp_field_t *fields, const ngx_str_t *name)
+{
+    u_char                  quoted[NGX_ATP_MAX_QUOTED_NAME + 1];
+    ngx_atp_buf_t           known;
+    const ngx_atp_field_t  *field;
+
+    (void) ngx_cpystrn(quoted, name->data,
+                       ngx_atp_text_fit(name, NGX_ATP_MAX_QUOTED_NAME) + 1);
+
+    ngx_atp_buf_init(&known, rq->pool, NGX_MAX_ERROR_STR);
+
+    if (fields->name == NULL) {
+        ngx_atp_json_write(&known, "no fields");
+    }
+
+    for (field = fields; field->name; field++) {
+        ngx_atp_json_write(&known, "%s%s", field == fields ? "" : ", ",
+                           field->name);
+    }
+
+    if (known.failed) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    ngx_atp_refuse_field(rq, NULL, (char *) quoted, "\"%s\" cannot be set. "
+                         "This request takes %V.", quoted, &known.str);
+}
+
+
 static ngx_int_t
 ngx_atp_field_check(ngx_pool_t *pool, const ngx_atp_field_t *field,
     ngx_atp_json_t *value, ngx_atp_flaw_t *flaw)
@@ -92,8 +145,8 @@ ngx_atp_field_check(ngx_pool_t *pool, const ngx_atp_field_t *field,
                ? ngx_atp_field_flaw(flaw, "\"%s\" is required.") : NGX_OK;
     }
 
-    if (field->flags & NGX_ATP_FIELD_FORBIDDEN) {
-        return ngx_atp_field_flaw(flaw, "\"%s\" cannot be set.");
+    if (field->types == NGX_ATP_FIELD_ANY) {
+        return NGX_OK;
     }
 
     if (!ngx_atp_json_is(value, field->types)) {

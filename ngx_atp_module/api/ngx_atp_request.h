@@ -149,10 +149,12 @@ typedef struct {
 /* a table of the fields of a body ends with a zeroed one */
 
 #define NGX_ATP_FIELD_REQUIRED   0x01
-#define NGX_ATP_FIELD_FORBIDDEN  0x02
 #define NGX_ATP_FIELD_NOT_BLANK  0x04
 #define NGX_ATP_FIELD_INTEGER    0x08
 #define NGX_ATP_FIELD_STRINGS    0x10   /* an array of distinct strings */
+
+/* as "types": the handler judges the value, to refuse it in its own words */
+#define NGX_ATP_FIELD_ANY        0
 
 typedef struct {
     const char             *name;
@@ -197,10 +199,10 @@ void ngx_atp_refuse_field(ngx_atp_request_t *rq, const char *code,
 /* seconds until a client should try again; 2 unless the handler has set it */
 #define ngx_atp_retry_after(rq)  ((rq)->retry_after ? (rq)->retry_after : 2)
 
-/* forbids a resource's id, owner and timestamps */
-extern const ngx_atp_field_t  ngx_atp_fixed_fields[];
-
-/* checks the body; after anything but NGX_OK the request has been refused */
+/*
+ * Checks the body, which may have no field that the table lacks.  After
+ * anything but NGX_OK the request has been refused.
+ */
 ngx_int_t ngx_atp_check_fields(ngx_atp_request_t *rq,
     const ngx_atp_field_t *fields);
 

@@ -198,14 +198,30 @@ ngx_atp_param_id(ngx_atp_request_t *rq, ngx_uint_t n, const char *prefix,
 }
 
 
+ngx_flag_t
+ngx_atp_serves_chat(ngx_atp_request_t *rq, const ngx_atp_chat_t *chat)
+{
+    return ngx_atp_offer_serves_chat(rq->location->leads, &rq->location->name,
+                                     &chat->team, &chat->home);
+}
+
+
+ngx_flag_t
+ngx_atp_serves_replied_chat(ngx_atp_request_t *rq, ngx_uint_t n)
+{
+    ngx_atp_chat_t  chat;
+
+    return ngx_atp_chat_read_team(ngx_atp_op_value(rq->op, n), &chat.team,
+                                  &chat.home)
+           == NGX_OK
+           && ngx_atp_serves_chat(rq, &chat);
+}
+
+
 ngx_int_t
 ngx_atp_check_served(ngx_atp_request_t *rq, ngx_uint_t n)
 {
-    ngx_atp_id_t  team;
-
-    if (ngx_atp_id_parse(&team, "team_", ngx_atp_op_value(rq->op, n)) != NGX_OK
-        || !ngx_atp_offer_serves(rq->location->leads, &team))
-    {
+    if (!ngx_atp_serves_replied_chat(rq, n)) {
         ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
         return NGX_DECLINED;
     }

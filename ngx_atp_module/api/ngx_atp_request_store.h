@@ -28,6 +28,13 @@ ngx_atp_op_t *ngx_atp_then(ngx_atp_request_t *rq, ngx_atp_handler_pt handler,
 
 void ngx_atp_refuse_status(ngx_atp_request_t *rq, ngx_atp_status_e status);
 
+/* whether this location serves the chat */
+ngx_flag_t ngx_atp_serves_chat(ngx_atp_request_t *rq,
+    const ngx_atp_chat_t *chat);
+
+/* the same for the chat whose team is the reply's n-th value */
+ngx_flag_t ngx_atp_serves_replied_chat(ngx_atp_request_t *rq, ngx_uint_t n);
+
 /* after anything but NGX_OK from these, the request has been refused */
 
 ngx_int_t ngx_atp_check_storage(ngx_atp_request_t *rq, size_t size);
@@ -36,7 +43,7 @@ ngx_int_t ngx_atp_check_storage(ngx_atp_request_t *rq, size_t size);
 ngx_int_t ngx_atp_param_id(ngx_atp_request_t *rq, ngx_uint_t n,
     const char *prefix, ngx_atp_id_t *id);
 
-/* the reply's n-th value names a team, which this location must serve */
+/* a 404 unless ngx_atp_serves_replied_chat() */
 ngx_int_t ngx_atp_check_served(ngx_atp_request_t *rq, ngx_uint_t n);
 
 /* appends the members that say whose a resource is */

@@ -193,17 +193,22 @@ ngx_atp_conf_setting_params(ngx_conf_t *cf, ngx_atp_source_t *source,
     }
 
     if (source->package_pool) {
-        return (setting->header.data || setting->prefix.data)
-               ? "takes no \"header=\" or \"prefix=\" in atp_package_pool"
-               : ngx_atp_conf_list(cf, &tools, &setting->tools);
+        if (setting->header.data || setting->prefix.data) {
+            return "takes no \"header=\" or \"prefix=\" in atp_package_pool";
+        }
+
+        return ngx_atp_conf_list(cf, &tools, &setting->tools);
     }
 
     if (tools.data) {
         return "takes \"tools=\" only in atp_package_pool";
     }
 
-    return setting->header.data ? ngx_atp_conf_header_name(cf, &setting->header)
-                                : "must have \"header=\"";
+    if (setting->header.data == NULL) {
+        return "must have \"header=\"";
+    }
+
+    return ngx_atp_conf_header_name(cf, &setting->header);
 }
 
 

@@ -65,6 +65,7 @@ ngx_atp_firing_deliver(ngx_atp_firing_t *firing)
 static void
 ngx_atp_firing_indexed(ngx_atp_op_t *op)
 {
+    ngx_array_t       *leads;
     ngx_atp_chat_t     chat = { 0 };
     ngx_atp_firing_t  *firing;
 
@@ -84,6 +85,17 @@ ngx_atp_firing_indexed(ngx_atp_op_t *op)
     chat.workspace = firing->schedule.workspace;
     chat.team = firing->schedule.team;
     chat.created = ngx_atp_now();
+
+    leads = ngx_atp_offer_leads(firing->pool, &firing->grant.leads);
+
+    if (leads == NULL
+        || ngx_atp_offer_home(firing->pool, leads, &firing->grant.location,
+                              &chat.team, &chat.home)
+           != NGX_OK)
+    {
+        ngx_atp_occurrence_leave(op);
+        return;
+    }
 
     op->handler = ngx_atp_firing_chat_made;
 

@@ -7,6 +7,31 @@ static ngx_int_t ngx_atp_offer_add_allowed(ngx_atp_offer_t *offer,
     ngx_array_t *agents, const ngx_array_t *candidates);
 
 
+ngx_array_t *
+ngx_atp_offer_leads(ngx_pool_t *pool, const ngx_array_t *names)
+{
+    void         *lead;
+    ngx_uint_t    i;
+    ngx_array_t  *leads;
+
+    leads = ngx_array_create(pool, 2, sizeof(void *));
+    if (leads == NULL) {
+        return NULL;
+    }
+
+    for (i = 0; i < names->nelts; i++) {
+        lead = ngx_atp_main_conf_find(&ngx_atp_main_conf->agents,
+                                      (ngx_str_t *) names->elts + i);
+
+        if (lead && ngx_atp_offer_add(leads, lead) != NGX_OK) {
+            return NULL;
+        }
+    }
+
+    return leads;
+}
+
+
 ngx_atp_agent_conf_t *
 ngx_atp_offer_lead(const ngx_array_t *leads, const ngx_atp_id_t *team)
 {
@@ -29,6 +54,81 @@ ngx_flag_t
 ngx_atp_offer_serves(const ngx_array_t *leads, const ngx_atp_id_t *team)
 {
     return !ngx_atp_id_derived(team) || ngx_atp_offer_lead(leads, team);
+}
+
+
+/* the ids of the teams, each followed by a comma, then a space and the name */
+
+ngx_int_t
+ngx_atp_offer_home(ngx_pool_t *pool, const ngx_array_t *leads,
+    const ngx_str_t *location, const ngx_atp_id_t *team, ngx_str_t *home)
+{
+    u_char                *p;
+    ngx_uint_t             i;
+    ngx_atp_agent_conf_t  *lead;
+
+    if (ngx_atp_id_derived(team)) {
+        ngx_str_set(home, "");
+        return NGX_OK;
+    }
+
+    p = ngx_pnalloc(pool, leads->nelts * (sizeof(team->data) + 1)
+                          + 1 + location->len);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    home->data = p;
+
+    for (i = 0; i < leads->nelts; i++) {
+        lead = ngx_atp_item(leads, i);
+        p = ngx_sprintf(p, "%V,", ngx_atp_id_str(&lead->team_id));
+    }
+
+    home->len = ngx_sprintf(p, " %V", location) - home->data;
+
+    return NGX_OK;
+}
+
+
+ngx_flag_t
+ngx_atp_offer_serves_chat(const ngx_array_t *leads, const ngx_str_t *location,
+    const ngx_atp_id_t *team, const ngx_str_t *home)
+{
+    u_char        *space, *last;
+    ngx_str_t      teams, name, text;
+    ngx_atp_id_t   id;
+
+    if (home->len == 0) {
+        return ngx_atp_offer_serves(leads, team);
+    }
+
+    last = home->data + home->len;
+
+    space = ngx_strlchr(home->data, last, ' ');
+    if (space == NULL) {
+        return 0;
+    }
+
+    teams.data = home->data;
+    teams.len = space - home->data;
+
+    name.data = space + 1;
+    name.len = last - name.data;
+
+    if (ngx_atp_text_equal(&name, location)) {
+        return 1;
+    }
+
+    while (ngx_atp_user_next_group(&teams, &text)) {
+        if (ngx_atp_id_parse(&id, "team_", &text) != NGX_OK
+            || ngx_atp_offer_lead(leads, &id) == NULL)
+        {
+            return 0;
+        }
+    }
+
+    return 1;
 }
 
 

@@ -26,6 +26,9 @@ typedef struct {
 } ngx_atp_offer_t;
 
 
+/* the agents of these names that the configuration still has */
+ngx_array_t *ngx_atp_offer_leads(ngx_pool_t *pool, const ngx_array_t *names);
+
 /* the agent that leads this team, or NULL; it does not look at "groups" */
 ngx_atp_agent_conf_t *ngx_atp_offer_lead(const ngx_array_t *leads,
     const ngx_atp_id_t *team);
@@ -33,6 +36,21 @@ ngx_atp_agent_conf_t *ngx_atp_offer_lead(const ngx_array_t *leads,
 /* whether one of the agents leads the team, or a user has defined it */
 ngx_flag_t ngx_atp_offer_serves(const ngx_array_t *leads,
     const ngx_atp_id_t *team);
+
+/*
+ * A team that a user has defined can use whatever its location's teams have.
+ * So its chat has a home, which records the location's name and those teams.
+ * The chat of a configured team needs none, and gets an empty one.
+ */
+ngx_int_t ngx_atp_offer_home(ngx_pool_t *pool, const ngx_array_t *leads,
+    const ngx_str_t *location, const ngx_atp_id_t *team, ngx_str_t *home);
+
+/*
+ * A chat with a home is served there, and wherever all the same teams are.
+ * One without a home is served wherever its team is.
+ */
+ngx_flag_t ngx_atp_offer_serves_chat(const ngx_array_t *leads,
+    const ngx_str_t *location, const ngx_atp_id_t *team, const ngx_str_t *home);
 
 /* the lead and all that it reaches; for a NULL lead, those of every team */
 ngx_array_t *ngx_atp_offer_agents(ngx_atp_offer_t *offer,

@@ -52,7 +52,7 @@ static void ngx_atp_command_refuse_late(ngx_atp_request_t *rq,
 const ngx_atp_route_t  ngx_atp_command_routes[] = {
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/cancel",
-      NGX_ATP_ROUTE_STOP, ngx_atp_command_cancel, NULL },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_STOP, ngx_atp_command_cancel, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/steer",
       NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_steer, NULL },
@@ -67,6 +67,11 @@ const ngx_atp_route_t  ngx_atp_command_routes[] = {
       NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_input, NULL },
 
     { 0, NULL, 0, NULL, NULL }
+};
+
+
+static const ngx_atp_field_t  ngx_atp_cancel_fields[] = {
+    { NULL, 0, 0, 0, 0 }
 };
 
 
@@ -105,6 +110,10 @@ static void
 ngx_atp_command_cancel(ngx_atp_request_t *rq)
 {
     static ngx_str_t  entry = ngx_string("{\"kind\":\"cancel\"}");
+
+    if (ngx_atp_check_fields(rq, ngx_atp_cancel_fields) != NGX_OK) {
+        return;
+    }
 
     ngx_atp_command_begin(rq, &entry, NULL, NGX_ATP_MAX_INBOX);
 }

@@ -8,7 +8,6 @@
 #include "api/ngx_atp_request_store.h"
 #include "store/chat/ngx_atp_history.h"
 #include "store/chat/ngx_atp_outbox.h"
-#include "team/ngx_atp_offer.h"
 #include "turn/agent/ngx_atp_context.h"
 
 
@@ -45,10 +44,24 @@ const ngx_atp_route_t  ngx_atp_fork_routes[] = {
 };
 
 
+static const ngx_atp_field_t  ngx_atp_fork_fields[] = {
+    { "destination_chat_id", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { NULL, 0, 0, 0, 0 }
+};
+
+
+static const ngx_atp_field_t  ngx_atp_restore_fields[] = {
+    { "orchestrator_context", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { NULL, 0, 0, 0, 0 }
+};
+
+
 static void
 ngx_atp_fork(ngx_atp_request_t *rq)
 {
-    if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) == NGX_OK) {
+    if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) == NGX_OK
+        && ngx_atp_check_fields(rq, ngx_atp_fork_fields) == NGX_OK)
+    {
         ngx_atp_history_read(ngx_atp_then(rq, ngx_atp_fork_source_read,
                                           ngx_atp_expect(BUSY)),
                              &rq->user.id, &rq->chat_id, 1);
@@ -105,15 +118,11 @@ ngx_atp_fork_source_read(ngx_atp_request_t *rq)
 static void
 ngx_atp_fork_destination_read(ngx_atp_request_t *rq)
 {
-    ngx_atp_id_t     team;
     ngx_atp_fork_t  *fork;
 
     fork = rq->data;
 
-    if (ngx_atp_id_parse(&team, "team_",
-                         ngx_atp_op_value(rq->op, NGX_ATP_HISTORY_TEAM))
-        != NGX_OK
-        || !ngx_atp_offer_serves(rq->location->leads, &team)
+    if (!ngx_atp_serves_replied_chat(rq, NGX_ATP_HISTORY_TEAM)
         || !ngx_atp_text_equal(&fork->workspace,
                            ngx_atp_op_value(rq->op, NGX_ATP_HISTORY_WORKSPACE)))
     {
@@ -162,7 +171,9 @@ ngx_atp_fork_refuse(ngx_atp_request_t *rq)
 static void
 ngx_atp_restore(ngx_atp_request_t *rq)
 {
-    if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) == NGX_OK) {
+    if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) == NGX_OK
+        && ngx_atp_check_fields(rq, ngx_atp_restore_fields) == NGX_OK)
+    {
         ngx_atp_history_read(ngx_atp_then(rq, ngx_atp_restore_write,
                                           ngx_atp_expect(BUSY)),
                              &rq->user.id, &rq->chat_id, 0);
@@ -188,6 +199,7 @@ ngx_atp_restore_valid(ngx_atp_json_t *context)
         if (!ngx_atp_text_is(ngx_atp_json_text(item, "kind"),
                              item == context->first ? "compacted" : "assistant")
             || ngx_atp_json_string(item, "content") == NULL
+            || item->count > (turn ? 3 : 2)
             || (turn && turn->type != NGX_ATP_JSON_NULL
                 && ngx_atp_id_parse(&id, "cmpl_", ngx_atp_json_text(turn, NULL))
                    != NGX_OK))
@@ -216,7 +228,8 @@ ngx_atp_restore_write(ngx_atp_request_t *rq)
         ngx_atp_refuse_field(rq, "invalid_orchestrator_context",
                              "orchestrator_context", "The field "
                              "\"orchestrator_context\" must list 1 to %d items "
-                             "with \"content\": the first of the kind "
+                             "with only \"kind\", \"content\" and perhaps "
+                             "\"turn_id\": the first of the kind "
                              "\"compacted\", the others \"assistant\".",
                              NGX_ATP_MAX_RESTORED);
         return;

@@ -16,7 +16,6 @@
 #include "store/chat/ngx_atp_entry.h"
 #include "store/chat/ngx_atp_log.h"
 #include "store/ngx_atp_users.h"
-#include "team/ngx_atp_offer.h"
 
 
 #define NGX_ATP_LOG_MAX_DEPTH   10000
@@ -27,7 +26,7 @@
 /* what a step of the search may have Redis read */
 #define NGX_ATP_LOG_STEP_SIZE   (256 * 1024)
 
-/* a name of 255 characters, escaped, and the other fields before the data */
+/* room for an entry's fields before its data, with the longest name */
 #define NGX_ATP_LOG_MAX_HEAD    2048
 
 
@@ -321,7 +320,7 @@ ngx_atp_event_search_add_chat(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
 
     log = rq->data;
 
-    if (!ngx_atp_offer_serves(rq->location->leads, &chat->team)
+    if (!ngx_atp_serves_chat(rq, chat)
         || (log->wanted_chat
             && !ngx_atp_text_equal(log->wanted_chat,
                                    ngx_atp_id_str(&chat->id))))
@@ -503,7 +502,7 @@ ngx_atp_event_search_see(ngx_atp_request_t *rq, const ngx_str_t *type)
 }
 
 
-/* of two with one time, that which was found first counts as the later */
+/* of two hits with the same time, the one found first sorts as the later */
 
 static void
 ngx_atp_event_search_insert(ngx_rbtree_node_t *temp, ngx_rbtree_node_t *node,

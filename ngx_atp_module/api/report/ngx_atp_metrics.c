@@ -17,8 +17,8 @@
 
 typedef struct {
     ngx_atp_buf_t  *out;
-    const char     *family;    /* that samples are being written for */
-    ngx_str_t       subject;   /* the label that they share, or empty */
+    const char     *family;    /* the metric that is being written */
+    ngx_str_t       subject;   /* its samples' common label, or empty */
     u_char          label[NGX_ATP_METRICS_LINE];
 } ngx_atp_metrics_t;
 
@@ -175,7 +175,7 @@ ngx_atp_metrics_fleet(ngx_atp_metrics_t *page, ngx_atp_probe_t *probe)
                               "Turns that may run at once in the fleet.");
     }
 
-    /* what is not known is left out, since a zero would be believed */
+    /* without Redis these are left out, since a zero would look real */
 
     if (!probe->redis.connected) {
         return;

@@ -1,8 +1,9 @@
 
 /*
- * atp_status.  It names blocks, and never their addresses.  Only what stops
- * every command makes it a 503, since a load balancer acts on that, and the
- * other nodes have the same models and sources.
+ * atp_status.  It names models and sources, and never their addresses.
+ *
+ * A load balancer takes a node out on a 503, so that is sent only if the node
+ * can take no command.  A model that is down is down for the other nodes too.
  */
 
 
@@ -61,7 +62,7 @@ ngx_atp_status_show(ngx_atp_request_t *rq)
 }
 
 
-/* these two return whether any is down */
+/* this and the function for sources return whether any of them is down */
 
 static ngx_flag_t
 ngx_atp_status_write_models(ngx_atp_buf_t *out)

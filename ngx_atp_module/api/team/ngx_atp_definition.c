@@ -188,9 +188,7 @@ ngx_atp_definition_read_body(ngx_atp_definition_t *definition)
         }
     }
 
-    if (ngx_atp_check_fields(rq, ngx_atp_fixed_fields) != NGX_OK
-        || ngx_atp_check_fields(rq, fields) != NGX_OK)
-    {
+    if (ngx_atp_check_fields(rq, fields) != NGX_OK) {
         return NGX_DECLINED;
     }
 

@@ -315,9 +315,15 @@ ngx_atp_kind_check_member(ngx_atp_definition_t *definition,
         return "takes a \"role\" of at most 255 characters";
     }
 
-    return ngx_atp_json_get(member, "position")
-           ? "takes no \"position\", since its order is that of the array"
-           : NULL;
+    if (ngx_atp_json_get(member, "position")) {
+        return "takes no \"position\", since its order is that of the array";
+    }
+
+    if (member->count > (role ? 2 : 1)) {
+        return "takes only \"agent_definition_id\" and \"role\" in an item";
+    }
+
+    return NULL;
 }
 
 
@@ -373,10 +379,9 @@ ngx_atp_kind_check_tool(ngx_atp_definition_t *definition)
     }
 
     ngx_atp_json_each(field, definition->rq->body) {
-        if (ngx_atp_json_find(tool, &field->key) == NULL
-            || (definition->key.len
-                && (ngx_atp_text_is(&field->key, "name")
-                    || ngx_atp_text_is(&field->key, "kind"))))
+        if (definition->rq->http->method == NGX_HTTP_PUT
+            && (ngx_atp_text_is(&field->key, "name")
+                || ngx_atp_text_is(&field->key, "kind")))
         {
             return ngx_atp_kind_refuse(definition, (char *) field->key.data,
                                        "cannot be set");

@@ -60,18 +60,13 @@ const ngx_atp_route_t  ngx_atp_chat_routes[] = {
 
 static const ngx_atp_field_t  ngx_atp_chat_fields[] = {
     { "team_id", NGX_ATP_JSON_STRING, 0, 1, 255 },
-    { "project_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "created_by_user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
+    { "title", NGX_ATP_JSON_STRING|NGX_ATP_JSON_NULL, 0, 0, 255 },
     { NULL, 0, 0, 0, 0 }
 };
 
 
 static const ngx_atp_field_t  ngx_atp_rename_fields[] = {
     { "title", NGX_ATP_JSON_STRING|NGX_ATP_JSON_NULL, 0, 0, 255 },
-    { "id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "team_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "workspace_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
     { NULL, 0, 0, 0, 0 }
 };
 
@@ -109,7 +104,7 @@ ngx_atp_chat_loaded(ngx_atp_request_t *rq)
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
 
     } else if (!ngx_atp_id_equal(&rq->chat->workspace, &rq->workspace_id)
-               || !ngx_atp_offer_serves(rq->location->leads, &rq->chat->team))
+               || !ngx_atp_serves_chat(rq, rq->chat))
     {
         ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
 
@@ -196,7 +191,11 @@ ngx_atp_chat_index(ngx_atp_request_t *rq, const ngx_atp_id_t *team)
 {
     rq->chat = ngx_pcalloc(rq->pool, sizeof(ngx_atp_chat_t));
 
-    if (rq->chat == NULL || ngx_atp_chat_new_id(&rq->chat_id) != NGX_OK) {
+    if (rq->chat == NULL || ngx_atp_chat_new_id(&rq->chat_id) != NGX_OK
+        || ngx_atp_offer_home(rq->pool, rq->location->leads,
+                              &rq->location->name, team, &rq->chat->home)
+           != NGX_OK)
+    {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
@@ -204,6 +203,7 @@ ngx_atp_chat_index(ngx_atp_request_t *rq, const ngx_atp_id_t *team)
     rq->chat->id = rq->chat_id;
     rq->chat->workspace = rq->workspace_id;
     rq->chat->team = *team;
+    rq->chat->title = *ngx_atp_json_text(rq->body, "title");
     rq->chat->created = ngx_atp_now();
     rq->chat->updated = ngx_atp_now();
 
@@ -259,7 +259,7 @@ ngx_atp_chat_list(ngx_atp_request_t *rq)
 static ngx_int_t
 ngx_atp_chat_list_add(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
 {
-    if (ngx_atp_offer_serves(rq->location->leads, &chat->team)) {
+    if (ngx_atp_serves_chat(rq, chat)) {
         ngx_atp_json_write(&rq->out, "%,");
         ngx_atp_chat_write(rq, chat);
     }
@@ -279,9 +279,7 @@ ngx_atp_chat_list_end(ngx_atp_request_t *rq)
 static void
 ngx_atp_chat_put(ngx_atp_request_t *rq)
 {
-    if (ngx_atp_check_fields(rq, ngx_atp_rename_fields) == NGX_OK
-        && ngx_atp_check_fields(rq, ngx_atp_chat_fields) == NGX_OK)
-    {
+    if (ngx_atp_check_fields(rq, ngx_atp_rename_fields) == NGX_OK) {
         ngx_atp_chat_open(rq, ngx_atp_json_get(rq->body, "title")
                               ? ngx_atp_chat_set_title : ngx_atp_chat_show);
     }

@@ -208,7 +208,7 @@ ngx_atp_download_go_on(ngx_atp_request_t *rq, ngx_int_t rc)
         return;
     }
 
-    /* while "limit_rate" delays the response, the timer is its own */
+    /* while "limit_rate" delays the response, it owns the write timer */
 
     if (r->out || ngx_buf_size(download->out.buf)) {
         r->write_event_handler = ngx_atp_download_writable;
@@ -235,7 +235,7 @@ ngx_atp_download_read(ngx_atp_request_t *rq)
 {
     ngx_atp_download_t  *download = rq->data;
 
-    /* the head is out, so no status can be answered with an error's body */
+    /* every status comes to the handler: it is too late to send an error */
 
     ngx_atp_file_read(ngx_atp_then(rq, ngx_atp_download_send,
                                    NGX_ATP_EXPECT_ANY),

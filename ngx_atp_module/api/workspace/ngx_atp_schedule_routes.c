@@ -58,18 +58,21 @@ const ngx_atp_route_t  ngx_atp_schedule_routes[] = {
 };
 
 
-/* the first is for a change alone */
-static const ngx_atp_field_t  ngx_atp_schedule_fixed_fields[] = {
-    { "origin_chat_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "status", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "scheduled_count", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "delivery_count", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "next_due_at", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "max_until", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "workspace_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "team_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
+static const ngx_atp_field_t  ngx_atp_new_schedule_fields[] = {
+    { "origin_chat_id", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { "target_mode", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { "prompt", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { "interval_minutes", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { "daily_at", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { "timezone", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { "start_at", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { "repeat_count", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { "until", NGX_ATP_FIELD_ANY, 0, 0, 0 },
     { NULL, 0, 0, 0, 0 }
 };
+
+/* all but "origin_chat_id" can be changed */
+#define ngx_atp_schedule_change_fields  (&ngx_atp_new_schedule_fields[1])
 
 
 static const char *const  ngx_atp_schedule_timing[] = {
@@ -169,21 +172,33 @@ ngx_atp_schedules_visible(ngx_atp_request_t *rq, ngx_atp_schedule_t *schedule)
 }
 
 
+/* a schedule is served where a chat would be that its location had made */
+
 static ngx_flag_t
 ngx_atp_schedules_may_run(ngx_atp_request_t *rq, ngx_atp_schedule_t *schedule)
 {
+    ngx_atp_chat_t       chat = { .team = schedule->team };
+    ngx_atp_location_t  *maker;
+
+    maker = ngx_atp_location_find(&schedule->location, &rq->user);
+
+    if (maker
+        && ngx_atp_offer_home(rq->pool, maker->leads, &maker->name, &chat.team,
+                              &chat.home)
+           != NGX_OK)
+    {
+        return 0;
+    }
+
     return ngx_atp_id_equal(&schedule->workspace, &rq->workspace_id)
-           && ngx_atp_offer_serves(rq->location->leads, &schedule->team);
+           && ngx_atp_serves_chat(rq, &chat);
 }
 
 
 static void
 ngx_atp_schedules_post(ngx_atp_request_t *rq)
 {
-    if (ngx_atp_check_fields(rq, ngx_atp_fixed_fields) == NGX_OK
-        && ngx_atp_check_fields(rq,
-                                ngx_atp_schedule_fixed_fields + 1) == NGX_OK)
-    {
+    if (ngx_atp_check_fields(rq, ngx_atp_new_schedule_fields) == NGX_OK) {
         ngx_atp_workspace_open(rq, ngx_atp_schedules_read_chat);
     }
 }
@@ -234,7 +249,9 @@ ngx_atp_schedules_create(ngx_atp_request_t *rq)
 
     flaw = ngx_atp_schedule_create(schedule, rq->body, rq->pool);
 
-    if (!ngx_atp_schedules_may_run(rq, schedule)) {
+    if (!ngx_atp_id_equal(&chat.workspace, &rq->workspace_id)
+        || !ngx_atp_serves_chat(rq, &chat))
+    {
         ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
 
     } else if (flaw) {
@@ -306,9 +323,7 @@ ngx_atp_schedules_patch(ngx_atp_request_t *rq)
     ngx_atp_schedule_t             *schedule;
     const ngx_atp_schedule_flaw_t  *flaw;
 
-    if (ngx_atp_check_fields(rq, ngx_atp_fixed_fields) != NGX_OK
-        || ngx_atp_check_fields(rq, ngx_atp_schedule_fixed_fields) != NGX_OK)
-    {
+    if (ngx_atp_check_fields(rq, ngx_atp_schedule_change_fields) != NGX_OK) {
         return;
     }
 

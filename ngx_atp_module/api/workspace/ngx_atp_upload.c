@@ -7,7 +7,7 @@
 #include "store/ngx_atp_files.h"
 
 
-/* of the body, fed to the parser at once */
+/* how much of the body is fed to the parser at once */
 #define NGX_ATP_UPLOAD_SLICE    16384
 
 /* for boundaries and the part's headers */
@@ -121,7 +121,7 @@ ngx_atp_upload_started(ngx_http_request_t *r)
     rq = ngx_http_get_module_ctx(r, ngx_http_atp_module);
     upload = rq->data;
 
-    /* a body that is there already is left as it is: "mirror" may share it */
+    /* a body that was read earlier is not consumed: "mirror" may share it */
 
     upload->unbuffered = r->reading_body;
 
@@ -308,7 +308,7 @@ ngx_atp_upload_content(ngx_atp_multipart_t *form, ngx_str_t *bytes)
 }
 
 
-/* NGX_ABORT: it is too large; a status is nginx's own complaint */
+/* NGX_ABORT: the file is too large; an HTTP status is an error from nginx */
 
 static void
 ngx_atp_upload_refuse(ngx_atp_upload_t *upload, ngx_int_t rc)

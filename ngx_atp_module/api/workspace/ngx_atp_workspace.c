@@ -6,7 +6,6 @@
 #include "api/workspace/ngx_atp_erasure.h"
 #include "codec/time/ngx_atp_time.h"
 #include "store/ngx_atp_users.h"
-#include "team/ngx_atp_offer.h"
 
 
 #define NGX_ATP_MAX_WORKSPACE  (32 * 1024)
@@ -55,9 +54,6 @@ const ngx_atp_route_t  ngx_atp_workspace_routes[] = {
 static const ngx_atp_field_t  ngx_atp_workspace_fields[] = {
     { "name", NGX_ATP_JSON_STRING, NGX_ATP_FIELD_NOT_BLANK, 1, 255 },
     { "metadata", NGX_ATP_JSON_OBJECT|NGX_ATP_JSON_ARRAY, 0, 0, 0 },
-    { "project_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
-    { "created_by_user_id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
     { NULL, 0, 0, 0, 0 }
 };
 
@@ -320,9 +316,7 @@ ngx_atp_workspace_check_chats(ngx_atp_request_t *rq)
 static ngx_int_t
 ngx_atp_workspace_check_chat(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
 {
-    if (!ngx_atp_offer_serves(rq->location->leads, &chat->team)
-        && !ngx_atp_request_flag(rq, "force"))
-    {
+    if (!ngx_atp_serves_chat(rq, chat) && !ngx_atp_request_flag(rq, "force")) {
         ngx_atp_refuse(rq, NGX_ATP_E_CONFLICT, "This workspace has chats that "
                        "are not shown here. Delete them where they were made, "
                        "or add force=true to delete them from here.");

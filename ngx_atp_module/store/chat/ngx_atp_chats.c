@@ -30,8 +30,8 @@ ngx_atp_chat_create(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 {
     ngx_atp_script_run(op, &ngx_atp_lua_chat_create,
                        ngx_atp_chat_key(&chat->id), NGX_ATP_SCRIPT_COMMAND,
-                       "IIILL", user, &chat->workspace, &chat->team,
-                       chat->created, (int64_t) ttl);
+                       "IIIVVLL", user, &chat->workspace, &chat->team,
+                       &chat->home, &chat->title, chat->created, (int64_t) ttl);
 }
 
 
@@ -47,10 +47,13 @@ ngx_atp_chat_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 ngx_int_t
 ngx_atp_chat_take(ngx_atp_op_t *op, ngx_pool_t *pool, ngx_atp_chat_t *chat)
 {
+    ngx_str_t  home;
+
     if (ngx_atp_id_parse(&chat->workspace, "wsp_", ngx_atp_op_value(op, 0))
         != NGX_OK
-        || ngx_atp_id_parse(&chat->team, "team_", ngx_atp_op_value(op, 1))
-           != NGX_OK)
+        || ngx_atp_chat_read_team(ngx_atp_op_value(op, 1), &chat->team, &home)
+           != NGX_OK
+        || ngx_atp_text_copy(pool, &chat->home, &home) != NGX_OK)
     {
         return NGX_ERROR;
     }
@@ -61,6 +64,29 @@ ngx_atp_chat_take(ngx_atp_op_t *op, ngx_pool_t *pool, ngx_atp_chat_t *chat)
     chat->scheduled = ngx_atp_op_number(op, 6) != 0;
 
     return ngx_atp_text_copy(pool, &chat->title, ngx_atp_op_value(op, 2));
+}
+
+
+ngx_int_t
+ngx_atp_chat_read_team(const ngx_str_t *value, ngx_atp_id_t *team,
+    ngx_str_t *home)
+{
+    u_char     *space;
+    ngx_str_t   id;
+
+    id = *value;
+    ngx_str_set(home, "");
+
+    space = id.len ? ngx_strlchr(id.data, id.data + id.len, ' ') : NULL;
+
+    if (space) {
+        id.len = space - id.data;
+
+        home->data = space + 1;
+        home->len = value->len - id.len - 1;
+    }
+
+    return ngx_atp_id_parse(team, "team_", &id);
 }
 
 

@@ -23,6 +23,7 @@ typedef struct {
     ngx_atp_id_t   id;
     ngx_atp_id_t   workspace;
     ngx_atp_id_t   team;
+    ngx_str_t      home;       /* see ngx_atp_offer_home() */
     ngx_str_t      title;
     int64_t        created;
     int64_t        updated;
@@ -63,6 +64,10 @@ void ngx_atp_chat_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat);
 ngx_int_t ngx_atp_chat_take(ngx_atp_op_t *op, ngx_pool_t *pool,
     ngx_atp_chat_t *chat);
+
+/* reads a chat's team in any reply; "home" points into the value */
+ngx_int_t ngx_atp_chat_read_team(const ngx_str_t *value, ngx_atp_id_t *team,
+    ngx_str_t *home);
 
 /* an empty title clears it */
 void ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,

@@ -66,9 +66,6 @@ ngx_atp_admit(ngx_atp_admission_t *admission)
 static ngx_int_t
 ngx_atp_admission_read_grant(ngx_atp_admission_t *admission)
 {
-    void             *lead, **slot;
-    ngx_str_t        *names;
-    ngx_uint_t        i;
     ngx_atp_grant_t  *grant;
 
     grant = &admission->terms.grant;
@@ -78,36 +75,17 @@ ngx_atp_admission_read_grant(ngx_atp_admission_t *admission)
 
     admission->offer.pool = admission->pool;
     admission->offer.user = &grant->user;
-    admission->offer.leads = ngx_array_create(admission->pool, 2,
-                                              sizeof(void *));
-    if (admission->offer.leads == NULL) {
-        return NGX_ERROR;
-    }
+    admission->offer.leads = ngx_atp_offer_leads(admission->pool,
+                                                 &grant->leads);
 
-    names = grant->leads.elts;
-
-    for (i = 0; i < grant->leads.nelts; i++) {
-        lead = ngx_atp_main_conf_find(&ngx_atp_main_conf->agents, &names[i]);
-
-        if (lead == NULL) {
-            continue;
-        }
-
-        slot = ngx_array_push(admission->offer.leads);
-        if (slot == NULL) {
-            return NGX_ERROR;
-        }
-
-        *slot = lead;
-    }
-
-    return NGX_OK;
+    return admission->offer.leads ? NGX_OK : NGX_ERROR;
 }
 
 
 static void
 ngx_atp_admission_checked(ngx_atp_op_t *op)
 {
+    ngx_str_t             home;
     ngx_flag_t            skipped;
     ngx_atp_admission_t  *admission;
 
@@ -117,8 +95,8 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
 
     skipped = (admission->terms.skipped.len != 0);
 
-    if (ngx_atp_id_parse(&admission->terms.team, "team_",
-                         ngx_atp_op_value(op, NGX_ATP_CHECK_TEAM))
+    if (ngx_atp_chat_read_team(ngx_atp_op_value(op, NGX_ATP_CHECK_TEAM),
+                               &admission->terms.team, &home)
         != NGX_OK
         || ngx_atp_id_parse(&admission->terms.workspace, "wsp_",
                             ngx_atp_op_value(op, NGX_ATP_CHECK_WORKSPACE))
@@ -129,8 +107,9 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
     }
 
     if (!skipped
-        && !ngx_atp_offer_serves(admission->offer.leads,
-                                 &admission->terms.team))
+        && !ngx_atp_offer_serves_chat(admission->offer.leads,
+                                      &admission->terms.grant.location,
+                                      &admission->terms.team, &home))
     {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_ELSEWHERE);
 

@@ -65,7 +65,9 @@ def test_a_bad_message_is_refused_by_name(chat, redis, model, body, status, name
 
 
 def test_nesting_of_64_is_allowed(chat):
-    chat.post("messages", content=nested(64), headers=JSON, status=202)
+    body = nested(64).replace(b"message", b"name").replace(b"extra", b"metadata")
+
+    chat.api.post("/workspaces", content=body, headers=JSON, status=201)
 
 
 def test_a_body_past_nginxs_own_limit_gets_an_atp_error(nginx):

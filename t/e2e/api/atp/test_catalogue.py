@@ -52,8 +52,10 @@ def test_every_type_in_the_catalogue_is_emitted_and_no_other(lab, nginx, model):
     model.reply(Status(400))
     model.reply(gate := Gate(), "Done.")
     chat.send()
-    chat.post("approval", {**stream.wait("approval.request").data, "approve": True})
-    chat.post("tool-output", {**stream.wait("agent.tool.request").data, "output": "Yes"})
+    approval_id = stream.wait("approval.request").data["approval_id"]
+    chat.post("approval", {"approval_id": approval_id, "approve": True})
+    call_id = stream.wait("agent.tool.request").data["call_id"]
+    chat.post("tool-output", {"call_id": call_id, "output": "Yes"})
     answer(chat, stream.wait("input.request"), action="decline")
     gate.wait()
     chat.post("steer", {"text": "And more"})
