@@ -12,7 +12,10 @@
 
 #define NGX_ATP_JSON_STORED_DEPTH  (NGX_ATP_JSON_MAX_DEPTH + 16)
 
-/* a cap on nesting: yajl's stack grows in small steps, in quadratic time */
+/*
+ * A cap on nesting: yajl 2.1 grows its stack in small steps, in quadratic
+ * time.  It can go when the stack doubles.
+ */
 #define NGX_ATP_JSON_MAX_PRUNED    1024
 
 /* above this many members, sorting finds repeated keys sooner than pairing */
@@ -226,6 +229,7 @@ ngx_atp_json_escaped_unit(u_char *p, const u_char *last)
 /*
  * yajl 2.1 never checks an allocation, so ours jumps out of it instead of
  * returning NULL.  Nothing leaks: all it holds is on the stack or in the pool.
+ * The jump can go when yajl returns an error instead.
  */
 
 static ngx_int_t
@@ -257,7 +261,10 @@ ngx_atp_json_run(ngx_atp_json_parser_t *parser, const ngx_str_t *text)
 
     yajl = yajl_alloc(&ngx_atp_json_callbacks, &memory, parser);
 
-    /* yajl's own checks miss surrogates, and an unclosed string at the end */
+    /*
+     * yajl 2.1 misses surrogates, and an unclosed string at the end.
+     * Our checks in place of its own can go when it finds both.
+     */
 
     yajl_config(yajl, yajl_dont_validate_strings, 1);
     yajl_config(yajl, yajl_allow_trailing_garbage, 1);

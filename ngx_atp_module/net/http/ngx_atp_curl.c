@@ -12,7 +12,10 @@
 #include "net/ngx_atp_event.h"
 
 
-/* to start or finish a job, libcurl walks all connections of its handle */
+/*
+ * To start or finish a job, libcurl 7.88 walks all connections of its handle.
+ * The limit can go when scripts/bench is as fast without it.
+ */
 #define NGX_ATP_CURL_SHARD_JOBS  128
 
 /* a busy connection would otherwise never notice that DNS has changed */
@@ -129,6 +132,7 @@ ngx_atp_curl_init(ngx_cycle_t *cycle)
 /*
  * An exiting worker unloads its modules, and libcurl with them.  The thread
  * of an abandoned lookup would then return into unmapped code.
+ * This can go when libcurl looks names up without threads.
  */
 
 static void
@@ -178,7 +182,10 @@ ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination)
     job->socket = NULL;
     job->opened = 0;
 
-    /* without QUICK_EXIT, libcurl waits for a lookup that is given up */
+    /*
+     * Without QUICK_EXIT, libcurl 7.88 waits for a lookup that is given up.
+     * It can go when removing a handle never blocks.
+     */
 
     if (curl_easy_setopt(easy, CURLOPT_PRIVATE, job)
         || curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L)
@@ -194,7 +201,10 @@ ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination)
                             ngx_atp_curl_on_request)
         || curl_easy_setopt(easy, CURLOPT_PREREQDATA, job)
 
-        /* libcurl rounds the age down to seconds and allows an equal one */
+        /*
+         * libcurl 7.88 rounds the age down to seconds and allows an equal one.
+         * The second less can go when it compares milliseconds.
+         */
         || curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN,
                             NGX_ATP_CURL_IDLE_TIME / 1000 - 1L))
     {
@@ -280,7 +290,10 @@ ngx_atp_curl_rest(ngx_atp_curl_job_t *job)
 
     c = job->socket;
 
-    /* libcurl does not always say whose socket it has closed */
+    /*
+     * libcurl does not always say whose socket it has closed.  The check of
+     * the owner can go when every CURL_POLL_REMOVE names the job.
+     */
 
     if (c == NULL || c->data != job->shard) {
         return;
@@ -503,7 +516,10 @@ ngx_atp_curl_run(ngx_atp_curl_shard_t *shard, curl_socket_t s, int events)
                       curl_multi_strerror(code));
     }
 
-    /* nginx raises an alert over any error left in OpenSSL's queue */
+    /*
+     * nginx raises an alert over any error left in OpenSSL's queue.
+     * This can go, here and above, when libcurl leaves the queue empty.
+     */
 
     if (ERR_peek_error()) {
         ERR_clear_error();
@@ -515,7 +531,10 @@ ngx_atp_curl_run(ngx_atp_curl_shard_t *shard, curl_socket_t s, int events)
 }
 
 
-/* libcurl reports a lack of descriptors as if the peer were at fault */
+/*
+ * libcurl reports a lack of descriptors as if the peer were at fault.
+ * Our own look at them can go when it has a code for that.
+ */
 
 static void
 ngx_atp_curl_end(ngx_atp_curl_job_t *job, CURLcode code)
@@ -614,7 +633,10 @@ ngx_atp_curl_on_timer(CURLM *multi, long timeout, void *data)
 }
 
 
-/* always returns 0: libcurl 7.88 crashes after a failure here */
+/*
+ * Always returns 0: libcurl 7.88 crashes after a failure here.
+ * The list of faulty jobs can go when -1 ends only the one job.
+ */
 
 static int
 ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what, void *data,
@@ -665,7 +687,10 @@ ngx_atp_curl_on_socket(CURL *easy, curl_socket_t s, int what, void *data,
 }
 
 
-/* libcurl shares no lookup under way, but a later job finds its result */
+/*
+ * libcurl shares no lookup under way, but a later job finds its result.
+ * The limit can go when jobs for one name wait for one lookup.
+ */
 
 static int
 ngx_atp_curl_on_lookup(void *resolver, void *reserved, void *data)
@@ -733,6 +758,7 @@ ngx_atp_curl_on_open(void *data, curl_socket_t s, curlsocktype purpose)
 /*
  * libcurl starts a request over when a reused connection dies or a stream is
  * refused, and has no option against it.  Every sending passes here first.
+ * The guard can go when it has such an option.
  */
 
 static int

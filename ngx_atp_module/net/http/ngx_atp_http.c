@@ -182,7 +182,10 @@ ngx_atp_http_header(ngx_atp_http_t *http, const char *name)
         return NULL;
     }
 
-    /* libcurl 7.88 leaves the line's end in a value that is blank */
+    /*
+     * libcurl 7.88 leaves the line's end in a value that is blank.
+     * The search for it can go when such a value comes empty.
+     */
 
     value->data = (u_char *) header->value;
     value->len = strcspn(header->value, "\r\n");
@@ -478,7 +481,8 @@ ngx_atp_http_on_header(char *line, size_t one, size_t len, void *data)
 /*
  * libcurl 7.88 keeps it for as long as the answer streams, which doubles the
  * memory of a transfer.  Setting its size frees it, and is safe only once
- * every byte has left it.
+ * every byte has left it.  That call can go when scripts/bench shows no more
+ * memory for each turn without it.
  */
 
 static void

@@ -3,6 +3,7 @@
  * 307 and 308 say that the request was not carried out, and is to be sent as
  * it is to another address.  libcurl would follow them to any host, with the
  * key, so we follow them ourselves, and only within the origin.
+ * This can go when libcurl can be told to stay there.
  */
 
 

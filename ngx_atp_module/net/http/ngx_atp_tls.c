@@ -3,6 +3,7 @@
  * libcurl reads its certificate files for each new connection, in the worker:
  * some 70 ms for the system's authorities, and without root's privileges.
  * So they are loaded with the configuration and lent to libcurl's SSL_CTX.
+ * This can go when libcurl takes certificates that are already parsed.
  */
 
 

@@ -119,7 +119,7 @@ def test_a_long_history_arrives_whole_without_asking_to_continue(chat, model):
     assert last.headers["Expect"] is None
 
 
-def test_a_redirect_is_not_followed(lab, chat, model):
+def test_libcurl_would_follow_a_redirect_to_another_origin(lab, chat, model):
     elsewhere = lab.model()
     model.respond(lambda _: [Status(307, {}, {"Location": f"{elsewhere.url}/chat/completions"})])
     assert not answered(chat)
@@ -179,7 +179,7 @@ def test_a_connection_that_the_server_closed_costs_no_attempt(nginx, model):
     assert answered(chat)
 
 
-def test_a_request_dropped_on_a_reused_connection_counts_as_an_attempt(nginx, model):
+def test_libcurl_would_resend_a_request_dropped_on_a_reused_connection(nginx, model):
     chat = nginx(model="retry_tries 2;").chat()
     assert answered(chat)
 
@@ -189,7 +189,7 @@ def test_a_request_dropped_on_a_reused_connection_counts_as_an_attempt(nginx, mo
     assert model.requests[1].port == model.requests[0].port
 
 
-def test_a_refused_http2_stream_counts_as_an_attempt(lab, nginx, authority):
+def test_libcurl_would_resend_a_refused_http2_stream(lab, nginx, authority):
     port, issued = lab.port(), authority.issue()
     server = lab.spawn_node([PEERS / "refusing_http2.mjs", port, issued.cert, issued.key], port)
     node = nginx(model=f"url https://127.0.0.1:{port}/v1; retry_tries 2; {trusting(authority)}")
@@ -209,7 +209,8 @@ def test_read_timeout_limits_a_silence_and_not_the_whole_answer(nginx, model):
     [{"connections": 32}, {"main": "worker_rlimit_nofile 40;"}],
     ids=["connections", "descriptors"],
 )
-def test_a_call_waits_while_visitors_hold_all_there_is_and_loses_no_try(nginx, model, limit):
+def test_libcurl_would_blame_the_peer_or_crash_when_no_socket_is_free(nginx, model, limit):
+    """The call waits while visitors hold all there is, and loses no try."""
     node = nginx(**limit, model="retry_tries 2; retry_delay 1s;")
     node.allow_log(r"worker_connections are not enough|Too many open files|worker_rlimit_nofile")
     model.reply(gate := Gate(), Reset())
@@ -376,7 +377,7 @@ def test_ssl_verify_off_accepts_any_certificate(secure):
     assert answered(secure("ssl_verify off;").chat())
 
 
-def test_workers_present_a_client_certificate_without_reading_its_key(secure, model, authority):
+def test_libcurl_would_read_the_key_of_a_client_certificate_in_the_worker(secure, model, authority):
     issued = authority.issue("gateway")
     node = secure(
         f"host api.test; {trusting(authority)} {presenting(issued)}",
@@ -398,7 +399,7 @@ def test_a_key_that_does_not_fit_the_certificate_fails_the_configuration(nginx, 
     assert f'cannot load ssl_certificate_key "{key}"' in said
 
 
-def test_a_connection_is_not_lent_to_a_model_that_would_distrust_it(lab, nginx, authority):
+def test_libcurl_would_lend_a_connection_to_a_model_that_distrusts_it(lab, nginx, authority):
     model = lab.model(tls=authority.server_context())
     model.reply(Status(404, {}))
     node = nginx(
@@ -542,14 +543,14 @@ def test_an_address_that_refuses_is_looked_up_again_at_once(named, names):
     assert answered(chat)
 
 
-def test_a_names_later_addresses_are_tried_within_one_attempt(named, names, model, black_hole):
+def test_libcurl_would_stall_before_a_names_next_address(named, names, model, black_hole):
     black_hole("127.0.0.4", named.port)
     names.point("127.0.0.3", "127.0.0.4", "127.0.0.2")
     assert answered(named("retry_tries 1; connect_timeout 2s;").chat())
     assert seen(model) == ["127.0.0.2"]
 
 
-def test_a_lookup_that_hangs_holds_up_no_timeout_cancel_or_exit(named, names):
+def test_libcurl_would_wait_for_a_hanging_lookup_at_a_timeout_cancel_or_exit(named, names):
     names.point("127.0.0.1", delay_ms=600_000)
     node = named("retry_tries 1; connect_timeout 200ms;")
     assert not answered(node.chat())

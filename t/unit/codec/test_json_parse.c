@@ -85,7 +85,7 @@ TEST(refuses_what_is_not_json)
     ngx_uint_t  i;
 
     static char  *texts[] = {
-        "", " ", "{", "[1,]", "{\"a\"}", "{} x", "{}{}", "{} \"open", "01",
+        "", " ", "{", "[1,]", "{\"a\"}", "{} x", "{}{}", "01",
         "1 2", "tru", "-", "1.", "NaN", "/**/1", "\"a\nb\"", "\"\\x\"",
         "\"\\ud83\"", "\"\\ud83d", "\\ud83d", "\"\\", "[1"
     };
@@ -96,14 +96,20 @@ TEST(refuses_what_is_not_json)
 }
 
 
-TEST(lone_surrogates_and_bad_bytes_are_replaced)
+TEST(yajl_misses_raw_surrogates_and_an_unclosed_string_after_the_value)
+{
+    check_has(lenient("{} \"open"), "is not valid JSON");
+    check_str(lenient("\"\xed\xa0\x80\""), "\"" REPLACEMENT "\"");
+}
+
+
+TEST(yajl_mangles_lone_surrogates_which_we_replace_like_bad_bytes)
 {
     check_str(lenient("\"a\\ud83d\""), "\"a" REPLACEMENT "\"");
     check_str(lenient("\"\\uDE00b\""), "\"" REPLACEMENT "b\"");
     check_str(lenient("\"\\ud83d\\u0041\""), "\"" REPLACEMENT "A\"");
     check_str(lenient("\"\\ud83d\\ud83d\\ude80\""),
               "\"" REPLACEMENT "\xf0\x9f\x9a\x80\"");
-    check_str(lenient("\"\xed\xa0\x80\""), "\"" REPLACEMENT "\"");
     check_str(lenient("{\"\xe2\x82\":1}"), "{\"" REPLACEMENT "\":1}");
     check_str(lenient("\"\\\\ud83d\""), "\"\\\\ud83d\"");
 }
@@ -164,7 +170,7 @@ TEST(depth_is_limited_and_stored_records_get_more)
 }
 
 
-TEST(what_lies_too_deep_can_be_pruned)
+TEST(yajl_is_slow_on_deep_nesting_so_pruning_has_a_limit_too)
 {
     ngx_str_t  *text;
 
@@ -208,7 +214,7 @@ parse_hard_text(ngx_pool_t *pool, void *text)
 }
 
 
-TEST(survives_each_failed_allocation_also_inside_yajl)
+TEST(yajl_checks_no_allocation_yet_each_failed_one_is_survived)
 {
     ngx_atp_test_starve(parse_hard_text,
         ngx_atp_json_format(pool, "{%V,'long':'%V'}",

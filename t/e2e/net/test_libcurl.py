@@ -1,0 +1,77 @@
+"""What libcurl would do without our fixes. More such tests are in test_upstreams.py."""
+
+import re
+import socket
+import time
+
+from harness.mcp import mcp_config, use
+from scripted_model import Gate
+
+
+def test_libcurl_would_reuse_a_connection_a_second_past_its_age(node, model):
+    model.reply(gate := Gate(), "Late")
+    node.chat().send("Keeps the cache of connections alive")
+    gate.wait()
+
+    node.chat().ask()
+    time.sleep(4.1)  # the age is what is tested
+    node.chat().ask()
+    gate.release()
+
+    assert model.requests[2].port != model.requests[1].port
+
+
+def test_libcurl_would_leave_the_lines_end_in_a_blank_header(nginx, model, mcp):
+    def blank_session(request):
+        if request.method == "initialize":
+            mcp.sessions.add(None)
+            request.respond({"Mcp-Session-Id": ""}, result={"protocolVersion": "2025-11-25"})
+        elif request.method == "server/discover":
+            request.reply(400)
+
+    mcp.intercept = blank_session
+
+    assert use(nginx(**mcp_config(mcp.url)).chat(), model, "echo") == ["{}"]
+
+
+def test_libcurl_would_start_a_lookup_for_each_call_to_one_name(nginx, model, names):
+    names.point("127.0.0.1", delay_ms=1000)
+    node = nginx(model=f"url http://api.test:{model.port}/v1;", env=names.env)
+    chats = [node.chat(user) for user in ("alice", "bob", "carol") for _ in range(3)]
+
+    turns = [chat.send() for chat in chats]
+
+    assert all(c.wait(t).outcome == "completed" for c, t in zip(chats, turns, strict=True))
+    assert 1 <= len(names.lookups) <= 4
+
+
+def test_libcurl_would_close_a_connecting_socket_before_it_says_so(lab, nginx):
+    port = lab.port()
+    full = socket.create_server(("127.0.0.1", port), backlog=0)
+    lab.cleanup(full.close)
+    lab.cleanup(socket.create_connection(("127.0.0.1", port)).close)
+    node = nginx(model=f"url http://127.0.0.1:{port}/v1; connect_timeout 100ms;")
+
+    assert node.chat().ask().end.data["code"] == "model_unreachable"
+    assert "epoll_ctl" not in node.log
+
+
+def test_libcurl_would_leave_a_tls_error_for_the_next_site_to_find(lab, nginx, authority):
+    untrusted = lab.model(tls=authority.server_context())
+    node = nginx(model=f"url {untrusted.url};", tls=True)
+
+    assert [node.chat().ask().end.data["code"] for _ in range(2)] == ["model_unreachable"] * 2
+    assert "stale global SSL error" not in node.log
+
+
+def test_libcurl_would_be_unloaded_under_the_thread_of_a_lookup(lab, nginx):
+    trace = lab.directory("loader") / "trace"
+    node = nginx(env={"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(trace)})
+    assert node.chat().ask().outcome == "completed"
+    (worker,) = node.workers
+
+    node.stop(graceful=True)
+
+    said = "".join(path.read_text() for path in trace.parent.iterdir())
+    unloaders = re.findall(r"(\d+):\s+file=\S+/libcurl\S+ .*destroying link map", said)
+    assert str(node.process.pid) in unloaders and str(worker) not in unloaders
