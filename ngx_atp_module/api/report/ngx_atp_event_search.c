@@ -473,9 +473,12 @@ ngx_atp_event_search_offer(ngx_atp_request_t *rq, ngx_uint_t n)
     ngx_atp_buf_add(&hit->head, &head);
     ngx_rbtree_insert(&log->hits, &hit->node);
 
-    return hit->head.failed
-           || ngx_atp_id_parse(&hit->key, "key_", &key) != NGX_OK
-           ? NGX_ERROR : NGX_OK;
+    if (hit->head.failed || ngx_atp_id_parse(&hit->key, "key_", &key) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
 }
 
 
@@ -511,8 +514,14 @@ ngx_atp_event_search_insert(ngx_rbtree_node_t *temp, ngx_rbtree_node_t *node,
     ngx_rbtree_node_t  **p;
 
     for ( ;; ) {
-        p = ((ngx_atp_log_hit_t *) node)->time
-            <= ((ngx_atp_log_hit_t *) temp)->time ? &temp->left : &temp->right;
+        if (((ngx_atp_log_hit_t *) node)->time
+            <= ((ngx_atp_log_hit_t *) temp)->time)
+        {
+            p = &temp->left;
+
+        } else {
+            p = &temp->right;
+        }
 
         if (*p == sentinel) {
             break;

@@ -263,7 +263,10 @@ ngx_atp_file_write_entry(ngx_atp_request_t *rq, const ngx_str_t *path,
 
     if (record != NGX_DECLINED) {
         file = ngx_atp_op_json(rq->op, record, rq->pool);
-        rq->out.failed |= file ? 0 : NGX_ATP_BUF_NO_MEMORY;
+
+        if (file == NULL) {
+            rq->out.failed = NGX_ATP_BUF_NO_MEMORY;
+        }
     }
 
     ngx_atp_json_write(&rq->out, "{'path':%Q,'name':%Q,'type':%q,'size':%L,"

@@ -221,7 +221,12 @@ ngx_atp_upload_fill(ngx_atp_upload_t *upload)
 
         } else if (upload->unbuffered && r->reading_body) {
             rc = ngx_http_read_unbuffered_request_body(r);
-            rc = (rc == NGX_AGAIN && body->bufs) ? NGX_OK : rc;
+
+            /* what has arrived is dealt with before waiting for more */
+
+            if (rc == NGX_AGAIN && body->bufs) {
+                rc = NGX_OK;
+            }
 
         } else {
             upload->last = 1;

@@ -65,7 +65,7 @@ def test_a_bad_message_is_refused_by_name(chat, redis, model, body, status, name
 
 
 def test_nesting_of_64_is_allowed(chat):
-    body = nested(64).replace(b"message", b"name").replace(b"extra", b"metadata")
+    body = b'{"name":"Deep","metadata":{"a":' + b"[" * 62 + b"]" * 62 + b"}}"
 
     chat.api.post("/workspaces", content=body, headers=JSON, status=201)
 
