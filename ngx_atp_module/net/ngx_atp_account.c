@@ -63,6 +63,7 @@ typedef struct {
 
 
 static void ngx_atp_account_size(ngx_cycle_t *cycle, size_t memory);
+static void ngx_atp_account_limit_connections(void);
 static void ngx_atp_ticket_cleanup(void *data);
 static size_t ngx_atp_account_prepare(ngx_atp_ticket_t *ticket,
     const ngx_str_t *user, size_t amount);
@@ -128,6 +129,8 @@ _Static_assert(NGX_ATP_RESOURCES == NGX_ATP_STATS_RESOURCES,
 ngx_atp_account_cache_t  ngx_atp_account_cache;
 
 static ngx_atp_ledger_t  ngx_atp_ledgers[NGX_ATP_RESOURCES];
+static size_t            ngx_atp_connections;      /* for the whole module */
+static size_t            ngx_atp_redis_connections;
 static ngx_uint_t        ngx_atp_spare_sockets;
 
 static ngx_event_t       ngx_atp_account_event;
@@ -153,8 +156,6 @@ ngx_atp_account_init_worker(ngx_cycle_t *cycle, size_t memory)
                         ngx_str_rbtree_insert_value);
         ngx_rbtree_init(&ledger->line, &ledger->sentinels[1],
                         ngx_rbtree_insert_value);
-
-        ngx_atp_gauges->account[n].limit = ngx_atp_account_most(n);
     }
 
     ngx_atp_event_init(&ngx_atp_account_event, ngx_atp_account_serve, NULL);
@@ -170,7 +171,7 @@ ngx_atp_account_init_worker(ngx_cycle_t *cycle, size_t memory)
 static void
 ngx_atp_account_size(ngx_cycle_t *cycle, size_t memory)
 {
-    size_t            connections, descriptors, open;
+    size_t            descriptors, open;
     struct rlimit     limit;
     ngx_list_part_t  *part;
     ngx_core_conf_t  *ccf;
@@ -193,18 +194,54 @@ ngx_atp_account_size(ngx_cycle_t *cycle, size_t memory)
 
     descriptors -= ngx_min(open, descriptors);
 
-    connections = ngx_min(cycle->free_connection_n * 3 / 4,
-                          descriptors / 16 * 9);
+    ngx_atp_connections = ngx_min(cycle->free_connection_n * 3 / 4,
+                                  descriptors / 16 * 9);
 
     ngx_atp_spare_sockets = ngx_max(descriptors / 16, 2);
 
-    ngx_atp_ledgers[NGX_ATP_INBOUND].limit = connections;
-    ngx_atp_ledgers[NGX_ATP_OUTBOUND].limit = connections;
-    ngx_atp_ledgers[NGX_ATP_TURNS].limit = connections;
     ngx_atp_ledgers[NGX_ATP_CLIENT_MEMORY].limit = memory;
     ngx_atp_ledgers[NGX_ATP_TURN_MEMORY].limit = memory;
     ngx_atp_ledgers[NGX_ATP_BODY_MEMORY].limit = memory;
     ngx_atp_ledgers[NGX_ATP_REDIS_READS].limit = NGX_ATP_MAX_READS;
+
+    ngx_atp_account_limit_connections();
+}
+
+
+/* work goes on even if a large Redis Cluster takes all that there is */
+
+static void
+ngx_atp_account_limit_connections(void)
+{
+    size_t      limit;
+    ngx_uint_t  n;
+
+    limit = ngx_atp_connections
+            - ngx_min(ngx_atp_redis_connections, ngx_atp_connections * 3 / 4);
+
+    ngx_atp_ledgers[NGX_ATP_INBOUND].limit = limit;
+    ngx_atp_ledgers[NGX_ATP_OUTBOUND].limit = limit;
+    ngx_atp_ledgers[NGX_ATP_TURNS].limit = limit;
+
+    for (n = 0; n < NGX_ATP_RESOURCES; n++) {
+        ngx_atp_gauges->account[n].limit = ngx_atp_account_most(n);
+    }
+}
+
+
+void
+ngx_atp_account_redis_opened(void)
+{
+    ngx_atp_redis_connections++;
+    ngx_atp_account_limit_connections();
+}
+
+
+void
+ngx_atp_account_redis_closed(void)
+{
+    ngx_atp_redis_connections--;
+    ngx_atp_account_limit_connections();
 }
 
 

@@ -117,6 +117,10 @@ ngx_flag_t ngx_atp_account_exceeded(ngx_atp_ticket_t *ticket);
 /* all that the ticket's user holds of its resource; 0 if the ticket is idle */
 size_t ngx_atp_account_held_by_user(ngx_atp_ticket_t *ticket);
 
+/* a connection to Redis has no ticket, but lowers the limit while it is open */
+void ngx_atp_account_redis_opened(void);
+void ngx_atp_account_redis_closed(void);
+
 /* the sockets that may be open beyond those that tickets stand for */
 ngx_uint_t ngx_atp_account_spare_sockets(void);
 

@@ -5,6 +5,7 @@
 #include <ngx_event_connect.h>
 
 #include "net/redis/ngx_atp_redis_link.h"
+#include "net/ngx_atp_account.h"
 
 
 #define NGX_ATP_REDIS_READ_SIZE      16384
@@ -130,6 +131,8 @@ ngx_atp_redis_link_stop(ngx_atp_redis_link_t *link)
 
         ngx_close_connection(c);
         link->connection = NULL;
+
+        ngx_atp_account_redis_closed();
     }
 
     if (link->reader) {
@@ -319,6 +322,8 @@ ngx_atp_redis_link_connect(ngx_atp_redis_link_t *link, ngx_addr_t *addr)
     c->write->handler = ngx_atp_redis_link_connected;
 
     link->connection = c;
+
+    ngx_atp_account_redis_opened();
 
     if (rc == NGX_OK) {
         ngx_atp_redis_link_connected(c->write);
