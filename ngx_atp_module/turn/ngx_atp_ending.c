@@ -1,14 +1,15 @@
 
 /*
- * The last commit of a turn.  Redis drops it if the inbox has something new,
- * so nothing after the guard may change the turn's state.
+ * The last commit of a turn.  If the inbox has something new, Redis skips all
+ * that follows NGX_ATP_WRITE_GUARD and the turn goes on.  So no record may be
+ * written after the guard.
  */
 
 
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
-#include "turn/ngx_atp_turn.h"
+#include "turn/ngx_atp_state.h"
 
 
 #define NGX_ATP_MAX_ECHOED_HISTORY  (16 * 1024 * 1024)
@@ -20,6 +21,16 @@ static ngx_uint_t ngx_atp_ending_accepted(ngx_atp_agent_t *root);
 static void ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration);
 static void ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
     ngx_flag_t in_history);
+
+
+static const struct {
+    const char  *event;
+    const char  *status;        /* in the turn's record */
+} ngx_atp_endings[NGX_ATP_STATS_OUTCOMES] = {
+    [NGX_ATP_STATS_COMPLETED] = { "turn.completed", "succeeded" },
+    [NGX_ATP_STATS_FAILED] = { "turn.failed", "failed" },
+    [NGX_ATP_STATS_CANCELLED] = { "turn.cancelled", "canceled" }
+};
 
 
 void
@@ -46,7 +57,7 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
     duration = ngx_atp_now() - ngx_atp_json_integer(turn->record, "started", 0);
     duration = ngx_max(duration, 0);
 
-    /* without the journal there is no telling what of the inbox was read */
+    /* only the journal says how much of the inbox was read, so no guard */
 
     if (turn->foreign) {
         in_history = turn->terms.resumes;
@@ -63,19 +74,21 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
 
     ngx_atp_ending_event(turn, duration);
 
-    /* a retry starts from the terms of the turn that failed */
+    /* the terms of a failed turn stay, since a retry starts from them */
 
-    if (turn->state.cancels || root->state.failure == NULL) {
+    if (ngx_atp_turn_outcome(turn) != NGX_ATP_STATS_FAILED) {
         ngx_atp_write(turn, NGX_ATP_WRITE_TERMS_DROPPED, "");
     }
 
     ngx_atp_ending_record(turn, duration, in_history);
 
+    /* with no guard the inbox cannot keep the turn here, as in a handover */
+
     turn->leaving = turn->foreign ? NGX_ATP_HANDING_OVER : NGX_ATP_ENDING;
 }
 
 
-/* one that joined the turn and got no answer is then delivered again */
+/* an occurrence that joined the turn and got no answer is delivered again */
 
 static void
 ngx_atp_ending_return_occurrences(ngx_atp_turn_t *turn)
@@ -103,7 +116,7 @@ ngx_atp_ending_return_occurrences(ngx_atp_turn_t *turn)
 }
 
 
-/* returns whether the history has the turn's question */
+/* writes the history; returns whether the turn's own message is in it */
 
 static ngx_flag_t
 ngx_atp_ending_history(ngx_atp_turn_t *turn)
@@ -128,6 +141,9 @@ ngx_atp_ending_history(ngx_atp_turn_t *turn)
             ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY, "%J", messages[i]);
 
         } else if (ngx_atp_json_get(messages[i], "id")) {
+
+            /* a refused result is replaced, since every call needs one */
+
             ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY,
                           "{'role':'tool','id':%Q,'name':%Q,'text':'[The call "
                           "ended, but content rules refused its result.]'}",
@@ -144,8 +160,8 @@ ngx_atp_ending_history(ngx_atp_turn_t *turn)
 
 
 /*
- * How many messages may stay.  A content filter objects to what the model has
- * not answered yet, and would do so again in every later turn.
+ * How many messages may stay.  After a refusal by a content filter, those that
+ * follow the last answer go, or every later turn would be refused too.
  */
 
 static ngx_uint_t
@@ -191,8 +207,8 @@ ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration)
     ngx_atp_usage_store(ngx_atp_write(turn, NGX_ATP_WRITE_CHAT_USAGE, ""),
                         &chat, chat_duration);
 
-    data = ngx_atp_emit_turn(turn, turn->state.cancels ? "turn.cancelled"
-                                   : failure ? "turn.failed" : "turn.completed",
+    data = ngx_atp_emit_turn(turn,
+                             ngx_atp_endings[ngx_atp_turn_outcome(turn)].event,
                              "{'turn_id':%Q,'cost':%$,'chat_cost':%$,'usage':",
                              ngx_atp_id_str(&turn->id),
                              ngx_atp_usage_cost(&turn->state.usage),
@@ -247,8 +263,7 @@ ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
     }
 
     ngx_atp_json_write(record, ",'ended':{'status':%q,'in_history':%b,'usage':",
-                       turn->state.cancels ? "canceled"
-                       : turn->root->state.failure ? "failed" : "succeeded",
+                       ngx_atp_endings[ngx_atp_turn_outcome(turn)].status,
                        in_history);
 
     ngx_atp_usage_store(record, &turn->state.usage, duration);

@@ -19,19 +19,22 @@
 #include "turn/ngx_atp_turn.h"
 
 
-/* what a turn takes of steers, and of cancels or notices of a slot */
+/* the most steers that a turn accepts, and the most of each other kind */
 #define NGX_ATP_MAX_STEERS  200
 #define NGX_ATP_MAX_INBOX   100000
 
 
-/* reads the values "from" to "to" of a reply; "number" entries precede them */
+/*
+ * Reads the entries that are the values from "from" up to "to" of a reply.
+ * "number" is the place of the first in the inbox.  None is read twice.
+ */
 void ngx_atp_inbox_take(ngx_atp_turn_t *turn, ngx_atp_op_t *op, ngx_uint_t from,
     ngx_uint_t to, int64_t number);
 
-/* for the module's own letters, which are sent again if nothing comes of it */
+/* reports no failure, so it is for letters that are sent again if need be */
 void ngx_atp_inbox_send(ngx_atp_letter_t *letter);
 
-/* follows a letter that ngx_atp_inbox_push() has stored */
+/* after ngx_atp_inbox_push(): wakes the turn, if no worker holds it */
 void ngx_atp_inbox_pushed(ngx_atp_op_t *op, const ngx_atp_id_t *chat);
 
 

@@ -13,8 +13,11 @@
 #include "turn/ngx_atp_telemetry.h"
 
 
+/* before one that got no reply is sent again */
 #define NGX_ATP_COMMIT_PAUSE   200
+#define NGX_ATP_RENEWAL_PAUSE  400
 
+/* the largest event that is committed with the shorter script */
 #define NGX_ATP_MAX_APPEND     16384
 
 /* for the last commits, at the end of the time to drain */
@@ -38,6 +41,8 @@ static void ngx_atp_lease_commit(ngx_atp_turn_t *turn);
 static ngx_flag_t ngx_atp_lease_append(ngx_atp_turn_t *turn);
 static void ngx_atp_lease_appended(ngx_atp_op_t *op);
 static void ngx_atp_lease_committed(ngx_atp_op_t *op);
+static ngx_flag_t ngx_atp_lease_flying_has(ngx_atp_turn_t *turn,
+    ngx_atp_write_e kind);
 static void ngx_atp_lease_rewind(ngx_atp_turn_t *turn);
 static void ngx_atp_lease_refused(ngx_atp_turn_t *turn, ngx_atp_op_t *op);
 static void ngx_atp_lease_drop(ngx_atp_turn_t *turn);
@@ -253,7 +258,7 @@ ngx_atp_lease_claimed(ngx_atp_op_t *op)
     turn->claimed = 1;
     turn->claim_again = 0;
 
-    /* this timer is also what keeps a worker that is told to exit */
+    /* this timer is not cancelable, so an exiting worker waits for the turn */
 
     ngx_add_timer(&turn->heartbeat, turn->lease.time / 3);
 
@@ -321,20 +326,19 @@ ngx_atp_lease_renewed(ngx_atp_op_t *op)
     ngx_atp_turn_t  *turn = op->data;
 
     if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
-        if (turn->heartbeat.timer_set) {
-            ngx_del_timer(&turn->heartbeat);
-        }
-
-        ngx_add_timer(&turn->heartbeat,
-                      ngx_min(turn->lease.time / 3, 2 * NGX_ATP_COMMIT_PAUSE));
+        ngx_atp_event_schedule(&turn->heartbeat,
+                               ngx_min(turn->lease.time / 3,
+                                       NGX_ATP_RENEWAL_PAUSE));
         return;
     }
 
-    /* our own last commit may be why the lease is gone; its reply will tell */
+    if (op->status == NGX_ATP_STORE_OK) {
+        turn->renewed = turn->renewing;
+    }
+
+    /* our own last commit may have given the lease up; its reply will tell */
 
     if (turn->leaving) {
-        turn->renewed = op->status == NGX_ATP_STORE_OK ? turn->renewing
-                                                       : turn->renewed;
         return;
     }
 
@@ -343,12 +347,10 @@ ngx_atp_lease_renewed(ngx_atp_op_t *op)
         return;
     }
 
-    turn->renewed = turn->renewing;
-
     /*
-     * A failover could take back entries that the replicas lack, and others
-     * would get their numbers.  A commit's reply brings them once they are
-     * safe.
+     * A failover could take back inbox entries that the replicas lack.  So
+     * with replicas they are read from the reply to a commit, which waits for
+     * the replicas, and this write is only there to cause one.
      */
 
     if (op->nvalues && ngx_atp_main_conf->redis->replicas) {
@@ -404,7 +406,11 @@ ngx_atp_lease_run(ngx_event_t *ev)
 ngx_uint_t
 ngx_atp_lease_next_commit(ngx_atp_turn_t *turn)
 {
-    return turn->committed + 1 + (ngx_atp_batch_count(&turn->flying) != 0);
+    if (ngx_atp_batch_count(&turn->flying)) {
+        return turn->committed + 2;
+    }
+
+    return turn->committed + 1;
 }
 
 
@@ -443,6 +449,8 @@ ngx_atp_lease_commit(ngx_atp_turn_t *turn)
 }
 
 
+/* returns whether the batch is one small event, and so has been sent */
+
 static ngx_flag_t
 ngx_atp_lease_append(ngx_atp_turn_t *turn)
 {
@@ -470,6 +478,8 @@ ngx_atp_lease_appended(ngx_atp_op_t *op)
 {
     ngx_atp_turn_t  *turn = op->data;
 
+    /* stored but not published, since only this worker has readers */
+
     if (op->status == NGX_ATP_STORE_IDLE) {
         ngx_atp_feed_tell(&turn->lease.chat, turn->lease.seq + 1,
                           &turn->flying.bytes.str);
@@ -494,8 +504,7 @@ ngx_atp_lease_appended(ngx_atp_op_t *op)
 static void
 ngx_atp_lease_committed(ngx_atp_op_t *op)
 {
-    ngx_str_t       *kinds;
-    ngx_flag_t       last;
+    ngx_flag_t       last, inbox_news;
     ngx_atp_turn_t  *turn;
 
     turn = op->data;
@@ -522,22 +531,21 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
         ngx_atp_log_confirm(&turn->lease.chat, turn->lease.seq);
     }
 
-    kinds = &turn->flying.kinds.str;
-
-    if (memchr(kinds->data, NGX_ATP_WRITE_OUTBOX, kinds->len)) {
+    if (ngx_atp_lease_flying_has(turn, NGX_ATP_WRITE_OUTBOX)) {
         ngx_atp_outbox_deliver(&turn->lease.chat);
     }
 
     /* a call may be waiting for its record to be safe */
 
-    if (memchr(kinds->data, NGX_ATP_WRITE_RECORD, kinds->len)) {
+    if (ngx_atp_lease_flying_has(turn, NGX_ATP_WRITE_RECORD)) {
         turn->changed = 1;
     }
 
-    /* after the end, there is no inbox that could have had something new */
+    /* with news in the inbox, Redis has neither parked nor ended the turn */
 
-    if (op->nvalues == 1 && memchr(kinds->data, NGX_ATP_WRITE_END, kinds->len))
-    {
+    inbox_news = (op->nvalues > 1);
+
+    if (!inbox_news && ngx_atp_lease_flying_has(turn, NGX_ATP_WRITE_END)) {
         ngx_atp_telemetry_turn(turn);
     }
 
@@ -546,7 +554,7 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
 
     last = turn->leaving && ngx_atp_batch_count(&turn->pending) == 0;
 
-    if (last && (op->nvalues == 1 || turn->leaving == NGX_ATP_HANDING_OVER)) {
+    if (last && (!inbox_news || turn->leaving == NGX_ATP_HANDING_OVER)) {
         ngx_atp_slot_leave(turn);
         ngx_atp_lease_drop(turn);
         return;
@@ -568,7 +576,16 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
 }
 
 
-/* this worker is ahead of Redis, so the turn starts anew from what is there */
+static ngx_flag_t
+ngx_atp_lease_flying_has(ngx_atp_turn_t *turn, ngx_atp_write_e kind)
+{
+    ngx_str_t  *kinds = &turn->flying.kinds.str;
+
+    return memchr(kinds->data, kind, kinds->len) != NULL;
+}
+
+
+/* Redis has lost commits, so the turn is claimed anew from what it has */
 
 static void
 ngx_atp_lease_rewind(ngx_atp_turn_t *turn)
@@ -668,8 +685,11 @@ ngx_atp_lease_each(void (*handler)(ngx_atp_turn_t *turn))
 void
 ngx_atp_lease_drain(ngx_msec_t time)
 {
-    ngx_add_timer(&ngx_atp_drain_timer,
-                  time - ngx_min(time / 2, NGX_ATP_HANDOVER_TIME));
+    ngx_msec_t  handover;
+
+    handover = ngx_min(time / 2, NGX_ATP_HANDOVER_TIME);
+
+    ngx_add_timer(&ngx_atp_drain_timer, time - handover);
 }
 
 

@@ -30,7 +30,7 @@ ngx_int_t ngx_atp_lease_claim(const ngx_atp_id_t *chat);
 ngx_int_t ngx_atp_lease_take(const ngx_atp_id_t *chat, const ngx_str_t *user,
     size_t size);
 
-/* the chat's turn has news: whoever holds it reads them, or someone claims */
+/* after news for a turn: it reads its inbox, or is claimed, or is offered */
 void ngx_atp_lease_wake(const ngx_atp_id_t *chat);
 
 /* has the turn read its inbox, if this worker holds it */

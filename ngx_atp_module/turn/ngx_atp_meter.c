@@ -59,6 +59,8 @@ ngx_atp_usage_add_stored(ngx_atp_usage_t *usage, const ngx_atp_json_t *stored)
 }
 
 
+/* in billionths of a dollar, rounded up; -1 if the model has no price */
+
 static int64_t
 ngx_atp_meter_cost(ngx_atp_model_conf_t *model, const ngx_atp_tokens_t *tokens)
 {
@@ -133,9 +135,14 @@ ngx_atp_meter_reserve(ngx_atp_op_t *op, ngx_atp_turn_t *turn, ngx_uint_t number,
 
     most.input = input_tokens;
     most.cached = 0;
-    most.written = model->cache_write_price > model->input_price ? input_tokens
-                                                                 : 0;
+    most.written = 0;
     most.output = output_tokens;
+
+    /* at worst, all the input is written to the cache */
+
+    if (model->cache_write_price > model->input_price) {
+        most.written = input_tokens;
+    }
 
     ngx_atp_buf_init(&charge, op->pool, NGX_ATP_MAX_TEXT);
     ngx_atp_meter_write_charge(&charge, turn, number, model, &most);
@@ -205,8 +212,12 @@ ngx_atp_meter_close(ngx_atp_agent_t *agent, ngx_uint_t number,
                         model ? &model->name : NULL, tokens->input,
                         tokens->output, cost, context_tokens);
 
-    ngx_atp_json_write(data, model && model->context_window ? "%i}" : "null}",
-                       model ? model->context_window : 0);
+    if (model && model->context_window) {
+        ngx_atp_json_write(data, "%i}", model->context_window);
+
+    } else {
+        ngx_atp_json_write(data, "null}");
+    }
 }
 
 
@@ -227,7 +238,10 @@ ngx_atp_meter_charge(ngx_atp_turn_t *turn, ngx_uint_t number,
         return;
     }
 
-    /* the next request may come before the outbox, and must see this use */
+    /*
+     * The outbox may be delivered after the next request asks for its hold.
+     * Until then, this attempt's hold stands for what it has used.
+     */
 
     charge = ngx_atp_batch_last(&turn->pending);
 

@@ -19,7 +19,7 @@ typedef struct {
 } ngx_atp_tokens_t;
 
 
-/* -1 where part of it is unknown */
+/* -1 if the cost of any request is unknown */
 #define ngx_atp_usage_cost(usage)                                             \
     ((usage)->unpriced ? (int64_t) -1 : (usage)->cost)
 
@@ -31,7 +31,7 @@ typedef struct {
 void ngx_atp_usage_write(ngx_atp_buf_t *out, const ngx_atp_usage_t *usage,
     int64_t duration);
 
-/* the exact form, for Redis; adding it returns its duration */
+/* the unrounded form that Redis keeps; the second returns its duration */
 void ngx_atp_usage_store(ngx_atp_buf_t *out, const ngx_atp_usage_t *usage,
     int64_t duration);
 int64_t ngx_atp_usage_add_stored(ngx_atp_usage_t *usage,

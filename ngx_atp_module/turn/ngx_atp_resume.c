@@ -14,7 +14,13 @@
 #include "turn/ngx_atp_turn.h"
 
 
+/* the takeovers in one step that fail the turn */
 #define NGX_ATP_MAX_ORPHANED   3
+
+/* after more than these, turn_claim.lua returns no history and no journal */
+#define NGX_ATP_MAX_READABLE   5
+
+/* how long workers may decline a turn before it fails */
 #define NGX_ATP_MAX_UNCLAIMED  60000
 
 
@@ -52,7 +58,7 @@ ngx_atp_turn_resume(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
 
     /* if even ending the turn has failed, the journal itself is the cause */
 
-    if (orphaned > NGX_ATP_MAX_ORPHANED + 2) {
+    if (orphaned > NGX_ATP_MAX_READABLE) {
         turn->foreign = 1;
     }
 
@@ -123,6 +129,8 @@ ngx_atp_resume_terms(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
 }
 
 
+/* sets "inbox" to where the inbox's entries begin in the reply */
+
 static ngx_int_t
 ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
     ngx_uint_t *inbox)
@@ -131,6 +139,8 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
     ngx_array_t  *context;
 
     context = &turn->root->state.context;
+
+    /* each list is a count and then its values; first, the sessions */
 
     n = NGX_ATP_CLAIM_LISTS;
     end = n + 1 + ngx_atp_op_number(claim, n);
@@ -143,6 +153,8 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
             return NGX_ERROR;
         }
     }
+
+    /* the history */
 
     end = n + 1 + ngx_atp_op_number(claim, n);
 
@@ -167,6 +179,8 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
     {
         return NGX_ERROR;
     }
+
+    /* the journal */
 
     end = n + 1 + ngx_atp_op_number(claim, n);
 

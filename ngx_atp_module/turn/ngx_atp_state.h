@@ -25,4 +25,21 @@ ngx_int_t ngx_atp_state_apply(ngx_atp_turn_t *turn, const ngx_str_t *text);
 ngx_int_t ngx_atp_state_push(ngx_array_t *messages, ngx_atp_json_t *message);
 
 
+/* a turn that is cancelled while it fails counts as cancelled */
+
+static ngx_inline ngx_atp_stats_outcome_e
+ngx_atp_turn_outcome(ngx_atp_turn_t *turn)
+{
+    if (turn->state.cancels) {
+        return NGX_ATP_STATS_CANCELLED;
+    }
+
+    if (turn->root->state.failure) {
+        return NGX_ATP_STATS_FAILED;
+    }
+
+    return NGX_ATP_STATS_COMPLETED;
+}
+
+
 #endif /* _NGX_ATP_STATE_H_INCLUDED_ */

@@ -1,5 +1,6 @@
 
 #include "turn/ngx_atp_telemetry.h"
+#include "turn/ngx_atp_state.h"
 
 
 #define NGX_ATP_MAX_LOG_LINE  (64 * 1024)
@@ -87,9 +88,7 @@ ngx_atp_telemetry_turn(ngx_atp_turn_t *turn)
 {
     ngx_atp_stats_outcome_e  outcome;
 
-    outcome = turn->state.cancels ? NGX_ATP_STATS_CANCELLED
-              : turn->root->state.failure ? NGX_ATP_STATS_FAILED
-                                    : NGX_ATP_STATS_COMPLETED;
+    outcome = ngx_atp_turn_outcome(turn);
 
     ngx_atp_stats_add(ngx_atp_stats->turns[outcome], 1);
 
@@ -116,9 +115,11 @@ ngx_atp_telemetry_log(ngx_atp_turn_t *turn, const char *outcome)
 
     n = line.failed ? 0 : ngx_write_fd(file->fd, line.str.data, line.str.len);
 
-    if ((n > 0 && (size_t) n == line.str.len)
-        || ngx_time() - complained < NGX_ATP_LOG_COMPLAINT_PAUSE)
-    {
+    if (n > 0 && (size_t) n == line.str.len) {
+        return;
+    }
+
+    if (ngx_time() - complained < NGX_ATP_LOG_COMPLAINT_PAUSE) {
         return;
     }
 

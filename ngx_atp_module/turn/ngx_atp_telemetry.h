@@ -12,7 +12,7 @@
 #include "turn/ngx_atp_meter.h"
 
 
-/* the failures from the first up to this one are those of a request */
+/* a request to a model can end in the failures up to this one */
 #define NGX_ATP_LAST_REQUEST_FAILURE  NGX_ATP_FAILURE_REJECTED
 
 

@@ -73,7 +73,7 @@ ngx_atp_title_set(ngx_atp_turn_t *turn, const ngx_str_t *text)
 }
 
 
-/* one line, cut between words where it has any */
+/* makes one line of the text, and cuts a long one between words if it can */
 
 static size_t
 ngx_atp_title_condense(u_char *title, const ngx_str_t *text)
@@ -110,6 +110,8 @@ ngx_atp_title_condense(u_char *title, const ngx_str_t *text)
             word_end = out;
         }
 
+        /* the last character is kept for an ellipsis */
+
         if (length + gap >= NGX_ATP_TITLE_LENGTH) {
             out = ngx_cpymem(word_end ? word_end : out, "\xe2\x80\xa6", 3);
             break;
@@ -117,10 +119,11 @@ ngx_atp_title_condense(u_char *title, const ngx_str_t *text)
 
         if (gap) {
             *out++ = ' ';
+            length++;
         }
 
         out = ngx_cpymem(out, character.data, character.len);
-        length += 1 + gap;
+        length++;
         gap = 0;
     }
 

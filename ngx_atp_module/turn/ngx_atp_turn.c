@@ -140,7 +140,10 @@ ngx_atp_turn_begin(ngx_atp_turn_t *turn)
 }
 
 
-/* nothing more can be done now: sleep in this worker, or in none */
+/*
+ * Nothing more can be done now.  The turn sleeps here if something is under
+ * way, is handed over if work was put off, and otherwise is parked in Redis.
+ */
 
 static void
 ngx_atp_turn_rest(ngx_atp_turn_t *turn)
@@ -155,11 +158,7 @@ ngx_atp_turn_rest(ngx_atp_turn_t *turn)
     delay = ngx_max(turn->due - ngx_atp_now(), 1);
 
     if (turn->staying) {
-        if (turn->alarm.timer_set) {
-            ngx_del_timer(&turn->alarm);
-        }
-
-        ngx_add_timer(&turn->alarm, (ngx_msec_t) delay);
+        ngx_atp_event_schedule(&turn->alarm, (ngx_msec_t) delay);
 
     } else if (turn->deferred) {
         ngx_atp_turn_hand_over(turn);

@@ -6,7 +6,7 @@
 #include "turn/ngx_atp_journal.h"
 
 
-/* for this long, the check at a turn's admission stands for the first one */
+/* a turn that was admitted this recently may start with no new check */
 #define NGX_ATP_RIGHTS_FRESH  1000
 
 

@@ -15,6 +15,7 @@ from harness.mcp import McpServer, mcp_config, use
 from harness.nginx import NO_QUARANTINE
 from harness.process import resident_bytes
 from harness.teams import member, task, team_config
+from harness.wire import account
 from scripted_model import Call, Gate, Status
 
 PAGES = "location = /metrics { atp_metrics; } location = /site { return 200; }"
@@ -23,15 +24,9 @@ PAGES = "location = /metrics { atp_metrics; } location = /site { return 200; }"
 SMALL = {"connections": 96, "main": "worker_rlimit_nofile 128;", "server": PAGES}
 
 
-def account(node, gauge, resource):
-    name = f'atp_account_{gauge}{{resource="{resource}"}} '
-    (line,) = [line for line in node.get("/metrics").text.splitlines() if line.startswith(name)]
-    return int(line.removeprefix(name))
-
-
 def wait_idle(node):
     for resource in "turns", "outbound_connections", "turn_bytes", "model_request_bytes":
-        wait_until(lambda r=resource: account(node, "used", r) == 0, f"no {resource} in use")
+        wait_until(lambda r=resource: account(node, r) == 0, f"no {resource} in use")
 
 
 @contextlib.contextmanager
@@ -93,8 +88,8 @@ def test_a_flood_of_messages_waits_and_holds_up_nobody_else(nginx, model):
 
     with visitor(node):
         turns = flood(node, 150)
-        wait_until(lambda: account(node, "waiting", "turns") > 90, "a backlog")
-        assert account(node, "used", "turns") < account(node, "limit", "turns")
+        wait_until(lambda: account(node, "turns", "waiting") > 90, "a backlog")
+        assert account(node, "turns") < account(node, "turns", "limit")
         assert first_token_wait(node.chat("bob")) < 1
         gate.release()
         finish(turns)
@@ -107,7 +102,7 @@ def test_a_turn_that_waits_for_room_is_cancelled_at_once(nginx, model):
     node = nginx(**SMALL)
     hold_greedy(model)
     chat, turn_id = flood(node, 70)[-1]
-    wait_until(lambda: account(node, "waiting", "turns") > 5, "a backlog")
+    wait_until(lambda: account(node, "turns", "waiting") > 5, "a backlog")
 
     chat.cancel()
 
@@ -142,7 +137,7 @@ def test_more_children_than_connections_all_get_their_turn(nginx, model):
 
     with visitor(node):
         turns = flood(node, 12)
-        wait_until(lambda: account(node, "waiting", "outbound_connections") > 80, "a backlog")
+        wait_until(lambda: account(node, "outbound_connections", "waiting") > 80, "a backlog")
         assert first_token_wait(node.chat("bob")) < 1
         gate.release()
         ended = finish(turns)
@@ -229,11 +224,11 @@ def test_forks_of_a_large_image_stay_within_the_workers_memory(nginx, model):
 
     turns = [(fork, fork.send()) for fork in forks]
 
-    wait_until(lambda: account(node, "waiting", "model_request_bytes") >= 18, "a backlog")
+    wait_until(lambda: account(node, "model_request_bytes", "waiting") >= 18, "a backlog")
     assert first_token_wait(node.chat("bob")) < 1
     head.release()
     model.wait(26)
-    wait_until(lambda: account(node, "used", "model_request_bytes") == 0, "all bodies freed")
+    wait_until(lambda: account(node, "model_request_bytes") == 0, "all bodies freed")
     tail.release()
     finish(turns)
 
@@ -252,8 +247,8 @@ def test_long_histories_wait_for_memory(nginx, model):
 
     turns = [(chat, chat.send()) for chat in chats]
 
-    wait_until(lambda: account(node, "waiting", "turn_bytes") >= 5, "a backlog")
-    assert account(node, "used", "turn_bytes") <= 3 * MIB
+    wait_until(lambda: account(node, "turn_bytes", "waiting") >= 5, "a backlog")
+    assert account(node, "turn_bytes") <= 3 * MIB
     assert first_token_wait(node.chat("bob")) < 1
     gate.release()
     finish(turns)
@@ -270,7 +265,7 @@ def test_turns_that_outgrow_the_memory_take_turns(nginx, model):
 
     first.release()
 
-    wait_until(lambda: account(node, "waiting", "turn_bytes") >= 3, "turns that gave way")
+    wait_until(lambda: account(node, "turn_bytes", "waiting") >= 3, "turns that gave way")
     last.release()
     finish(turns)
     assert len(model.requests) == 24
