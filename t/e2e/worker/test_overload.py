@@ -125,7 +125,7 @@ def test_what_does_not_fit_goes_to_another_node(nginx, model):
 def test_more_children_than_connections_all_get_their_turn(nginx, model):
     config = team_config(member("scout"), delegate="scout", model="retry_tries 1;", **SMALL)
     node = nginx(**config | {"http": config["http"].replace("atp_lease_time 1s;", "")})
-    gate = Gate()
+    leads, gate = Gate(), Gate()
 
     @model.respond
     def _(request):
@@ -133,10 +133,12 @@ def test_more_children_than_connections_all_get_their_turn(nginx, model):
             return [gate, "Found"]
         if request.results or request.prompt == "Light":
             return ["Done"]
-        return [task("scout", str(n)) for n in range(12)]
+        return [leads, *(task("scout", str(n)) for n in range(12))]
 
     with visitor(node):
         turns = flood(node, 12)
+        model.wait(12)
+        leads.release()
         wait_until(lambda: account(node, "outbound_connections", "waiting") > 80, "a backlog")
         assert first_token_wait(node.chat("bob")) < 1
         gate.release()
