@@ -312,6 +312,8 @@ paths:
       operationId: deleteWorkspace
       tags: [Chats]
       summary: Delete a workspace, unless a chat in it has a running turn or an active schedule
+      parameters:
+        - {name: force, in: query, schema: {type: boolean}, description: Also delete the chats that this location does not serve.}
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
         default: {$ref: '#/components/responses/Error'}
@@ -345,6 +347,7 @@ paths:
               type: object
               properties:
                 team_id: {type: string, description: An id or a name; by default the first team that the user may use.}
+                title: {type: [string, 'null'], maxLength: 255}
       responses:
         '201': {$ref: '#/components/responses/Chat'}
         default: {$ref: '#/components/responses/Error'}
