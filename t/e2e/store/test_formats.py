@@ -15,6 +15,7 @@ from harness import ROOT
 from harness.client import Chat
 from harness.files import ask_with, attach, save, sent
 from harness.mcp import mcp_config
+from harness.schedules import make_due, settled
 from scripted_model import Call, Silence, Status, Think
 
 DUMPS = sorted((Path(__file__).parent / "formats").glob("*.json"))
@@ -165,7 +166,13 @@ def check(dump, start, redis, model, mcp):
     assert idle.ask("More").outcome == "completed"
     assert "Attached text" in sent(model) and "Written ✓" in sent(model)
     assert mcp.calls[-1].headers["X-Token"] == TOKEN
-    assert [c["prompt"] for c in api.get("/workspaces/default/crons").data] == ["Wake up"]
+
+    (cron,) = api.get("/workspaces/default/crons").data
+    if not cron["scheduled_count"]:
+        make_due(redis, cron)
+    assert settled(redis, cron)["delivery_count"] == 1
+    woken = Chat(api, api.get(f"/workspaces/default/chats/{cron['origin_chat_id']}").data)
+    assert woken.stream().turn().one("turn.started").data["input"] == cron["prompt"] == "Wake up"
 
 
 @pytest.mark.parametrize("path", DUMPS, ids=lambda path: path.stem)
