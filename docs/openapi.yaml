@@ -1491,6 +1491,7 @@ components:
         model: {type: string, description: 'An id from `/models`, for the orchestrator in this turn.'}
         strict_model: {type: boolean, default: false, description: Forgo the model's fallback.}
         stream: {type: boolean, default: true, description: "If false, a step's text comes only once it is whole."}
+        timezone: {type: string, default: UTC, description: 'An IANA zone, for the date that the model is told.'}
         interactive: {type: boolean, default: true, description: 'If false, approvals and forms are declined.'}
 
     Snapshot:

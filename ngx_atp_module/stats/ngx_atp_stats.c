@@ -90,6 +90,11 @@ ngx_atp_stats_attach(ngx_shm_zone_t *zone)
 
     ngx_atp_stats_shared(zone)->generation++;
 
+    /* a reload may have mended what a model refused */
+
+    ngx_memzero(ngx_atp_stats_shared(zone)->stats.lessons,
+                NGX_ATP_STATS_LESSONS * sizeof(ngx_atp_lesson_t));
+
     return NGX_OK;
 }
 

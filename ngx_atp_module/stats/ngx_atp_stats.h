@@ -19,6 +19,7 @@
 #define NGX_ATP_STATS_BOUNDS     14
 #define NGX_ATP_STATS_RESULTS    32
 #define NGX_ATP_STATS_RESOURCES  7
+#define NGX_ATP_STATS_LESSONS    32768
 
 
 typedef enum {
@@ -56,6 +57,7 @@ typedef struct {
     ngx_atomic_t             latest_result;
     ngx_atomic_t             latest_time;     /* Unix seconds; or 0 */
     ngx_atomic_t             faults;          /* in a row, by its fault */
+    ngx_atomic_t             next_check;      /* while it is down; in msec */
 } ngx_atp_model_stats_t;
 
 
@@ -66,12 +68,25 @@ typedef struct {
 } ngx_atp_source_stats_t;
 
 
+/*
+ * One thing that has been learnt about a model.  "check" is the exclusive or
+ * of its key and the other two, so a half-written lesson matches no key.
+ */
+
+typedef struct {
+    ngx_atomic_t             check;
+    ngx_atomic_t             value;
+    ngx_atomic_t             expires;         /* Unix seconds */
+} ngx_atp_lesson_t;
+
+
 typedef struct {
     ngx_atomic_t             turns[NGX_ATP_STATS_OUTCOMES];
     ngx_atomic_t             takeovers;
     ngx_atp_histogram_t      queue_wait;
     ngx_atp_tally_t          builtin_calls;
     ngx_atp_tally_t          client_calls;
+    ngx_atp_lesson_t         lessons[NGX_ATP_STATS_LESSONS];
 } ngx_atp_stats_t;
 
 

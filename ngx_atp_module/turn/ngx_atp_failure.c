@@ -62,8 +62,8 @@ static const ngx_atp_wording_t  ngx_atp_wordings[] = {
         "start a new chat." },
 
     [NGX_ATP_FAILURE_MEDIA_REFUSED] = { "model_refused_file", 0,
-        "The model cannot read this kind of file. Send its content as text "
-        "instead." },
+        "The model did not accept an attached file. Send the file in another "
+        "form, or its content as text." },
 
     [NGX_ATP_FAILURE_CONTENT_REFUSED] = { "model_refused_content", 0,
         "The model's content rules do not allow this request. Put it in "
@@ -72,6 +72,10 @@ static const ngx_atp_wording_t  ngx_atp_wordings[] = {
     [NGX_ATP_FAILURE_REJECTED] = { "model_rejected_request", 0,
         "The model did not accept the request. If a new chat does not help, "
         "tell your administrator." },
+
+    [NGX_ATP_FAILURE_MALFORMED] = { "model_malformed_reply", 1,
+        "The model tried to use a tool, but in a form that cannot be run. Try "
+        "again, or put the question in other words." },
 
     [NGX_ATP_FAILURE_BUDGET_SPENT] = { "budget_spent", 0,
         "This month's budget is spent. Ask your administrator for more, or "

@@ -39,6 +39,10 @@ static ngx_int_t ngx_atp_apply_stripped(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_withheld(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_dropped(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_prefaced(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_step(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_fragment(ngx_atp_agent_t *agent,
@@ -79,6 +83,8 @@ static const ngx_atp_record_kind_t  ngx_atp_record_kinds[] = {
     { "fallback", ngx_atp_apply_fallback, NULL },
     { "stripped", ngx_atp_apply_stripped, NULL },
     { "withheld", ngx_atp_apply_withheld, NULL },
+    { "dropped", ngx_atp_apply_dropped, NULL },
+    { "prefaced", ngx_atp_apply_prefaced, NULL },
     { "fragment", ngx_atp_apply_fragment, NULL },
     { "compacted", ngx_atp_apply_compacted, NULL },
     { "failure", ngx_atp_apply_failure, NULL },
@@ -408,12 +414,62 @@ ngx_atp_apply_stripped(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 }
 
 
+/* a stored journal may have this record; the refusal is found out anew */
+
 static ngx_int_t
 ngx_atp_apply_withheld(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    ngx_atp_context_withhold(&agent->state.context,
-                             ngx_atp_json_get(record, "files"));
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_dropped(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    uint64_t          from, count;
+    ngx_array_t      *context;
+    ngx_atp_json_t  **messages;
+
+    context = &agent->state.context;
+    messages = context->elts;
+
+    from = ngx_atp_json_integer(record, "from", -1);
+    count = ngx_atp_json_integer(record, "count", -1);
+
+    if (from > context->nelts || count > context->nelts - from) {
+        return NGX_ERROR;
+    }
+
+    context->nelts -= count;
+
+    ngx_memmove(&messages[from], &messages[from + count],
+                (context->nelts - from) * sizeof(void *));
+
     agent->state.rewritten = 1;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_prefaced(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    uint64_t         position;
+    ngx_atp_json_t  *preface;
+
+    position = ngx_atp_json_integer(record, "position", -1);
+    preface = ngx_atp_json_get(record, "preface");
+
+    if (position >= agent->state.context.nelts || preface == NULL) {
+        return NGX_ERROR;
+    }
+
+    if (position < agent->turn->history) {
+        agent->state.rewritten = 1;
+    }
+
+    ngx_atp_message_set(((ngx_atp_json_t **) agent->state.context.elts)
+                        [position], preface);
 
     return NGX_OK;
 }
@@ -422,6 +478,7 @@ ngx_atp_apply_withheld(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
+    ngx_str_t       *text;
     ngx_atp_call_t  *call;
     ngx_atp_turn_t  *turn;
     ngx_atp_json_t  *message, *requests, *request, *target;
@@ -434,11 +491,15 @@ ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 
     message = ngx_atp_json_get(record, "message");
     requests = ngx_atp_json_get(message, "calls");
+    text = ngx_atp_json_text(message, "text");
+
+    if (!ngx_atp_text_blank(text)) {
+        agent->state.last_text = text;
+    }
 
     agent->state.steps++;
     agent->state.attempts = 0;
     agent->state.acted = 0;
-    agent->state.last_text = ngx_atp_json_text(message, "text");
     agent->state.finish = ngx_atp_json_string(record, "finish");
 
     if (requests && requests->count) {
@@ -467,11 +528,11 @@ ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 
     agent->state.step_calls = agent->state.ncalls;
 
-    if (ngx_atp_state_add_text(agent, agent->state.last_text) != NGX_OK) {
+    if (ngx_atp_state_add_text(agent, text) != NGX_OK) {
         return NGX_ERROR;
     }
 
-    if (agent->state.ncalls == 0 && agent->state.last_text->len == 0
+    if (agent->state.ncalls == 0 && text->len == 0
         && ngx_atp_json_get(message, "echo") == NULL)
     {
         return NGX_OK;

@@ -165,6 +165,7 @@ ngx_atp_turn_request_read(ngx_atp_turn_request_t *request,
     request->text = *ngx_atp_json_text(ngx_atp_json_get(stored, "message"),
                                        "text");
     request->model = *ngx_atp_json_text(stored, "model");
+    request->timezone = *ngx_atp_json_text(stored, "timezone");
     request->strict_model = ngx_atp_json_flag(stored, "strict_model",
                                               request->strict_model);
     request->stream = ngx_atp_json_flag(stored, "stream", request->stream);
@@ -481,6 +482,10 @@ ngx_atp_terms_text(const ngx_atp_terms_t *terms, ngx_pool_t *pool)
                        request->model.len ? &request->model : NULL,
                        request->strict_model, request->stream,
                        request->interactive);
+
+    if (request->timezone.len) {
+        ngx_atp_json_write(out, ",'timezone':%Q", &request->timezone);
+    }
 
     if (terms->occurrence) {
         ngx_atp_json_write(out, ",'wakeup':%J", terms->occurrence);

@@ -47,6 +47,7 @@ typedef struct {
     ngx_str_t                input;         /* as events show it */
     ngx_str_t                text;          /* as the model reads it */
     ngx_str_t                model;         /* empty: the orchestrator's own */
+    ngx_str_t                timezone;      /* the user's; empty: UTC */
     ngx_flag_t               strict_model;  /* no fallback for that model */
     ngx_flag_t               stream;        /* write deltas */
     ngx_flag_t               interactive;   /* someone answers questions */

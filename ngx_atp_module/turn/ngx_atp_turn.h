@@ -36,6 +36,7 @@ typedef struct ngx_atp_agent_s  ngx_atp_agent_t;
 typedef struct ngx_atp_call_s   ngx_atp_call_t;
 typedef struct ngx_atp_query_s  ngx_atp_query_t;
 
+typedef struct ngx_atp_repair_s     ngx_atp_repair_t;
 typedef struct ngx_atp_artifacts_s  ngx_atp_artifacts_t;
 typedef struct ngx_atp_turn_room_s  ngx_atp_turn_room_t;
 
@@ -101,7 +102,7 @@ typedef struct {
 
     ngx_atp_buf_t          text;          /* of its steps, less retractions */
     size_t                 text_size;     /* escaped */
-    ngx_str_t             *last_text;
+    ngx_str_t             *last_text;     /* of the latest step that had any */
 
     /* why the latest step was the last, unless a note comes; or NULL */
     ngx_str_t             *finish;
@@ -138,11 +139,15 @@ struct ngx_atp_agent_s {
     ngx_atp_agent_state_t  state;
 
     unsigned               broke_off:1;   /* an answer of the current step */
-    unsigned               overflowed:1;
+    unsigned               overflowed:1;  /* it must compact before a step */
+    unsigned               overfull:1;    /* its context is past the window */
     unsigned               summary_failed:1;
+    unsigned               builtins_only:1;
 
-    ngx_uint_t             overflows;
+    ngx_uint_t             overflows;     /* in the current step */
     int64_t                assumed_window;
+    ngx_atp_repair_t      *repair;        /* while its step is being refused */
+    ngx_array_t           *omitted;       /* ids that an event has named */
     ngx_atp_query_t       *query;
     ngx_array_t           *tools;         /* of ngx_atp_tool_t */
     ngx_uint_t             tools_version;

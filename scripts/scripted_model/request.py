@@ -1,6 +1,7 @@
 """A received request, with its conversation in one form for all protocols."""
 
 import json
+import re
 import threading
 import time
 from dataclasses import dataclass, field
@@ -14,6 +15,9 @@ PROTOCOLS = {
     "/responses": "openai_responses",
     "/messages": "anthropic",
 }
+
+# What the module puts before a user's message when the date, the zone or the user is new.
+PREFACE = re.compile(r"\[Today is [^\n]*?The user is \"(?:[^\"\\]|\\.)*\"\.\](?:\n\n)?")
 
 
 @dataclass
@@ -51,6 +55,7 @@ class Request:
         self.system = ""
         self.messages: list[Message] = []
         self.tools: list[str] = []
+        self.prefaces: list[str] = []
 
     def __repr__(self) -> str:
         return f"<Request {self.path} {self.raw[-300:]!r}>"
@@ -132,6 +137,14 @@ class Request:
                     self._add_result(ToolResult(block["tool_use_id"], text, failed))
 
     def _add_text(self, role: str, text: str) -> None:
+        if role == "user" and (prefaces := PREFACE.findall(text)):
+            self.prefaces += [preface.strip() for preface in prefaces]
+            text = PREFACE.sub("", text)
+
+            # Anthropic's protocol has it in a block of its own.
+            if not text and self.protocol == "anthropic":
+                return
+
         if role in ("system", "developer"):
             self.system += text
         elif role == "assistant" and self.messages and self.messages[-1].calls:

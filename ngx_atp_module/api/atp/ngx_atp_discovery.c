@@ -65,6 +65,7 @@ static const char  ngx_atp_capabilities[] =
         "'agent.tool.start','agent.tool.delta','agent.tool.complete',"
         "'agent.tool.request','agent.tool.result',"
         "'agent.context.compacting','agent.context.compacted',"
+        "'agent.context.omitted',"
         "'agent.escalate','agent.escalation.result','agent.artifact',"
         "'agent.failed','agent.done',"
         "'approval.request','approval.response','approval.expire',"

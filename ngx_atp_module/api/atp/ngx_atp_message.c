@@ -8,6 +8,7 @@
 #include "api/ngx_atp_request_admission.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/stream/ngx_atp_stream.h"
+#include "codec/time/ngx_atp_tz.h"
 
 
 static void ngx_atp_message_send(ngx_atp_request_t *rq);
@@ -15,6 +16,8 @@ static ngx_int_t ngx_atp_message_read(ngx_atp_request_t *rq,
     ngx_atp_admission_t *admission);
 static ngx_atp_passage_t *ngx_atp_message_scenario(ngx_atp_request_t *rq,
     const ngx_str_t *name);
+static ngx_int_t ngx_atp_message_read_zone(ngx_atp_request_t *rq,
+    ngx_atp_admission_t *admission);
 static ngx_int_t ngx_atp_message_read_key(ngx_atp_request_t *rq,
     ngx_atp_admission_t *admission);
 static void ngx_atp_message_retry(ngx_atp_request_t *rq);
@@ -40,6 +43,7 @@ static const ngx_atp_field_t  ngx_atp_message_fields[] = {
     { "attachment_ids", NGX_ATP_JSON_ARRAY, NGX_ATP_FIELD_STRINGS, 0, 10 },
     { "scenarios", NGX_ATP_JSON_ARRAY, NGX_ATP_FIELD_STRINGS, 0, 32 },
     { "model", NGX_ATP_JSON_STRING, 0, 1, 255 },
+    { "timezone", NGX_ATP_JSON_STRING, 0, 1, 64 },
     { "strict_model", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "stream", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "interactive", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
@@ -62,6 +66,7 @@ ngx_atp_message_send(ngx_atp_request_t *rq)
 
     if (admission
         && ngx_atp_message_read(rq, admission) == NGX_OK
+        && ngx_atp_message_read_zone(rq, admission) == NGX_OK
         && ngx_atp_message_read_key(rq, admission) == NGX_OK)
     {
         ngx_atp_request_admit(admission, ngx_atp_message_accepted);
@@ -141,6 +146,39 @@ ngx_atp_message_scenario(ngx_atp_request_t *rq, const ngx_str_t *name)
     }
 
     return NULL;
+}
+
+
+static ngx_int_t
+ngx_atp_message_read_zone(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
+{
+    ngx_int_t      rc;
+    ngx_str_t     *name;
+    ngx_atp_tz_t   zone;
+
+    name = ngx_atp_json_string(rq->body, "timezone");
+
+    /* that one needs no tzdata, which a small container may lack */
+
+    if (name == NULL || ngx_atp_text_is(name, "UTC")) {
+        return NGX_OK;
+    }
+
+    rc = ngx_atp_tz_load(&zone, rq->pool, name);
+
+    if (rc == NGX_OK) {
+        admission->terms.request.timezone = *name;
+
+    } else if (rc == NGX_DECLINED) {
+        ngx_atp_refuse_field(rq, "unknown_timezone", "timezone",
+                             "The field \"timezone\" must name an IANA zone "
+                             "such as Europe/Berlin.");
+
+    } else {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+    }
+
+    return rc;
 }
 
 

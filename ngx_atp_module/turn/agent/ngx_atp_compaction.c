@@ -4,6 +4,10 @@
 #include "turn/agent/ngx_atp_context.h"
 #include "turn/agent/ngx_atp_query.h"
 #include "turn/ngx_atp_journal.h"
+#include "turn/repair/ngx_atp_lesson.h"
+#include "turn/repair/ngx_atp_omission.h"
+#include "turn/repair/ngx_atp_repair.h"
+#include "turn/repair/ngx_atp_window.h"
 
 
 /* for a model that states no window, this still bounds the history */
@@ -21,19 +25,29 @@ static void ngx_atp_compaction_ask(ngx_atp_query_t *query, ngx_uint_t count,
     int64_t window);
 static size_t ngx_atp_compaction_summary_size(int64_t window);
 static void ngx_atp_compaction_answered(ngx_atp_query_t *query);
-static void ngx_atp_compaction_record(ngx_atp_query_t *query);
+static ngx_flag_t ngx_atp_compaction_hopeless(ngx_atp_query_t *query);
+static ngx_flag_t ngx_atp_compaction_text_refused(ngx_atp_query_t *query);
+static void ngx_atp_compaction_abridge(ngx_atp_query_t *query);
+static void ngx_atp_compaction_record(ngx_atp_query_t *query, ngx_uint_t count,
+    ngx_str_t summary);
 
 
 int64_t
 ngx_atp_compaction_window(ngx_atp_agent_t *agent)
 {
-    int64_t                window;
+    int64_t                window, learnt;
     ngx_atp_model_conf_t  *model;
 
     model = ngx_atp_agent_model(agent);
 
     window = model && model->context_window ? model->context_window
                                             : NGX_ATP_LARGEST_WINDOW;
+
+    learnt = model ? ngx_atp_window_learnt(agent, model) : 0;
+
+    if (learnt) {
+        window = ngx_min(window, learnt);
+    }
 
     if (agent->assumed_window) {
         window = ngx_min(window, agent->assumed_window);
@@ -71,7 +85,7 @@ ngx_atp_compaction_start(ngx_atp_agent_t *agent)
     window = ngx_atp_compaction_window(agent);
     tokens = ngx_atp_context_tokens(&query->prompt);
 
-    /* a server that shortens a long prompt, as Ollama does, counts the rest */
+    /* whatever a provider counts, the history must not grow for ever */
 
     estimate = ngx_atp_context_estimate(&agent->state.context);
 
@@ -90,8 +104,9 @@ ngx_atp_compaction_start(ngx_atp_agent_t *agent)
 
     room = ngx_min(window, threshold * 5 / 4);
 
-    count = ngx_atp_context_split(&agent->state.context, room,
-                                  agent->overflowed || tokens >= window);
+    agent->overfull = agent->overflowed || tokens >= window;
+
+    count = ngx_atp_context_split(&agent->state.context, room, agent->overfull);
     if (count == 0) {
         agent->overflowed = 0;
         return NGX_DECLINED;
@@ -104,7 +119,15 @@ ngx_atp_compaction_start(ngx_atp_agent_t *agent)
                  agent->overflowed ? "overflow" : "tokens", tokens, threshold,
                  window);
 
-    ngx_atp_compaction_ask(query, count, room);
+    query->data = (void *) count;
+
+    if (agent->repair && agent->repair->requests >= NGX_ATP_MAX_REPAIRS - 1) {
+        ngx_atp_compaction_abridge(query);
+        ngx_atp_query_destroy(&agent->query);
+
+    } else {
+        ngx_atp_compaction_ask(query, count, room);
+    }
 
     return NGX_OK;
 }
@@ -147,8 +170,8 @@ ngx_atp_compaction_ask(ngx_atp_query_t *query, ngx_uint_t count, int64_t window)
                           "words.", &transcript.str,
                           ngx_min(summary / 10, 2000));
 
+    query->advice = NULL;
     query->handler = ngx_atp_compaction_answered;
-    query->data = (void *) count;
 
     ngx_atp_query_start(query);
 }
@@ -165,32 +188,35 @@ ngx_atp_compaction_summary_size(int64_t window)
 static void
 ngx_atp_compaction_answered(ngx_atp_query_t *query)
 {
-    ngx_atp_agent_t    *agent;
-    ngx_atp_failure_e   failure;
+    ngx_atp_agent_t  *agent = query->agent;
 
-    agent = query->agent;
-    failure = query->failure;
+    if (query->failure == NGX_ATP_FAILURE_NONE) {
 
-    if (failure == NGX_ATP_FAILURE_NONE
-        && (query->attempt->answer.filtered
-            || query->attempt->answer.cut
-            || ngx_atp_text_blank(&query->attempt->deltas.text.buf.str)))
-    {
-        failure = NGX_ATP_FAILURE_EMPTY;
+        if (query->attempt->answer.filtered) {
+            query->failure = NGX_ATP_FAILURE_CONTENT_REFUSED;
+
+        } else if (query->attempt->answer.cut
+                   || ngx_atp_text_blank(&query->attempt->deltas.text.buf.str))
+        {
+            query->failure = NGX_ATP_FAILURE_EMPTY;
+        }
     }
 
-    if (failure == NGX_ATP_FAILURE_NONE) {
-        agent->overflowed = 0;
-        ngx_atp_compaction_record(query);
+    if (query->failure == NGX_ATP_FAILURE_NONE) {
+        ngx_atp_compaction_record(query, (ngx_uint_t) query->data,
+                                  query->attempt->deltas.text.buf.str);
 
-    } else if (failure == NGX_ATP_FAILURE_OVERFLOW
+    } else if (ngx_atp_repair_shorten_summary(query)
                && ngx_atp_compaction_overflowed(agent, query->estimate)
                   == NGX_OK)
     {
         /* a smaller part is summarised next */
 
+    } else if (ngx_atp_compaction_hopeless(query)) {
+        ngx_atp_compaction_abridge(query);
+
     } else if (agent->overflowed) {
-        ngx_atp_agent_fail(agent, failure);
+        ngx_atp_agent_fail(agent, query->failure);
 
     } else {
         /* the context may still fit, so the step is tried as it is */
@@ -202,27 +228,145 @@ ngx_atp_compaction_answered(ngx_atp_query_t *query)
 }
 
 
-static void
-ngx_atp_compaction_record(ngx_atp_query_t *query)
+/*
+ * Whether to do without a summary.  The model gets a second chance, in a later
+ * step, if the context still fits or its failure may pass.
+ */
+
+static ngx_flag_t
+ngx_atp_compaction_hopeless(ngx_atp_query_t *query)
 {
-    size_t            size;
-    ngx_str_t         summary;
-    ngx_atp_buf_t    *record;
+    uint64_t          chat;
     ngx_atp_agent_t  *agent;
 
     agent = query->agent;
 
-    size = ngx_atp_compaction_summary_size(ngx_atp_compaction_window(agent));
+    if (query->failure == NGX_ATP_FAILURE_EMPTY
+        || query->failure == NGX_ATP_FAILURE_OVERFLOW
+        || ngx_atp_compaction_text_refused(query))
+    {
+        if (agent->overfull) {
+            return 1;
+        }
 
-    summary = query->attempt->deltas.text.buf.str;
+    } else if (!agent->overflowed
+               || !ngx_atp_failure_retryable(query->failure))
+    {
+        /* the model may be down or barred, and then no step would work */
+        return 0;
+    }
+
+    chat = ngx_atp_lesson_subject(&agent->turn->caller.chat_id);
+
+    if (ngx_atp_lesson_recall(query->model, NGX_ATP_LESSON_SUMMARY_FAILED,
+                              chat))
+    {
+        return 1;
+    }
+
+    ngx_atp_lesson_learn(query->model, NGX_ATP_LESSON_SUMMARY_FAILED, chat, 1);
+
+    return 0;
+}
+
+
+static ngx_flag_t
+ngx_atp_compaction_text_refused(ngx_atp_query_t *query)
+{
+    return query->failure == NGX_ATP_FAILURE_CONTENT_REFUSED
+           || query->failure == NGX_ATP_FAILURE_MEDIA_REFUSED
+           || query->failure == NGX_ATP_FAILURE_REJECTED;
+}
+
+
+/* the last resort, which needs no model */
+
+static void
+ngx_atp_compaction_abridge(ngx_atp_query_t *query)
+{
+    size_t            size;
+    int64_t           window;
+    ngx_str_t         begun;
+    ngx_uint_t        count, quoted;
+    ngx_array_t      *context;
+    ngx_atp_buf_t     text;
+    ngx_atp_agent_t  *agent;
+
+    agent = query->agent;
+    context = &agent->state.context;
+
+    window = ngx_atp_compaction_window(agent);
+    size = ngx_atp_compaction_summary_size(window);
+    count = (ngx_uint_t) query->data;
+
+    ngx_atp_buf_init(&text, query->pool, 32 * 1024 * 1024);
+    ngx_atp_json_write(&text, "[Much of it is left out.]\n\n");
+
+    if (ngx_atp_compaction_text_refused(query)) {
+
+        /* to quote these messages would have the step refused as well */
+
+        quoted = ngx_atp_json_flag(*(ngx_atp_json_t **) context->elts,
+                                   "summary", 0);
+
+    } else {
+        quoted = ngx_atp_context_older(context, window, agent->overfull);
+        quoted = ngx_max(quoted, count);
+        count = quoted;
+
+        if (query->attempt && query->attempt->answer.cut) {
+            begun = query->attempt->deltas.text.buf.str;
+            begun.len = ngx_atp_text_fit(&begun, size / 2);
+
+            ngx_atp_json_write(&text, "%V [cut]\n\n", &begun);
+        }
+    }
+
+    /* a quarter is left for the marks where messages are cut */
+
+    ngx_atp_context_transcript(&text, context, quoted,
+                               (size - ngx_min(text.str.len, size)) * 3 / 4);
+
+    if (text.failed) {
+        ngx_atp_turn_break(agent->turn);
+        return;
+    }
+
+    ngx_log_error(NGX_LOG_ERR, &agent->turn->log, 0,
+                  "atp: model \"%V\" gives no summary; %ui old messages are "
+                  "cut short without one", &query->model->name, count);
+
+    ngx_atp_compaction_record(query, count, text.str);
+
+    ngx_atp_omission_announce(agent, "messages", NULL,
+                              "The model could not summarise the earlier part "
+                              "of the chat, so most of that is left out.");
+}
+
+
+static void
+ngx_atp_compaction_record(ngx_atp_query_t *query, ngx_uint_t count,
+    ngx_str_t summary)
+{
+    size_t            size;
+    ngx_atp_buf_t    *record;
+    ngx_atp_agent_t  *agent;
+
+    agent = query->agent;
+    agent->overflowed = 0;
+
+    ngx_atp_lesson_learn(query->model, NGX_ATP_LESSON_SUMMARY_FAILED,
+                         ngx_atp_lesson_subject(&agent->turn->caller.chat_id),
+                         0);
+
+    size = ngx_atp_compaction_summary_size(ngx_atp_compaction_window(agent));
     summary.len = ngx_atp_text_fit(&summary, size);
 
     ngx_atp_write(agent->turn, NGX_ATP_WRITE_PROGRESS, "");
 
     record = ngx_atp_record_begin(agent, "compacted");
 
-    ngx_atp_json_write(record, ",'count':%i,'message':",
-                       (ngx_uint_t) query->data);
+    ngx_atp_json_write(record, ",'count':%i,'message':", count);
     ngx_atp_context_write_summary(record, &summary);
     ngx_atp_record_end(agent->turn);
 
@@ -242,19 +386,20 @@ ngx_atp_compaction_overflowed(ngx_atp_agent_t *agent, int64_t tokens)
 
     window = ngx_min(ngx_atp_compaction_window(agent), tokens);
 
-    if (agent->overflows++) {
+    if (agent->overflows) {
         window = window * 2 / 3;
     }
 
     window = ngx_max(window, NGX_ATP_SMALLEST_WINDOW);
-    agent->assumed_window = window;
 
-    if (agent->overflows > NGX_ATP_MAX_OVERFLOWS
+    if (agent->overflows == NGX_ATP_MAX_OVERFLOWS
         || ngx_atp_context_split(&agent->state.context, window, 1) == 0)
     {
         return NGX_DECLINED;
     }
 
+    agent->assumed_window = window;
+    agent->overflows++;
     agent->overflowed = 1;
 
     return NGX_OK;

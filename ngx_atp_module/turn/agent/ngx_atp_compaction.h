@@ -1,7 +1,8 @@
 
 /*
  * Keeping a context within its model's window, by having the model summarise
- * the older part.  Nothing is dropped until the summary is whole.
+ * the older part.  If the model cannot, and the context has to shrink, the last
+ * resort keeps the start of each message and tells the person.
  */
 
 
@@ -24,7 +25,8 @@ size_t ngx_atp_compaction_share(ngx_atp_agent_t *agent, ngx_uint_t results);
 
 /*
  * If the prompt of the agent's query is near the window, turns that query
- * into one for a summary and starts it.  NGX_DECLINED otherwise.
+ * into one for a summary and starts it, or else ends it and shortens the
+ * context at once.  NGX_DECLINED otherwise.
  */
 ngx_int_t ngx_atp_compaction_start(ngx_atp_agent_t *agent);
 

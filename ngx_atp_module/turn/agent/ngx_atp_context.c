@@ -8,6 +8,13 @@
 
 static size_t ngx_atp_json_size(const ngx_atp_json_t *value);
 static int64_t ngx_atp_message_tokens(const ngx_atp_json_t *message);
+static ngx_flag_t ngx_atp_message_strip(ngx_atp_json_t *message,
+    const char *key);
+static ngx_flag_t ngx_atp_message_repeats(const ngx_atp_json_t *one,
+    const ngx_atp_json_t *two);
+static ngx_flag_t ngx_atp_json_same(const ngx_atp_json_t *one,
+    const ngx_atp_json_t *two);
+static ngx_uint_t ngx_atp_context_least_split(const ngx_array_t *context);
 static size_t ngx_atp_largest_part(const size_t *sizes, ngx_uint_t count,
     size_t total);
 static void ngx_atp_message_transcript(ngx_atp_buf_t *out,
@@ -24,10 +31,8 @@ ngx_atp_message_from(const ngx_atp_json_t *message, const char *role)
 int64_t
 ngx_atp_context_tokens(const ngx_atp_prompt_t *prompt)
 {
-    size_t               size;
-    int64_t              tokens, counted;
-    ngx_uint_t           i;
-    ngx_atp_function_t  *function;
+    int64_t     tokens, counted;
+    ngx_uint_t  i;
 
     tokens = 0;
 
@@ -39,6 +44,24 @@ ngx_atp_context_tokens(const ngx_atp_prompt_t *prompt)
         }
 
         tokens += ngx_atp_message_tokens(prompt->messages[i - 1]);
+    }
+
+    return ngx_atp_context_size(prompt);
+}
+
+
+int64_t
+ngx_atp_context_size(const ngx_atp_prompt_t *prompt)
+{
+    size_t               size;
+    int64_t              tokens;
+    ngx_uint_t           i;
+    ngx_atp_function_t  *function;
+
+    tokens = 0;
+
+    for (i = 0; i < prompt->nmessages; i++) {
+        tokens += ngx_atp_message_tokens(prompt->messages[i]);
     }
 
     size = prompt->system.len;
@@ -82,6 +105,7 @@ ngx_atp_message_tokens(const ngx_atp_json_t *message)
     ngx_atp_json_t  *file;
 
     size = ngx_atp_json_text(message, "text")->len
+           + ngx_atp_json_text(message, "preface")->len
            + ngx_atp_json_size(ngx_atp_json_get(message, "calls"));
 
     tokens = NGX_ATP_MESSAGE_TOKENS + ngx_atp_tokens_in(size);
@@ -116,54 +140,222 @@ ngx_uint_t
 ngx_atp_context_strip(ngx_array_t *context, const char *key)
 {
     ngx_uint_t        i, stripped;
-    ngx_atp_json_t  **messages, **member;
+    ngx_atp_json_t  **messages;
 
     messages = context->elts;
     stripped = 0;
 
     for (i = 0; i < context->nelts; i++) {
-        for (member = &messages[i]->first; *member; member = &(*member)->next) {
-
-            if (ngx_atp_text_is(&(*member)->key, key)) {
-                *member = (*member)->next;
-                messages[i]->count--;
-                stripped++;
-                break;
-            }
-        }
+        stripped += ngx_atp_message_strip(messages[i], key);
     }
 
     return stripped;
 }
 
 
+static ngx_flag_t
+ngx_atp_message_strip(ngx_atp_json_t *message, const char *key)
+{
+    ngx_atp_json_t  **member;
+
+    for (member = &message->first; *member; member = &(*member)->next) {
+
+        if (ngx_atp_text_is(&(*member)->key, key)) {
+            *member = (*member)->next;
+            message->count--;
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
 void
-ngx_atp_context_withhold(ngx_array_t *context, const ngx_atp_json_t *ids)
+ngx_atp_message_set(ngx_atp_json_t *message, ngx_atp_json_t *member)
+{
+    (void) ngx_atp_message_strip(message, (char *) member->key.data);
+
+    member->next = message->first;
+    message->first = member;
+    message->count++;
+}
+
+
+ngx_flag_t
+ngx_atp_context_has(const ngx_array_t *context, const char *key)
 {
     ngx_uint_t        i;
-    ngx_atp_json_t  **messages, *file, *chat;
+    ngx_atp_json_t  **messages;
 
     messages = context->elts;
 
     for (i = 0; i < context->nelts; i++) {
-        ngx_atp_json_each(file, ngx_atp_json_get(messages[i], "files")) {
-            chat = ngx_atp_json_get(file, "chat");
-
-            if (chat && ngx_atp_json_lists(ids, ngx_atp_json_text(file, "id")))
-            {
-                ngx_str_set(&chat->key, "refused");
-            }
+        if (ngx_atp_json_get(messages[i], key)) {
+            return 1;
         }
     }
+
+    return 0;
 }
 
 
 ngx_uint_t
-ngx_atp_context_split(const ngx_array_t *context, int64_t window,
+ngx_atp_context_unanswered(const ngx_array_t *context)
+{
+    ngx_uint_t        n;
+    ngx_atp_json_t  **messages;
+
+    messages = context->elts;
+    n = context->nelts;
+
+    while (n && ngx_atp_message_from(messages[n - 1], "user")
+           && !ngx_atp_json_flag(messages[n - 1], "summary", 0))
+    {
+        n--;
+    }
+
+    return context->nelts - n;
+}
+
+
+ngx_flag_t
+ngx_atp_context_follows_failure(const ngx_array_t *context)
+{
+    ngx_uint_t        unanswered;
+    ngx_atp_json_t  **messages;
+
+    messages = context->elts;
+    unanswered = ngx_atp_context_unanswered(context);
+
+    if (unanswered == 1 && context->nelts > 1) {
+        return ngx_atp_message_from(messages[context->nelts - 2], "tool");
+    }
+
+    return unanswered > 1;
+}
+
+
+ngx_uint_t
+ngx_atp_context_repeats(const ngx_array_t *context, ngx_uint_t limit)
+{
+    ngx_uint_t        steps, period, same, last, repeats;
+    ngx_atp_json_t  **messages;
+
+    messages = context->elts;
+
+    if (context->nelts == 0
+        || !ngx_atp_message_from(messages[context->nelts - 1], "tool"))
+    {
+        return 0;
+    }
+
+    last = context->nelts - 1;
+    repeats = 1;
+    steps = 0;
+
+    /* "period" is the number of messages in the latest step, then in two */
+
+    for (period = 1; period <= last && steps < 2; period++) {
+
+        if (ngx_atp_message_from(messages[last + 1 - period], "tool")) {
+            continue;
+        }
+
+        steps++;
+        same = 0;
+
+        while (same < (limit - 1) * period && same + period <= last
+               && ngx_atp_message_repeats(messages[last - same],
+                                          messages[last - same - period]))
+        {
+            same++;
+        }
+
+        repeats = ngx_max(repeats, 1 + same / period);
+    }
+
+    return repeats;
+}
+
+
+/* neither the ids of calls nor the model's words around them count */
+
+static ngx_flag_t
+ngx_atp_message_repeats(const ngx_atp_json_t *one, const ngx_atp_json_t *two)
+{
+    ngx_atp_json_t  *a, *b;
+
+    if (ngx_atp_message_from(one, "tool")) {
+        return ngx_atp_message_from(two, "tool")
+               && ngx_atp_json_first(ngx_atp_json_get(one, "files")) == NULL
+               && ngx_atp_text_equal(ngx_atp_json_text(one, "text"),
+                                     ngx_atp_json_text(two, "text"));
+    }
+
+    a = ngx_atp_json_first(ngx_atp_json_get(one, "calls"));
+    b = ngx_atp_json_first(ngx_atp_json_get(two, "calls"));
+
+    if (a == NULL) {
+        return 0;
+    }
+
+    while (a && b
+           && ngx_atp_text_equal(ngx_atp_json_text(a, "name"),
+                                 ngx_atp_json_text(b, "name"))
+           && ngx_atp_json_same(ngx_atp_json_get(a, "arguments"),
+                                ngx_atp_json_get(b, "arguments")))
+    {
+        a = a->next;
+        b = b->next;
+    }
+
+    return a == NULL && b == NULL;
+}
+
+
+/* as written: the order of members counts */
+
+static ngx_flag_t
+ngx_atp_json_same(const ngx_atp_json_t *one, const ngx_atp_json_t *two)
+{
+    if (one == NULL || two == NULL || one->type != two->type
+        || !ngx_atp_text_equal(&one->key, &two->key)
+        || !ngx_atp_text_equal(&one->text, &two->text))
+    {
+        return 0;
+    }
+
+    one = one->first;
+    two = two->first;
+
+    while (one && ngx_atp_json_same(one, two)) {
+        one = one->next;
+        two = two->next;
+    }
+
+    return one == NULL && two == NULL;
+}
+
+
+/* a summary of nothing but a summary would gain nothing */
+
+static ngx_uint_t
+ngx_atp_context_least_split(const ngx_array_t *context)
+{
+    ngx_atp_json_t  **messages = context->elts;
+
+    return context->nelts && ngx_atp_json_flag(messages[0], "summary", 0) ? 2
+                                                                          : 1;
+}
+
+
+ngx_uint_t
+ngx_atp_context_older(const ngx_array_t *context, int64_t window,
     ngx_flag_t desperate)
 {
     int64_t           tokens, kept;
-    ngx_uint_t        i, least, tail, count;
+    ngx_uint_t        i, least, tail;
     ngx_atp_json_t  **messages;
 
     messages = context->elts;
@@ -172,9 +364,7 @@ ngx_atp_context_split(const ngx_array_t *context, int64_t window,
         return 0;
     }
 
-    /* a summary of nothing but a summary would gain nothing */
-
-    least = ngx_atp_json_flag(messages[0], "summary", 0) ? 2 : 1;
+    least = ngx_atp_context_least_split(context);
 
     /* the provider may count more than we do, so most must go in any case */
 
@@ -203,6 +393,22 @@ ngx_atp_context_split(const ngx_array_t *context, int64_t window,
     {
         tail = context->nelts;
     }
+
+    return tail >= least ? tail : 0;
+}
+
+
+ngx_uint_t
+ngx_atp_context_split(const ngx_array_t *context, int64_t window,
+    ngx_flag_t desperate)
+{
+    int64_t           tokens;
+    ngx_uint_t        i, least, tail, count;
+    ngx_atp_json_t  **messages;
+
+    messages = context->elts;
+    least = ngx_atp_context_least_split(context);
+    tail = ngx_atp_context_older(context, window, desperate);
 
     /* the request for a summary has to fit in the window as well */
 

@@ -3,7 +3,8 @@
  * An agent's context: how large it is, and where it may be cut.  A context is
  * an array of ngx_atp_json_t *, the messages of model/ngx_atp_model.h.  One
  * of the model's may also say how many "tokens" the context had with it, and
- * the user's message that stands for older ones says "summary".  No I/O.
+ * the user's message that stands for older ones says "summary".  A user's
+ * message may have a "preface"; see ngx_atp_preface.h.  No I/O.
  */
 
 
@@ -28,14 +29,32 @@ ngx_flag_t ngx_atp_message_from(const ngx_atp_json_t *message,
 /* the provider's last count, and an estimate of whatever it has not seen */
 int64_t ngx_atp_context_tokens(const ngx_atp_prompt_t *prompt);
 
+/* the tokens of a prompt, by its size alone */
+int64_t ngx_atp_context_size(const ngx_atp_prompt_t *prompt);
+
 /* the tokens of its messages, by their size alone */
 int64_t ngx_atp_context_estimate(const ngx_array_t *context);
 
 /* removes a member from every message; returns how many had it */
 ngx_uint_t ngx_atp_context_strip(ngx_array_t *context, const char *key);
 
-/* marks the files of these ids as refused; see turn/agent/ngx_atp_media.h */
-void ngx_atp_context_withhold(ngx_array_t *context, const ngx_atp_json_t *ids);
+ngx_flag_t ngx_atp_context_has(const ngx_array_t *context, const char *key);
+
+/* moves a member into a message, in place of one with the same key */
+void ngx_atp_message_set(ngx_atp_json_t *message, ngx_atp_json_t *member);
+
+/* how many of the user's messages it ends with */
+ngx_uint_t ngx_atp_context_unanswered(const ngx_array_t *context);
+
+/* whether the user has spoken again though the model has not answered */
+ngx_flag_t ngx_atp_context_follows_failure(const ngx_array_t *context);
+
+/*
+ * How often in a row the latest step, or the latest two, have made the same
+ * calls and got the same results; at most "limit".
+ */
+ngx_uint_t ngx_atp_context_repeats(const ngx_array_t *context,
+    ngx_uint_t limit);
 
 /*
  * How many of the oldest messages the next summary should stand for; 0 if
@@ -43,6 +62,10 @@ void ngx_atp_context_withhold(ngx_array_t *context, const ngx_atp_json_t *ids);
  * it is a result and the caller is "desperate".
  */
 ngx_uint_t ngx_atp_context_split(const ngx_array_t *context, int64_t window,
+    ngx_flag_t desperate);
+
+/* the same, were there no limit to what one summary can read */
+ngx_uint_t ngx_atp_context_older(const ngx_array_t *context, int64_t window,
     ngx_flag_t desperate);
 
 /*

@@ -4,7 +4,6 @@
 #include "store/ngx_atp_files.h"
 #include "turn/agent/ngx_atp_content.h"
 #include "turn/agent/ngx_atp_context.h"
-#include "turn/ngx_atp_journal.h"
 
 
 /* the most images that Anthropic takes in a request */
@@ -16,25 +15,11 @@
 #define NGX_ATP_ASSUMED_WINDOW   1000000
 
 
-/* in the order in which they are blamed for a refusal */
-
-typedef enum {
-    NGX_ATP_MEDIA_OF_TOOL = 0,
-    NGX_ATP_MEDIA_JUST_SENT,
-    NGX_ATP_MEDIA_EARLIER,
-    NGX_ATP_MEDIA_TEXT_JUST_SENT,
-    NGX_ATP_MEDIA_TEXT_EARLIER,
-    NGX_ATP_MEDIA_NOT_SHOWN
-} ngx_atp_media_origin_e;
-
-
 typedef struct {
     ngx_atp_json_t          *item;
     ngx_atp_shelf_t          shelf;
-    ngx_atp_media_origin_e   origin;
     ngx_atp_media_t         *media;     /* in the latest attempt, or NULL */
     ngx_atp_content_t       *content;   /* until that attempt's body is sent */
-    ngx_flag_t               withheld;
     ngx_flag_t               counted;   /* a provider's count includes it */
 } ngx_atp_shown_file_t;
 
@@ -53,10 +38,8 @@ typedef struct ngx_atp_loader_s {
 
 static ngx_int_t ngx_atp_media_choose_all(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_media_choose(ngx_atp_query_t *query,
-    ngx_atp_json_t *message, ngx_atp_json_t *item, ngx_flag_t counted);
+    ngx_atp_json_t *item, ngx_flag_t counted);
 static ngx_int_t ngx_atp_media_create_loader(ngx_atp_query_t *query);
-static ngx_flag_t ngx_atp_media_just_sent(ngx_atp_turn_t *turn,
-    const ngx_str_t *id);
 static size_t ngx_atp_media_content_size(ngx_atp_json_t *item);
 static void ngx_atp_media_read(ngx_atp_ticket_t *ticket);
 static void ngx_atp_media_replied(ngx_atp_op_t *op);
@@ -168,9 +151,7 @@ ngx_atp_media_choose_all(ngx_atp_query_t *query)
         counted |= ngx_atp_json_integer(message, "tokens", 0) > 0;
 
         ngx_atp_json_each(item, ngx_atp_json_get(message, "files")) {
-            if (ngx_atp_media_choose(query, message, item, counted)
-                == NGX_ERROR)
-            {
+            if (ngx_atp_media_choose(query, item, counted) == NGX_ERROR) {
                 return NGX_ERROR;
             }
         }
@@ -181,11 +162,10 @@ ngx_atp_media_choose_all(ngx_atp_query_t *query)
 
 
 static ngx_int_t
-ngx_atp_media_choose(ngx_atp_query_t *query, ngx_atp_json_t *message,
-    ngx_atp_json_t *item, ngx_flag_t counted)
+ngx_atp_media_choose(ngx_atp_query_t *query, ngx_atp_json_t *item,
+    ngx_flag_t counted)
 {
     ngx_str_t             *chat;
-    ngx_flag_t             just_sent;
     ngx_atp_loader_t      *loader;
     ngx_atp_shown_file_t   file = { 0 }, *slot;
 
@@ -195,12 +175,11 @@ ngx_atp_media_choose(ngx_atp_query_t *query, ngx_atp_json_t *message,
 
     loader = query->loader;
 
-    just_sent = ngx_atp_media_just_sent(query->agent->turn,
-                                        ngx_atp_json_text(item, "id"));
-
     chat = ngx_atp_json_text(item, "chat");
-    chat = (chat->len || !just_sent) ? chat
-                                     : ngx_atp_json_text(item, "refused");
+
+    if (chat->len == 0) {
+        chat = ngx_atp_json_text(item, "refused");
+    }
 
     if (ngx_atp_id_parse(&file.shelf.chat, "cht_", chat) != NGX_OK
         || loader->files.nelts == NGX_ATP_MAX_MEDIA_FILES
@@ -212,18 +191,6 @@ ngx_atp_media_choose(ngx_atp_query_t *query, ngx_atp_json_t *message,
     file.item = item;
     file.counted = counted;
     file.shelf.user = query->agent->turn->user;
-
-    if (ngx_atp_message_from(message, "tool")) {
-        file.origin = NGX_ATP_MEDIA_OF_TOOL;
-
-    } else if (ngx_atp_json_get(item, "charset")) {
-        file.origin = just_sent ? NGX_ATP_MEDIA_TEXT_JUST_SENT
-                                : NGX_ATP_MEDIA_TEXT_EARLIER;
-
-    } else {
-        file.origin = just_sent ? NGX_ATP_MEDIA_JUST_SENT
-                                : NGX_ATP_MEDIA_EARLIER;
-    }
 
     slot = ngx_array_push(&loader->files);
     if (slot == NULL) {
@@ -268,7 +235,7 @@ ngx_atp_media_create_loader(ngx_atp_query_t *query)
 }
 
 
-static ngx_flag_t
+ngx_flag_t
 ngx_atp_media_just_sent(ngx_atp_turn_t *turn, const ngx_str_t *id)
 {
     ngx_atp_json_t  *message, *item;
@@ -303,12 +270,6 @@ ngx_atp_media_load(ngx_atp_query_t *query)
 
     if (loader->current == 0) {
         query->prompt.media->nelts = 0;
-    }
-
-    while (loader->current < loader->files.nelts
-           && ngx_atp_media_file(loader, loader->current)->withheld)
-    {
-        loader->current++;
     }
 
     if (loader->current == loader->files.nelts) {
@@ -582,54 +543,4 @@ ngx_atp_media_tokens(ngx_atp_query_t *query, int64_t bytes_per_token)
                                           : NGX_ATP_ASSUMED_WINDOW;
 
     return ngx_max(query->estimate, ngx_min(tokens, window));
-}
-
-
-ngx_flag_t
-ngx_atp_media_withhold(ngx_atp_query_t *query)
-{
-    ngx_uint_t               i;
-    ngx_atp_buf_t           *record;
-    ngx_atp_shown_file_t    *files;
-    ngx_atp_media_origin_e   blamed;
-
-    if (query->loader == NULL) {
-        return 0;
-    }
-
-    files = query->loader->files.elts;
-    blamed = NGX_ATP_MEDIA_NOT_SHOWN;
-
-    for (i = 0; i < query->loader->files.nelts; i++) {
-        if (files[i].media) {
-            blamed = ngx_min(blamed, files[i].origin);
-        }
-    }
-
-    /* a refusal that names no cause spares what earlier turns could send */
-
-    if (blamed == NGX_ATP_MEDIA_NOT_SHOWN
-        || (query->failure == NGX_ATP_FAILURE_REJECTED
-            && blamed > NGX_ATP_MEDIA_JUST_SENT))
-    {
-        return 0;
-    }
-
-    record = ngx_atp_record_begin(query->agent, "withheld");
-    ngx_atp_json_write(record, ",'files':[");
-
-    for (i = 0; i < query->loader->files.nelts; i++) {
-        if (files[i].media && files[i].origin == blamed) {
-            ngx_atp_json_write(record, "%,%Q", &files[i].media->id);
-
-            files[i].media = NULL;
-            files[i].withheld = 1;
-        }
-    }
-
-    ngx_atp_json_write(record, "]");
-    ngx_atp_record_end(query->agent->turn);
-
-    return blamed != NGX_ATP_MEDIA_JUST_SENT
-           && blamed != NGX_ATP_MEDIA_TEXT_JUST_SENT;
 }

@@ -2,9 +2,8 @@
 /*
  * The files that messages name.  Besides what model/ngx_atp_model.h says, an
  * item of "files" has its "size" and the "chat" that holds it, which a fork
- * keeps.  A text also has "charset", "text_size" and "tokens".  Once a model
- * has refused the file, "chat" is renamed "refused", and the file is shown
- * only in a turn whose own message names it.
+ * keeps.  A text also has "charset", "text_size" and "tokens".  A stored
+ * history may have "refused" in place of "chat", which means the same.
  */
 
 
@@ -53,11 +52,8 @@ void ngx_atp_media_unload(ngx_atp_query_t *query);
 int64_t ngx_atp_media_likely_tokens(ngx_atp_query_t *query);
 int64_t ngx_atp_media_most_tokens(ngx_atp_query_t *query);
 
-/*
- * After a refusal, withholds the files most likely to be its cause.  Returns
- * whether to ask again without them: never for those just sent by the user.
- */
-ngx_flag_t ngx_atp_media_withhold(ngx_atp_query_t *query);
+/* whether the turn's own message has the file */
+ngx_flag_t ngx_atp_media_just_sent(ngx_atp_turn_t *turn, const ngx_str_t *id);
 
 
 #endif /* _NGX_ATP_MEDIA_H_INCLUDED_ */

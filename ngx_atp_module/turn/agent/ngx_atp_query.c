@@ -4,10 +4,13 @@
 #include "turn/agent/ngx_atp_context.h"
 #include "turn/agent/ngx_atp_hold.h"
 #include "turn/agent/ngx_atp_media.h"
+#include "turn/agent/ngx_atp_prompt.h"
 #include "turn/agent/ngx_atp_retry.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_telemetry.h"
+#include "turn/repair/ngx_atp_misstep.h"
+#include "turn/repair/ngx_atp_outage.h"
 
 
 /* after the end marker, for the body to end so that the connection is kept */
@@ -20,6 +23,7 @@
 
 
 static ngx_flag_t ngx_atp_query_may_fall_back(ngx_atp_agent_t *agent);
+static void ngx_atp_query_fall_back(ngx_atp_query_t *query);
 static ngx_uint_t ngx_atp_query_next_number(ngx_atp_turn_t *turn);
 static void ngx_atp_query_timer(ngx_event_t *ev);
 static void ngx_atp_query_reserve(ngx_atp_query_t *query);
@@ -36,6 +40,8 @@ static ngx_int_t ngx_atp_query_on_data(ngx_atp_http_t *http, u_char *bytes,
 static ngx_int_t ngx_atp_query_on_text(ngx_atp_answer_t *answer,
     ngx_str_t *delta);
 static ngx_int_t ngx_atp_query_on_reasoning(ngx_atp_answer_t *answer,
+    ngx_str_t *delta);
+static ngx_int_t ngx_atp_query_on_trial_output(ngx_atp_answer_t *answer,
     ngx_str_t *delta);
 static void ngx_atp_query_on_done(ngx_atp_http_t *http);
 static void ngx_atp_query_count(ngx_atp_query_t *query);
@@ -113,7 +119,29 @@ ngx_atp_query_create(ngx_atp_agent_t *agent, ngx_atp_model_conf_t *model,
 
     ngx_queue_insert_tail(&agent->turn->queries, &query->queue);
 
+    while (ngx_atp_query_may_fall_back(agent)
+           && ngx_atp_outage_skip(query->model))
+    {
+        ngx_log_error(NGX_LOG_WARN, &agent->turn->log, 0,
+                      "atp: model \"%V\" is down; going straight to \"%V\"",
+                      &query->model->name, &query->model->fallback->name);
+
+        ngx_atp_query_fall_back(query);
+    }
+
     return query;
+}
+
+
+static void
+ngx_atp_query_fall_back(ngx_atp_query_t *query)
+{
+    ngx_atp_record(query->agent, "fallback", ",'from':%Q", &query->model->name);
+
+    query->model = ngx_atp_query_model(query->agent,
+                                       &query->model->fallback->name);
+    query->requests = 0;
+    query->failed_peers.nelts = 0;
 }
 
 
@@ -368,15 +396,24 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
 
     attempt->answer.pool = pool;
     attempt->answer.dialect = &attempt->dialect;
+    attempt->answer.prompt = &attempt->prompt;
+    attempt->answer.lists_citations = query->step
+                                  && query->agent->terms->result_schema == NULL;
     attempt->answer.on_text = ngx_atp_query_on_text;
     attempt->answer.on_reasoning = ngx_atp_query_on_reasoning;
     attempt->answer.data = attempt;
 
+    if (query->trial) {
+        attempt->answer.on_text = ngx_atp_query_on_trial_output;
+        attempt->answer.on_reasoning = ngx_atp_query_on_trial_output;
+    }
+
     attempt->body_pool = ngx_create_pool(4096, ngx_cycle->log);
 
     if (attempt->body_pool == NULL
+        || ngx_atp_prompt_finish(query) != NGX_OK
         || ngx_atp_model_request(attempt->body_pool, &attempt->dialect,
-                                 &query->prompt, &request)
+                                 &attempt->prompt, &request)
            != NGX_OK)
     {
         return NGX_ERROR;
@@ -487,6 +524,13 @@ ngx_atp_query_on_reasoning(ngx_atp_answer_t *answer, ngx_str_t *delta)
 }
 
 
+static ngx_int_t
+ngx_atp_query_on_trial_output(ngx_atp_answer_t *answer, ngx_str_t *delta)
+{
+    return NGX_DONE;
+}
+
+
 static void
 ngx_atp_query_on_done(ngx_atp_http_t *http)
 {
@@ -507,7 +551,18 @@ ngx_atp_query_on_done(ngx_atp_http_t *http)
 
     query->failure = ngx_atp_retry_classify(http->result, answer->outcome);
 
+    if (query->trial && query->failure == NGX_ATP_FAILURE_EMPTY) {
+        query->failure = NGX_ATP_FAILURE_NONE;
+    }
+
     ngx_atp_telemetry_request(query->model, query->failure);
+
+    if (query->failure) {
+        ngx_atp_outage_postpone_check(query->model);
+
+    } else if (query->step) {
+        query->failure = ngx_atp_misstep_judge(query);
+    }
 
     if (query->failure) {
         ngx_atp_query_count(query);
@@ -528,7 +583,7 @@ ngx_atp_query_on_done(ngx_atp_http_t *http)
 static void
 ngx_atp_query_count(ngx_atp_query_t *query)
 {
-    int64_t            heard;
+    int64_t            heard, context;
     ngx_atp_http_t    *http;
     ngx_atp_answer_t  *answer;
     ngx_atp_tokens_t   tokens = { 0 };
@@ -561,11 +616,15 @@ ngx_atp_query_count(ngx_atp_query_t *query)
                                  tokens.input - tokens.cached);
     }
 
-    query->counted = answer->input_tokens > 0 ? tokens.input + tokens.output
-                                              : 0;
+    /* what a provider spent on a compaction is charged, but is not context */
+
+    context = tokens.input + tokens.output;
+    context -= ngx_min(ngx_max(answer->side_tokens, 0), context);
+
+    query->counted = answer->input_tokens > 0 ? context : 0;
 
     ngx_atp_meter_close(query->agent, query->number, query->model, &tokens,
-                        query->step ? tokens.input + tokens.output
+                        query->step ? context
                                     : ngx_atp_agent_tokens(query->agent));
 }
 
@@ -592,7 +651,10 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
     setback.provider_acted = answer->provider_acted;
     setback.mended = ngx_atp_query_mend(query);
     setback.requests = query->requests;
-    setback.may_fall_back = ngx_atp_query_may_fall_back(query->agent);
+    setback.finished = ngx_atp_misstep_finished(query);
+    setback.model_down = ngx_atp_outage_avoidable(query->model);
+    setback.may_fall_back = !query->trial
+                            && ngx_atp_query_may_fall_back(query->agent);
 
     next = ngx_atp_retry_decide(query->model, &setback, ngx_random(), &pause);
 
@@ -618,17 +680,12 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
     ngx_atp_query_end_attempt(query);
 
     if (next == NGX_ATP_RETRY_FALLBACK) {
-        ngx_atp_record(query->agent, "fallback", ",'from':%Q",
-                       &query->model->name);
-
         query->earlier = ngx_atp_retry_verdict(query->earlier, query->failure);
-        query->model = ngx_atp_query_model(query->agent,
-                                           &query->model->fallback->name);
-        query->requests = 0;
-        query->failed_peers.nelts = 0;
+        ngx_atp_query_fall_back(query);
     }
 
     if (query->step) {
+        ngx_atp_misstep_advise(query);
         ngx_atp_agent_retract(query->agent,
                               ngx_atp_failure_code(query->failure),
                               query->model->retry_tries - query->requests,
@@ -654,12 +711,6 @@ ngx_atp_query_mend(ngx_atp_query_t *query)
     if (ngx_atp_hold_cap_refused(query)) {
         query->requests--;
         return 1;
-    }
-
-    if (query->failure == NGX_ATP_FAILURE_MEDIA_REFUSED
-        || query->failure == NGX_ATP_FAILURE_REJECTED)
-    {
-        return ngx_atp_media_withhold(query);
     }
 
     if (query->failure != NGX_ATP_FAILURE_ECHO_REFUSED) {
@@ -688,8 +739,13 @@ ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
 
     http = &query->attempt->http;
 
-    detail = http->result > NGX_ATP_HTTP_STOPPED && http->status < 300
-             ? &http->error : &query->attempt->answer.detail;
+    detail = &query->attempt->answer.detail;
+
+    /* the transfer failed, and the provider has refused nothing */
+
+    if (http->result > NGX_ATP_HTTP_STOPPED && http->status < 300) {
+        detail = &http->error;
+    }
 
     switch (next) {
 
@@ -706,7 +762,11 @@ ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
         end = ngx_snprintf(plan, sizeof(plan), "not asking again");
     }
 
-    level = next == NGX_ATP_RETRY_AGAIN ? NGX_LOG_WARN : NGX_LOG_ERR;
+    level = NGX_LOG_ERR;
+
+    if (next == NGX_ATP_RETRY_AGAIN || query->trial) {
+        level = NGX_LOG_WARN;
+    }
 
     ngx_log_error(level, http->log, 0,
                   "atp: request %ui to model \"%V\" at \"%V\" failed with %s "

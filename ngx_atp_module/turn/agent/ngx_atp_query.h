@@ -23,6 +23,7 @@ typedef struct {
     ngx_pool_t                *pool;
     ngx_pool_t                *body_pool; /* NULL once the body is sent */
     ngx_atp_dialect_t          dialect;   /* the model's, with a budget's cap */
+    ngx_atp_prompt_t           prompt;    /* as it was sent */
     ngx_atp_http_t             http;
     ngx_atp_answer_t           answer;
     ngx_atp_deltas_t           deltas;
@@ -37,6 +38,10 @@ struct ngx_atp_query_s {
     ngx_atp_model_conf_t      *model;
     ngx_atp_prompt_t           prompt;
     ngx_flag_t                 step;      /* the agent's own: it is shown */
+    ngx_flag_t                 trial;     /* only to be taken or refused */
+    ngx_flag_t                 no_system_prompt;
+    const ngx_str_t           *advice;    /* follows the messages; or NULL */
+    ngx_flag_t                 urged;     /* to go on after an empty answer */
 
     ngx_atp_query_handler_pt   handler;
     void                      *data;

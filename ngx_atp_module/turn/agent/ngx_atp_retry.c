@@ -52,6 +52,7 @@ ngx_atp_retry_decide(const ngx_atp_model_conf_t *model,
     const ngx_atp_setback_t *setback, ngx_uint_t random, ngx_msec_t *pause)
 {
     ngx_flag_t  tries_left;
+    ngx_msec_t  hinted;
 
     *pause = 0;
 
@@ -59,6 +60,14 @@ ngx_atp_retry_decide(const ngx_atp_model_conf_t *model,
 
     if (setback->provider_acted) {
         return NGX_ATP_RETRY_GIVE_UP;
+    }
+
+    if (setback->finished) {
+        return NGX_ATP_RETRY_GIVE_UP;
+    }
+
+    if (setback->model_down && setback->may_fall_back) {
+        return NGX_ATP_RETRY_FALLBACK;
     }
 
     tries_left = setback->requests < (ngx_uint_t) model->retry_tries;
@@ -73,12 +82,17 @@ ngx_atp_retry_decide(const ngx_atp_model_conf_t *model,
     case NGX_ATP_FAILURE_SILENT:
     case NGX_ATP_FAILURE_INTERRUPTED:
     case NGX_ATP_FAILURE_EMPTY:
+    case NGX_ATP_FAILURE_MALFORMED:
     case NGX_ATP_FAILURE_UNAVAILABLE:
     case NGX_ATP_FAILURE_RATE_LIMITED:
 
         if (tries_left && setback->wait_hint <= NGX_ATP_MAX_WAIT_HINT) {
             *pause = ngx_atp_retry_pause(model, setback->requests, random);
-            *pause = ngx_max(*pause, setback->wait_hint);
+
+            /* many turns get the same hint, and must not return together */
+
+            hinted = setback->wait_hint + random % (setback->wait_hint / 4 + 1);
+            *pause = ngx_max(*pause, hinted);
 
             return NGX_ATP_RETRY_AGAIN;
         }

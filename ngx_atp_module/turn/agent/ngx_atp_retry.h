@@ -1,6 +1,7 @@
 
 /*
- * The one retry policy, the same for every provider.  It does no I/O.
+ * The one retry policy, the same for every provider.  It does no I/O.  When it
+ * gives up on a refused step, turn/repair/ looks for a smaller request.
  */
 
 
@@ -29,6 +30,8 @@ typedef struct {
     ngx_msec_t          wait_hint;
     ngx_flag_t          provider_acted;
     ngx_flag_t          mended;          /* what was refused has been removed */
+    ngx_flag_t          finished;        /* the model has no more to say */
+    ngx_flag_t          model_down;      /* and a fallback is up */
     ngx_flag_t          may_fall_back;
 } ngx_atp_setback_t;
 

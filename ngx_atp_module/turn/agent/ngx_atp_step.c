@@ -3,10 +3,15 @@
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_compaction.h"
 #include "turn/agent/ngx_atp_images.h"
+#include "turn/agent/ngx_atp_preface.h"
 #include "turn/agent/ngx_atp_query.h"
 #include "turn/call/ngx_atp_instructions.h"
 #include "turn/call/ngx_atp_toolset.h"
 #include "turn/ngx_atp_journal.h"
+#include "turn/repair/ngx_atp_misstep.h"
+#include "turn/repair/ngx_atp_omission.h"
+#include "turn/repair/ngx_atp_repair.h"
+#include "turn/repair/ngx_atp_window.h"
 
 #include <openssl/rand.h>
 
@@ -22,6 +27,9 @@
 
 static ngx_int_t ngx_atp_step_prompt(ngx_atp_query_t *query);
 static void ngx_atp_step_answered(ngx_atp_query_t *query);
+static ngx_flag_t ngx_atp_step_was_shortened(ngx_atp_query_t *query);
+static void ngx_atp_step_failed(ngx_atp_query_t *query);
+static const char *ngx_atp_step_finish_reason(ngx_atp_query_t *query);
 static void ngx_atp_step_keep_fragment(ngx_atp_query_t *query,
     ngx_flag_t in_history);
 static void ngx_atp_step_record(ngx_atp_query_t *query);
@@ -63,7 +71,9 @@ ngx_atp_step_start(ngx_atp_agent_t *agent)
         return;
     }
 
-    if (ngx_atp_compaction_start(agent) == NGX_DECLINED) {
+    if (ngx_atp_repair_start_trial(agent) == NGX_DECLINED
+        && ngx_atp_compaction_start(agent) == NGX_DECLINED)
+    {
         agent->query->step = 1;
         ngx_atp_query_start(agent->query);
     }
@@ -110,9 +120,14 @@ ngx_atp_step_prompt(ngx_atp_query_t *query)
     agent = query->agent;
     prompt = &query->prompt;
 
+    if (ngx_atp_preface_update(agent, query->pool) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     prompt->messages = agent->state.context.elts;
     prompt->nmessages = agent->state.context.nelts;
-    prompt->forbid_calls = agent->terms->max_steps <= agent->state.steps;
+
+    ngx_atp_misstep_prevent(query);
 
     system = ngx_atp_step_system(agent, query->pool);
 
@@ -148,33 +163,94 @@ ngx_atp_step_answered(ngx_atp_query_t *query)
 {
     ngx_atp_agent_t  *agent = query->agent;
 
-    if (query->failure == NGX_ATP_FAILURE_NONE
-        && query->attempt->answer.images)
-    {
+    if (query->failure) {
+        ngx_atp_step_failed(query);
+
+    } else if (query->attempt->answer.images) {
         ngx_atp_images_save(query);
         return;
-    }
 
-    if (query->failure == NGX_ATP_FAILURE_NONE) {
+    } else if (!ngx_atp_step_was_shortened(query)) {
         agent->broke_off = 0;
         agent->overflows = 0;
         agent->summary_failed = 0;
 
+        ngx_atp_repair_taken(query);
         ngx_atp_step_record(query);
-
-    } else if (query->failure == NGX_ATP_FAILURE_OVERFLOW && !agent->state.acted
-               && ngx_atp_compaction_overflowed(agent, query->estimate)
-                  == NGX_OK)
-    {
-        ngx_atp_agent_retract(agent, ngx_atp_failure_code(query->failure),
-                              query->model->retry_tries, 0);
-
-    } else {
-        ngx_atp_step_keep_fragment(query, 0);
-        ngx_atp_agent_fail(agent, query->failure);
     }
 
     ngx_atp_query_destroy(&agent->query);
+}
+
+
+/*
+ * If the model has read only a part of the prompt, its answer is taken back
+ * and the step is asked again after a compaction.  Returns whether it is.
+ */
+
+static ngx_flag_t
+ngx_atp_step_was_shortened(ngx_atp_query_t *query)
+{
+    int64_t           window;
+    ngx_atp_agent_t  *agent;
+
+    agent = query->agent;
+
+    window = ngx_atp_window_exceeded(query);
+    if (window == 0) {
+        return 0;
+    }
+
+    ngx_atp_window_learn(agent, query->model, window);
+
+    if (agent->overflows || agent->state.acted
+        || ngx_atp_compaction_overflowed(agent, window) != NGX_OK)
+    {
+        ngx_atp_omission_announce(agent, "messages", NULL,
+                                  "This is more than the model can read at "
+                                  "once, so it has read only a part.");
+        return 0;
+    }
+
+    ngx_atp_agent_retract(agent, ngx_atp_failure_code(NGX_ATP_FAILURE_OVERFLOW),
+                          query->model->retry_tries, 0);
+
+    return 1;
+}
+
+
+static void
+ngx_atp_step_failed(ngx_atp_query_t *query)
+{
+    const char       *code;
+    ngx_atp_agent_t  *agent;
+
+    agent = query->agent;
+    code = ngx_atp_failure_code(query->failure);
+
+    if (ngx_atp_repair_refused(query) == NGX_OK) {
+        ngx_atp_agent_retract(agent, code, query->model->retry_tries, 0);
+        return;
+    }
+
+    if (ngx_atp_misstep_finished(query)) {
+        ngx_atp_agent_retract(agent, code, 0, 0);
+        ngx_atp_record(agent, "step", ",'message':{'role':'assistant',"
+                       "'text':''},'finish':%q",
+                       ngx_atp_step_finish_reason(query));
+        return;
+    }
+
+    /* half an answer is worth seeing, but markup is not */
+
+    if (query->failure == NGX_ATP_FAILURE_MALFORMED) {
+        ngx_atp_agent_retract(agent, code, 0, 0);
+
+    } else {
+        ngx_atp_step_keep_fragment(query, 0);
+    }
+
+    ngx_atp_agent_fail(agent, query->failure);
 }
 
 
@@ -207,9 +283,13 @@ ngx_atp_step_keep_fragment(ngx_atp_query_t *query, ngx_flag_t in_history)
         shown = deltas->text.buf.str;
     }
 
-    ngx_atp_record(query->agent, in_history ? "step" : "fragment",
-                   in_history ? ",'message':{'role':'assistant','text':%Q}"
-                              : ",'text':%Q", &shown);
+    if (in_history) {
+        ngx_atp_record(query->agent, "step",
+                       ",'message':{'role':'assistant','text':%Q}", &shown);
+
+    } else {
+        ngx_atp_record(query->agent, "fragment", ",'text':%Q", &shown);
+    }
 }
 
 
@@ -217,7 +297,6 @@ static void
 ngx_atp_step_record(ngx_atp_query_t *query)
 {
     ngx_uint_t             i, ncalls;
-    const char            *finish;
     ngx_atp_buf_t         *record, targets;
     ngx_atp_answer_t      *answer;
     ngx_atp_deltas_t      *deltas;
@@ -227,11 +306,6 @@ ngx_atp_step_record(ngx_atp_query_t *query)
     deltas = &query->attempt->deltas;
 
     ncalls = answer->calls ? answer->calls->nelts : 0;
-
-    finish = answer->filtered ? "content_filter"
-             : answer->cut || deltas->full ? "length"
-             : query->prompt.forbid_calls ? "max_steps"
-             : answer->paused ? NULL : "completed";
 
     ngx_atp_write(query->agent->turn, NGX_ATP_WRITE_PROGRESS, "");
 
@@ -256,7 +330,8 @@ ngx_atp_step_record(ngx_atp_query_t *query)
     }
 
     if (ncalls == 0) {
-        ngx_atp_json_write(record, "},'finish':%q", finish);
+        ngx_atp_json_write(record, "},'finish':%q",
+                           ngx_atp_step_finish_reason(query));
         ngx_atp_record_end(query->agent->turn);
         return;
     }
@@ -274,6 +349,29 @@ ngx_atp_step_record(ngx_atp_query_t *query)
 
     ngx_atp_json_write(record, "]},'targets':[%V]", &targets.str);
     ngx_atp_record_end(query->agent->turn);
+}
+
+
+/* NULL if the provider has only paused, and is to be asked again */
+
+static const char *
+ngx_atp_step_finish_reason(ngx_atp_query_t *query)
+{
+    ngx_atp_answer_t  *answer = &query->attempt->answer;
+
+    if (answer->filtered) {
+        return "content_filter";
+    }
+
+    if (answer->cut || query->attempt->deltas.full) {
+        return "length";
+    }
+
+    if (query->prompt.forbid_calls) {
+        return "max_steps";
+    }
+
+    return answer->paused ? NULL : "completed";
 }
 
 
@@ -311,13 +409,20 @@ ngx_atp_step_write_call(ngx_atp_query_t *query, ngx_atp_model_call_t *call,
 
     tool = ngx_atp_toolset_named(query->agent, &call->name);
 
-    fault = query->attempt->answer.cut ? "cut"
-            : tool == NULL ? "unknown"
-            : call->arguments == NULL ? "malformed" : NULL;
+    fault = NULL;
 
     if (calls->str.len - start > NGX_ATP_MAX_ARGUMENTS) {
         fault = "large";
         call->arguments = NULL;
+
+    } else if (query->attempt->answer.cut) {
+        fault = "cut";
+
+    } else if (tool == NULL) {
+        fault = "unknown";
+
+    } else if (call->arguments == NULL) {
+        fault = "malformed";
     }
 
     if (call->arguments == NULL) {

@@ -210,7 +210,7 @@ def run_turns(chat, model):
     answer(chat, form, {"token": "a-token"})
     chat.api.get(f"{chat.path}/completions/{stream.turn().id}")
 
-    model.reply(Status(400), times=2)
+    model.reply(Status(401), times=2)
     failed = chat.post_stream("messages", {"message": "Hi", "scenarios": ["formal"]}).turn()
     failed = chat.post_stream("retry", {"turn_id": failed.id}).turn()
     model.reply(Call("ask"))

@@ -52,6 +52,9 @@ TEST(a_hint_of_a_minute_is_waited_for_and_a_longer_one_is_not)
               NGX_ATP_RETRY_AGAIN);
     check_int(pause, 60000);
 
+    ngx_atp_retry_decide(&model, &setback, 15000, &pause);
+    check_int(pause, 75000);
+
     setback.wait_hint++;
 
     check_int(ngx_atp_retry_decide(&model, &setback, 0, &pause),

@@ -5,7 +5,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from harness.contract import SDK_EVENT_TYPES
-from harness.files import PNG, ask_with, attach, download, sent
+from harness.files import NO_IMAGES, PNG, ask_with, attach, download, sent
 from harness.mcp import McpServer, answer, mcp_config
 from harness.stream import Events
 from scripted_model import Call, Gate, Reset, Status, Think, Usage
@@ -82,6 +82,9 @@ def test_every_type_in_the_catalogue_is_emitted_and_no_other(lab, nginx, model):
     other = chat.api.chat()
     model.reply(Status(400), when=lambda request: request.prompt == "Fail")
     events = [*stream.events, *other.ask("Fail")]
+    ask_with(other, attach(other, PNG, "a.png"))
+    model.reply(NO_IMAGES)
+    events += other.ask()
 
     capabilities = chat.api.get("/atp/v3/capabilities").json
     assert {"ping", *(event.type for event in events)} == set(capabilities["event_types"])

@@ -222,7 +222,7 @@ def test_a_childs_context_is_compacted_apart_from_its_parents(nginx, model):
 
     def work(request):
         step = next(steps, None) if "scout" in request.system else None
-        return ["Done."] if step is None else [Call("plan", {"plan": "p" * 900})]
+        return ["Done."] if step is None else [Call("plan", {"plan": f"{step} " + "p" * 900})]
 
     refused = enforce_window(model, work)
     lead(model, task("scout"))

@@ -1,6 +1,7 @@
 """No turn fails that a retry could have saved, and a retry duplicates nothing."""
 
 import random
+import re
 import time
 
 import pytest
@@ -115,7 +116,7 @@ def test_pauses_follow_retry_delay_with_jitter(nginx, model):
 def test_a_wait_hint_lengthens_the_pause(model, chat, refusal):
     model.reply(refusal)
 
-    assert chat.ask().one("agent.retry").data["delay_ms"] == 400
+    assert 400 <= chat.ask().one("agent.retry").data["delay_ms"] <= 500
     assert model.requests[1].at - model.requests[0].at >= 0.39
 
 
@@ -183,7 +184,7 @@ def test_the_fallback_takes_over_and_keeps_the_turn(with_fallback, model, spare,
     assert (len(model.requests), len(spare.requests)) == (requests, 2)
 
     model.reply("Back again")
-    assert with_fallback.ask().text == "Back again"
+    wait_until(lambda: with_fallback.ask().text == "Back again")
 
 
 @pytest.mark.parametrize(
@@ -355,9 +356,11 @@ def test_no_sequence_of_outcomes_repeats_a_tool_or_garbles_the_text(nginx, model
         chat = api.chat()
         turn = chat.ask(stream=seed % 3 != 0)
 
-        pattern = "".join("w" if whole else "x" for _, whole in drawn)
-        assert "xxx" not in pattern[:-1], seed
-        assert (turn.outcome == "failed") == pattern.endswith("xxx"), seed
+        pattern = "".join("w" if whole else "x" if steps else "e" for steps, whole in drawn)
+        has_no_more_to_say = bool(re.search("w(ee|exe|xee)$", pattern))
+        assert not re.search("[xe]{3}", pattern[:-1]), seed
+        gave_up = bool(re.search("[xe]{3}$", pattern)) and not has_no_more_to_say
+        assert (turn.outcome == "failed") == gave_up, seed
 
         wholes = [steps for steps, whole in drawn if whole]
         plans = [step.args["plan"] for steps in wholes for step in steps if isinstance(step, Call)]

@@ -1,0 +1,86 @@
+
+#include "turn/agent/ngx_atp_prompt.h"
+#include "turn/ngx_atp_state.h"
+#include "turn/repair/ngx_atp_lesson.h"
+#include "turn/repair/ngx_atp_omission.h"
+
+
+static ngx_int_t ngx_atp_prompt_add_text(ngx_array_t *messages,
+    const ngx_str_t *text);
+
+
+/* the translators join the user's messages that follow one another */
+
+ngx_int_t
+ngx_atp_prompt_finish(ngx_atp_query_t *query)
+{
+    ngx_str_t         *preface;
+    ngx_uint_t         i;
+    ngx_pool_t        *pool;
+    ngx_array_t        messages;
+    ngx_atp_prompt_t  *prompt;
+
+    pool = query->attempt->pool;
+    prompt = &query->attempt->prompt;
+
+    *prompt = query->prompt;
+
+    if (ngx_atp_omission_apply(query, pool, prompt) != NGX_OK
+        || ngx_array_init(&messages, pool, prompt->nmessages + 4,
+                          sizeof(void *))
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    if (query->no_system_prompt
+        || ngx_atp_lesson_recall(query->model, NGX_ATP_LESSON_NO_SYSTEM_PROMPT,
+                                 0))
+    {
+        if (ngx_atp_prompt_add_text(&messages, &prompt->system) != NGX_OK) {
+            return NGX_ERROR;
+        }
+
+        prompt->system.len = 0;
+    }
+
+    for (i = 0; i < prompt->nmessages; i++) {
+        preface = ngx_atp_json_string(prompt->messages[i], "preface");
+
+        if (ngx_atp_prompt_add_text(&messages, preface) != NGX_OK
+            || ngx_atp_state_push(&messages, prompt->messages[i]) != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    if (ngx_atp_prompt_add_text(&messages, query->advice) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    prompt->messages = messages.elts;
+    prompt->nmessages = messages.nelts;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_prompt_add_text(ngx_array_t *messages, const ngx_str_t *text)
+{
+    ngx_str_t  *json;
+
+    if (text == NULL || text->len == 0) {
+        return NGX_OK;
+    }
+
+    json = ngx_atp_json_format(messages->pool, "{'role':'user','text':%Q}",
+                               text);
+    if (json == NULL) {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_state_push(messages,
+                              ngx_atp_json_parse(messages->pool, json, 0,
+                                                 NULL));
+}

@@ -1,0 +1,138 @@
+
+#include "turn/repair/ngx_atp_misstep.h"
+#include "turn/agent/ngx_atp_context.h"
+#include "turn/repair/ngx_atp_markup.h"
+
+
+/* the same calls with the same results, so many times in a row */
+#define NGX_ATP_LOOP_WARNING  3
+#define NGX_ATP_LOOP_LIMIT    5
+
+
+static ngx_flag_t ngx_atp_misstep_follows_results(ngx_atp_query_t *query);
+
+
+static ngx_str_t  ngx_atp_advice_loop = ngx_string(
+    "[You have made the same call several times, with the same result. Do "
+    "something else, or answer with what you have.]");
+
+static ngx_str_t  ngx_atp_advice_last_step = ngx_string(
+    "[You can call no more tools. Answer now, in words, with what you have.]");
+
+static ngx_str_t  ngx_atp_advice_go_on = ngx_string(
+    "[Go on, and give your answer.]");
+
+static ngx_str_t  ngx_atp_advice_markup = ngx_string(
+    "[Your last answer had a tool call written as text, which cannot be run. "
+    "Make a real call, or answer in words.]");
+
+
+void
+ngx_atp_misstep_prevent(ngx_atp_query_t *query)
+{
+    ngx_uint_t        repeats;
+    ngx_atp_agent_t  *agent;
+
+    agent = query->agent;
+
+    repeats = ngx_atp_context_repeats(&agent->state.context,
+                                      NGX_ATP_LOOP_LIMIT);
+
+    if (agent->state.steps >= agent->terms->max_steps
+        || repeats == NGX_ATP_LOOP_LIMIT)
+    {
+        query->prompt.forbid_calls = 1;
+
+        if (ngx_atp_misstep_follows_results(query)) {
+            query->advice = &ngx_atp_advice_last_step;
+        }
+
+    } else if (repeats >= NGX_ATP_LOOP_WARNING) {
+        query->advice = &ngx_atp_advice_loop;
+    }
+}
+
+
+static ngx_flag_t
+ngx_atp_misstep_follows_results(ngx_atp_query_t *query)
+{
+    ngx_atp_prompt_t  *prompt = &query->prompt;
+
+    return prompt->nmessages
+           && ngx_atp_message_from(prompt->messages[prompt->nmessages - 1],
+                                   "tool");
+}
+
+
+ngx_atp_failure_e
+ngx_atp_misstep_judge(ngx_atp_query_t *query)
+{
+    ngx_str_t         *text, markup;
+    ngx_uint_t         i;
+    ngx_atp_tool_t    *tools;
+    ngx_atp_answer_t  *answer;
+
+    answer = &query->attempt->answer;
+    text = &query->attempt->deltas.text.buf.str;
+
+    if (query->attempt->deltas.full
+        || (answer->calls->nelts && !query->prompt.forbid_calls))
+    {
+        return NGX_ATP_FAILURE_NONE;
+    }
+
+    /* a call that may not run, or reasoning that used up the output limit */
+
+    if (ngx_atp_text_blank(text) && (answer->calls->nelts || answer->cut)) {
+        ngx_str_set(&answer->detail, "the answer has nothing to show or run");
+        return NGX_ATP_FAILURE_EMPTY;
+    }
+
+    markup = ngx_atp_markup_find(text);
+    tools = query->agent->tools->elts;
+
+    for (i = 0; markup.len && i < query->agent->tools->nelts; i++) {
+        if (ngx_atp_markup_names(&markup, &tools[i].function.name)) {
+            ngx_str_set(&answer->detail, "a tool call is written as text");
+            return NGX_ATP_FAILURE_MALFORMED;
+        }
+    }
+
+    return NGX_ATP_FAILURE_NONE;
+}
+
+
+void
+ngx_atp_misstep_advise(ngx_atp_query_t *query)
+{
+    if (query->failure != NGX_ATP_FAILURE_EMPTY
+        && query->failure != NGX_ATP_FAILURE_MALFORMED)
+    {
+        return;
+    }
+
+    if (query->prompt.forbid_calls) {
+
+        /* Ollama ignores "tool_choice", so the tools themselves have to go */
+
+        query->prompt.nfunctions = 0;
+        query->advice = &ngx_atp_advice_last_step;
+        query->urged = 1;
+
+    } else if (query->failure == NGX_ATP_FAILURE_MALFORMED) {
+        query->advice = &ngx_atp_advice_markup;
+
+    } else if (ngx_atp_misstep_follows_results(query)) {
+        query->advice = &ngx_atp_advice_go_on;
+        query->urged = 1;
+    }
+}
+
+
+ngx_flag_t
+ngx_atp_misstep_finished(ngx_atp_query_t *query)
+{
+    return query->failure == NGX_ATP_FAILURE_EMPTY
+           && query->urged
+           && !ngx_atp_text_blank(query->agent->state.last_text);
+}
