@@ -32,20 +32,23 @@ ngx_atp_plan_start(ngx_atp_run_t *run)
     ngx_str_t        *plan;
     const char       *separator;
     ngx_atp_buf_t     list;
-    ngx_atp_json_t   *steps, *step;
+    ngx_atp_json_t   *given, *steps, *step;
     ngx_atp_agent_t  *agent;
 
     agent = ngx_atp_run_call(run)->agent;
     plan = ngx_atp_json_text(run->args, "plan");
+    given = ngx_atp_json_get(ngx_atp_call_args(ngx_atp_run_call(run)), "plan");
+
+    /* a number will do as a path or a query, but is no plan */
+
+    if (ngx_atp_json_is(given, NGX_ATP_JSON_NUMBER|NGX_ATP_JSON_BOOLEAN)) {
+        ngx_atp_run_fail(run, "The plan must be a string of steps.");
+        return;
+    }
 
     /* many models give a list of steps, which has become its JSON by now */
 
     steps = ngx_atp_json_parse(run->pool, plan, 0, NULL);
-
-    if (ngx_atp_json_is(steps, NGX_ATP_JSON_NUMBER|NGX_ATP_JSON_BOOLEAN)) {
-        ngx_atp_run_fail(run, "The plan must be a string of steps.");
-        return;
-    }
 
     ngx_atp_buf_init(&list, run->pool, 4 * plan->len);
 

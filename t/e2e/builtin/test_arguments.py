@@ -9,6 +9,7 @@ from scripted_model import Call
 def test_a_plan_may_be_a_list_of_steps(nginx, model):
     steps = [{"step": "Look", "status": "done"}, {"step": "Leap", "status": "pending"}]
     given = [{"plan": ["Look", "Leap"]}, {"steps": steps}, {"plan": '["Look"]'}, {"plan": "[1] Go"}]
+    given.append({"plan": "0"})
     will_call(model, *(Call("plan", args) for args in given))
 
     turn = nginx(agent="tools plan;").chat().ask()
@@ -18,6 +19,7 @@ def test_a_plan_may_be_a_list_of_steps(nginx, model):
         "- Look: done\n- Leap: pending",
         "- Look",
         "[1] Go",
+        "0",
     ]
 
 
