@@ -51,6 +51,7 @@ read_in_pieces(ngx_pool_t *pool, ngx_atp_dialect_t *dialect, ngx_uint_t status,
     answer = (ngx_atp_answer_t) {
         .pool = pool,
         .dialect = dialect,
+        .lists_citations = 1,
         .on_text = on_text,
         .on_reasoning = on_reasoning,
         .data = &text

@@ -26,6 +26,25 @@ def test_307_and_308_are_followed_within_the_origin(nginx, model, status, locati
     assert second.headers["Authorization"] == "Bearer sk-1"
 
 
+@pytest.mark.parametrize("listen", ["ssl", "ssl http2"])
+def test_a_redirect_that_comes_before_the_body_is_sent_is_followed(
+    lab, nginx, model, authority, listen
+):
+    address, issued = f"127.0.0.1:{lab.port()}", authority.issue()
+    front = f"""server {{
+        listen {address} {listen}; client_max_body_size 4m;
+        ssl_certificate {issued.cert}; ssl_certificate_key {issued.key};
+        location /old/ {{ return 308 /v1/chat/completions; }}
+        location /v1/ {{ proxy_pass http://{model.address}; }}
+    }}"""
+    trusting = f"ssl_trusted_certificate {authority.cert};"
+    node = nginx(http=front, model=f"url https://{address}/old; retry_tries 1; {trusting}")
+    model.reply("Got it")
+
+    assert node.chat().ask("x" * 500_000).text == "Got it"
+    assert "x" * 500_000 in model.wait().prompt
+
+
 def test_a_redirect_stays_with_its_peer(lab, nginx, model):
     other = lab.model()
     model.reply(Status(307, {}, {"Location": "http://pool:80/v2/chat/completions"}))
