@@ -484,3 +484,11 @@ invalid value "many" in "atp_slots" directive, it must be a plain number in case
     atp_lease_time 0;
 --- error_log
 invalid value "0" in "atp_lease_time" directive, it must be a time above 0 and up to 365d in case.conf:1
+
+
+
+=== TEST 51: too little memory for a worker
+--- http_config
+    atp_worker_memory 256;
+--- error_log
+invalid value "256" in "atp_worker_memory" directive, it must be a size of at least 1m in case.conf:1

@@ -534,6 +534,16 @@ def test_a_changed_address_is_followed_without_a_reload(named, names, model):
     assert seen(model) == ["127.0.0.1", "127.0.0.2"]
 
 
+def test_a_burst_of_calls_shares_a_few_lookups(named, names):
+    names.point("127.0.0.1", delay_ms=1000)
+    node = named("retry_tries 1;")
+
+    turns = [(chat, chat.send()) for chat in [node.chat() for _ in range(30)]]
+
+    assert {chat.wait(turn_id).outcome for chat, turn_id in turns} == {"completed"}
+    assert len(names.lookups) <= 8
+
+
 def test_an_address_that_refuses_is_looked_up_again_at_once(named, names):
     names.point("127.0.0.3")
     chat = named("retry_tries 1;").chat()

@@ -15,7 +15,7 @@ from harness.mcp import McpServer, mcp_config, use
 from harness.nginx import NO_QUARANTINE
 from harness.process import resident_bytes
 from harness.teams import member, task, team_config
-from harness.wire import account
+from harness.wire import Http1, account, descriptors
 from scripted_model import Call, Gate, Status
 
 PAGES = "location = /metrics { atp_metrics; } location = /site { return 200; }"
@@ -172,6 +172,57 @@ def test_orphaned_turns_spread_over_the_workers(nginx, model, fault):
         finish(turns, node)
 
     assert len(model.requests) == 200
+
+
+def test_a_backlog_outlasts_a_reload(nginx, model):
+    node = nginx(**SMALL)
+    gate = hold_greedy(model)
+    turns = flood(node, 70)
+    wait_until(lambda: account(node, "turns", "waiting") > 15, "a backlog")
+
+    old = node.reload()
+
+    model.wait(70)
+    gate.release()
+    finish(turns)
+    node.wait_gone(old)
+    assert len(model.requests) == 70
+
+
+def test_a_wait_for_a_connection_is_not_running_time(nginx, model):
+    node = nginx(**SMALL, http="atp_turn_time 1500ms;", agent="tools plan;", listen="deferred")
+    model.reply(gate := Gate(), Call("plan", {"plan": "Go on."}))
+    model.reply("Done")
+    chat = node.chat()
+    turn_id = chat.send()
+    gate.wait()
+    guests = [Http1(node) for _ in range(87)]
+    for guest in guests:
+        guest.sock.sendall(b"GET /site HTTP/1.1\r\n")
+    wait_until(lambda: descriptors(node) > 96, "the other site to take nearly all")
+
+    gate.release()
+    time.sleep(2)  # past atp_turn_time
+
+    assert len(model.requests) == 1
+    for guest in guests:
+        guest.close()
+    assert chat.wait(turn_id).text == "Done"
+
+
+def test_connections_that_fall_idle_together_are_not_all_kept(nginx, model):
+    node = nginx(**SMALL)
+    node.chat().ask()
+    before = descriptors(node)
+    gate = hold_greedy(model)
+    turns = flood(node, 40)
+    model.wait(41)
+
+    gate.release()
+
+    wait_idle(node)
+    assert 0 < descriptors(node) - before <= 128 // 16 + 2
+    finish(turns)
 
 
 def test_a_tools_timeout_does_not_run_while_its_call_waits_for_a_connection(lab, nginx, model):
