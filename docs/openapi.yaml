@@ -1510,6 +1510,7 @@ components:
         delegation, requests, artifacts, notices]
       properties:
         turn_id: {$ref: '#/components/schemas/TurnId'}
+        inherited: {const: true, description: 'A fork took it over, so its events are in the log of another chat.'}
         seq: {type: integer, description: That of its `turn.accepted`.}
         ts: {type: string, format: date-time}
         input: {type: string}

@@ -2,6 +2,7 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/access/ngx_atp_grant.h"
 #include "api/load/ngx_atp_room.h"
+#include "store/ngx_atp_storage.h"
 #include "store/ngx_atp_users.h"
 #include "team/ngx_atp_offer.h"
 
@@ -9,6 +10,7 @@
 static void ngx_atp_request_backend_entered(ngx_atp_request_t *rq);
 static void ngx_atp_request_entered(ngx_atp_request_t *rq);
 static void ngx_atp_request_replied(ngx_atp_op_t *op);
+static void ngx_atp_storage_held(ngx_atp_request_t *rq);
 
 
 void
@@ -170,6 +172,41 @@ ngx_atp_refuse_status(ngx_atp_request_t *rq, ngx_atp_status_e status)
                                      "again later, or tell your administrator."
                                    : NULL);
     }
+}
+
+
+void
+ngx_atp_hold_storage(ngx_atp_request_t *rq, const ngx_atp_id_t *chat,
+    size_t size, ngx_atp_handler_pt next)
+{
+    ngx_atp_storage_hold_t  *hold;
+
+    /* it is settled when the request ends */
+
+    hold = ngx_pcalloc(rq->op->pool, sizeof(ngx_atp_storage_hold_t));
+    if (hold == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    rq->next = next;
+
+    ngx_atp_storage_hold(ngx_atp_then(rq, ngx_atp_storage_held,
+                                      ngx_atp_expect(FULL)),
+                         hold, &rq->user.id, chat, size,
+                         rq->location->user_storage);
+}
+
+
+static void
+ngx_atp_storage_held(ngx_atp_request_t *rq)
+{
+    if (rq->op->status == NGX_ATP_STORE_FULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_STORAGE_FULL, NULL);
+        return;
+    }
+
+    rq->next(rq);
 }
 
 

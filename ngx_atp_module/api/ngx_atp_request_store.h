@@ -35,6 +35,10 @@ ngx_flag_t ngx_atp_serves_chat(ngx_atp_request_t *rq,
 /* the same for the chat whose team is the reply's n-th value */
 ngx_flag_t ngx_atp_serves_replied_chat(ngx_atp_request_t *rq, ngx_uint_t n);
 
+/* goes on with "next" once the user is charged for what the chat will keep */
+void ngx_atp_hold_storage(ngx_atp_request_t *rq, const ngx_atp_id_t *chat,
+    size_t size, ngx_atp_handler_pt next);
+
 /* after anything but NGX_OK from these, the request has been refused */
 
 ngx_int_t ngx_atp_check_storage(ngx_atp_request_t *rq, size_t size);

@@ -2,7 +2,6 @@
 #include "store/ngx_atp_draft.h"
 #include "codec/time/ngx_atp_time.h"
 #include "store/chat/ngx_atp_outbox.h"
-#include "store/ngx_atp_users.h"
 
 
 static void ngx_atp_draft_measured(ngx_atp_op_t *op);
@@ -50,7 +49,9 @@ ngx_atp_draft_write(ngx_atp_draft_t *draft)
 {
     draft->op->handler = ngx_atp_draft_measured;
 
-    ngx_atp_user_enter(draft->op, &draft->shelf.user);
+    ngx_atp_storage_hold(draft->op, &draft->hold, &draft->shelf.user,
+                         &draft->shelf.chat, draft->piece.bytes.len,
+                         draft->storage);
 }
 
 
@@ -62,12 +63,14 @@ ngx_atp_draft_measured(ngx_atp_op_t *op)
 
     draft = op->data;
 
-    if (op->status != NGX_ATP_STORE_OK) {
+    /* the write refuses a piece that has no room, unless it is a repeat */
+
+    if (op->status != NGX_ATP_STORE_OK && op->status != NGX_ATP_STORE_FULL) {
         draft->handler(op);
         return;
     }
 
-    stored = ngx_atp_op_number(op, NGX_ATP_USER_STORED);
+    stored = ngx_atp_op_number(op, 0);
 
     if (draft->before == -1) {
         draft->before = stored;
@@ -92,9 +95,10 @@ ngx_atp_draft_written(ngx_atp_op_t *op)
 
     if (op->status == NGX_ATP_STORE_OK) {
         draft->piece.offset += draft->piece.bytes.len;
-
-        ngx_atp_outbox_deliver(&draft->shelf.chat);
     }
+
+    draft->hold.open = 0;
+    ngx_atp_outbox_report(&draft->shelf.chat);
 
     draft->handler(op);
 }

@@ -15,12 +15,14 @@
 
 
 #include "store/ngx_atp_files.h"
+#include "store/ngx_atp_storage.h"
 
 
 typedef struct {
     ngx_atp_shelf_t         shelf;
     off_t                   storage;   /* the user's limit */
     off_t                   before;    /* what the user had stored; or -1 */
+    ngx_atp_storage_hold_t  hold;
     ngx_atp_piece_t         piece;
     ngx_flag_t              kept;
 

@@ -95,6 +95,19 @@ ngx_atp_file_remove(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
 
 
 void
+ngx_atp_file_keeper(const ngx_atp_json_t *record, ngx_atp_id_t *chat)
+{
+    ngx_atp_id_t  lender;
+
+    if (ngx_atp_id_parse(&lender, "cht_", ngx_atp_json_text(record, "chat"))
+        == NGX_OK)
+    {
+        *chat = lender;
+    }
+}
+
+
+void
 ngx_atp_file_describe(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_str_t *names)
 {

@@ -92,6 +92,9 @@ void ngx_atp_file_remove(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
 
 /* the rest is for a chat's shelf; "names" is a JSON array */
 
+/* if the record is of a file that a fork borrows, sets "chat" to its lender */
+void ngx_atp_file_keeper(const ngx_atp_json_t *record, ngx_atp_id_t *chat);
+
 /* gives each record, empty where there is none */
 void ngx_atp_file_describe(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_str_t *names);

@@ -6,16 +6,21 @@
 
 
 #include "tool/mcp/ngx_atp_source_state.h"
+#include "tool/ngx_atp_session_end.h"
 
 
 /* a source that starts just after nginx should not be missed for long */
 #define NGX_ATP_SOURCE_FIRST_RETRY  250
+
+/* how long a source that does not answer may keep an old worker alive */
+#define NGX_ATP_SOURCE_END_TIMEOUT  1000
 
 #define NGX_ATP_SOURCE_MAX_SESSION  (64 * 1024)
 
 
 static void ngx_atp_source_check(ngx_event_t *ev);
 static void ngx_atp_source_keep_session(ngx_atp_link_t *link);
+static void ngx_atp_source_end_session(ngx_atp_source_state_t *state);
 static void ngx_atp_source_checked(ngx_atp_mcp_listing_t *listing);
 static ngx_int_t ngx_atp_source_take_list(ngx_atp_source_state_t *state,
     ngx_atp_mcp_list_t *list);
@@ -71,6 +76,25 @@ ngx_atp_source_init_worker(ngx_cycle_t *cycle, ngx_array_t *sources)
 
 
 void
+ngx_atp_source_drain(void)
+{
+    ngx_uint_t               i;
+    ngx_atp_source_state_t  *state;
+
+    for (i = 0; ngx_atp_sources && i < ngx_atp_sources->nelts; i++) {
+        state = ((ngx_atp_source_t **) ngx_atp_sources->elts)[i]->state;
+
+        /* turns wait for the first check, which then ends its own session */
+
+        if (state->health != NGX_ATP_SOURCE_UNKNOWN) {
+            ngx_atp_source_end_check(state);
+            ngx_atp_source_end_session(state);
+        }
+    }
+}
+
+
+void
 ngx_atp_source_exit_worker(ngx_cycle_t *cycle)
 {
     ngx_uint_t               i;
@@ -88,6 +112,7 @@ ngx_atp_source_exit_worker(ngx_cycle_t *cycle)
     }
 
     ngx_atp_mcp_drop_posts();
+    ngx_atp_session_end_exit_worker();
 }
 
 
@@ -148,6 +173,16 @@ ngx_atp_source_keep_session(ngx_atp_link_t *link)
 
 
 static void
+ngx_atp_source_end_session(ngx_atp_source_state_t *state)
+{
+    state->link.session = state->session.str;
+
+    ngx_atp_session_end(&state->link, NGX_ATP_SOURCE_END_TIMEOUT);
+    ngx_atp_buf_reset(&state->session);
+}
+
+
+static void
 ngx_atp_source_checked(ngx_atp_mcp_listing_t *listing)
 {
     ngx_str_t               *failure;
@@ -168,8 +203,12 @@ ngx_atp_source_checked(ngx_atp_mcp_listing_t *listing)
         state->catalog = NULL;
 
     } else {
-        ngx_atp_buf_reset(&state->session);
+        ngx_atp_source_end_session(state);
         failure = &listing->reason;
+    }
+
+    if (ngx_exiting) {
+        ngx_atp_source_end_session(state);
     }
 
     ngx_atp_source_conclude(source, failure);

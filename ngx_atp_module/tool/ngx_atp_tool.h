@@ -184,6 +184,7 @@ void ngx_atp_run_fail(ngx_atp_run_t *run, const char *fmt, ...);
 
 /* "sources" is of ngx_atp_source_t *; their checks start at once */
 ngx_int_t ngx_atp_source_init_worker(ngx_cycle_t *cycle, ngx_array_t *sources);
+void ngx_atp_source_drain(void);
 void ngx_atp_source_exit_worker(ngx_cycle_t *cycle);
 
 /*

@@ -4,6 +4,7 @@
 #include "api/stream/ngx_atp_stream.h"
 #include "net/ngx_atp_account.h"
 #include "store/chat/ngx_atp_feed.h"
+#include "team/ngx_atp_chat_sessions.h"
 #include "turn/agent/ngx_atp_deltas.h"
 #include "turn/call/ngx_atp_builtin.h"
 #include "turn/ngx_atp_lease.h"
@@ -30,6 +31,7 @@ ngx_atp_worker_init(ngx_cycle_t *cycle)
     ngx_atp_account_init_worker(cycle, ngx_atp_main_conf->worker_memory);
     ngx_atp_lease_init_worker(cycle);
     ngx_atp_deltas_init_worker(cycle);
+    ngx_atp_chat_sessions_init_worker();
     ngx_atp_feed_init_worker();
     ngx_atp_sockets_init_worker();
 
@@ -106,6 +108,7 @@ ngx_atp_worker_drain(ngx_event_t *ev)
                    "atp: draining for at most %M ms", time);
 
     ngx_atp_store_drain();
+    ngx_atp_source_drain();
     ngx_atp_lease_drain(time);
     ngx_atp_stream_drain(time);
 }

@@ -18,6 +18,9 @@
 #define NGX_ATP_MAX_OUTPUT  (128 * 1024)
 #define NGX_ATP_MAX_VALUES  (64 * 1024)
 
+/* a command this small needs no storage left, so that a turn can finish */
+#define NGX_ATP_SMALL_COMMAND  1024
+
 #define ngx_atp_command_cancels(rq)                                           \
     ((rq)->route->handler == ngx_atp_command_cancel)
 
@@ -44,6 +47,7 @@ static ngx_int_t ngx_atp_command_check_rights(ngx_atp_request_t *rq);
 static void ngx_atp_command_check_values(ngx_atp_request_t *rq);
 static void ngx_atp_command_store_settings(ngx_atp_request_t *rq);
 static void ngx_atp_command_push(ngx_atp_request_t *rq);
+static void ngx_atp_command_send(ngx_atp_request_t *rq);
 static void ngx_atp_command_pushed(ngx_atp_request_t *rq);
 static void ngx_atp_command_refuse_late(ngx_atp_request_t *rq,
     ngx_flag_t expired);
@@ -427,6 +431,22 @@ ngx_atp_command_push(ngx_atp_request_t *rq)
     ngx_atp_command_t  *command = rq->data;
 
     command->letter.turn = rq->turn_id;
+
+    if (command->letter.entry.len <= NGX_ATP_SMALL_COMMAND) {
+        ngx_atp_command_send(rq);
+        return;
+    }
+
+    ngx_atp_hold_storage(rq, &rq->chat_id,
+                         ngx_atp_letter_storage(&command->letter),
+                         ngx_atp_command_send);
+}
+
+
+static void
+ngx_atp_command_send(ngx_atp_request_t *rq)
+{
+    ngx_atp_command_t  *command = rq->data;
 
     ngx_atp_inbox_push(ngx_atp_then(rq, ngx_atp_command_pushed,
                                     ngx_atp_expect(RESOLVED)

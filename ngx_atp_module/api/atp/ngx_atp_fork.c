@@ -1,11 +1,15 @@
 
 /*
  * Fork and restore: the commands that give a chat a history without a turn.
- * Each ends in one write, so no crash leaves a part of a history.
+ * What they write shows in one step, so no crash leaves a part of a history.
  */
 
 
+#include "api/atp/ngx_atp_snapshot.h"
+#include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
+#include "codec/time/ngx_atp_time.h"
+#include "store/chat/ngx_atp_forks.h"
 #include "store/chat/ngx_atp_history.h"
 #include "store/chat/ngx_atp_outbox.h"
 #include "turn/agent/ngx_atp_context.h"
@@ -14,20 +18,46 @@
 #define NGX_ATP_MAX_RESTORED  10000
 
 
+/* the "data" of the snapshot that reads the source's turns */
+
 typedef struct {
-    ngx_atp_id_t   destination;
-    ngx_str_t      workspace;
-    ngx_str_t      lines;
-} ngx_atp_fork_t;
+    ngx_atp_fork_t   fork;
+    ngx_str_t        workspace;
+    ngx_array_t      lenders;     /* of ngx_atp_lender_t, still to be told */
+    ngx_str_t        lines;       /* of the turns about to be added */
+    ngx_uint_t       added;
+    ngx_flag_t       unfinished;
+} ngx_atp_forking_t;
+
+
+typedef struct {
+    ngx_atp_id_t     chat;
+    int64_t          time;
+} ngx_atp_lender_t;
+
+
+#define ngx_atp_forking(rq)                                                   \
+    ((ngx_atp_forking_t *) ((ngx_atp_snapshot_t *) (rq)->data)->data)
 
 
 static void ngx_atp_fork(ngx_atp_request_t *rq);
 static void ngx_atp_fork_source_read(ngx_atp_request_t *rq);
 static void ngx_atp_fork_destination_read(ngx_atp_request_t *rq);
+static void ngx_atp_fork_cleanup(void *data);
+static void ngx_atp_fork_begun(ngx_atp_request_t *rq);
+static void ngx_atp_fork_next_lender(ngx_atp_request_t *rq);
+static void ngx_atp_fork_next_page(ngx_atp_request_t *rq);
+static void ngx_atp_fork_page_read(ngx_atp_request_t *rq);
+static void ngx_atp_fork_add_page(ngx_atp_request_t *rq);
+static void ngx_atp_fork_page_added(ngx_atp_request_t *rq);
+static void ngx_atp_fork_write(ngx_atp_request_t *rq);
 static void ngx_atp_fork_written(ngx_atp_request_t *rq);
+static ngx_atp_op_t *ngx_atp_fork_then(ngx_atp_request_t *rq,
+    ngx_atp_handler_pt handler);
 static void ngx_atp_fork_refuse(ngx_atp_request_t *rq);
 static void ngx_atp_restore(ngx_atp_request_t *rq);
 static ngx_flag_t ngx_atp_restore_valid(ngx_atp_json_t *context);
+static void ngx_atp_restore_checked(ngx_atp_request_t *rq);
 static void ngx_atp_restore_write(ngx_atp_request_t *rq);
 static void ngx_atp_restore_written(ngx_atp_request_t *rq);
 
@@ -62,9 +92,9 @@ ngx_atp_fork(ngx_atp_request_t *rq)
     if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) == NGX_OK
         && ngx_atp_check_fields(rq, ngx_atp_fork_fields) == NGX_OK)
     {
-        ngx_atp_history_read(ngx_atp_then(rq, ngx_atp_fork_source_read,
-                                          ngx_atp_expect(BUSY)),
-                             &rq->user.id, &rq->chat_id, 1);
+        ngx_atp_fork_read_source(ngx_atp_then(rq, ngx_atp_fork_source_read,
+                                              ngx_atp_expect(BUSY)),
+                                 &rq->user.id, &rq->chat_id);
     }
 }
 
@@ -72,9 +102,11 @@ ngx_atp_fork(ngx_atp_request_t *rq)
 static void
 ngx_atp_fork_source_read(ngx_atp_request_t *rq)
 {
-    ngx_atp_fork_t  *fork;
+    ngx_atp_fork_t      *fork;
+    ngx_atp_forking_t   *forking;
+    ngx_atp_snapshot_t  *snapshot;
 
-    if (ngx_atp_check_served(rq, NGX_ATP_HISTORY_TEAM) != NGX_OK) {
+    if (ngx_atp_check_served(rq, NGX_ATP_FORK_TEAM) != NGX_OK) {
         return;
     }
 
@@ -83,79 +115,280 @@ ngx_atp_fork_source_read(ngx_atp_request_t *rq)
         return;
     }
 
-    fork = ngx_pcalloc(rq->pool, sizeof(ngx_atp_fork_t));
+    forking = ngx_atp_request_state(rq, sizeof(ngx_atp_forking_t),
+                                    ngx_atp_fork_cleanup);
 
-    if (fork == NULL
-        || ngx_atp_text_copy(rq->pool, &fork->workspace,
-                            ngx_atp_op_value(rq->op, NGX_ATP_HISTORY_WORKSPACE))
+    snapshot = forking ? ngx_atp_snapshot_create(rq) : NULL;
+    if (snapshot == NULL) {
+        return;
+    }
+
+    /* a turn that the source starts from now on is not in this history */
+
+    snapshot->own = ngx_atp_op_number(rq->op, NGX_ATP_FORK_TURNS);
+    snapshot->inherited = ngx_atp_op_number(rq->op, NGX_ATP_FORK_INHERITED);
+    snapshot->data = forking;
+
+    fork = &forking->fork;
+    fork->user = rq->user.id;
+
+    if (ngx_atp_id_new(&fork->id, "", ngx_atp_now()) != NGX_OK
+        || ngx_array_init(&forking->lenders, rq->pool, 1,
+                          sizeof(ngx_atp_lender_t))
            != NGX_OK
-        || ngx_atp_text_copy(rq->pool, &fork->lines,
-                             ngx_atp_op_value(rq->op, NGX_ATP_HISTORY_LINES))
+        || ngx_atp_text_copy(rq->pool, &forking->workspace,
+                             ngx_atp_op_value(rq->op, NGX_ATP_FORK_WORKSPACE))
+           != NGX_OK
+        || ngx_atp_text_copy(rq->pool, &fork->history,
+                             ngx_atp_op_value(rq->op, NGX_ATP_FORK_HISTORY))
+           != NGX_OK
+        || ngx_atp_text_copy(rq->pool, &fork->files,
+                             ngx_atp_op_value(rq->op, NGX_ATP_FORK_FILES))
            != NGX_OK)
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
 
-    if (ngx_atp_id_parse(&fork->destination, "cht_",
+    if (ngx_atp_id_parse(&fork->chat, "cht_",
                          ngx_atp_json_text(rq->body, "destination_chat_id"))
         != NGX_OK
-        || ngx_atp_id_equal(&fork->destination, &rq->chat_id))
+        || ngx_atp_id_equal(&fork->chat, &rq->chat_id))
     {
         ngx_atp_fork_refuse(rq);
         return;
     }
 
-    rq->data = fork;
+    ngx_atp_history_check(ngx_atp_then(rq, ngx_atp_fork_destination_read,
+                                       ngx_atp_expect(MISSING)
+                                       |ngx_atp_expect(BUSY)),
+                          &rq->user.id, &fork->chat);
+}
 
-    ngx_atp_history_read(ngx_atp_then(rq, ngx_atp_fork_destination_read,
-                                      ngx_atp_expect(MISSING)
-                                      |ngx_atp_expect(BUSY)),
-                         &rq->user.id, &fork->destination, 0);
+
+static void
+ngx_atp_fork_cleanup(void *data)
+{
+    ngx_atp_forking_t  *forking = data;
+
+    if (forking->unfinished) {
+        ngx_atp_fork_abandon(&forking->fork);
+        ngx_atp_outbox_report(&forking->fork.chat);
+    }
 }
 
 
 static void
 ngx_atp_fork_destination_read(ngx_atp_request_t *rq)
 {
-    ngx_atp_fork_t  *fork;
+    ngx_atp_forking_t  *forking;
 
-    fork = rq->data;
+    forking = ngx_atp_forking(rq);
 
     if (!ngx_atp_serves_replied_chat(rq, NGX_ATP_HISTORY_TEAM)
-        || !ngx_atp_text_equal(&fork->workspace,
+        || !ngx_atp_text_equal(&forking->workspace,
                            ngx_atp_op_value(rq->op, NGX_ATP_HISTORY_WORKSPACE)))
     {
         ngx_atp_fork_refuse(rq);
-
-    } else if (ngx_atp_check_storage(rq, fork->lines.len) == NGX_OK) {
-        ngx_atp_history_write(ngx_atp_then(rq, ngx_atp_fork_written,
-                                           ngx_atp_expect(MISSING)
-                                           |ngx_atp_expect(CONFLICT)),
-                              &rq->user.id, &fork->destination, &fork->lines,
-                              1);
+        return;
     }
+
+    forking->unfinished = 1;
+
+    ngx_atp_fork_begin(ngx_atp_fork_then(rq, ngx_atp_fork_begun),
+                       &forking->fork);
 }
 
 
 static void
-ngx_atp_fork_written(ngx_atp_request_t *rq)
+ngx_atp_fork_begun(ngx_atp_request_t *rq)
 {
-    ngx_atp_fork_t  *fork = rq->data;
+    ngx_uint_t         n;
+    ngx_atp_lender_t  *lender;
 
     if (rq->op->status != NGX_ATP_STORE_OK) {
         ngx_atp_fork_refuse(rq);
         return;
     }
 
-    ngx_atp_outbox_deliver(&fork->destination);
+    for (n = 0; n < rq->op->nvalues; n += 2) {
+        lender = ngx_array_push(&ngx_atp_forking(rq)->lenders);
+
+        if (lender == NULL
+            || ngx_atp_id_parse(&lender->chat, "cht_",
+                                ngx_atp_op_value(rq->op, n))
+               != NGX_OK)
+        {
+            ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+            return;
+        }
+
+        lender->time = ngx_atp_op_number(rq->op, n + 1);
+    }
+
+    ngx_atp_fork_next_lender(rq);
+}
+
+
+static void
+ngx_atp_fork_next_lender(ngx_atp_request_t *rq)
+{
+    ngx_atp_lender_t   *lender;
+    ngx_atp_forking_t  *forking;
+
+    forking = ngx_atp_forking(rq);
+
+    if (forking->lenders.nelts == 0) {
+        ngx_atp_fork_next_page(rq);
+        return;
+    }
+
+    forking->lenders.nelts--;
+    lender = (ngx_atp_lender_t *) forking->lenders.elts
+             + forking->lenders.nelts;
+
+    ngx_atp_fork_tell_lender(ngx_atp_then(rq, ngx_atp_fork_next_lender, 0),
+                             &lender->chat, &forking->fork.chat, lender->time);
+}
+
+
+static void
+ngx_atp_fork_next_page(ngx_atp_request_t *rq)
+{
+    ngx_atp_fork_t      *fork;
+    ngx_atp_snapshot_t  *snapshot;
+
+    snapshot = rq->data;
+
+    if (snapshot->own || snapshot->inherited) {
+        ngx_atp_snapshot_next_page(rq, ngx_atp_fork_page_read);
+        return;
+    }
+
+    fork = &ngx_atp_forking(rq)->fork;
+
+    ngx_atp_hold_storage(rq, &fork->chat, fork->history.len + fork->files.len,
+                         ngx_atp_fork_write);
+}
+
+
+static void
+ngx_atp_fork_page_read(ngx_atp_request_t *rq)
+{
+    ngx_str_t            members;
+    ngx_uint_t           i;
+    ngx_atp_buf_t        lines;
+    ngx_atp_forking_t   *forking;
+    ngx_atp_snapshot_t  *snapshot;
+
+    snapshot = rq->data;
+    forking = snapshot->data;
+
+    if (rq->out.failed) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    /* the replicas do not have the source's latest turn yet */
+
+    if (snapshot->done == 0) {
+        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, NULL);
+        return;
+    }
+
+    ngx_atp_buf_init(&lines, snapshot->page, 2 * NGX_ATP_MAX_REPLY);
+
+    for (i = 0; i < snapshot->done; i++) {
+
+        /* the source's own turns come first, and lack the mark */
+
+        if (i < snapshot->count) {
+            members.data = snapshot->texts[i].str.data + 1;
+            members.len = snapshot->texts[i].str.len - 1;
+
+            ngx_atp_json_write(&lines, "{'inherited':true,%V\n", &members);
+
+        } else {
+            ngx_atp_json_write(&lines, "%V\n", &snapshot->texts[i].str);
+        }
+    }
+
+    if (lines.failed) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    forking->lines = lines.str;
+
+    ngx_atp_room_keep_only(rq, forking->fork.history.len + lines.str.len);
+
+    ngx_atp_hold_storage(rq, &forking->fork.chat, lines.str.len,
+                         ngx_atp_fork_add_page);
+}
+
+
+static void
+ngx_atp_fork_add_page(ngx_atp_request_t *rq)
+{
+    ngx_atp_forking_t  *forking = ngx_atp_forking(rq);
+
+    ngx_atp_fork_add_turns(ngx_atp_fork_then(rq, ngx_atp_fork_page_added),
+                           &forking->fork, forking->added, &forking->lines);
+}
+
+
+static void
+ngx_atp_fork_page_added(ngx_atp_request_t *rq)
+{
+    ngx_atp_snapshot_t  *snapshot = rq->data;
+
+    if (rq->op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_fork_refuse(rq);
+        return;
+    }
+
+    ngx_atp_forking(rq)->added += snapshot->done;
+
+    ngx_atp_fork_next_page(rq);
+}
+
+
+static void
+ngx_atp_fork_write(ngx_atp_request_t *rq)
+{
+    ngx_atp_fork_finish(ngx_atp_fork_then(rq, ngx_atp_fork_written),
+                        &ngx_atp_forking(rq)->fork);
+}
+
+
+static void
+ngx_atp_fork_written(ngx_atp_request_t *rq)
+{
+    ngx_atp_forking_t  *forking = ngx_atp_forking(rq);
+
+    if (rq->op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_fork_refuse(rq);
+        return;
+    }
+
+    forking->unfinished = 0;
 
     ngx_atp_json_write(&rq->out, "{'source_chat_id':%Q,"
                        "'destination_chat_id':%Q}",
                        ngx_atp_id_str(&rq->chat_id),
-                       ngx_atp_id_str(&fork->destination));
+                       ngx_atp_id_str(&forking->fork.chat));
 
     ngx_atp_reply(rq, NGX_HTTP_OK);
+}
+
+
+/* for a step at the destination, which may have been used or deleted */
+
+static ngx_atp_op_t *
+ngx_atp_fork_then(ngx_atp_request_t *rq, ngx_atp_handler_pt handler)
+{
+    return ngx_atp_then(rq, handler,
+                        ngx_atp_expect(MISSING)|ngx_atp_expect(CONFLICT));
 }
 
 
@@ -174,9 +407,9 @@ ngx_atp_restore(ngx_atp_request_t *rq)
     if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) == NGX_OK
         && ngx_atp_check_fields(rq, ngx_atp_restore_fields) == NGX_OK)
     {
-        ngx_atp_history_read(ngx_atp_then(rq, ngx_atp_restore_write,
-                                          ngx_atp_expect(BUSY)),
-                             &rq->user.id, &rq->chat_id, 0);
+        ngx_atp_history_check(ngx_atp_then(rq, ngx_atp_restore_checked,
+                                           ngx_atp_expect(BUSY)),
+                              &rq->user.id, &rq->chat_id);
     }
 }
 
@@ -213,9 +446,9 @@ ngx_atp_restore_valid(ngx_atp_json_t *context)
 
 
 static void
-ngx_atp_restore_write(ngx_atp_request_t *rq)
+ngx_atp_restore_checked(ngx_atp_request_t *rq)
 {
-    ngx_atp_buf_t    lines;
+    ngx_atp_buf_t   *lines;
     ngx_atp_json_t  *context, *item;
 
     if (ngx_atp_check_served(rq, NGX_ATP_HISTORY_TEAM) != NGX_OK) {
@@ -235,30 +468,43 @@ ngx_atp_restore_write(ngx_atp_request_t *rq)
         return;
     }
 
-    ngx_atp_buf_init(&lines, rq->pool, NGX_ATP_MAX_REPLY);
-    ngx_atp_context_write_summary(&lines,
+    lines = ngx_atp_request_state(rq, sizeof(ngx_atp_buf_t), NULL);
+    if (lines == NULL) {
+        return;
+    }
+
+    ngx_atp_buf_init(lines, rq->pool, NGX_ATP_MAX_REPLY);
+    ngx_atp_context_write_summary(lines,
                                   ngx_atp_json_text(context->first, "content"));
 
     for (item = context->first->next; item; item = item->next) {
-        ngx_atp_json_write(&lines, "\n{'role':'assistant','text':%Q}",
+        ngx_atp_json_write(lines, "\n{'role':'assistant','text':%Q}",
                            ngx_atp_json_text(item, "content"));
     }
 
-    if (lines.failed) {
+    if (lines->failed) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-
-    } else if (ngx_atp_check_storage(rq, lines.str.len) == NGX_OK) {
-        ngx_atp_history_write(ngx_atp_then(rq, ngx_atp_restore_written, 0),
-                              &rq->user.id, &rq->chat_id, &lines.str, 0);
+        return;
     }
+
+    ngx_atp_hold_storage(rq, &rq->chat_id, lines->str.len,
+                         ngx_atp_restore_write);
+}
+
+
+static void
+ngx_atp_restore_write(ngx_atp_request_t *rq)
+{
+    ngx_atp_buf_t  *lines = rq->data;
+
+    ngx_atp_history_write(ngx_atp_then(rq, ngx_atp_restore_written, 0),
+                          &rq->user.id, &rq->chat_id, &lines->str);
 }
 
 
 static void
 ngx_atp_restore_written(ngx_atp_request_t *rq)
 {
-    ngx_atp_outbox_deliver(&rq->chat_id);
-
     ngx_atp_json_write(&rq->out, "{'status':'restored','turn_id':null}");
     ngx_atp_reply(rq, NGX_HTTP_OK);
 }

@@ -1,38 +1,13 @@
 
-/*
- * A chat's turns as they stand, folded from its log.  The first page has the
- * latest turns, and "next" leads back in time.
- */
-
-
-#include "api/atp/ngx_atp_fold.h"
+#include "api/atp/ngx_atp_snapshot.h"
 #include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
+#include "store/chat/ngx_atp_forks.h"
 #include "store/chat/ngx_atp_log.h"
 
 
-#define NGX_ATP_SNAPSHOT_TURNS  20
-
 /* a page ends with the turn that takes it past this */
-#define NGX_ATP_SNAPSHOT_SIZE   (1024 * 1024)
-
-
-typedef struct {
-    int64_t          seq;
-    int64_t          top;       /* the number of the page's latest turn */
-
-    /* newest first */
-    int64_t          starts[NGX_ATP_SNAPSHOT_TURNS];
-    ngx_atp_buf_t    texts[NGX_ATP_SNAPSHOT_TURNS];
-    ngx_uint_t       count;
-    ngx_uint_t       done;
-    size_t           size;
-
-    ngx_pool_t      *pool;      /* of the turn being folded */
-    ngx_atp_fold_t  *fold;
-    int64_t          cursor;
-    size_t           batch;     /* bytes to read next */
-} ngx_atp_snapshot_t;
+#define NGX_ATP_SNAPSHOT_SIZE  (1024 * 1024)
 
 
 static void ngx_atp_snapshot_get(ngx_atp_request_t *rq);
@@ -41,6 +16,8 @@ static void ngx_atp_snapshot_listed(ngx_atp_request_t *rq);
 static void ngx_atp_snapshot_next_turn(ngx_atp_request_t *rq);
 static void ngx_atp_snapshot_read(ngx_atp_request_t *rq);
 static void ngx_atp_snapshot_fold(ngx_atp_request_t *rq);
+static void ngx_atp_snapshot_read_inherited(ngx_atp_request_t *rq);
+static void ngx_atp_snapshot_take_inherited(ngx_atp_request_t *rq);
 static void ngx_atp_snapshot_reply(ngx_atp_request_t *rq);
 
 
@@ -56,33 +33,53 @@ const ngx_atp_route_t  ngx_atp_snapshot_routes[] = {
 static void
 ngx_atp_snapshot_get(ngx_atp_request_t *rq)
 {
-    ngx_str_t              *cursor;
-    ngx_atp_turn_filter_t   filter = { 0 };
+    ngx_str_t           *cursor;
+    ngx_atp_snapshot_t  *snapshot;
 
     if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) != NGX_OK) {
         return;
     }
 
+    snapshot = ngx_atp_snapshot_create(rq);
+    if (snapshot == NULL) {
+        return;
+    }
+
+    /* a cursor counts the chat's own turns, or after "f" the inherited ones */
+
     cursor = ngx_atp_request_arg(rq, "cursor");
 
-    filter.top = cursor ? ngx_atoi(cursor->data, cursor->len) : 0;
-    filter.count = NGX_ATP_SNAPSHOT_TURNS;
+    if (cursor && cursor->len && cursor->data[0] == 'f') {
+        snapshot->own = 0;
+        snapshot->inherited = ngx_atoi(cursor->data + 1, cursor->len - 1);
 
-    if (cursor && filter.top < 1) {
+    } else if (cursor) {
+        snapshot->own = ngx_atoi(cursor->data, cursor->len);
+    }
+
+    if (cursor && snapshot->own < 1 && snapshot->inherited < 1) {
         ngx_atp_refuse(rq, NGX_ATP_E_INVALID_REQUEST,
                        "\"cursor\" takes the \"next\" of a snapshot.");
         return;
     }
 
-    if (ngx_atp_request_state(rq, sizeof(ngx_atp_snapshot_t),
-                              ngx_atp_snapshot_cleanup)
-        == NULL)
-    {
-        return;
+    ngx_atp_snapshot_next_page(rq, ngx_atp_snapshot_reply);
+}
+
+
+ngx_atp_snapshot_t *
+ngx_atp_snapshot_create(ngx_atp_request_t *rq)
+{
+    ngx_atp_snapshot_t  *snapshot;
+
+    snapshot = ngx_atp_request_state(rq, sizeof(ngx_atp_snapshot_t),
+                                     ngx_atp_snapshot_cleanup);
+    if (snapshot) {
+        snapshot->own = NGX_ATP_SNAPSHOT_ALL;
+        snapshot->inherited = NGX_ATP_SNAPSHOT_ALL;
     }
 
-    ngx_atp_turns_list(ngx_atp_then(rq, ngx_atp_snapshot_listed, 0),
-                       &rq->user.id, &rq->chat_id, &filter);
+    return snapshot;
 }
 
 
@@ -95,13 +92,47 @@ ngx_atp_snapshot_cleanup(void *data)
         ngx_destroy_pool(snapshot->pool);
         snapshot->pool = NULL;
     }
+
+    if (snapshot->page) {
+        ngx_destroy_pool(snapshot->page);
+        snapshot->page = NULL;
+    }
+}
+
+
+void
+ngx_atp_snapshot_next_page(ngx_atp_request_t *rq, ngx_atp_handler_pt handler)
+{
+    ngx_atp_snapshot_t     *snapshot;
+    ngx_atp_turn_filter_t   filter = { 0 };
+
+    snapshot = rq->data;
+
+    ngx_atp_snapshot_cleanup(snapshot);
+
+    snapshot->page = ngx_create_pool(4096, rq->pool->log);
+    if (snapshot->page == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    snapshot->handler = handler;
+    snapshot->count = 0;
+    snapshot->done = 0;
+    snapshot->size = 0;
+
+    filter.top = ngx_max(snapshot->own, 0);
+    filter.count = snapshot->own ? NGX_ATP_SNAPSHOT_TURNS : 0;
+
+    ngx_atp_turns_list(ngx_atp_then(rq, ngx_atp_snapshot_listed, 0),
+                       &rq->user.id, &rq->chat_id, &filter);
 }
 
 
 static void
 ngx_atp_snapshot_listed(ngx_atp_request_t *rq)
 {
-    int64_t              start;
+    int64_t              start, inherited;
     ngx_uint_t           n;
     ngx_atp_snapshot_t  *snapshot;
 
@@ -112,13 +143,24 @@ ngx_atp_snapshot_listed(ngx_atp_request_t *rq)
     snapshot = rq->data;
 
     snapshot->seq = ngx_atp_op_number(rq->op, NGX_ATP_TURNS_SEQ);
-    snapshot->top = ngx_atp_op_number(rq->op, NGX_ATP_TURNS_TOTAL);
+
+    if (snapshot->own) {
+        snapshot->own = ngx_atp_op_number(rq->op, NGX_ATP_TURNS_TOTAL);
+    }
+
+    inherited = ngx_atp_op_number(rq->op, NGX_ATP_TURNS_INHERITED);
+
+    if (snapshot->inherited == NGX_ATP_SNAPSHOT_ALL
+        || snapshot->inherited > inherited)
+    {
+        snapshot->inherited = inherited;
+    }
 
     for (n = NGX_ATP_TURNS_RECORDS;
          n < rq->op->nvalues && snapshot->count < NGX_ATP_SNAPSHOT_TURNS;
          n++)
     {
-        start = ngx_atp_json_integer(ngx_atp_op_json(rq->op, n, rq->pool),
+        start = ngx_atp_json_integer(ngx_atp_op_json(rq->op, n, snapshot->page),
                                      "seq", 0);
         if (start == 0) {
             ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
@@ -128,7 +170,7 @@ ngx_atp_snapshot_listed(ngx_atp_request_t *rq)
         /* a turn that the replicas do not have yet is not there for readers */
 
         if (start > snapshot->seq) {
-            snapshot->top--;
+            snapshot->own--;
 
         } else {
             snapshot->starts[snapshot->count++] = start;
@@ -144,12 +186,28 @@ ngx_atp_snapshot_next_turn(ngx_atp_request_t *rq)
 {
     ngx_atp_snapshot_t  *snapshot = rq->data;
 
-    ngx_atp_snapshot_cleanup(snapshot);
+    if (snapshot->pool) {
+        ngx_destroy_pool(snapshot->pool);
+        snapshot->pool = NULL;
+    }
 
-    if (snapshot->done == snapshot->count
+    if (snapshot->done == NGX_ATP_SNAPSHOT_TURNS
         || snapshot->size > NGX_ATP_SNAPSHOT_SIZE)
     {
-        ngx_atp_snapshot_reply(rq);
+        snapshot->handler(rq);
+        return;
+    }
+
+    if (snapshot->done >= snapshot->count) {
+
+        if (snapshot->own == 0 && snapshot->inherited) {
+            ngx_atp_room_for_read(rq, NGX_ATP_USUAL_READ,
+                                  ngx_atp_snapshot_read_inherited);
+
+        } else {
+            snapshot->handler(rq);
+        }
+
         return;
     }
 
@@ -227,8 +285,41 @@ ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
 
     text = &snapshot->texts[snapshot->done++];
 
-    ngx_atp_buf_init(text, rq->pool, NGX_ATP_MAX_REPLY);
+    snapshot->own--;
+
+    ngx_atp_buf_init(text, snapshot->page, NGX_ATP_MAX_REPLY);
     ngx_atp_fold_write(snapshot->fold, text);
+
+    snapshot->size += text->str.len;
+    rq->out.failed |= text->failed;
+
+    ngx_atp_snapshot_next_turn(rq);
+}
+
+
+static void
+ngx_atp_snapshot_read_inherited(ngx_atp_request_t *rq)
+{
+    ngx_atp_snapshot_t  *snapshot = rq->data;
+
+    ngx_atp_fork_read_turn(ngx_atp_then(rq, ngx_atp_snapshot_take_inherited, 0),
+                           &rq->user.id, &rq->chat_id, snapshot->inherited);
+}
+
+
+static void
+ngx_atp_snapshot_take_inherited(ngx_atp_request_t *rq)
+{
+    ngx_atp_buf_t       *text;
+    ngx_atp_snapshot_t  *snapshot;
+
+    snapshot = rq->data;
+    text = &snapshot->texts[snapshot->done++];
+
+    snapshot->inherited--;
+
+    ngx_atp_buf_init(text, snapshot->page, NGX_ATP_MAX_REPLY);
+    ngx_atp_buf_add(text, ngx_atp_op_value(rq->op, 0));
 
     snapshot->size += text->str.len;
     rq->out.failed |= text->failed;
@@ -240,12 +331,10 @@ ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
 static void
 ngx_atp_snapshot_reply(ngx_atp_request_t *rq)
 {
-    int64_t              older;
     ngx_uint_t           i;
     ngx_atp_snapshot_t  *snapshot;
 
     snapshot = rq->data;
-    older = snapshot->top - snapshot->done;
 
     ngx_atp_json_write(&rq->out, "{'seq':%L,'turns':[", snapshot->seq);
 
@@ -253,8 +342,15 @@ ngx_atp_snapshot_reply(ngx_atp_request_t *rq)
         ngx_atp_json_write(&rq->out, "%,%V", &snapshot->texts[i - 1].str);
     }
 
-    ngx_atp_json_write(&rq->out, older ? "],'next':'%L'}" : "],'next':null}",
-                       older);
+    if (snapshot->own) {
+        ngx_atp_json_write(&rq->out, "],'next':'%L'}", snapshot->own);
+
+    } else if (snapshot->inherited) {
+        ngx_atp_json_write(&rq->out, "],'next':'f%L'}", snapshot->inherited);
+
+    } else {
+        ngx_atp_json_write(&rq->out, "],'next':null}");
+    }
 
     ngx_atp_reply(rq, NGX_HTTP_OK);
 }

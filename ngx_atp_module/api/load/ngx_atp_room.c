@@ -230,6 +230,15 @@ ngx_atp_room_set_reply(ngx_atp_request_t *rq, size_t size)
 }
 
 
+void
+ngx_atp_room_keep_only(ngx_atp_request_t *rq, size_t size)
+{
+    rq->room->received = size;
+
+    ngx_atp_room_set_reply(rq, ngx_atp_room_reply_size(rq->room));
+}
+
+
 static void
 ngx_atp_room_set(ngx_atp_ticket_t *ticket, size_t size, size_t trifling)
 {

@@ -50,6 +50,9 @@ ngx_int_t ngx_atp_room_try_batch(ngx_atp_request_t *rq, size_t size);
 /* what now waits for the client, which may be 0; it also ends any wait */
 void ngx_atp_room_set_reply(ngx_atp_request_t *rq, size_t size);
 
+/* the request has freed all that it has read, but for "size" bytes */
+void ngx_atp_room_keep_only(ngx_atp_request_t *rq, size_t size);
+
 ngx_flag_t ngx_atp_room_waiting(ngx_atp_request_t *rq);
 
 /* counts the reply to "rq->op"; after anything but NGX_OK it has refused */

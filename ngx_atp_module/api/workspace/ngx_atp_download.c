@@ -27,12 +27,15 @@ static void ngx_atp_download_read(ngx_atp_request_t *rq);
 void
 ngx_atp_download_from_chat(ngx_atp_request_t *rq)
 {
-    ngx_atp_json_t  *file;
+    ngx_atp_json_t   *file;
+    ngx_atp_shelf_t   shelf;
 
     file = ngx_atp_op_json(rq->op, 0, rq->pool);
 
-    ngx_atp_download(rq, ngx_atp_chat_shelf(rq), file,
-                     ngx_atp_json_text(file, "name"),
+    shelf = *ngx_atp_chat_shelf(rq);
+    ngx_atp_file_keeper(file, &shelf.chat);
+
+    ngx_atp_download(rq, &shelf, file, ngx_atp_json_text(file, "name"),
                      ngx_atp_json_text(file, "media_type"));
 }
 

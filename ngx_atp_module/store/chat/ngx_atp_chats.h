@@ -50,6 +50,7 @@ enum {
     NGX_ATP_TURNS_TEAM,
     NGX_ATP_TURNS_SEQ,
     NGX_ATP_TURNS_TOTAL,
+    NGX_ATP_TURNS_INHERITED,      /* how many more a fork has taken over */
     NGX_ATP_TURNS_RECORDS
 };
 

@@ -4,22 +4,22 @@
 #include "store/ngx_atp_script.h"
 
 
-ngx_atp_script(history_read, NGX_ATP_LUA_HISTORY_READ);
+ngx_atp_script(history_check, NGX_ATP_LUA_HISTORY_CHECK);
 ngx_atp_script(history_write, NGX_ATP_LUA_HISTORY_WRITE);
 
 
 void
-ngx_atp_history_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, ngx_flag_t with_lines)
+ngx_atp_history_check(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat)
 {
-    ngx_atp_script_run(op, &ngx_atp_lua_history_read, ngx_atp_chat_key(chat), 0,
-                       "IL", user, (int64_t) with_lines);
+    ngx_atp_script_run(op, &ngx_atp_lua_history_check, ngx_atp_chat_key(chat),
+                       0, "I", user);
 }
 
 
 void
 ngx_atp_history_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, const ngx_str_t *lines, ngx_flag_t fresh)
+    const ngx_atp_id_t *chat, const ngx_str_t *lines)
 {
     ngx_atp_id_t  id;
 
@@ -31,6 +31,6 @@ ngx_atp_history_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     }
 
     ngx_atp_script_run(op, &ngx_atp_lua_history_write, ngx_atp_chat_key(chat),
-                       NGX_ATP_SCRIPT_COMMAND, "IIVLL", user, &id, lines,
-                       (int64_t) fresh, ngx_atp_now());
+                       NGX_ATP_SCRIPT_COMMAND, "IIVL", user, &id, lines,
+                       ngx_atp_now());
 }

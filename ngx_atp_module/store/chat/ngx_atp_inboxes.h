@@ -12,6 +12,10 @@
 #include "store/ngx_atp_store.h"
 
 
+/* what a letter adds to its chat: it is in the inbox, journal and log */
+#define ngx_atp_letter_storage(letter)  (3 * (letter)->entry.len)
+
+
 typedef struct {
     ngx_atp_id_t   chat;
     ngx_atp_id_t   turn;          /* empty: whichever is running */

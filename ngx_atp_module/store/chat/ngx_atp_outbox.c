@@ -1,6 +1,7 @@
 
 #include "store/chat/ngx_atp_outbox.h"
 #include "store/chat/ngx_atp_chats.h"
+#include "store/chat/ngx_atp_forks.h"
 #include "store/chat/ngx_atp_log.h"
 #include "store/ngx_atp_script.h"
 
@@ -8,6 +9,7 @@
 typedef struct {
     ngx_atp_id_t   chat;
     int64_t        number;
+    ngx_flag_t     report;
 } ngx_atp_delivery_t;
 
 
@@ -22,8 +24,13 @@ enum {
 };
 
 
+static void ngx_atp_outbox_start(const ngx_atp_id_t *chat, ngx_flag_t report);
 static void ngx_atp_outbox_next(ngx_atp_op_t *op);
 static void ngx_atp_outbox_apply(ngx_atp_op_t *op);
+
+
+ngx_int_t  (*ngx_atp_outbox_end_sessions)(const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_atp_json_t *sessions);
 
 
 ngx_atp_script(outbox_next, NGX_ATP_LUA_OUTBOX_NEXT);
@@ -33,6 +40,20 @@ ngx_atp_script(user_account, NGX_ATP_LUA_USER_ACCOUNT);
 
 void
 ngx_atp_outbox_deliver(const ngx_atp_id_t *chat)
+{
+    ngx_atp_outbox_start(chat, 0);
+}
+
+
+void
+ngx_atp_outbox_report(const ngx_atp_id_t *chat)
+{
+    ngx_atp_outbox_start(chat, 1);
+}
+
+
+static void
+ngx_atp_outbox_start(const ngx_atp_id_t *chat, ngx_flag_t report)
 {
     ngx_atp_op_t        *op;
     ngx_atp_delivery_t  *delivery;
@@ -44,6 +65,7 @@ ngx_atp_outbox_deliver(const ngx_atp_id_t *chat)
 
     delivery = op->data;
     delivery->chat = *chat;
+    delivery->report = report;
 
     ngx_atp_outbox_next(op);
 }
@@ -63,7 +85,10 @@ ngx_atp_outbox_next(ngx_atp_op_t *op)
 
     ngx_atp_script_run(op, &ngx_atp_lua_outbox_next,
                        ngx_atp_chat_key(&delivery->chat),
-                       NGX_ATP_REDIS_DURABLE, "L", delivery->number);
+                       NGX_ATP_REDIS_DURABLE, "LL", delivery->number,
+                       (int64_t) delivery->report);
+
+    delivery->report = 0;
 }
 
 
@@ -72,8 +97,8 @@ ngx_atp_outbox_apply(ngx_atp_op_t *op)
 {
     int64_t              unconfirmed;
     ngx_str_t            entry;
-    ngx_atp_id_t         user;
-    ngx_atp_json_t      *parsed;
+    ngx_atp_id_t         user, lender;
+    ngx_atp_json_t      *parsed, *sessions;
     ngx_atp_delivery_t  *delivery;
 
     delivery = op->data;
@@ -99,11 +124,28 @@ ngx_atp_outbox_apply(ngx_atp_op_t *op)
 
     op->handler = ngx_atp_outbox_next;
 
+    sessions = ngx_atp_json_get(parsed, "sessions");
+
+    if (sessions
+        && ngx_atp_outbox_end_sessions(&user, &delivery->chat, sessions)
+           != NGX_OK)
+    {
+        ngx_destroy_pool(op->pool);
+        return;
+    }
+
     if (ngx_atp_json_get(parsed, "budgets")) {
         ngx_atp_script_run(op, &ngx_atp_lua_budget_settle,
                            ngx_atp_fleet_key("budgets", NULL),
                            NGX_ATP_REDIS_DURABLE, "ILV", &delivery->chat,
                            delivery->number, &entry);
+        return;
+    }
+
+    if (ngx_atp_id_parse(&lender, "cht_", ngx_atp_json_text(parsed, "lender"))
+        == NGX_OK)
+    {
+        ngx_atp_fork_tell_lender(op, &lender, &delivery->chat, 0);
         return;
     }
 

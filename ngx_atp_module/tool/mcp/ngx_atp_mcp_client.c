@@ -106,9 +106,17 @@ ngx_int_t
 ngx_atp_mcp_client_redactor(ngx_atp_mcp_client_t *client, ngx_pool_t *pool,
     ngx_atp_redactor_t *redactor)
 {
-    return ngx_atp_redactor_init(redactor, pool,
-                                 &client->link->source->endpoint.key,
-                                 client->link->values);
+    ngx_atp_source_t  *source = client->link->source;
+
+    if (ngx_atp_redactor_init(redactor, pool, &source->endpoint.key, NULL)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    redactor->settings = source->settings;
+
+    return ngx_atp_redactor_extend(redactor, client->link->values);
 }
 
 

@@ -331,7 +331,7 @@ ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex)
     http->caller = ex->caller;
     http->headers = ex->headers;
     http->body = (ex->body.nelts && !ex->resumed) ? &ex->body : NULL;
-    http->method = http->body ? "POST" : "GET";
+    http->method = ex->method ? ex->method : (http->body ? "POST" : "GET");
     http->prefer_peer = ex->session.peer;
     http->avoid_peers = &ex->dead_peers;
     http->read_timeout = ex->read_timeout;
@@ -520,6 +520,7 @@ ngx_atp_mcp_exchange_resume(ngx_atp_mcp_exchange_t *ex)
     static ngx_str_t  name = ngx_string("Last-Event-ID");
 
     if (!ex->reader.streaming
+        || ex->method
         || ex->reader.response
         || ex->reader.too_large
         || ex->http.result == NGX_ATP_HTTP_SILENT

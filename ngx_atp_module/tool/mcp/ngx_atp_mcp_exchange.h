@@ -34,6 +34,7 @@ struct ngx_atp_mcp_exchange_s {
                                          ngx_atp_json_t *message);
     void                   (*on_done)(ngx_atp_mcp_exchange_t *exchange);
     void                    *data;
+    const char              *method;         /* NULL: POST, or GET to listen */
     ngx_msec_t               read_timeout;   /* 0: the endpoint's */
     ngx_atp_take_e           take;
     ngx_flag_t               last_try;       /* go on to no other peer */

@@ -25,6 +25,7 @@ static void ngx_atp_admission_queue(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_queued(ngx_atp_op_t *op);
 static void ngx_atp_admission_accept(ngx_atp_admission_t *admission,
     int64_t position);
+static void ngx_atp_admission_storage_held(ngx_atp_op_t *op);
 static void ngx_atp_admission_accepted(ngx_atp_op_t *op);
 static void ngx_atp_admission_started(ngx_atp_admission_t *admission,
     ngx_uint_t turn);
@@ -405,9 +406,32 @@ ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
     turn->record = *record;
     turn->terms = *terms;
 
-    admission->op->handler = ngx_atp_admission_accepted;
+    admission->op->handler = ngx_atp_admission_storage_held;
 
-    ngx_atp_turn_accept(admission->op, turn);
+    /* the message is logged once more when the turn starts */
+
+    ngx_atp_storage_hold(admission->op, &admission->storage, &turn->user,
+                         &turn->chat,
+                         2 * entry.str.len + record->len + terms->len,
+                         admission->terms.grant.storage);
+}
+
+
+static void
+ngx_atp_admission_storage_held(ngx_atp_op_t *op)
+{
+    ngx_atp_admission_t  *admission = op->data;
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_admission_end(admission, op->status == NGX_ATP_STORE_FULL
+                                         ? NGX_ATP_REFUSED_STORAGE
+                                         : NGX_ATP_REFUSED_BY_STORE);
+        return;
+    }
+
+    op->handler = ngx_atp_admission_accepted;
+
+    ngx_atp_turn_accept(op, &admission->turn);
 }
 
 
@@ -424,6 +448,7 @@ ngx_atp_admission_accepted(ngx_atp_op_t *op)
                                 ngx_atp_op_number(op, 1));
         }
 
+        ngx_atp_storage_settle(&admission->storage, 1);
         ngx_atp_admission_files_mark(admission);
         ngx_atp_lease_wake(&admission->turn.chat);
 
@@ -478,6 +503,8 @@ ngx_atp_admission_end(ngx_atp_admission_t *admission, ngx_atp_verdict_e verdict)
     if (admission->queued) {
         ngx_atp_slot_withdraw(&admission->turn.turn);
     }
+
+    ngx_atp_storage_settle(&admission->storage, 0);
 
     admission->verdict = verdict;
     admission->handler(admission);

@@ -13,6 +13,7 @@
 
 
 #include "store/chat/ngx_atp_turns.h"
+#include "store/ngx_atp_storage.h"
 #include "turn/ngx_atp_terms.h"
 
 
@@ -61,6 +62,7 @@ struct ngx_atp_admission_s {
     ngx_atp_op_t           *op;
 
     ngx_atp_offer_t         offer;
+    ngx_atp_storage_hold_t  storage;
     ngx_flag_t              queued;      /* its place is to be given back */
 };
 

@@ -24,6 +24,7 @@ ngx_atp_verdict_e
 ngx_atp_admission_files_take(ngx_atp_admission_t *admission)
 {
     ngx_uint_t             i;
+    ngx_atp_id_t           keeper;
     ngx_atp_buf_t          message, manifests;
     ngx_atp_json_t        *file;
     ngx_atp_terms_t       *terms;
@@ -51,7 +52,10 @@ ngx_atp_admission_files_take(ngx_atp_admission_t *admission)
             return NGX_ATP_REFUSED_LOAD;
         }
 
-        ngx_atp_media_write(&message, &admission->turn.chat, file);
+        keeper = admission->turn.chat;
+        ngx_atp_file_keeper(file, &keeper);
+
+        ngx_atp_media_write(&message, &keeper, file);
 
         ngx_atp_json_write(&manifests, "%,{'attachment_id':%Q,"
                            "'original_name':%Q,'revision':1,'sha256':%Q,"

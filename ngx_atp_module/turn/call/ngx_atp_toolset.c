@@ -1,6 +1,7 @@
 
 #include "turn/call/ngx_atp_toolset.h"
 #include "team/ngx_atp_permission.h"
+#include "team/ngx_atp_chat_sessions.h"
 #include "team/ngx_atp_settings.h"
 #include "turn/call/ngx_atp_builtin.h"
 #include "turn/call/ngx_atp_client_tool.h"
@@ -244,9 +245,19 @@ ngx_atp_toolset_on_session(ngx_atp_link_t *link)
 {
     ngx_atp_turn_t  *turn = link->owner;
 
-    if (!turn->leaving && !turn->dropped) {
-        ngx_atp_write(turn, NGX_ATP_WRITE_SESSION, "%V\n%V",
-                      &link->source->name, &link->session);
+    if (turn->leaving || turn->dropped) {
+        return;
+    }
+
+    ngx_atp_write(turn, NGX_ATP_WRITE_SESSION, "%V\n%V", &link->source->name,
+                  &link->session);
+
+    /* the request that ends the session needs the same headers */
+
+    if (link->source->endpoint.personal) {
+        ngx_atp_write(turn, NGX_ATP_WRITE_SESSION,
+                      NGX_ATP_SESSION_CALLER "\n{'user':%Q,'groups':%Q}",
+                      &turn->caller.user, &turn->caller.groups);
     }
 }
 

@@ -182,7 +182,7 @@ class McpServer:
             def do_POST(self):
                 owner._serve(Request(self))
 
-            do_GET = do_POST
+            do_GET = do_DELETE = do_POST
 
             def log_message(self, *_):
                 pass
@@ -225,6 +225,9 @@ class McpServer:
             return request.respond({"Mcp-Session-Id": session}, result=result)
         elif request.session not in self.sessions:
             return request.reply(404 if request.session else 400)
+        elif request.verb == "DELETE":
+            self.sessions.discard(request.session)
+            return request.reply(200)
 
         match request.method:
             case "server/discover":

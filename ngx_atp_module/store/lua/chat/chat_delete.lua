@@ -1,9 +1,12 @@
--- Deletes a chat.  Its hash stays, marked, until its outbox is delivered.
+-- Deletes a chat.  Its hash stays, marked, until its outbox is delivered, and
+-- with "bytes" for as long as a fork borrows some of its files.
 -- include clock
 -- include chat
 -- include open
 -- include outbox
 -- include overdraw
+-- include shelf
+-- include lending
 
 local SPARE_AFTER, SPARE_FOR = 3000, 3600000
 
@@ -53,9 +56,22 @@ end
 
 redis.call('UNLINK', chat .. ':schedules')
 
+if why == 'erased' or not meta then
+    redis.call('UNLINK', chat .. ':forks')
+end
+
+local kept = keep_lent()
+local lenders = redis.call('SMEMBERS', chat .. ':lenders')
+
+local flat, sessions = redis.call('HGETALL', chat .. ':sessions'), nil
+
+for i = 1, #flat, 2 do
+    sessions = sessions or {}
+    sessions[flat[i]] = flat[i + 1]
+end
+
 for _, name in ipairs({'log', 'turns', 'index', 'history', 'terms', 'journal',
-                       'inbox', 'requests', 'sessions', 'files', 'names',
-                       'pieces', 'drafts'})
+                       'inbox', 'requests', 'sessions', 'inherited', 'lenders'})
 do
     redis.call('UNLINK', chat .. ':' .. name)
 end
@@ -67,7 +83,13 @@ redis.call('SPUBLISH', chat, 'deleted')
 if meta then
     redis.call('HSET', chat, 'deleted', 1, 'user', meta.user,
                'workspace', meta.workspace, 'delivered', meta.delivered or 0)
-    post('{"deleted":true}')
+    if kept then
+        redis.call('HSET', chat, 'bytes', kept)
+    end
+    post(cjson.encode({deleted = true, sessions = sessions}))
+    for _, lender in ipairs(lenders) do
+        post(cjson.encode({lender = lender}))
+    end
 end
 
 return {'ok'}

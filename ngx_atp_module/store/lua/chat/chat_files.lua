@@ -15,6 +15,13 @@ local user, action = unpack(ARGV)
 local tidying, charged = 'f:' .. chat_id, false
 
 local meta, refusal = owned(user)
+
+-- A deleted chat may still have files that its forks borrow.
+if not meta and action == 'read' and redis.call('HGET', chat, 'user') == user
+then
+    meta = {}
+end
+
 if not meta then
     if action == 'tidy' and refusal ~= 'newer' then
         redis.call('ZREM', due, tidying)

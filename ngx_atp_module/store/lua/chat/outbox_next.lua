@@ -1,5 +1,8 @@
 -- Drops the outbox's entries up to a number, and returns the next one.
+-- With a second argument of 1, first adds one that tells the chat's size.
+-- include clock
 -- include chat
+-- include outbox
 -- include settled
 -- include overdraw
 
@@ -24,14 +27,22 @@ if tonumber(ARGV[1]) > delivered then
     redis.call('HSET', chat, 'delivered', delivered)
 end
 
+if ARGV[2] == '1' and not deleted then
+    post('{}')
+end
+
 local entry = redis.call('LINDEX', outbox, 0)
 
 if not entry then
     settled()
-    if deleted then
+    if deleted and not bytes then
         redis.call('UNLINK', chat)
     end
 end
 
+-- While a turn runs, "promised" is what "bytes" is known to reach.
+local size = math.max(bytes or 0, redis.call('HGET', chat, 'promised') or 0)
+             + redis.call('STRLEN', chat .. ':terms')
+
 return {'ok', held and seq or 0, entry or '', delivered + 1, user, workspace,
-        bytes or 0}
+        size}

@@ -56,6 +56,10 @@ end
 redis.call('HSET', requests, id, '')
 redis.call('HSET', chat, 'inbox', redis.call('RPUSH', chat .. ':inbox', entry))
 
+-- It will be in the inbox, the journal and the log.
+redis.call('HSET', chat, 'promised',
+           math.max(meta.bytes, meta.promised or 0) + 3 * #entry)
+
 if key ~= '' then
     redis.call('HSET', chat .. ':index', key, turn .. ' 0 ')
 end

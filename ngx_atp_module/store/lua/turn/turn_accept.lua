@@ -6,6 +6,9 @@
 -- include log
 -- include event_types
 
+-- What Redis takes for the keys that a chat's first turn makes.
+local KEYS_COST = 2048
+
 local user, key, fingerprint, turn, retry_of, terms, record, entry, time, ttl,
       replicated = unpack(ARGV)
 local index, turns = chat .. ':index', chat .. ':turns'
@@ -46,9 +49,13 @@ if key ~= '' then
     redis.call('HSET', index, key, turn .. ' ' .. seq .. ' ' .. fingerprint)
 end
 
+local bytes = meta.bytes + #entry + #record + #key + #fingerprint
+              + (meta.turns and 0 or KEYS_COST)
+
+-- The message is logged once more when the turn starts.
 redis.call('HSET', chat, 'seq', seq, 'turn', turn, 'turns', number,
-           'updated', time, 'ttl', ttl,
-           'bytes', meta.bytes + #entry + #record + #key)
+           'updated', time, 'ttl', ttl, 'bytes', bytes,
+           'promised', bytes + #entry)
 
 start_types(entry)
 

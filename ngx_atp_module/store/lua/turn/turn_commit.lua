@@ -10,6 +10,9 @@
 -- include event_types
 -- include overdraw
 
+-- A long turn tells its user each time that the chat has grown by this much.
+local REPORT_EVERY = 262144
+
 local token, read, kinds = ARGV[1], ARGV[3], ARGV[5]
 local commit = token .. ARGV[2]
 local lease, previous, seq, inbox, bytes, held, ended = unpack(redis.call(
@@ -48,7 +51,7 @@ then
     overdraw()
 end
 
-local entries = {}
+local entries, reports = {}, math.floor(bytes / REPORT_EVERY)
 
 bytes = bytes + ARGV[6]
 
@@ -164,6 +167,7 @@ for i = 1, #kinds do
                    chat .. ':requests')
         redis.call('HDEL', chat, 'turn', 'lease', 'expires', 'journal', 'inbox',
                    'orphaned', 'orphan', 'declined', 'ran', 'asked',
+                   'promised',
                    'journal_bytes')
         redis.call('ZREM', due, 't:' .. chat_id)
         idle_from_now(redis.call('HGET', chat, 'ttl'))
@@ -171,6 +175,10 @@ for i = 1, #kinds do
 end
 
 redis.call('HSET', chat, 'seq', seq, 'bytes', bytes, 'commit', commit)
+
+if math.floor(bytes / REPORT_EVERY) > reports then
+    post('{}')
+end
 
 if entries[1] then
     announce(seq, entries, held, ARGV[4] == '1')

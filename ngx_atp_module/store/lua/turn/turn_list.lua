@@ -14,14 +14,15 @@ if not meta then
 end
 
 local total = math.min(tonumber(meta.turns or 0), top > 0 and top or math.huge)
-local reply = {'ok', meta.workspace, meta.team, meta.held or meta.seq, total}
+local reply = {'ok', meta.workspace, meta.team, meta.held or meta.seq, total,
+               meta.inherited or 0}
 
 if id ~= '' then
     local number = redis.call('HGET', chat .. ':index', id)
     if not number then
         return {'missing'}
     end
-    reply[6] = redis.call('LINDEX', turns, number - 1)
+    reply[7] = redis.call('LINDEX', turns, number - 1)
     return reply
 end
 

@@ -24,9 +24,13 @@ entry = cjson.decode(entry)
 redis.call('HINCRBY', user, 'stored', bytes - counted)
 
 if entry.deleted then
-    redis.call('HDEL', accounts, chat)
     redis.call('ZREM', chats_of(workspace), chat)
     forget(chat)
+end
+
+-- A deleted chat may still have files that its forks borrow.
+if entry.deleted and bytes == '0' then
+    redis.call('HDEL', accounts, chat)
     return {'ok'}
 end
 

@@ -1,9 +1,12 @@
 """Fork and restore."""
 
+import json
+
 import envai
 import pytest
 
 from harness import KEYS, PROTOCOLS, wait_until
+from harness.files import PNG, ask_with, attach, attachments, download, encoded, sent, stored
 from harness.mcp import use
 from harness.relay import Relay
 from scripted_model import Call, Gate, Status
@@ -121,3 +124,90 @@ def test_empty_items_of_a_restored_context_do_not_break_the_chat(nginx, protocol
     chat.post("restore", {"orchestrator_context": context})
 
     assert chat.ask().outcome == "completed"
+
+
+def inputs(chat):
+    """Those of all the pages of its snapshot."""
+    page = chat.snapshot()
+    turns = page["turns"]
+    while page["next"]:
+        page = chat.snapshot(cursor=page["next"])
+        turns = page["turns"] + turns
+    return [(turn["input"], turn.get("inherited", False)) for turn in turns]
+
+
+def test_the_snapshot_of_a_fork_shows_its_history(api):
+    source, child, grandchild = api.chat(), api.chat(), api.chat()
+    for number in range(23):
+        source.ask(str(number))
+    fork(source, child.id)
+    shown = [turn | {"inherited": True} for turn in source.snapshot()["turns"]]
+    source.ask("Later")
+    api.delete(source.path)
+
+    assert child.snapshot() == {"seq": 0, "turns": shown, "next": "f3"}
+    child.ask("Child")
+    fork(child, grandchild.id)
+    grandchild.ask("Grandchild")
+
+    history = [(str(number), True) for number in range(23)]
+    assert inputs(child) == [*history, ("Child", False)]
+    assert inputs(grandchild) == [*history, ("Child", True), ("Grandchild", False)]
+    assert len(grandchild.completions()) == 1
+
+
+def test_attachments_last_until_the_last_fork_is_deleted(api, redis, model):
+    source, child, grandchild = api.chat(), api.chat(), api.chat()
+    image = PNG + bytes(300_000)
+    attachment = attach(source, image, "cat.png")
+    ask_with(source, attachment)
+    fork(source, child.id)
+    fork(child, grandchild.id)
+    ask_with(source, attach(source, PNG + bytes(500_000), "later.png"))
+
+    api.delete(source.path)
+    api.delete(child.path)
+
+    api.get(source.path, status=404)
+    wait_until(lambda: 300_000 < stored(redis) < 330_000, "one image to be charged")
+    grandchild.ask()
+    assert encoded(image) in sent(model)
+    assert [item["attachment_id"] for item in attachments(grandchild)] == [attachment]
+    assert download(grandchild, attachment).content == image
+    ask_with(grandchild, attachment)
+    assert encoded(image) in json.dumps(model.requests[-1].body["messages"][-1])
+
+    api.delete(grandchild.path)
+
+    wait_until(lambda: not redis.keys("*cht_*") and stored(redis) < 1000, "all to be gone")
+
+
+@pytest.mark.parametrize("what", ["workspace", "user"])
+def test_lent_files_go_with_their_workspace_or_user(nginx, redis, what):
+    node = nginx(server="location /admin/ { atp_admin admins; atp_key_file atp.keys; }")
+    api = node.api()
+    workspace = api.post("/workspaces", {"name": "w"}).data["id"]
+    source, copy = api.chat(workspace), api.chat(workspace)
+    ask_with(source, attach(source, PNG, "cat.png"))
+    fork(source, copy.id)
+    api.delete(source.path)
+
+    if what == "user":
+        node.api("carol", prefix="/admin").delete("/users/alice")
+    else:
+        api.delete(f"/workspaces/{workspace}")
+
+    wait_until(lambda: not redis.keys("*cht_*") + redis.keys("*:accounts"), "all to be gone")
+
+
+def test_a_fork_that_does_not_fit_leaves_its_destination_empty(nginx, redis):
+    api = nginx(http="atp_user_storage 1000k;").api()
+    source, copy = api.chat(), api.chat()
+    source.ask("x" * 90_000)
+    wait_until(lambda: redis.keys("*:usage") and not redis.keys("*:outbox"))
+    before = stored(redis)
+
+    fork(source, copy.id, 413)
+
+    assert copy.snapshot()["turns"] == []
+    wait_until(lambda: stored(redis) == before, "the storage to come back")

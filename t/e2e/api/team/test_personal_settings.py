@@ -183,9 +183,9 @@ def test_the_routes_tell_what_is_stored_but_never_a_value(nginx, mcp):
     assert stored() == {"crm": [False, False]}
 
 
-def test_a_tool_with_a_setting_in_the_name_of_an_argument_is_left_out(nginx, model, mcp):
+def test_a_tool_with_a_secret_in_the_name_of_an_argument_is_left_out(nginx, model, mcp):
     mcp.tool("find", str, properties={"sales_id": {"type": "string"}})
-    node = nginx(**mcp_config(mcp.url, "user_setting department header=X-Department;"))
+    node = nginx(**mcp_config(mcp.url, "user_setting department header=X-Dept secret=on;"))
     node.api().put("/settings/crm", {"values": {"department": "sales"}})
 
     node.chat().ask()
@@ -204,3 +204,23 @@ def test_a_403_is_tried_in_a_new_session_unless_the_tool_gave_it(node, model, mc
     use(node.chat(), model, "pay")
 
     assert len({call.session for call in mcp.calls}) == len(mcp.calls) == calls
+
+
+@pytest.mark.parametrize(
+    "setting, value, shown",
+    [
+        ("year header=X-Year", "2024", "2024, 120245"),
+        ("zone header=X-Zone", "Europe/Copenhagen", "Europe/Copenhagen, 120245"),
+        ("pin header=X-Code", "2024", "[redacted], 120245"),
+        ("crm header=Authorization", "sesame", "[redacted], 120245"),
+        ("crm header=X-Crm", "k3J9x0Qa", "[redacted], 120245"),
+        ("crm header=X-Crm secret=on", "sesame", "[redacted], 120245"),
+        ("project_key header=X-Project secret=off", "SALES", "SALES, 120245"),
+    ],
+)
+def test_secrets_are_blanked_and_ordinary_values_are_not(nginx, model, mcp, setting, value, shown):
+    mcp.tool("read", lambda _: f"{value}, 120245")
+    node = nginx(**mcp_config(mcp.url, f"user_setting {setting};"))
+    node.api().put("/settings/crm", {"values": {setting.split()[0]: value}})
+
+    assert use(node.chat(), model, "read") == [shown]

@@ -110,10 +110,10 @@ def test_no_chat_expires_once_the_directive_is_off(nginx, redis):
 
 def test_logs_and_history_count_against_the_storage(nginx, redis, model):
     chat = nginx(http="atp_user_storage 100k;").chat()
-    model.reply("Fine.")
 
-    # The text is in two events and in the history: no two of them would fill it.
-    chat.ask("x" * 40_000)
+    # The answer is in three events and in the history: no three of them would fill it.
+    model.reply("x" * 30_500)
+    chat.ask()
     wait_until(lambda: stored(redis) > 120_000)
 
     for reply in [

@@ -1,0 +1,40 @@
+-- Notes that a fork borrows this chat's files, or with a time of 0 that it has
+-- been deleted.  That is final, since the two may arrive in either order.
+-- include overdraw
+-- include clock
+-- include chat
+-- include outbox
+-- include shelf
+-- include lending
+
+local fork, time = ARGV[1], tonumber(ARGV[2])
+local forks = chat .. ':forks'
+local user, deleted, bytes = unpack(redis.call('HMGET', chat, 'user', 'deleted',
+                                               'bytes'))
+
+if not user or (deleted and not bytes) then
+    return {'ok'}
+end
+
+if time > 0 then
+    local known = tonumber(redis.call('HGET', forks, fork))
+    if known ~= 0 then
+        redis.call('HSET', forks, fork, math.max(time, known or 0))
+    end
+    return {'ok'}
+end
+
+overdraw()
+redis.call('HSET', forks, fork, 0)
+
+if deleted then
+    local kept = keep_lent()
+    if kept then
+        redis.call('HSET', chat, 'bytes', kept)
+    else
+        redis.call('HDEL', chat, 'bytes')
+    end
+    post('{"deleted":true}')
+end
+
+return {'ok'}
