@@ -59,7 +59,7 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
 
     /* only the journal says how much of the inbox was read, so no guard */
 
-    if (turn->foreign) {
+    if (turn->unreadable) {
         in_history = turn->terms.resumes;
 
     } else {
@@ -84,7 +84,7 @@ ngx_atp_turn_end(ngx_atp_turn_t *turn)
 
     /* with no guard the inbox cannot keep the turn here, as in a handover */
 
-    turn->leaving = turn->foreign ? NGX_ATP_HANDING_OVER : NGX_ATP_ENDING;
+    turn->leaving = turn->unreadable ? NGX_ATP_HANDING_OVER : NGX_ATP_ENDING;
 }
 
 

@@ -43,7 +43,7 @@ typedef enum {
 const char *ngx_atp_failure_code(ngx_atp_failure_e failure);
 ngx_flag_t ngx_atp_failure_retryable(ngx_atp_failure_e failure);
 
-/* appends {"code","message","retryable"}; "question" is to quote, or NULL */
+/* appends {"code","message","retryable"}, quoting "question" unless NULL */
 void ngx_atp_failure_write(ngx_atp_buf_t *out, ngx_atp_failure_e failure,
     const ngx_str_t *question, int64_t now);
 

@@ -59,12 +59,14 @@ ngx_atp_turn_resume(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
     /* if even ending the turn has failed, the journal itself is the cause */
 
     if (orphaned > NGX_ATP_MAX_READABLE) {
-        turn->foreign = 1;
+        turn->unreadable = 1;
     }
 
     inbox = claim->nvalues;
 
-    if (!turn->foreign && ngx_atp_resume_lists(turn, claim, &inbox) != NGX_OK) {
+    if (!turn->unreadable
+        && ngx_atp_resume_lists(turn, claim, &inbox) != NGX_OK)
+    {
         return NGX_ERROR;
     }
 
@@ -123,7 +125,7 @@ ngx_atp_resume_terms(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
 
     turn->titled = ngx_atp_op_number(claim, NGX_ATP_CLAIM_TITLED) != 0;
     turn->running_time = ngx_atp_op_number(claim, NGX_ATP_CLAIM_RUNNING_TIME);
-    turn->foreign = turn->terms.format != NGX_ATP_FORMAT;
+    turn->unreadable = turn->terms.format != NGX_ATP_FORMAT;
 
     return ngx_atp_state_init(turn);
 }
@@ -206,7 +208,7 @@ ngx_atp_resume_review(ngx_atp_turn_t *turn)
     static ngx_str_t  format = ngx_string("its format");
     static ngx_str_t  rights = ngx_string("its location or its user's rights");
 
-    if (turn->foreign) {
+    if (turn->unreadable) {
         return &format;
     }
 

@@ -268,7 +268,10 @@ static ngx_int_t
 ngx_atp_apply_inbox(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
     agent->turn->state.inbox_read++;
-    agent->turn->state.cancels += ngx_atp_json_flag(record, "cancel", 0);
+
+    if (ngx_atp_json_flag(record, "cancel", 0)) {
+        agent->turn->state.cancels++;
+    }
 
     return NGX_OK;
 }
@@ -277,7 +280,9 @@ ngx_atp_apply_inbox(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_note(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
-    agent->state.corrections += ngx_atp_json_flag(record, "correction", 0);
+    if (ngx_atp_json_flag(record, "correction", 0)) {
+        agent->state.corrections++;
+    }
 
     return ngx_atp_state_push(&agent->state.notes,
                               ngx_atp_json_get(record, "message"));
@@ -363,9 +368,14 @@ ngx_atp_state_add_usage(ngx_atp_usage_t *usage, ngx_atp_json_t *record)
 
     usage->input_tokens += ngx_atp_json_integer(record, "input", 0);
     usage->output_tokens += ngx_atp_json_integer(record, "output", 0);
-    usage->cost += ngx_max(cost, 0);
-    usage->unpriced += cost < 0;
     usage->requests++;
+
+    if (cost < 0) {
+        usage->unpriced++;
+
+    } else {
+        usage->cost += cost;
+    }
 }
 
 
@@ -624,8 +634,12 @@ ngx_atp_apply_question(ngx_atp_call_t *call, ngx_atp_json_t *record)
 {
     call->agent->turn->state.nquestions++;
     call->state.question = record;
-    call->state.requested |= ngx_atp_text_is(ngx_atp_json_text(record, "asks"),
-                                             "output");
+
+    if (ngx_atp_text_is(ngx_atp_json_text(record, "asks"), "output")) {
+        call->state.requested = 1;
+    }
+
+    /* unless its run stays open, the call is sent again with the answer */
 
     if (!ngx_atp_json_flag(record, "held", 0)) {
         call->state.tool_state = ngx_atp_json_get(record, "state");
@@ -639,27 +653,30 @@ ngx_atp_apply_question(ngx_atp_call_t *call, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_answer(ngx_atp_call_t *call, ngx_atp_json_t *record)
 {
+    ngx_flag_t       held, approval;
     ngx_atp_json_t  *answer;
 
     answer = ngx_atp_json_get(record, "answer");
+    held = ngx_atp_json_flag(call->state.question, "held", 0);
+    approval = 0;
 
     if (ngx_atp_json_flag(call->state.question, "gate", 0)) {
-        call->state.approved = ngx_atp_text_is(ngx_atp_json_text(answer,
-                                                                 "action"),
-                                               "accept");
-        call->state.refused = !call->state.approved;
+        approval = ngx_atp_text_is(ngx_atp_json_text(answer, "action"),
+                                   "accept");
+
+        call->state.approved = approval;
+        call->state.refused = !approval;
+    }
+
+    /* an approval only lets the call run, and is not passed to the tool */
+
+    if (!held && !approval) {
+        call->state.answer = answer;
     }
 
     /* a held question's answer is for the run that asked it, and no other */
 
-    if (!ngx_atp_json_flag(call->state.question, "held", 0)
-        && !(ngx_atp_json_flag(call->state.question, "gate", 0)
-             && call->state.approved))
-    {
-        call->state.answer = answer;
-    }
-
-    if (call->run && ngx_atp_json_flag(call->state.question, "held", 0)) {
+    if (held && call->run) {
         call->run->answer = answer;
         call->answer_unseen = 1;
     }

@@ -36,7 +36,7 @@ typedef struct {
     int64_t                  chat_ttl;      /* in seconds; 0: for ever */
     int64_t                  storage;       /* in bytes */
 
-    /* no request has vouched for the user of late: no groups, no settings */
+    /* the user has been away too long to keep groups and settings */
     ngx_flag_t               lapsed;
 } ngx_atp_grant_t;
 
@@ -93,7 +93,7 @@ typedef struct {
     ngx_uint_t               nagents;
     ngx_atp_json_t          *stored_agents;
 
-    /* as in the history; NULL for admission to make it of the request's text */
+    /* as in the history; if NULL, it is made from "request.text" */
     ngx_atp_json_t          *message;
     ngx_atp_json_t          *attachments;   /* as turn.started lists them */
 
@@ -119,7 +119,7 @@ ngx_int_t ngx_atp_grant_read(ngx_atp_grant_t *grant,
 /* NULL on failure */
 ngx_str_t *ngx_atp_grant_text(const ngx_atp_grant_t *grant, ngx_pool_t *pool);
 
-/* of terms in another format, it reads enough to end their turn */
+/* terms in another format are read only far enough to end their turn */
 ngx_int_t ngx_atp_terms_read(ngx_atp_terms_t *terms,
     const ngx_atp_json_t *stored, ngx_pool_t *pool);
 

@@ -57,14 +57,14 @@ typedef struct {
     ngx_atp_json_t        *question;      /* while one is open */
     ngx_atp_json_t        *tool_state;    /* given back with the answer */
     ngx_atp_json_t        *answer;
-    ngx_atp_agent_t       *child;         /* that it waits for */
+    ngx_atp_agent_t       *child;         /* whose answer it waits for */
     ngx_atp_json_t        *result;
 
     unsigned               approved:1;
     unsigned               refused:1;
     unsigned               sent:1;
-    unsigned               requested:1;   /* from the client */
-    unsigned               escalated:1;   /* and not decided yet */
+    unsigned               requested:1;   /* the client was asked to run it */
+    unsigned               escalated:1;   /* the parent has yet to decide */
 } ngx_atp_call_state_t;
 
 
@@ -98,18 +98,18 @@ typedef struct {
     int64_t                started;       /* when; or 0 */
 
     ngx_array_t            context;       /* of ngx_atp_json_t * */
-    ngx_array_t            notes;         /* the same, for its next step */
+    ngx_array_t            notes;         /* messages for its next step */
 
     ngx_atp_buf_t          text;          /* of its steps, less retractions */
-    size_t                 text_size;     /* escaped */
+    size_t                 text_size;     /* once it is escaped for JSON */
     ngx_str_t             *last_text;     /* of the latest step that had any */
 
-    /* why the latest step was the last, unless a note comes; or NULL */
+    /* why the agent has stopped, or NULL; a note makes it go on */
     ngx_str_t             *finish;
 
     ngx_atp_call_t        *calls;         /* of the latest step */
-    ngx_uint_t             step_calls;
-    ngx_uint_t             ncalls;        /* the same; 0 once all are done */
+    ngx_uint_t             step_calls;    /* how many there are */
+    ngx_uint_t             ncalls;        /* as many, but 0 once all are done */
     ngx_uint_t             nresults;
 
     ngx_str_t             *model;         /* last asked for a step, or NULL */
@@ -161,7 +161,7 @@ typedef enum {
 } ngx_atp_slot_e;
 
 
-/* what the batch that gives up the lease does */
+/* why the turn gives up its lease, if it does */
 
 typedef enum {
     NGX_ATP_STAYING = 0,
@@ -205,17 +205,17 @@ struct ngx_atp_turn_s {
     ngx_atp_turn_room_t   *room;          /* in the worker's account */
 
     ngx_atp_lease_t        lease;
-    ngx_msec_t             renewed;       /* when the request went out */
-    ngx_msec_t             renewing;
+    ngx_msec_t             renewed;       /* when the last renewal was sent */
+    ngx_msec_t             renewing;      /* when the one in flight was */
     ngx_atp_op_t          *renewal;
     ngx_event_t            heartbeat;
 
-    ngx_atp_batch_t        pending;
-    ngx_atp_batch_t        flying;
-    ngx_uint_t             committed;
-    int64_t                flying_read;
+    ngx_atp_batch_t        pending;       /* for the next commit */
+    ngx_atp_batch_t        flying;        /* sent, and not yet acknowledged */
+    ngx_uint_t             committed;     /* commits since the claim */
+    int64_t                flying_read;   /* "inbox_read" as of that batch */
     ngx_atp_op_t          *commit;
-    ngx_event_t            wake;          /* posted, or a pause in commits */
+    ngx_event_t            wake;          /* runs the advance and the commit */
     ngx_atp_leaving_e      leaving;
 
     ngx_event_t            alarm;
@@ -240,7 +240,7 @@ struct ngx_atp_turn_s {
 
     unsigned               claimed:1;     /* Redis has granted the lease */
     unsigned               titled:1;
-    unsigned               foreign:1;     /* its format is not ours */
+    unsigned               unreadable:1;  /* its journal is of no use here */
     unsigned               changed:1;
     unsigned               broken:1;
     unsigned               dropped:1;
@@ -248,9 +248,9 @@ struct ngx_atp_turn_s {
     unsigned               inbox_stale:1;
 
     /* what the latest advance found */
-    unsigned               staying:1;
-    unsigned               working:1;
-    unsigned               deferred:1;
+    unsigned               staying:1;     /* something is under way here */
+    unsigned               working:1;     /* and it counts as running time */
+    unsigned               deferred:1;    /* work is left for the next claim */
 };
 
 
@@ -286,7 +286,7 @@ void ngx_atp_turn_stay(ngx_atp_turn_t *turn);
 void ngx_atp_turn_work(ngx_atp_turn_t *turn);
 void ngx_atp_turn_due(ngx_atp_turn_t *turn, int64_t time);
 
-/* ends the requests to models and, if "tools", to tools; they start anew */
+/* aborts the requests to models, and with "tools" those to tools as well */
 void ngx_atp_turn_interrupt(ngx_atp_turn_t *turn, ngx_flag_t tools);
 
 void ngx_atp_turn_hand_over(ngx_atp_turn_t *turn);

@@ -329,7 +329,8 @@ def test_images_are_read_from_redis_once_in_a_turn(nginx, model, redis):
     pictures = [image(100_000) for _ in range(10)]
     ids = [attach(chat, picture, "a.png", "image/png") for picture in pictures]
     model.reply(Status(503))
-    model.reply(Call("plan", {"plan": "Look."}), times=9)
+    for n in range(9):
+        model.reply(Call("plan", {"plan": f"Look at number {n}."}))
 
     def output():
         info = redis.call("INFO", "stats")
