@@ -1,4 +1,5 @@
 
+#include "model/ngx_atp_alias.h"
 #include "model/ngx_atp_protocol.h"
 
 
@@ -149,6 +150,7 @@ ngx_atp_dialog_assistant(ngx_atp_dialog_builder_t *builder,
     ngx_atp_json_t *message, ngx_atp_json_t *echo)
 {
     ngx_atp_json_t       *call;
+    ngx_atp_part_t       *part;
     ngx_atp_utterance_t   utterance;
 
     ngx_memzero(&utterance, sizeof(ngx_atp_utterance_t));
@@ -164,6 +166,15 @@ ngx_atp_dialog_assistant(ngx_atp_dialog_builder_t *builder,
 
     if (!ngx_atp_dialog_trim(builder, &utterance)) {
         return NGX_OK;
+    }
+
+    ngx_atp_dialog_each(part, &utterance.parts) {
+        if (ngx_atp_alias_apply(builder->pool, builder->prompt, &part->name,
+                                &part->arguments)
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
     }
 
     if (ngx_atp_dialog_user(builder) != NGX_OK
