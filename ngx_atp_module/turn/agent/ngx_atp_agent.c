@@ -76,7 +76,7 @@ ngx_atp_agent_advance(ngx_atp_agent_t *agent)
         return;
     }
 
-    /* one whose ancestor has failed is that ancestor's to stop */
+    /* if an ancestor has failed, that ancestor stops this agent */
 
     if (ngx_atp_delegate_disowned(agent)) {
         return;
@@ -156,7 +156,7 @@ ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
 void
 ngx_atp_agent_fail(ngx_atp_agent_t *agent, ngx_atp_failure_e failure)
 {
-    /* no other agent could go on either */
+    /* a spent budget stops every agent, so the whole turn fails */
 
     if (failure == NGX_ATP_FAILURE_BUDGET_SPENT) {
         agent = agent->turn->root;
@@ -240,7 +240,7 @@ ngx_atp_agent_retire(ngx_atp_agent_t *agent)
     ngx_atp_record(agent, "done", "");
     ngx_atp_delegate_report(agent);
 
-    /* what the user said to it, and it never read, is not lost */
+    /* steers that it never read go to its parent */
 
     notes = agent->state.notes.elts;
 
@@ -259,7 +259,7 @@ ngx_atp_agent_close(ngx_atp_agent_t *agent)
     ngx_str_t       summary;
     ngx_atp_buf_t  *data;
 
-    /* even if empty: a client that ignores agent.retry may show lost text */
+    /* sent even if empty, to correct a client that ignores agent.retry */
 
     ngx_atp_emit(agent, "agent.text.done", "{'text':%Q}",
                  &agent->state.text.str);

@@ -31,7 +31,7 @@ void ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
 /* the first failure stands */
 void ngx_atp_agent_fail(ngx_atp_agent_t *agent, ngx_atp_failure_e failure);
 
-/* also after an earlier one, which Redis may have lost */
+/* records it even after an earlier failure, which Redis may have lost */
 void ngx_atp_agent_record_failure(ngx_atp_agent_t *agent,
     ngx_atp_failure_e failure);
 

@@ -458,7 +458,7 @@ ngx_atp_context_transcript(ngx_atp_buf_t *out, const ngx_array_t *context,
         out->str.len = start;
     }
 
-    /* only a summary that was made for a larger window is over this */
+    /* a summary is cut only if it was made for a larger window */
 
     first = count && ngx_atp_json_flag(messages[0], "summary", 0);
     summary = first ? ngx_min(sizes[0], size * 3 / 4) : 0;

@@ -8,10 +8,10 @@
 
 
 static ngx_int_t ngx_atp_deltas_add(ngx_atp_deltas_t *deltas,
-    ngx_atp_delta_text_t *utterance, ngx_str_t *delta);
+    ngx_atp_delta_text_t *passage, ngx_str_t *delta);
 static void ngx_atp_deltas_flush(ngx_atp_deltas_t *deltas);
 static void ngx_atp_deltas_emit(ngx_atp_deltas_t *deltas,
-    ngx_atp_delta_text_t *utterance, const char *type, const char *lead);
+    ngx_atp_delta_text_t *passage, const char *type, const char *lead);
 static void ngx_atp_deltas_close_reasoning(ngx_atp_deltas_t *deltas);
 static void ngx_atp_deltas_hurry(void);
 static void ngx_atp_deltas_on_tick(ngx_event_t *ev);
@@ -93,7 +93,7 @@ ngx_atp_deltas_reasoning(ngx_atp_deltas_t *deltas, ngx_str_t *delta)
 
 
 static ngx_int_t
-ngx_atp_deltas_add(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *utterance,
+ngx_atp_deltas_add(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *passage,
     ngx_str_t *delta)
 {
     size_t      len, size;
@@ -102,16 +102,16 @@ ngx_atp_deltas_add(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *utterance,
     len = delta->len;
     size = ngx_atp_text_escaped_size(delta);
 
-    if (size > utterance->room) {
-        len = ngx_atp_text_fit_escaped(delta, utterance->room);
-        size = utterance->room;
+    if (size > passage->room) {
+        len = ngx_atp_text_fit_escaped(delta, passage->room);
+        size = passage->room;
     }
 
-    utterance->room -= size;
+    passage->room -= size;
 
-    ngx_atp_buf_append(&utterance->buf, delta->data, len);
+    ngx_atp_buf_append(&passage->buf, delta->data, len);
 
-    if (utterance->buf.failed) {
+    if (passage->buf.failed) {
         ngx_atp_turn_break(deltas->agent->turn);
         return NGX_ERROR;
     }
@@ -141,7 +141,7 @@ ngx_atp_deltas_add(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *utterance,
 }
 
 
-/* at once, but once a millisecond at most: each flush wakes Redis */
+/* flushes now, but at most once a millisecond, since each flush wakes Redis */
 
 static void
 ngx_atp_deltas_hurry(void)
@@ -202,17 +202,17 @@ ngx_atp_deltas_flush(ngx_atp_deltas_t *deltas)
 
 
 static void
-ngx_atp_deltas_emit(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *utterance,
+ngx_atp_deltas_emit(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *passage,
     const char *type, const char *lead)
 {
     ngx_str_t  delta;
 
-    delta.data = utterance->buf.str.data + utterance->shown;
-    delta.len = utterance->buf.str.len - utterance->shown;
+    delta.data = passage->buf.str.data + passage->shown;
+    delta.len = passage->buf.str.len - passage->shown;
 
     if (delta.len) {
         ngx_atp_emit(deltas->agent, type, "%s%E", lead, &delta);
-        utterance->shown += delta.len;
+        passage->shown += delta.len;
     }
 }
 

@@ -454,7 +454,7 @@ ngx_atp_query_on_head(ngx_atp_http_t *http)
 }
 
 
-/* steps aside at the first output, so that timing it costs no later delta */
+/* times the first output, and then leaves later data to the plain handler */
 
 static ngx_int_t
 ngx_atp_query_on_early_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
@@ -602,11 +602,13 @@ ngx_atp_query_count(ngx_atp_query_t *query)
                        ? answer->input_tokens
                        : ngx_atp_media_likely_tokens(query);
 
-        /* a count from before a break is not the last */
+        /* a broken answer may have gone on after the provider's last count */
 
-        tokens.output = answer->output_tokens > 0 && query->failure == 0
-                        ? answer->output_tokens
-                        : ngx_max(answer->output_tokens, heard);
+        tokens.output = answer->output_tokens;
+
+        if (tokens.output <= 0 || query->failure) {
+            tokens.output = ngx_max(tokens.output, heard);
+        }
 
         tokens.input = ngx_min(tokens.input, NGX_ATP_MAX_TOKENS);
         tokens.output = ngx_min(tokens.output, NGX_ATP_MAX_TOKENS);
@@ -660,7 +662,9 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
 
     ngx_atp_query_log(query, next, pause);
 
-    query->agent->broke_off |= query->step && answer->output_bytes;
+    if (query->step && answer->output_bytes) {
+        query->agent->broke_off = 1;
+    }
 
     if (next == NGX_ATP_RETRY_GIVE_UP) {
         query->failure = ngx_atp_retry_verdict(query->earlier, query->failure);
@@ -699,7 +703,7 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
 }
 
 
-/* whether the request has been rid of what the provider refused in it */
+/* removes what the provider refused in the request; returns whether it did */
 
 static ngx_flag_t
 ngx_atp_query_mend(ngx_atp_query_t *query)

@@ -264,7 +264,7 @@ ngx_atp_step_stop(ngx_atp_agent_t *agent)
 
     ngx_atp_query_destroy(&agent->query);
 
-    /* what another worker showed is not known here, so it cannot stand */
+    /* text that another worker showed is not known here, so it is retracted */
 
     ngx_atp_agent_retract(agent, "worker_lost", 0, 0);
 }

@@ -256,9 +256,15 @@ ngx_atp_artifacts_lose(ngx_atp_artifacts_t *artifacts, ngx_atp_op_t *op)
 {
     const char  *reason;
 
-    reason = op->status != NGX_ATP_STORE_FULL ? "the store is unavailable"
-             : ngx_atp_storage_full(op) ? "the storage of the user is full"
-             : "the chat has as many files as is allowed";
+    if (op->status != NGX_ATP_STORE_FULL) {
+        reason = "the store is unavailable";
+
+    } else if (ngx_atp_storage_full(op)) {
+        reason = "the storage of the user is full";
+
+    } else {
+        reason = "the chat has as many files as is allowed";
+    }
 
     ngx_log_error(NGX_LOG_WARN, &artifacts->agent->turn->log, 0,
                   "atp: a file that a tool made is not saved, since %s",

@@ -21,6 +21,11 @@
     "The call was sent but no answer was recorded, so its outcome is "        \
     "unknown. It may have taken effect: check before you repeat it."
 
+/* by a worker that had the turn before this one */
+#define ngx_atp_call_sent_elsewhere(call)                                     \
+    ((call)->state.sent && (call)->commit == 0)
+
+/* whether its tool may still report progress, ask or finish */
 #define ngx_atp_call_listens(call)  (!(call)->run_over && !(call)->artifacts)
 
 
@@ -35,6 +40,7 @@ static void ngx_atp_call_give_back(ngx_atp_call_t *call);
 static void ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool);
 static void ngx_atp_call_end_run(ngx_atp_call_t *call);
 static void ngx_atp_call_stop(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_worth_waiting(ngx_atp_call_t *call);
 static ngx_flag_t ngx_atp_call_wind_down(ngx_atp_call_t *call);
 static void ngx_atp_call_announce(ngx_atp_call_t *call);
 static void ngx_atp_call_write_ext(ngx_atp_buf_t *out, ngx_atp_call_t *call,
@@ -129,7 +135,7 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
 
     ngx_atp_turn_work(turn);
 
-    /* that commit's reply has also brought any cancel that came before it */
+    /* the reply to that commit also tells of any cancel that came before */
 
     if (turn->committed >= call->commit
         && turn->standing->answered >= call->check
@@ -147,7 +153,7 @@ ngx_atp_call_cleared(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
 {
     const char  *fault;
 
-    if (call->state.sent && call->commit == 0 && !(tool && tool->idempotent)) {
+    if (ngx_atp_call_sent_elsewhere(call) && !(tool && tool->idempotent)) {
         ngx_log_error(NGX_LOG_WARN, &call->agent->turn->log, 0,
                       "atp: call of \"%V\" at \"%V\" was cut off with its "
                       "worker; the model is told that its outcome is unknown",
@@ -255,9 +261,12 @@ ngx_atp_call_on_permit(ngx_atp_op_t *op)
     ngx_atp_call_t  *call = op->data;
 
     call->permitted = op->status == NGX_ATP_STORE_OK;
-    call->not_before = call->permitted ? 0
-                       : ngx_atp_now() + NGX_ATP_PERMIT_PAUSE
-                         + ngx_random() % NGX_ATP_PERMIT_PAUSE;
+    call->not_before = 0;
+
+    if (!call->permitted) {
+        call->not_before = ngx_atp_now() + NGX_ATP_PERMIT_PAUSE
+                           + ngx_random() % NGX_ATP_PERMIT_PAUSE;
+    }
 
     ngx_atp_turn_changed(call->agent->turn);
 }
@@ -411,14 +420,12 @@ ngx_atp_call_stop(ngx_atp_call_t *call)
         reached = ngx_atp_call_wind_down(call);
 
     } else {
-        reached = call->state.requested
-                  || (call->state.sent && call->commit == 0);
+        reached = call->state.requested || ngx_atp_call_sent_elsewhere(call);
     }
 
-    if (call->run && reached && turn->state.cancels < 2
-        && (call->artifacts
-            || (!call->run->tool->idempotent && call->state.question == NULL
-                && !call->answer_unseen)))
+    /* a second cancel means that the user will not wait */
+
+    if (reached && turn->state.cancels < 2 && ngx_atp_call_worth_waiting(call))
     {
         ngx_atp_turn_work(turn);
         return;
@@ -430,6 +437,24 @@ ngx_atp_call_stop(ngx_atp_call_t *call)
                                       NGX_ATP_OUTCOME_UNKNOWN
                                     : "The work was stopped before this call "
                                       "ran.");
+}
+
+
+/* whether its files are being saved, or the outcome of a side effect is due */
+
+static ngx_flag_t
+ngx_atp_call_worth_waiting(ngx_atp_call_t *call)
+{
+    if (call->run == NULL) {
+        return 0;
+    }
+
+    if (call->artifacts) {
+        return 1;
+    }
+
+    return !call->run->tool->idempotent && call->state.question == NULL
+           && !call->answer_unseen;
 }
 
 

@@ -21,7 +21,7 @@
 
 void ngx_atp_call_advance_all(ngx_atp_agent_t *agent);
 
-/* gives each a result, but lets one with side effects that was sent end */
+/* gives each a result, but waits for a sent call that has side effects */
 void ngx_atp_call_stop_all(ngx_atp_agent_t *agent);
 
 /* ends their runs and records nothing */

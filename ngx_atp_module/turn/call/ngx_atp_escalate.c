@@ -197,9 +197,11 @@ ngx_atp_escalate_decided(ngx_atp_query_t *query)
     run = query->data;
 
     calls = query->failure ? NULL : query->attempt->answer.calls;
+    verdict = NULL;
 
-    verdict = calls && calls->nelts
-              ? ((ngx_atp_model_call_t *) calls->elts)->arguments : NULL;
+    if (calls && calls->nelts) {
+        verdict = ((ngx_atp_model_call_t *) calls->elts)->arguments;
+    }
 
     decision = ngx_atp_json_text(verdict, "decision");
 

@@ -47,18 +47,19 @@ ngx_atp_question_approve(ngx_atp_call_t *call)
 void
 ngx_atp_question_refuse(ngx_atp_call_t *call)
 {
-    ngx_str_t         *text, *reason;
+    ngx_str_t         *text, *reason, *action;
+    const char        *cause;
     ngx_atp_result_t   result = { 0 };
 
+    action = ngx_atp_json_text(call->state.answer, "action");
     reason = ngx_atp_json_text(call->state.answer, "reason");
 
+    cause = ngx_atp_text_is(action, "expire") ? "nobody approved it in time"
+                                              : "the user did not approve";
+
     text = ngx_atp_json_format(call->agent->turn->pool,
-                   "The call was refused and not run: %s.%s%V",
-                   ngx_atp_text_is(ngx_atp_json_text(call->state.answer,
-                                                     "action"),
-                                   "expire")
-                   ? "nobody approved it in time" : "the user did not approve",
-                   reason->len ? " Reason: " : "", reason);
+                               "The call was refused and not run: %s.%s%V",
+                               cause, reason->len ? " Reason: " : "", reason);
 
     if (text == NULL) {
         ngx_atp_turn_break(call->agent->turn);
@@ -111,7 +112,11 @@ ngx_atp_question_approval(ngx_atp_call_t *call, ngx_atp_agent_t *asker,
 
     source = ngx_atp_json_string(call->target, "source");
 
-    ngx_atp_json_write(data, source ? ",'source':%Q}" : "}", source);
+    if (source) {
+        ngx_atp_json_write(data, ",'source':%Q", source);
+    }
+
+    ngx_atp_json_write(data, "}");
 
     ngx_atp_write(turn, NGX_ATP_WRITE_REQUEST, "%V\n{'asks':'approval'}",
                   ngx_atp_id_str(&id));
@@ -146,8 +151,19 @@ ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question)
 
     call->run_over = !question->held;
 
-    kind = question->kind == NGX_ATP_ASK_SETTINGS ? "settings"
-           : question->kind == NGX_ATP_ASK_URL ? "url" : "form";
+    switch (question->kind) {
+
+    case NGX_ATP_ASK_SETTINGS:
+        kind = "settings";
+        break;
+
+    case NGX_ATP_ASK_URL:
+        kind = "url";
+        break;
+
+    default:
+        kind = "form";
+    }
 
     source = ngx_atp_json_text(call->target, "source");
     deadline = ngx_atp_question_deadline(turn, question->timeout);
@@ -169,8 +185,10 @@ ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question)
                        "'schema':%V,'deadline':%T", ngx_atp_id_str(&id), kind,
                        source, &message, &schema, deadline);
 
-    ngx_atp_json_write(out, question->url.len ? ",'url':%Q" : "",
-                       &question->url);
+    if (question->url.len) {
+        ngx_atp_json_write(out, ",'url':%Q", &question->url);
+    }
+
     ngx_atp_json_write(out, "}\t{'call_id':%Q}", ngx_atp_id_str(&call->id));
 
     ngx_atp_write(turn, NGX_ATP_WRITE_REQUEST,
@@ -180,8 +198,11 @@ ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question)
     out = ngx_atp_question_begin(call, &id, kind, deadline);
 
     ngx_atp_json_write(out, ",'held':%b", question->held);
-    ngx_atp_json_write(out, question->state.len ? ",'state':%V" : "",
-                       &question->state);
+
+    if (question->state.len) {
+        ngx_atp_json_write(out, ",'state':%V", &question->state);
+    }
+
     ngx_atp_question_end(call);
 }
 
@@ -272,7 +293,7 @@ ngx_atp_question_watch(ngx_atp_call_t *call)
 
     if (ngx_atp_json_flag(call->state.question, "held", 0)) {
 
-        /* the call that was open for the answer went with its worker */
+        /* the run that waited for the answer was lost with its worker */
 
         if (call->run == NULL) {
             ngx_atp_question_withdraw(call);
@@ -351,7 +372,10 @@ ngx_atp_question_answer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 }
 
 
-/* other calls wait for the same settings; one that needs more asks again */
+/*
+ * The answer also serves the other calls that wait for this source's settings.
+ * One that needs more settings asks again.
+ */
 
 static void
 ngx_atp_question_share(ngx_atp_call_t *answered)
@@ -415,8 +439,9 @@ ngx_atp_question_decide(ngx_atp_call_t *call, const char *answer)
 static void
 ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
 {
-    ngx_str_t       *id, *asks, *action;
-    ngx_atp_turn_t  *turn;
+    ngx_str_t        *id, *asks, *action;
+    ngx_atp_turn_t   *turn;
+    ngx_atp_agent_t  *asker;
 
     turn = call->agent->turn;
 
@@ -430,16 +455,20 @@ ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
     action = ngx_atp_json_text(answer, "action");
 
     if (ngx_atp_text_is(asks, "output")) {
-        /* the call's result says it */
+        /* agent.tool.result announces it */
 
     } else if (!ngx_atp_text_is(asks, "approval")) {
         ngx_atp_emit(call->agent, "input.resolved",
                      "{'request_id':%Q,'action':%Q}", id, action);
 
     } else if (ngx_atp_text_is(action, "expire")) {
-        ngx_atp_emit(ngx_atp_json_flag(call->state.question, "gate", 0)
-                     ? call->agent : turn->root,
-                     "approval.expire", "{'approval_id':%Q}", id);
+
+        /* an escalation's approval was asked for by the orchestrator */
+
+        asker = ngx_atp_json_flag(call->state.question, "gate", 0) ? call->agent
+                                                                   : turn->root;
+
+        ngx_atp_emit(asker, "approval.expire", "{'approval_id':%Q}", id);
 
     } else {
         ngx_atp_emit_turn(turn, "approval.response",

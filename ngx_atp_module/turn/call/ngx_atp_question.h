@@ -13,7 +13,7 @@
 #include "turn/ngx_atp_turn.h"
 
 
-/* the approval that "approve" demands, and the result of one not given */
+/* asks for approval of a call; and ends a call that was not approved */
 void ngx_atp_question_approve(ngx_atp_call_t *call);
 void ngx_atp_question_refuse(ngx_atp_call_t *call);
 
@@ -27,7 +27,7 @@ void ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question);
 void ngx_atp_question_output(ngx_atp_call_t *call, const ngx_str_t *args,
     const ngx_str_t *signature, ngx_msec_t timeout);
 
-/* within an advance: minds the deadline of the call's open question */
+/* within an advance: expires the call's open question at its deadline */
 void ngx_atp_question_watch(ngx_atp_call_t *call);
 
 void ngx_atp_question_answer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry);
