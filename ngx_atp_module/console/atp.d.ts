@@ -393,6 +393,10 @@ export type MessageOptions = {
     attachment_ids?: string[] | undefined;
     scenarios?: string[] | undefined;
     model?: string | undefined;
+    /**
+     * An IANA zone, for the date that the model is told.
+     */
+    timezone?: string | undefined;
     stream?: boolean | undefined;
     interactive?: boolean | undefined;
     /**

@@ -122,6 +122,7 @@
  * @property {string[]} [attachment_ids]
  * @property {string[]} [scenarios]
  * @property {string} [model]
+ * @property {string} [timezone] An IANA zone, for the date that the model is told.
  * @property {boolean} [stream]
  * @property {boolean} [interactive]
  * @property {string} [idempotencyKey] Default: a new one.

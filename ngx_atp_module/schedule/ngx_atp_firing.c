@@ -143,6 +143,10 @@ ngx_atp_firing_admit(ngx_atp_firing_t *firing)
     admission->terms.occurrence = event;
     admission->terms.skipped = pending->skipped;
 
+    if (firing->schedule.timezone) {
+        admission->terms.request.timezone = *firing->schedule.timezone;
+    }
+
     admission->stored = firing->stored;
     admission->turn.chat = pending->chat;
     admission->turn.key = *ngx_atp_id_str(&pending->id);

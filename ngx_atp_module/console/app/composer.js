@@ -150,6 +150,7 @@ export class Composer {
     const fields = {
       attachment_ids: await this.#files.ids(),
       scenarios: picked.map((box) => box.value),
+      timezone: Intl.DateTimeFormat().resolvedOptions().timeZone,
     };
     const request = JSON.stringify([chat.id, text, fields]);
 

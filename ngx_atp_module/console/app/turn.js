@@ -12,6 +12,7 @@ import { requestCard } from './request.js';
 /** @type {Record<string, (data: Kept['data']) => string | false>} */
 const NOTICES = {
   'agent.context.compacted': () => 'Earlier messages were summarised to make room.',
+  'agent.context.omitted': (data) => dotted(data.message, data.names.join(', ')),
   'agent.escalate': (data) => `A member asked its lead for ${data.tool_name}: ${data.reason}`,
   'agent.escalation.result': (data) => dotted(data.approve ? 'Allowed' : 'Refused', data.reason),
   'approval.response': (data) => dotted(data.approve ? 'You approved' : 'You denied', data.reason),
@@ -135,6 +136,7 @@ export class TurnView {
     const figures = dotted(
       status === 'cancelled' && 'Stopped',
       data.finish_reason === 'length' && 'Cut off at the length limit',
+      data.finish_reason === 'content_filter' && 'Cut off by a content filter',
       agents[0]?.model,
       spending(usage),
       duration(data.usage.duration_ms),

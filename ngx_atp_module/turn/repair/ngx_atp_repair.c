@@ -11,7 +11,8 @@
 #include "turn/repair/ngx_atp_window.h"
 
 
-static ngx_flag_t ngx_atp_repair_is_refusal(ngx_atp_failure_e failure);
+static ngx_flag_t ngx_atp_repair_is_refusal(ngx_atp_query_t *query);
+static ngx_flag_t ngx_atp_repair_is_500(ngx_atp_query_t *query);
 static ngx_atp_repair_t *ngx_atp_repair_begin(ngx_atp_query_t *query);
 static ngx_flag_t ngx_atp_repair_suspects_tools(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_repair_next(ngx_atp_agent_t *agent);
@@ -36,12 +37,18 @@ static const char  *ngx_atp_repair_hints[] = {
 ngx_int_t
 ngx_atp_repair_refused(ngx_atp_query_t *query)
 {
+    ngx_flag_t         doubtful;
     ngx_atp_agent_t   *agent;
     ngx_atp_repair_t  *repair;
 
     agent = query->agent;
 
-    if (!ngx_atp_repair_is_refusal(query->failure) || agent->state.acted) {
+    /* in a second turn, a 500 may be about the chat and not the server */
+
+    doubtful = ngx_atp_repair_is_500(query) && agent->repair == NULL
+               && ngx_atp_context_follows_failure(&agent->state.context);
+
+    if (agent->state.acted || !(doubtful || ngx_atp_repair_is_refusal(query))) {
         return NGX_DECLINED;
     }
 
@@ -60,6 +67,9 @@ ngx_atp_repair_refused(ngx_atp_query_t *query)
     repair->files_blamed = 0;
 
     if (ngx_atp_repair_next(agent) == NGX_OK) {
+        ngx_log_error(NGX_LOG_WARN, &agent->turn->log, 0,
+                      "atp: trying a smaller request to model \"%V\"",
+                      &query->model->name);
         return NGX_OK;
     }
 
@@ -74,11 +84,28 @@ ngx_atp_repair_refused(ngx_atp_query_t *query)
 /* refusals of content, keys and quota are not among these */
 
 static ngx_flag_t
-ngx_atp_repair_is_refusal(ngx_atp_failure_e failure)
+ngx_atp_repair_is_refusal(ngx_atp_query_t *query)
 {
-    return failure == NGX_ATP_FAILURE_REJECTED
-           || failure == NGX_ATP_FAILURE_OVERFLOW
-           || failure == NGX_ATP_FAILURE_MEDIA_REFUSED;
+    ngx_atp_repair_t  *repair = query->agent->repair;
+
+    if (ngx_atp_repair_is_500(query)) {
+        return repair && repair->model == query->model
+               && repair->refuses_with_500;
+    }
+
+    return query->failure == NGX_ATP_FAILURE_REJECTED
+           || query->failure == NGX_ATP_FAILURE_OVERFLOW
+           || query->failure == NGX_ATP_FAILURE_MEDIA_REFUSED;
+}
+
+
+/* self-hosted servers answer so when a prompt breaks them */
+
+static ngx_flag_t
+ngx_atp_repair_is_500(ngx_atp_query_t *query)
+{
+    return query->failure == NGX_ATP_FAILURE_UNAVAILABLE
+           && query->attempt->http.status == NGX_HTTP_INTERNAL_SERVER_ERROR;
 }
 
 
@@ -434,7 +461,7 @@ ngx_atp_repair_trial_answered(ngx_atp_query_t *query)
 
     repair->requests++;
 
-    if (query->failure && !ngx_atp_repair_is_refusal(query->failure)) {
+    if (query->failure && !ngx_atp_repair_is_refusal(query)) {
         ngx_atp_agent_fail(agent, query->failure);
 
     } else {
@@ -442,7 +469,15 @@ ngx_atp_repair_trial_answered(ngx_atp_query_t *query)
 
         rc = ngx_atp_trial_conclude(query, finding);
 
-        if (rc == NGX_DECLINED) {
+        if (rc == NGX_DECLINED && repair->refusal == NGX_ATP_FAILURE_UNAVAILABLE
+            && repair->tools == NGX_ATP_TAKEN && !repair->refuses_with_500)
+        {
+            /* the server works; the step shows whether it has just recovered */
+
+            repair->refuses_with_500 = 1;
+            rc = NGX_OK;
+
+        } else if (rc == NGX_DECLINED) {
             rc = ngx_atp_repair_next(agent);
         }
 
@@ -461,7 +496,7 @@ ngx_atp_repair_shorten_summary(ngx_atp_query_t *query)
 {
     ngx_atp_repair_t  *repair;
 
-    if (!ngx_atp_repair_is_refusal(query->failure)) {
+    if (!ngx_atp_repair_is_refusal(query)) {
         return 0;
     }
 

@@ -83,6 +83,7 @@ struct ngx_atp_repair_s {
     unsigned               halved:1;      /* the files */
     unsigned               files_blamed:1;
     unsigned               compacting:1;
+    unsigned               refuses_with_500:1;
 };
 
 

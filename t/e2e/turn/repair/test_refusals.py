@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import PROTOCOLS
+from harness import PROTOCOLS, wait_until
 from harness.files import NO_IMAGES, PDF, PNG, ask_with, attach, encoded, sent
 from harness.mcp import mcp_config
 from scripted_model import Call, Eof, Raw, Silence, Status, Usage
@@ -371,3 +371,42 @@ def test_a_trial_is_cut_off_and_counted_and_lets_no_providers_tool_act(nginx, mo
     assert (len(trial.messages), trial.body["tool_choice"]) == (1, "none")
     assert trial.hung_up.wait(5)
     assert (turn.text, len(turn.of("agent.usage"))) == ("Fine.", len(model.requests[2:]))
+
+
+@pytest.mark.parametrize("cause", ["length", "image"])
+def test_a_500_that_one_chat_always_gets_is_a_refusal(model, chat, cause):
+    breaks = pictures if cause == "image" else lambda request: len(request.raw) > 12_000
+    refuse(model, breaks, Status(500))
+    chat.ask("word " * 1500)
+
+    failed = ask_with(chat, picture(chat, 1)) if cause == "image" else chat.ask("word " * 1500)
+
+    assert failed.end.data["code"] == "model_unavailable"
+    assert [chat.ask("hi").text for _ in range(2)] == ["Fine."] * 2
+
+
+@pytest.mark.parametrize("failures", [6, 12])
+def test_an_outage_costs_a_chat_nothing_whenever_it_ends(model, chat, failures):
+    ask_with(chat, picture(chat, 1))
+    chat.ask("word " * 1500)
+    model.reply(Status(500), times=failures)
+
+    turns = [chat.ask("Well?") for _ in range(4)]
+
+    assert turns[-1].outcome == "completed" and pictures(model.requests[-1]) == 1
+    assert not chat.events().of("agent.context.compacting", "agent.context.omitted")
+
+
+def test_a_search_that_is_taken_over_starts_again(nginx, model):
+    node = nginx(http="atp_lease_time 1s;")
+    chat = node.chat()
+    refuse(model, lambda request: len(request.raw) > 12_000)
+    chat.ask("word " * 1500)
+    model.reply(refusal())
+    model.reply(Silence())
+    turn_id = chat.send("word " * 1500)
+
+    node.kill(node.owner(model.wait(3)))
+
+    wait_until(lambda: node.workers, "a new worker")
+    assert chat.wait(turn_id).text == "Fine."
