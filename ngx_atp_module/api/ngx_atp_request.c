@@ -77,9 +77,14 @@ ngx_atp_request_cleanup(void *data)
 void
 ngx_atp_request_handle(ngx_atp_request_t *rq)
 {
-    /* any GET that uses the store may bring far more than it sent */
+    ngx_flag_t  reads;
 
-    if (rq->op && (rq->http->method & (NGX_HTTP_GET|NGX_HTTP_HEAD))) {
+    reads = (rq->http->method & (NGX_HTTP_GET|NGX_HTTP_HEAD))
+            || (rq->route->flags & NGX_ATP_ROUTE_READS);
+
+    /* a route that needs no Redis has no operation */
+
+    if (reads && rq->op) {
         ngx_atp_room_for_read(rq, NGX_ATP_USUAL_READ, ngx_atp_request_open);
 
     } else {

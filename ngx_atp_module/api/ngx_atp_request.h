@@ -35,6 +35,7 @@
 #define NGX_ATP_ROUTE_UPLOAD     0x08   /* reads its body itself */
 #define NGX_ATP_ROUTE_SEND       0x10   /* under "atp_allow send" */
 #define NGX_ATP_ROUTE_DEFINE     0x20   /* under "atp_allow define" */
+#define NGX_ATP_ROUTE_READS      0x40   /* may read much, as any GET may */
 #define NGX_ATP_ROUTE_STOP       0x80   /* only ends work: always allowed */
 #define NGX_ATP_ROUTE_SLASHES    0x100  /* its parameter may hold slashes */
 

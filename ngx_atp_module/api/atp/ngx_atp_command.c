@@ -21,6 +21,10 @@
 /* a command this small needs no storage left, so that a turn can finish */
 #define NGX_ATP_SMALL_COMMAND  1024
 
+/* all but a cancel read the turn's terms, which hold its whole team */
+#define NGX_ATP_COMMAND_FLAGS                                                 \
+    (NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_READS)
+
 #define ngx_atp_command_cancels(rq)                                           \
     ((rq)->route->handler == ngx_atp_command_cancel)
 
@@ -59,16 +63,16 @@ const ngx_atp_route_t  ngx_atp_command_routes[] = {
       NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_STOP, ngx_atp_command_cancel, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/steer",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_steer, NULL },
+      NGX_ATP_COMMAND_FLAGS, ngx_atp_command_steer, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/tool-output",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_output, NULL },
+      NGX_ATP_COMMAND_FLAGS, ngx_atp_command_output, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/approval",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_approval, NULL },
+      NGX_ATP_COMMAND_FLAGS, ngx_atp_command_approval, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/input",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_command_input, NULL },
+      NGX_ATP_COMMAND_FLAGS, ngx_atp_command_input, NULL },
 
     { 0, NULL, 0, NULL, NULL }
 };

@@ -65,7 +65,8 @@ static void ngx_atp_restore_written(ngx_atp_request_t *rq);
 const ngx_atp_route_t  ngx_atp_fork_routes[] = {
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/fork",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_fork, NULL },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_READS,
+      ngx_atp_fork, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/restore",
       NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_restore, NULL },

@@ -188,7 +188,6 @@ ngx_atp_room_timed_out(ngx_event_t *ev)
     room = ev->data;
     lacking = room->read.wanted ? NGX_ATP_REDIS_READS : NGX_ATP_CLIENT_MEMORY;
 
-    ngx_atp_room_release(room);
     ngx_atp_room_refuse(room->rq, lacking);
 }
 
@@ -336,6 +335,11 @@ ngx_atp_room_refuse(ngx_atp_request_t *rq, ngx_atp_resource_e lacking)
     }
 
     rq->no_room = 1;
+
+    /* at once, or the user's other requests would be refused on its account */
+
+    rq->room->received = 0;
+    ngx_atp_room_release(rq->room);
 
     ngx_atp_refuse(rq, NGX_ATP_E_QUEUE_FULL, "The server is busy, and has no "
                    "room for more of your requests. Try again shortly.");

@@ -179,3 +179,19 @@ def test_large_bodies_wait_their_turn(lab, nginx, redis):
     with ThreadPoolExecutor(40) as threads:
         assert list(threads.map(send, range(40))) == [422] * 40
     assert node.peak_memory() - memory < 16 * MIB
+
+
+def test_forks_of_a_large_chat_are_bounded(lab, nginx, redis, large_chat):
+    relay = SlowRelay(lab, redis.port, delay=0.005)
+    node = start_reader(nginx, redis=f"server {relay.address};")
+    path = f"/api/v1{large_chat.atp_path}/fork"
+    bodies = [json.dumps({"destination_chat_id": node.chat().id}).encode() for _ in range(24)]
+    memory = node.peak_memory()
+
+    clients = [
+        Http1(node).send("POST", path, headers={"content-length": len(body)}, body=body)
+        for body in bodies
+    ]
+
+    assert {client.status() for client in clients} == {200, 429}
+    assert node.peak_memory() - memory < 32 * MIB
