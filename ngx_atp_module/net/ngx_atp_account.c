@@ -730,7 +730,10 @@ ngx_atp_account_watch_memory(void)
 }
 
 
-/* glibc keeps what is freed in the middle of its heap until it is asked */
+/*
+ * glibc keeps what is freed in the middle of its heap until it is asked.
+ * This can go when free() gives such pages back by itself.
+ */
 
 static void
 ngx_atp_account_trim(ngx_event_t *ev)

@@ -194,7 +194,7 @@ ngx_atp_mcp_listing_remedy(const ngx_atp_mcp_listing_t *listing)
     }
 
     if (status / 100 == 3) {
-        return "set its \"url\" to the final address";
+        return "set its \"url\" to the final address, and keep any https";
     }
 
     /* the old transport takes only GET at the address that it publishes */
