@@ -10,7 +10,7 @@ import harness.nginx
 from harness import ROOT
 from harness.lab import Lab
 
-from . import sabotage
+from . import network, sabotage
 from .checker import Checker
 from .run import Run
 from .stores import STORES
@@ -26,7 +26,12 @@ def parse_arguments():
     add = parser.add_argument
     add("--seed", type=int, default=1, help="decides the turns and the faults (%(default)s)")
     add("--turns", type=int, default=600, help="(%(default)s)")
-    add("--faults", type=int, default=30, help="of nginx and Redis (%(default)s)")
+    add(
+        "--faults",
+        type=int,
+        default=30,
+        help="of nginx, Redis, the network and users (%(default)s)",
+    )
     add("--redis", choices=STORES, default="single", help="(%(default)s)")
     add(
         "--sabotage",
@@ -70,6 +75,8 @@ def keep_logs(run, name):
 
 def main():
     options = parse_arguments()
+    network.isolate()
+
     lab, run, broken = Lab(authority=None), None, None
     try:
         if options.sabotage:

@@ -12,7 +12,10 @@ RESULTS = {"agent.tool.complete", "agent.tool.result"}
 # Three workers that die under one step fail its turn, within about this many seconds of it.
 CRASHES = 3
 CRASH_MARGIN = 3
-DEADLY = {"kill_worker", "kill_node", "kill_redis_and_node", "freeze_worker"}
+
+# These faults take the other site down too. No other may cost its visitor a page.
+OUTAGES = {"kill_worker", "kill_node", "kill_redis_and_node", "restart_fleet", "cut_off"}
+DEADLY = OUTAGES | {"freeze_worker", "cut_off_from_redis"}
 
 CHAT_KEY = re.compile(r"\{c\d+\}:(cht_\w+)(?::(\w+))?")
 FLEET_KEY = re.compile(r"\{secrets\}|\{slots\}:arrivals|\{budgets\}:\d{4}-\d\d(:applied)?")
@@ -38,6 +41,7 @@ class Checker:
         self._check_arrivals()
         self._check_counters()
         self._check_leaks()
+        self._check_visits()
 
     def _require(self, holds, rule, detail):
         if not holds:
@@ -244,6 +248,20 @@ class Checker:
         for key, fields in self._evidence.emptied.items():
             kept = FLEET_KEY.fullmatch(key) or USER_KEY.fullmatch(key)
             self._require(kept, "leaks", f"without chats: {key} {fields}")
+
+    def _check_visits(self):
+        self.totals["visits to another site"] = len(self._evidence.visits)
+        self._require(self._evidence.visits, "visitor", "no page was ever served")
+
+        for refusal in self._evidence.refusals:
+            excused = any(
+                fault.name in OUTAGES
+                and refusal.node in fault.nodes
+                and fault.began < refusal.ended
+                and refusal.began < fault.ended
+                for fault in self._evidence.faults
+            )
+            self._require(excused, "visitor", f"{refusal}")
 
 
 def _answer_taken(body, turns, log):

@@ -8,7 +8,7 @@ import threading
 import time
 
 from .evidence import Chat, Command, Message
-from .team import key_of
+from .team import CROWD, GREEDY, key_of
 
 TURNS_PER_CHAT = 5
 SILENCE = 20  # seconds without a byte, after which a connection is given up
@@ -20,11 +20,14 @@ TERMINAL = (b'"type":"turn.completed"', b'"type":"turn.failed"', b'"type":"turn.
 class Client:
     """One user's requests, each to any node."""
 
-    def __init__(self, ports, user, evidence, patience):
+    def __init__(self, endpoints, user, evidence, patience):
         self.user = user
         self.evidence = evidence
         self.patience = patience
-        self._ports = ports
+        self._endpoints = endpoints
+
+        # Only those who take too much may be told to wait.
+        self._passing = (503, 429) if user in (GREEDY, *CROWD) else (503,)
 
     @contextlib.contextmanager
     def open(self, method, path, body=None, headers=""):
@@ -39,7 +42,7 @@ class Client:
             # so small that a stalled reader soon holds nginx up
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
             sock.settimeout(SILENCE)
-            sock.connect(("127.0.0.1", random.choice(self._ports)))
+            sock.connect(random.choice(self._endpoints))
             sock.sendall(head.encode() + content)
 
             first = line = response.readline()
@@ -60,16 +63,16 @@ class Client:
         return status, answer
 
     def insist(self, *request, **options):
-        """Repeats a request until it has an answer other than 503."""
+        """Repeats a request until it has an answer that is not to try again."""
         deadline = time.monotonic() + self.patience
         while True:
             status, answer = self.request(*request, **options)
-            if status not in (None, 503) or time.monotonic() > deadline:
+            if status not in (None, *self._passing) or time.monotonic() > deadline:
                 return status, answer
             time.sleep(PAUSE)
 
     def note(self, method, path, status, refusals=(), answer=""):
-        if status >= 300 and status not in (503, *refusals):
+        if status >= 300 and status not in (*self._passing, *refusals):
             self.evidence.surprises.append(f"{method} {path} got {status} {answer}")
 
     def frames(self, chat_id, after):

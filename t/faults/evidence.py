@@ -45,6 +45,17 @@ class Fault:
     name: str
     began: float
     ended: float
+    nodes: list  # the endpoints of those that it struck
+
+
+@dataclass
+class Refusal:
+    """What the visitor to another site got in place of the page."""
+
+    node: tuple
+    began: float
+    ended: float
+    got: bytes
 
 
 @dataclass
@@ -53,6 +64,8 @@ class Evidence:
     replies: dict = field(default_factory=dict)  # by serial number
     arrivals: list = field(default_factory=list)  # the (tool, key) of each call to the MCP server
     faults: list = field(default_factory=list)
+    visits: list = field(default_factory=list)  # when the other site served its page
+    refusals: list = field(default_factory=list)
     mishaps: Counter = field(default_factory=Counter)  # of the model's streams and the readers
     surprises: list = field(default_factory=list)  # statuses and log lines that must never come
     at_rest: dict = field(default_factory=dict)  # Redis's keys, with the fields of each hash

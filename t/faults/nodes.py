@@ -10,14 +10,21 @@ from harness import Nginx, wait_until
 from harness.nginx import Config
 from harness.process import Process, alive, stat
 
-from .team import LEASE
+from .network import Host, partition
+from .pressure import SITE
+from .team import CONNECTIONS, LEASE, WORKERS
 
 
 class Daemon(Nginx):
     """Only a daemon takes a binary upgrade. All its generations share one process group."""
 
-    def __init__(self, lab, model_url, **config):
-        super().__init__(lab, Config(workers=2, listen="sndbuf=4k", **config), "", model_url)
+    def __init__(self, lab, model_url, redis_ports, **config):
+        config.update(workers=WORKERS, connections=CONNECTIONS, listen="sndbuf=4k", server=SITE)
+        super().__init__(lab, Config(**config), "", model_url)
+        self._host = Host(lab)
+        self._redis_ports = redis_ports
+        self.endpoint = self._host.address, self.port
+        self.address = f"{self._host.address}:{self.port}"
         self._group = None
         self.allow_log("exited on signal 9")
         lab.cleanup(self.kill)
@@ -46,8 +53,8 @@ class Daemon(Nginx):
             os.killpg(self._group, signal.SIGKILL)
             wait_until(lambda: not self._members(), "the node to die")
 
-    def quit(self):
-        os.kill(self.master, signal.SIGQUIT)
+    def quit(self, how=signal.SIGQUIT):
+        os.kill(self.master, how)
         wait_until(lambda: not self._members(), "the node to exit")
 
     # Faults. Each returns once the node is whole again.
@@ -82,6 +89,17 @@ class Daemon(Nginx):
             self.freeze(pid)
             time.sleep(dice.uniform(0.5, 3) * LEASE)
             self.thaw(pid)
+
+    def cut_off_from_redis(self, dice):
+        with partition(self._host.address, self._redis_ports, replies_only=dice.random() < 0.5):
+            time.sleep(dice.uniform(0.5, 3) * LEASE)
+
+    def cut_off(self, dice):
+        with partition(self._host.address):
+            time.sleep(dice.uniform(0.5, 3) * LEASE)
+
+    def _argv(self):
+        return [*self._host.enter, *super()._argv()]
 
     def _wait_workers(self, old):
         wait_until(lambda: len(set(self.workers) - set(old)) >= self.config.workers, "workers")

@@ -2,21 +2,28 @@
 
 import queue
 import random
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from harness import wait_until
 
 from .clients import Client, Conversation, converse
 from .evidence import Evidence, Fault
 from .nodes import Daemon
+from .pressure import Pressure, Visitor
 from .stores import STORES
-from .team import LEASE, USERS, Team
+from .team import CROWD, GREEDY, LEASE, USERS, Team
 
 NODES = 3
 SENDERS = 30
 NODE_FAULTS = ["reload", "upgrade", "kill_worker", "kill_node", "freeze_worker"]
+NODE_FAULTS += ["cut_off_from_redis", "cut_off"]
+
+# How often each kind of fault comes. The first faults of a run are one of each kind.
+KINDS = {"node": 18, "redis": 5, "both": 1, "fleet": 1, "overload": 1, "greedy_user": 1}
 
 # A slot or a budget's hold that nobody renews is kept this long, and found within a second.
 LAPSE = LEASE + 3 + 1
@@ -27,13 +34,22 @@ class Run:
         self.evidence = Evidence()
         self._seed = seed
         self._store = STORES[redis](lab)
+        self._store.admit_nodes()
 
         team = Team(lab, seed, self.evidence)
         config = {"redis": f"{self._store.directives} timeout 2s;", **team.config}
-        self.nodes = [Daemon(lab, team.model.url, **config).start() for _ in range(NODES)]
+        ports = [server.port for server in self._store.setup.servers]
+        self.nodes = [Daemon(lab, team.model.url, ports, **config).start() for _ in range(NODES)]
+        self._visitors = [Visitor(node, self.evidence) for node in self.nodes]
 
-        ports = [node.port for node in self.nodes]
-        self._clients = {user: Client(ports, user, self.evidence, patience) for user in USERS}
+        endpoints = [node.endpoint for node in self.nodes]
+        self._clients = {
+            user: Client(endpoints, user, self.evidence, patience)
+            for user in (*USERS, *CROWD, GREEDY)
+        }
+        self._pressure = Pressure(
+            lambda node, user: Client([node.endpoint], user, self.evidence, patience), seed
+        )
         self._locks = {target: threading.Lock() for target in (self._store, *self.nodes)}
 
     def play(self, turns, faults):
@@ -47,7 +63,7 @@ class Run:
             ]
             try:
                 for n in range(faults):
-                    name, targets, fault = self._choose(dice)
+                    name, targets, fault = self._choose(n, dice)
                     for target in targets:
                         self._locks[target].acquire()
 
@@ -86,6 +102,8 @@ class Run:
         time.sleep(1)
         self.evidence.emptied = self._store.contents()
 
+        for visitor in self._visitors:
+            visitor.leave()
         for node in self.nodes:
             node.quit()
             self.evidence.surprises += node.problems()
@@ -93,10 +111,12 @@ class Run:
     def _client(self, number):
         return self._clients[USERS[number % len(USERS)]]
 
-    def _choose(self, dice):
+    def _choose(self, number, dice):
         """Returns a fault's name, what it needs to itself, and its function."""
         node, store = dice.choice(self.nodes), self._store
-        kind = dice.choices(["node", "redis", "both"], [15, 4, 1])[0]
+        kind = dice.choices(list(KINDS), list(KINDS.values()))[0]
+        if number < len(KINDS):
+            kind = list(KINDS)[number]
 
         if kind == "node":
             name = dice.choice(NODE_FAULTS)
@@ -104,6 +124,10 @@ class Run:
         if kind == "redis":
             fault = dice.choice(store.faults)
             return fault.__name__, [store], fault
+        if kind == "fleet":
+            return "restart_fleet", self.nodes, self._restart_fleet
+        if kind != "both":
+            return kind, [node], partial(getattr(self._pressure, kind), node)
 
         # The node dies with whatever it has not been able to commit.
         def kill_both(dice):
@@ -112,11 +136,21 @@ class Run:
 
         return "kill_redis_and_node", [store, node], kill_both
 
+    def _restart_fleet(self, dice):
+        """Every lease has run out when the first worker comes back."""
+        for node in self.nodes:
+            node.allow_log(r"open socket #|aborting")  # from an old worker that was still draining
+            node.quit(signal.SIGTERM)
+        time.sleep(dice.uniform(1, 2) * LEASE)
+        for node in self.nodes:
+            node.start()
+
     def _inject(self, name, targets, fault, dice):
         began = time.monotonic()
         try:
             fault(dice)
-            self.evidence.faults.append(Fault(name, began, time.monotonic()))
+            struck = [node.endpoint for node in self.nodes if node in targets]
+            self.evidence.faults.append(Fault(name, began, time.monotonic(), struck))
         finally:
             for target in targets:
                 self._locks[target].release()

@@ -8,10 +8,17 @@ import time
 from harness import wait_until
 from harness.redis_setups import Cluster, Sentinel, info, is_primary
 
+from .network import HUB, partition
 from .team import LEASE
 
 
 class Store:
+    def admit_nodes(self):
+        """Redis takes only 127.0.0.1 for loopback. Nothing outside the run can reach it."""
+        for server in self.setup.servers:
+            server.call("CONFIG", "SET", "protected-mode", "no")
+            server.call("CONFIG", "REWRITE")
+
     def contents(self):
         """Every key without its prefix, with its fields if it is a hash."""
         found = {}
@@ -31,7 +38,7 @@ class Store:
 class Single(Store):
     def __init__(self, lab):
         self.server = lab.redis()
-        self.setup, self.primaries = self, [self.server]
+        self.setup, self.primaries, self.servers = self, [self.server], [self.server]
         self.directives = f"server {self.server.address};"
         self.faults = [self.restart_redis, self.kill_redis, self.freeze_redis, self.cut_connections]
 
@@ -88,6 +95,7 @@ class Watched(Replicated):
         self.faults = [
             self.kill_redis,
             self.freeze_redis,
+            self.cut_off_primary,
             self.restart_replica,
             self.cut_connections,
         ]
@@ -95,15 +103,26 @@ class Watched(Replicated):
     def freeze_redis(self, dice):
         """The old primary wakes once its replicas have left it, and still takes writes."""
         old = self.setup.primary
-        others = [server for server in self.setup.servers if server is not old]
         old.freeze()
+        self._wait_deserted(old)
+        old.thaw()
+        self.wait_whole()
+
+    def cut_off_primary(self, dice):
+        """nginx still reaches it, while its replicas and the Sentinels do not."""
+        old = self.setup.primary
+        with partition(HUB, [old.port]):
+            self._wait_deserted(old)
+        wait_until(lambda: not is_primary(old), "the old primary to step down", timeout=60)
+        self.wait_whole()
+
+    def _wait_deserted(self, old):
+        others = [server for server in self.setup.servers if server is not old]
         wait_until(
             lambda: all(info(s, "replication").get("master_port") != str(old.port) for s in others),
             "the replicas to leave",
             timeout=60,
         )
-        old.thaw()
-        self.wait_whole()
 
     def wait_whole(self):
         super().wait_whole()

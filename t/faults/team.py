@@ -13,7 +13,16 @@ from scripted_model import Call, Eof, Pause, Reset, Status, StreamError, Think, 
 from .evidence import Reply
 
 USERS = [f"user{n}" for n in range(6)]
+CROWD = [f"crowd{n}" for n in range(4)]
+GREEDY = "greedy"
+
 LEASE = 1
+WORKERS = 2
+CONNECTIONS = 160
+
+# The lead of a task that begins with this word delegates to that many at once.
+WIDE = "wide"
+WIDTH = 30
 
 # "charge" must arrive at most once, and "refund" needs an approval too. The client runs "locate".
 TOOLS = ["charge", "charge", "lookup", "refund", "locate"]
@@ -60,7 +69,9 @@ class Team:
             "agent": f"delegate {' '.join(MEMBERS)}; {tools}",
             "files": {
                 **SECRET_FILE,
-                "atp.keys": "".join(f"{key_of(user)} {user}\n" for user in USERS),
+                "atp.keys": "".join(
+                    f"{key_of(user)} {user}\n" for user in (*USERS, *CROWD, GREEDY)
+                ),
                 "locate.json": json.dumps({"parameters": {"type": "object"}}),
             },
         }
@@ -82,7 +93,8 @@ class Team:
         calls = self._calls(task, step, serial)
         dice = random.Random(f"{self._seed} {task} {step} {attempt}")
         steps = [Think("Hm.")] * (dice.random() < 0.1)
-        steps += [*words[:2], Pause(dice.uniform(0, 0.08)), *words[2:], *calls]
+        pause = 0.5 if task.startswith(WIDE) else dice.uniform(0, 0.08)
+        steps += [*words[:2], Pause(pause), *words[2:], *calls]
 
         cut = attempt <= MAX_CUTS and dice.random() < 0.05
         if cut:
@@ -97,6 +109,10 @@ class Team:
     def _calls(self, task, step, serial):
         dice = random.Random(f"{self._seed} {task} {step}")
         leads = "/" not in task
+        if task.startswith(WIDE):
+            args = {"agent": "scout", "description": "Help", "prompt": f"[{task}/scout]"}
+            return [Call("delegate_task", args) for _ in range(WIDTH * (leads and step == 0))]
+
         if step > 0 and not (leads and step == 1 and dice.random() < 0.2):
             return []
 
