@@ -18,7 +18,7 @@ OUTAGES = {"kill_worker", "kill_node", "kill_redis_and_node", "restart_fleet", "
 DEADLY = OUTAGES | {"freeze_worker", "cut_off_from_redis"}
 
 CHAT_KEY = re.compile(r"\{c\d+\}:(cht_\w+)(?::(\w+))?")
-FLEET_KEY = re.compile(r"\{secrets\}|\{slots\}:arrivals|\{budgets\}:\d{4}-\d\d(:applied)?")
+FLEET_KEY = re.compile(r"\{secrets\}|\{slots\}:arrivals|\{budgets\}:\d{4}-\d\d(:applied|:owners)?")
 USER_KEY = re.compile(r"\{prj_\w+\}(:workspaces|:usage)?")
 USER_INDEX = re.compile(r"\{prj_\w+\}:(accounts|chats:\w+)")
 IDLE_CHAT_KEYS = {None, "log", "turns", "index", "history", "sessions", "terms"}
