@@ -80,6 +80,17 @@ ngx_atp_document_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 
 void
+ngx_atp_document_write_within(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind, const ngx_str_t *id, const ngx_str_t *seen,
+    const ngx_str_t *text, off_t storage)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_document_write, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_COMMAND, "sVVVLL", kind, id, seen, text,
+                       (int64_t) NGX_ATP_MAX_DOCUMENTS, (int64_t) storage);
+}
+
+
+void
 ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat,
     const ngx_atp_id_t *team)

@@ -74,6 +74,11 @@ void ngx_atp_document_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind, const ngx_str_t *id, const ngx_str_t *seen,
     const ngx_str_t *text);
 
+/* the same, but FULL, giving 1, if it takes the user past "storage" */
+void ngx_atp_document_write_within(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const char *kind, const ngx_str_t *id, const ngx_str_t *seen,
+    const ngx_str_t *text, off_t storage);
+
 /* these are MISSING if the workspace is, or a team that the user defined */
 
 void ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,

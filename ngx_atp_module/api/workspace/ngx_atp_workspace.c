@@ -18,6 +18,7 @@ static void ngx_atp_workspace_loaded(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_create(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_update(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_save(ngx_atp_request_t *rq);
+static void ngx_atp_workspace_written(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_show(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_list(ngx_atp_request_t *rq);
 static void ngx_atp_workspace_next_page(ngx_atp_request_t *rq);
@@ -225,12 +226,28 @@ ngx_atp_workspace_save(ngx_atp_request_t *rq)
                                        NULL);
     if (rq->workspace == NULL) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
 
-    } else if (ngx_atp_check_storage(rq, text.str.len) == NGX_OK) {
-        ngx_atp_document_write(ngx_atp_then(rq, ngx_atp_workspace_show, 0),
-                               &rq->user.id, NGX_ATP_WORKSPACES,
-                               ngx_atp_id_str(&rq->workspace_id), &seen,
-                               &text.str);
+    ngx_atp_document_write_within(ngx_atp_then(rq, ngx_atp_workspace_written,
+                                               ngx_atp_expect(FULL)),
+                                  &rq->user.id, NGX_ATP_WORKSPACES,
+                                  ngx_atp_id_str(&rq->workspace_id), &seen,
+                                  &text.str, rq->location->user_storage);
+}
+
+
+static void
+ngx_atp_workspace_written(ngx_atp_request_t *rq)
+{
+    if (rq->op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_workspace_show(rq);
+
+    } else if (ngx_atp_op_number(rq->op, 0)) {
+        ngx_atp_refuse(rq, NGX_ATP_E_STORAGE_FULL, NULL);
+
+    } else {
+        ngx_atp_refuse_status(rq, rq->op->status);
     }
 }
 

@@ -65,6 +65,15 @@ def test_uploads_sent_at_once_cannot_pass_the_quota(node, redis):
     assert_within_quota(redis, statuses)
 
 
+def test_workspaces_made_at_once_cannot_pass_the_quota(nginx, redis):
+    api = nginx(http="atp_user_storage 100k;").api()
+    body = {"name": "w", "metadata": {"notes": noise(30_000)}}
+
+    statuses = at_once(lambda _: api.post("/workspaces", body, status=(201, 413)).status, range(30))
+
+    assert statuses.count(201) == 3
+
+
 def test_the_team_that_a_failed_turn_keeps_for_a_retry_is_charged(nginx, redis, model):
     node = nginx(
         http=f"atp_user_storage {QUOTA};",

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import wait_until
-from harness.mcp import mcp_config, use
+from harness.mcp import mcp_config, use, will_call
 
 PERSONAL = "user_setting token header=X-Token; header X-User $atp_user;"
 ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
@@ -36,6 +36,23 @@ def test_a_session_ends_with_its_chat(nginx, model, mcp, how):
     (ending,) = endings(mcp)
     assert (ending.headers["X-User"], ending.headers["X-Token"]) == ("alice", "sesame")
     assert ending.headers["MCP-Protocol-Version"] == "2025-11-25"
+
+
+def test_erasure_ends_every_session_with_the_settings_that_it_erases(nginx, model, mcp):
+    node = nginx(**mcp_config(mcp.url, PERSONAL, server=ADMIN))
+    node.api().put("/settings/crm", {"values": {"token": "sesame"}})
+    for _ in range(20):
+        use(node.chat(), model, "echo")
+    mcp.held("slow")
+    node.api().put("/settings/crm", {"values": {"token": "renewed"}})
+    will_call(model, "slow")
+    node.chat().send()
+    mcp.wait(count=21)
+
+    node.api("carol", prefix="/admin").delete("/users/alice")
+
+    wait_until(lambda: len(endings(mcp)) >= 21, "all the sessions to end")
+    assert {ending.headers["X-Token"] for ending in endings(mcp)} == {"renewed"}
 
 
 def test_the_sessions_of_checks_end_with_their_workers(nginx, mcp):

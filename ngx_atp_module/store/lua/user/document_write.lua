@@ -2,7 +2,7 @@
 -- the writer saw it.  An empty text is no document.
 -- include user
 
-local kind, id, seen, text, limit = unpack(ARGV)
+local kind, id, seen, text, limit, storage = unpack(ARGV)
 local documents = user .. ':' .. kind
 local old = redis.call('HGET', documents, id) or ''
 
@@ -18,6 +18,14 @@ if old == '' and redis.call('HLEN', documents) >= tonumber(limit) then
     return {'full'}
 end
 
+local growth = #text - #old
+
+if storage and growth > 0
+   and (redis.call('HGET', user, 'stored') or 0) + growth > tonumber(storage)
+then
+    return {'full', 1}
+end
+
 if text ~= '' then
     redis.call('HSET', documents, id, text)
     redis.call('HSETNX', user, 'format', 1)
@@ -30,6 +38,6 @@ else
     end
 end
 
-redis.call('HINCRBY', user, 'stored', #text - #old)
+redis.call('HINCRBY', user, 'stored', growth)
 
 return {'ok'}
