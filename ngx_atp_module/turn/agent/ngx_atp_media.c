@@ -236,6 +236,24 @@ ngx_atp_media_create_loader(ngx_atp_query_t *query)
 
 
 ngx_flag_t
+ngx_atp_media_chosen(ngx_atp_query_t *query, const ngx_str_t *id)
+{
+    ngx_uint_t             i;
+    ngx_atp_shown_file_t  *file;
+
+    for (i = 0; query->loader && i < query->loader->files.nelts; i++) {
+        file = ngx_atp_media_file(query->loader, i);
+
+        if (ngx_atp_text_equal(ngx_atp_json_text(file->item, "id"), id)) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+ngx_flag_t
 ngx_atp_media_just_sent(ngx_atp_turn_t *turn, const ngx_str_t *id)
 {
     ngx_atp_json_t  *message, *item;

@@ -52,6 +52,9 @@ void ngx_atp_media_unload(ngx_atp_query_t *query);
 int64_t ngx_atp_media_likely_tokens(ngx_atp_query_t *query);
 int64_t ngx_atp_media_most_tokens(ngx_atp_query_t *query);
 
+/* whether the file was among the latest that fit in the query's request */
+ngx_flag_t ngx_atp_media_chosen(ngx_atp_query_t *query, const ngx_str_t *id);
+
 /* whether the turn's own message has the file */
 ngx_flag_t ngx_atp_media_just_sent(ngx_atp_turn_t *turn, const ngx_str_t *id);
 

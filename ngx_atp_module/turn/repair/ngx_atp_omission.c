@@ -1,5 +1,6 @@
 
 #include "turn/repair/ngx_atp_omission.h"
+#include "turn/agent/ngx_atp_media.h"
 #include "turn/call/ngx_atp_toolset.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/repair/ngx_atp_lesson.h"
@@ -169,8 +170,8 @@ ngx_atp_omission_report(ngx_atp_query_t *query)
 
     } else if (names.str.len) {
         ngx_atp_omission_announce(query->agent, "files", &names.str,
-                                  "The model did not accept the request with "
-                                  "these files, and answered without them.");
+                                  "The model could not take these files, and "
+                                  "answered without them.");
     }
 }
 
@@ -215,7 +216,7 @@ ngx_atp_omission_report_files(ngx_atp_query_t *query, ngx_atp_buf_t *names)
     loaded = query->prompt.media;
     sent = query->attempt->prompt.media;
 
-    if (ngx_atp_count(loaded) == ngx_atp_count(sent)) {
+    if (loaded == NULL) {
         return;
     }
 
@@ -225,8 +226,14 @@ ngx_atp_omission_report_files(ngx_atp_query_t *query, ngx_atp_buf_t *names)
         {
             id = ngx_atp_json_text(file, "id");
 
+            if (ngx_atp_omission_shows(sent, id)) {
+                continue;
+            }
+
+            /* one that was chosen but not loaded has been deleted */
+
             if (ngx_atp_omission_shows(loaded, id)
-                && !ngx_atp_omission_shows(sent, id))
+                || !ngx_atp_media_chosen(query, id))
             {
                 ngx_atp_omission_add(query->agent, names, id,
                                      ngx_atp_json_text(file, "name"));

@@ -299,6 +299,7 @@ def test_a_message_takes_no_more_than_a_model_reads(nginx, model):
 
     assert [ask_with(chat, id).outcome for id in (old, new)] == ["completed"] * 2
     assert sent(model).count("file_data") == 1 and '"filename": "new.pdf"' in sent(model)
+    assert chat.events().one("agent.context.omitted").data["names"] == ["old.pdf"]
 
 
 def test_an_upload_that_is_cut_off_leaves_nothing(chat, redis):

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from harness import PROTOCOLS
+from harness import PROTOCOLS, schedules
 from harness.teams import lead, member, task, team_config
 from scripted_model import Call, Status, Usage
 
@@ -88,3 +88,11 @@ def test_a_member_is_told_too(nginx, model):
 
     child = next(request for request in model.requests if request.system == "You are scout.")
     assert "Asia/Tokyo" in child.prefaces[0]
+
+
+def test_a_daily_schedule_brings_its_zone(model, chat, redis):
+    daily = {"interval_minutes": None, "daily_at": "09:00", "timezone": "Asia/Tokyo"}
+
+    schedules.make_due(redis, schedules.create(chat, **daily))
+
+    assert "Asia/Tokyo" in model.wait().prefaces[0]
