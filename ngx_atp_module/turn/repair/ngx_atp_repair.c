@@ -105,7 +105,7 @@ static ngx_flag_t
 ngx_atp_repair_is_500(ngx_atp_query_t *query)
 {
     return query->failure == NGX_ATP_FAILURE_UNAVAILABLE
-           && query->attempt->http.status == NGX_HTTP_INTERNAL_SERVER_ERROR;
+           && query->attempt->http.status == 500;
 }
 
 
