@@ -351,15 +351,15 @@ def test_a_model_that_refuses_an_earlier_image_is_asked_without_it(chat, model):
     assert [encoded(PNG) in json.dumps(r.body) for r in model.requests] == [True, True, False]
 
 
-def test_a_fork_reads_the_files_of_its_source_while_that_lasts(chat, model):
+def test_an_attachment_that_is_deleted_where_it_was_uploaded_leaves_the_forks_too(chat, model):
     model.reply("Seen.")
-    ask_with(chat, attach(chat, PNG, "a.png"))
+    ask_with(chat, attachment := attach(chat, PNG, "a.png"))
     fork = chat.api.chat()
     chat.post("fork", {"destination_chat_id": fork.id})
 
     assert fork.ask().outcome == "completed" and encoded(PNG) in sent(model)
 
-    chat.api.delete(chat.path)
+    chat.api.delete(f"{chat.path}/attachments/{attachment}")
 
     assert fork.ask().outcome == "completed"
     assert "a.png" in sent(model) and encoded(PNG) not in sent(model)
