@@ -5,6 +5,7 @@ import resource
 import signal
 import sys
 
+from .overload import CASES
 from .report import Table
 from .scenarios import DEFAULT, SCENARIOS, endurance
 from .servers import Failure
@@ -23,6 +24,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--turns", type=int, default=Load.turns, help="at once (%(default)s)")
     parser.add_argument("--deltas", type=int, default=Load.deltas, help="a turn (%(default)s)")
     parser.add_argument("--rate", type=int, default=Load.rate, help="a second (%(default)s)")
+    cases = [case.__name__ for case in CASES]
+    parser.add_argument("--case", action="append", choices=cases, default=[], help="of overload")
 
     arguments = parser.parse_args()
     for name in set(arguments.scenario) - set(SCENARIOS):
@@ -34,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    load = Load(arguments.turns, arguments.deltas, arguments.rate)
+    load = Load(arguments.turns, arguments.deltas, arguments.rate, tuple(arguments.case))
 
     # The servers are stopped on the way out, and inherit the limit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -42,6 +42,7 @@ class Connection(asyncio.BufferedProtocol):
 class Client(Connection):
     def __init__(self) -> None:
         self.asked = 0.0
+        self.stalls = False  # reads nothing after the first piece
         self.pieces: list[tuple[float, bytes]] = []
         self._tail = b""
         self._enough: Callable[[bytes], bool] = bool
@@ -49,6 +50,8 @@ class Client(Connection):
 
     def receive(self, data: bytes) -> None:
         self.pieces.append((time.monotonic(), data))
+        if self.stalls:
+            self.transport.pause_reading()
         recent = self._tail + data
         self._tail = recent[-32:]
         if self._waiter and not self._waiter.done() and self._enough(recent):
@@ -89,6 +92,12 @@ class Client(Connection):
         self.send(data)
         return await self._reply()
 
+    async def exchange(self, data: bytes) -> tuple[int, dict[str, Any]]:
+        """As call(), with the status, which may be a refusal."""
+        self.send(data)
+        reply = await self._json()
+        return self.status(), reply
+
     async def upload(self, data: memoryview) -> dict[str, Any]:
         """As call(), in pieces: asyncio would move the unsent megabytes after each write."""
         self.send(b"")
@@ -100,15 +109,25 @@ class Client(Connection):
         return await self._reply()
 
     async def _reply(self) -> dict[str, Any]:
+        reply = await self._json()
+        self._check_status()
+        return reply
+
+    async def _json(self) -> dict[str, Any]:
         await self.until_text(b"\r\n\r\n")
         head = self.raw().partition(b"\r\n\r\n")[0]
         await self.until(lambda _: len(self.raw()) >= len(head) + 4 + content_length(head))
-        self._check_status()
         return dict(json.loads(self.raw()[len(head) + 4 :] or "{}"))
 
     def _check_status(self) -> None:
-        if not self.pieces[0][1].startswith(b"HTTP/1.1 2"):
+        if self.status() >= 300:
             raise Failure(f"a request was refused: {self.raw()[:1000]!r}")
+
+    def status(self) -> int:
+        return int(self.pieces[0][1].split(maxsplit=2)[1])
+
+    def closing(self) -> bool:
+        return self.transport.is_closing() or b"Connection: close" in self.raw()[:1000]
 
     def raw(self) -> bytes:
         return b"".join(data for _, data in self.pieces)

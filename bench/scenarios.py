@@ -5,9 +5,10 @@ import time
 from collections.abc import Awaitable, Callable
 
 from .client import Client, request
+from .overload import overload
 from .report import Table, percentile
 from .servers import Failure
-from .systems import AiSdk, Chat, Module, Nchan, ProxyPass, System
+from .systems import AiSdk, Chat, Module, Nchan, ProxyPass, System, upload_request
 from .upstream import Answer, prose
 from .work import CPU, Load, cpu_of, first_token, open_idle_streams, stream_turns
 
@@ -211,7 +212,8 @@ async def neighbour(table: Table, load: Load) -> None:
     """A static file is asked for every millisecond, while the same worker is kept busy."""
     async with Module() as atp:
         log, history = await long_log(atp), await long_history(atp, 1_000_000)
-        uploads = [upload_request(log, key) for key in range(3)]
+        notes = prose(16 * KB * KB).encode()
+        uploads = [upload_request(log, key, "notes.txt", "text/plain", notes) for key in range(3)]
 
         async def read_log() -> None:
             (await atp.follow(log)).transport.close()
@@ -228,16 +230,6 @@ async def neighbour(table: Table, load: Load) -> None:
         for name, (chore, repeats) in chores.items():
             times = await static_times(await atp.connect(), chore, repeats)
             table.add(name, {"p99, ms": percentile(times, 0.99), "Slowest, ms": max(times)})
-
-
-def upload_request(chat: Chat, key: int) -> memoryview:
-    headers = f"{chat.headers}Idempotency-Key: {key}\r\n"
-    headers += "Content-Type: multipart/form-data; boundary=edge\r\n"
-    form = (
-        b'--edge\r\nContent-Disposition: form-data; name="file"; filename="notes.txt"\r\n'
-        b"Content-Type: text/plain\r\n\r\n%s\r\n--edge--\r\n" % prose(16 * KB * KB).encode()
-    )
-    return memoryview(request("POST", f"{chat.resource}/attachments", form, headers))
 
 
 async def static_times(
@@ -343,5 +335,5 @@ async def idle(table: Table, load: Load) -> None:
 
 
 DEFAULT = [deltas, latency, tls, replicas, memory, storage, crowd, readers, replay, neighbour]
-DEFAULT += [growth, idle, endurance]
+DEFAULT += [growth, idle, endurance, overload]
 SCENARIOS = {scenario.__name__: scenario for scenario in (*DEFAULT, module)}

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -16,9 +17,11 @@ ROOT = Path(__file__).resolve().parents[1]
 NGINX_CONF = """
 {modules}
 daemon off;
-pid nginx.pid;
-error_log stderr warn;
-events {{ worker_connections 18000; }}
+pid {port}.pid;
+error_log stderr {limits.log_level};
+worker_processes {limits.workers};
+worker_rlimit_nofile {limits.descriptors};
+events {{ worker_connections {limits.connections}; }}
 http {{
     access_log off;
     keepalive_requests 1000000;
@@ -26,12 +29,26 @@ http {{
     scgi_temp_path temp; uwsgi_temp_path temp;
     {http}
     server {{
-        listen 127.0.0.1:{port} backlog=4096;
+        listen 127.0.0.1:{port} backlog={limits.backlog};
+        listen 127.0.0.1:{http2_port} http2;
         location = /static.txt {{ root .; }}
         {locations}
     }}
 }}
 """
+
+
+@dataclass
+class Limits:
+    workers: int = 1
+    connections: int = 18000
+    descriptors: int = 20000
+    backlog: int = 4096
+    log_level: str = "warn"
+
+
+# Overload is meant to log errors, so only what is worse is shown.
+DEBIAN_LIMITS = Limits(connections=768, descriptors=1024, backlog=511, log_level="crit")
 
 
 class Failure(Exception):
@@ -69,8 +86,31 @@ class Server:
         fields = Path(f"/proc/{self.pid}/smaps_rollup").read_text().split()
         return int(fields[fields.index("Anonymous:") + 1]) * 1024
 
+    def peak_memory(self) -> int:
+        fields = Path(f"/proc/{self.pid}/status").read_text().split()
+        return int(fields[fields.index("VmHWM:") + 1]) * 1024
+
+
+class Nginx(Server):
+    def __init__(self, master: int, port: int, http2_port: int) -> None:
+        super().__init__(children_of(master)[0], port)
+        self.master = master
+        self.http2_port = http2_port
+
+    def workers(self) -> list[Server]:
+        return [Server(pid, self.port) for pid in children_of(self.master)]
+
+    def reload(self) -> None:
+        os.kill(self.master, signal.SIGHUP)
+
 
 class Redis(Server):
+    def call(self, *words: str) -> str:
+        return subprocess.check_output(["redis-cli", "-p", str(self.port), *words], text=True)
+
+    def scripts(self) -> int:
+        return sum(n for name, n in self._figures().items() if name.startswith("cmdstat_eval"))
+
     def info(self, field: str) -> int:
         return self._figures()[field]
 
@@ -80,9 +120,7 @@ class Redis(Server):
         return figures["total_commands_processed"] - 3 * figures["cmdstat_zrange"]
 
     def _figures(self) -> dict[str, int]:
-        text = subprocess.check_output(
-            ["redis-cli", "-p", str(self.port), "INFO", "all"], text=True
-        )
+        text = self.call("INFO", "all")
         return {name: int(n) for name, n in re.findall(r"(?m)^(\w+):(?:calls=)?(\d+)", text)}
 
 
@@ -129,21 +167,30 @@ class Site(contextlib.ExitStack):
             argv += ["--replicaof", "127.0.0.1", str(primary.port)]
         return Redis(self.spawn(argv, port), port)
 
-    def nginx(self, http: str, locations: str, module: Path | None = None) -> Server:
-        port = self.port()
-        modules = f"load_module {module};" if module else ""
-        text = NGINX_CONF.format(modules=modules, http=http, locations=locations, port=port)
-        (self.dir / "nginx.conf").write_text(text)
+    def nginx(
+        self, http: str, locations: str, module: Path | None = None, limits: Limits | None = None
+    ) -> Nginx:
+        port, http2_port, limits = self.port(), self.port(), limits or Limits()
+        text = NGINX_CONF.format(
+            modules=f"load_module {module};" if module else "",
+            limits=limits,
+            http=http,
+            locations=locations,
+            port=port,
+            http2_port=http2_port,
+        )
+        (self.dir / f"{port}.conf").write_text(text)
 
         binary = os.environ.get("ATP_NGINX", "nginx")
-        master = self.spawn([binary, "-p", f"{self.dir}/", "-c", "nginx.conf"], port)
-        wait_for(lambda: child_of(master), "nginx's worker")
-        return Server(child_of(master), port)
+        master = self.spawn([binary, "-p", f"{self.dir}/", "-c", f"{port}.conf"], port)
+        wait_for(lambda: len(children_of(master)) == limits.workers, "nginx's workers")
+        return Nginx(master, port, http2_port)
 
 
-def child_of(parent: int) -> int:
+def children_of(parent: int) -> list[int]:
+    children = []
     for entry in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError):
             if int(stat(entry)[1]) == parent:
-                return int(entry)
-    return 0
+                children.append(int(entry))
+    return children

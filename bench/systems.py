@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from .client import Client, connect, request
-from .servers import ROOT, Failure, Redis, Server, Site, wait_for
+from .servers import ROOT, Failure, Limits, Nginx, Redis, Server, Site, wait_for
 from .upstream import WORD, Answer, Upstream
 
 JSON = "Content-Type: application/json\r\n"
@@ -26,6 +26,15 @@ class Chat:
     headers: str = ""
     resource: str = ""
     publisher: Client | None = None
+
+
+def upload_request(chat: Chat, key: int, name: str, media_type: str, content: bytes) -> memoryview:
+    headers = f"{chat.headers}Idempotency-Key: {key}\r\n"
+    headers += "Content-Type: multipart/form-data; boundary=edge\r\n"
+    head = f'--edge\r\nContent-Disposition: form-data; name="file"; filename="{name}"\r\n'
+    head += f"Content-Type: {media_type}\r\n\r\n"
+    form = b"%s%s\r\n--edge--\r\n" % (head.encode(), content)
+    return memoryview(request("POST", f"{chat.resource}/attachments", form, headers))
 
 
 class System:
@@ -181,12 +190,14 @@ class Module(System):
         *,
         http: str = "",
         agent: str = "",
+        model: str = "",
         replicas: int | None = None,
         tls: bool = False,
     ) -> None:
         super().__init__(tls)
         self.name = name
-        self.http, self.agent, self.replicas = http, agent, replicas
+        self.http, self.agent, self.model, self.replicas = http, agent, model, replicas
+        self.limits = Limits()
         self.users = itertools.cycle(range(USERS))
 
     def start(self) -> None:
@@ -198,26 +209,30 @@ class Module(System):
         keys = "".join(f"key-{user:032} user{user}\n" for user in range(USERS))
         (self.site.dir / "atp.keys").write_text(keys)
 
+        self.server = self.start_nginx()
+        self.processes = {"server": self.server, **self.processes}
+
+    def start_nginx(self) -> Nginx:
         address = f"127.0.0.1:{self.upstream.port}"
-        endpoint = f"url http://{address}/v1;"
+        endpoint = f"url http://{address}/main/v1;"
         if self.upstream.tls:
             endpoint = f"url https://{address}/v1; host localhost;"
             endpoint += "ssl_trusted_certificate trusted.pem;"
 
-        self.server = self.site.nginx(
+        return self.site.nginx(
             f"""
             atp_redis {{ server 127.0.0.1:{self.redis.port}; replicas {self.replicas or 0}; }}
-            atp_model main {{ {endpoint} model scripted-model; }}
+            atp_model main {{ {endpoint} model scripted-model; {self.model} }}
             atp_agent assistant {{ model main; prompt "Be brief."; {self.agent} }}
             {self.http.replace("@UPSTREAM@", address)}""",
             "location /api/v1/ { atp assistant; atp_key_file atp.keys; client_max_body_size 21m; }",
             Path(os.environ.get("ATP_MODULE", ROOT / "build/ngx_http_atp_module.so")).resolve(),
+            self.limits,
         )
-        self.processes = {"server": self.server, **self.processes}
 
-    async def chat(self, client: Client | None = None) -> Chat:
+    async def chat(self, client: Client | None = None, user: int | None = None) -> Chat:
         client = client or await self.connect()
-        headers = f"Authorization: Bearer key-{next(self.users):032}\r\n"
+        headers = f"Authorization: Bearer key-{next(self.users) if user is None else user:032}\r\n"
         chats = "/api/v1/workspaces/default/chats"
         created = await client.call(request("POST", chats, b"{}", headers + JSON))
         chat_id = created["data"]["id"]

@@ -6,7 +6,7 @@ import json
 import ssl
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .client import Connection, content_length
@@ -25,6 +25,7 @@ CHUNK = (
 TEXT = (CHUNK % ('{"content":"%s"}', "null", "")).encode()
 THOUGHT = (CHUNK % ('{"reasoning_content":"Hm."}', "null", "")).encode()
 USAGE = ',"usage":{"prompt_tokens":10,"completion_tokens":200,"total_tokens":210}'
+STOP = (CHUNK % ("{}", '"stop"', USAGE)).encode()
 
 numbers = itertools.count()
 
@@ -37,6 +38,9 @@ class Answer:
     rate: float = 50  # deltas a second; 0 is all at once
     thinks: bool = False  # before each word, so that no two deltas can be merged
     calls: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # made first
+    steps: int = 1  # that make those calls; "@STEP@" in them is the step's number
+    calls_last: bool = False  # the step with the calls has the text before them
+    requests: int = 0
     number: int = field(default_factory=numbers.__next__)
     sent: list[float] = field(default_factory=list)
 
@@ -50,7 +54,7 @@ class Answer:
     def text(self) -> str:
         return b"".join(map(self.word, range(self.deltas))).decode()
 
-    def play(self, write: Callable[[list[bytes], bool], None]) -> None:
+    def play(self, write: Callable[[list[bytes], bool], None], end: bytes = STOP) -> None:
         """Gives write() the JSON of the chunks as they come due, and whether they are the last."""
         loop = asyncio.get_running_loop()
         started = loop.time()
@@ -65,22 +69,22 @@ class Answer:
                 write(chunks, False)
                 loop.call_at(started + len(self.sent) / self.rate, step)
             else:
-                write([*chunks, (CHUNK % ("{}", '"stop"', USAGE)).encode()], True)
+                write([*chunks, end], True)
 
         step()
 
-    def take_calls(self) -> bytes:
+    def make_calls(self, step: int) -> bytes:
         calls = [
             {
                 "index": index,
-                "id": f"call_{index}",
+                "id": f"call_{step}_{index}",
                 "type": "function",
                 "function": {"name": name, "arguments": json.dumps(arguments)},
             }
             for index, (name, arguments) in enumerate(self.calls)
         ]
-        self.calls = []
-        return (CHUNK % (json.dumps({"tool_calls": calls}), '"tool_calls"', USAGE)).encode()
+        delta = json.dumps({"tool_calls": calls}).replace("@STEP@", str(step))
+        return (CHUNK % (delta, '"tool_calls"', USAGE)).encode()
 
 
 class Upstream:
@@ -88,7 +92,11 @@ class Upstream:
         self.tls = tls
         self.port = 0
         self.answers: dict[int, Answer] = {}
+        self.standing: dict[int, Answer] = {}  # those that any number of requests may get
         self.connections = 0
+        self.streaming = 0
+        self.down = False  # for the model that is named "main"
+        self.largest_request = 0
         self.request_size = 0  # of the latest to the model
 
     async def listen(self) -> asyncio.Server:
@@ -100,6 +108,10 @@ class Upstream:
 
     def expect(self, answer: Answer) -> str:
         self.answers[answer.number] = answer
+        return answer.name
+
+    def expect_often(self, answer: Answer) -> str:
+        self.standing[answer.number] = answer
         return answer.name
 
 
@@ -119,21 +131,37 @@ class Exchange(Connection):
         body, self.received = bytes(self.received[start:]), bytearray()
         if b" /mcp " in head:
             self.serve_mcp(json.loads(body or "{}"))
+        elif b" /main/" in head and self.upstream.down:
+            self.transport.write(b"HTTP/1.1 503 Unavailable\r\nContent-Length: 0\r\n\r\n")
         else:
             self.serve_model(body)
 
     def serve_model(self, body: bytes) -> None:
-        self.upstream.request_size = len(body)
-        number = int(body.rpartition(b'"content":"answer-')[2].partition(b".")[0])
-        answer = self.upstream.answers[number]
+        upstream = self.upstream
+        upstream.request_size = len(body)
+        upstream.largest_request = max(upstream.largest_request, len(body))
+
+        # A name that a lead has passed to a member has its quote escaped.
+        start = body.rfind(b':"answer-') + len(b':"answer-')
+        number = int(body[start : body.index(b".", start)])
+        answer = upstream.standing.get(number) or upstream.answers[number]
+        answer.requests += 1
+        step = body.count(b'"role":"assistant"', start)
 
         self.transport.write(STREAM_HEAD)
-        if answer.calls:
-            self.write_events([answer.take_calls()], True)
+        upstream.streaming += 1
+
+        if not answer.calls or step >= answer.steps:
+            (upstream.answers.pop(number, None) or replace(answer, sent=[])).play(self.write_events)
+        elif answer.calls_last:
+            replace(answer, sent=[]).play(self.write_events, answer.make_calls(step))
         else:
-            self.upstream.answers.pop(number).play(self.write_events)
+            self.write_events([answer.make_calls(step)], True)
 
     def write_events(self, chunks: list[bytes], last: bool) -> None:
+        self.upstream.streaming -= last
+        if self.transport.is_closing():
+            return
         data = b"".join(b"data: %s\n\n" % chunk for chunk in chunks + [b"[DONE]"] * last)
         self.transport.write(b"%x\r\n%s\r\n%s" % (len(data), data, b"0\r\n\r\n" * last))
 

@@ -21,6 +21,7 @@ class Load:
     turns: int = 200
     deltas: int = 200
     rate: float = 50
+    cases: tuple[str, ...] = ()  # of overload; none means all
 
 
 async def cpu_of(system: System, work: Awaitable[object]) -> dict[str, float]:
