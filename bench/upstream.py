@@ -141,8 +141,9 @@ class Exchange(Connection):
         upstream.request_size = len(body)
         upstream.largest_request = max(upstream.largest_request, len(body))
 
-        # A name that a lead has passed to a member has its quote escaped.
-        start = body.rfind(b':"answer-') + len(b':"answer-')
+        # A name opens a message, or follows the date. In a call's arguments its quote is escaped.
+        start = max(body.rfind(before + b"answer-") for before in (b':"', b"\\n"))
+        start += len(b':"answer-')
         number = int(body[start : body.index(b".", start)])
         answer = upstream.standing.get(number) or upstream.answers[number]
         answer.requests += 1
