@@ -19,8 +19,11 @@
 static ngx_inline void
 ngx_atp_event_init(ngx_event_t *ev, ngx_event_handler_pt handler, void *data)
 {
+    /* nginx's debug log takes an event's data for a connection */
+    static ngx_connection_t  none = { .fd = (ngx_socket_t) -1 };
+
     ev->handler = handler;
-    ev->data = data ? data : ev;               /* the debug log reads it */
+    ev->data = data ? data : &none;
     ev->log = ngx_cycle->log;
     ev->cancelable = 1;
 }
