@@ -10,17 +10,9 @@ ngx_int_t
 ngx_atp_schedule_bind(ngx_atp_schedule_change_t *change,
     const ngx_atp_grant_t *grant)
 {
-    ngx_atp_grant_t  stored;
-
     change->schedule.location = grant->location;
     change->schedule.key = grant->user.key_id;
-
-    /* an occurrence takes the rules from the configuration */
-
-    stored = *grant;
-    stored.rules.len = 0;
-
-    change->grant = ngx_atp_grant_text(&stored, change->pool);
+    change->grant = ngx_atp_grant_text(grant, change->pool);
 
     return change->grant ? NGX_OK : NGX_ERROR;
 }

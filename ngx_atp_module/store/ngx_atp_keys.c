@@ -14,6 +14,15 @@ ngx_atp_chat_key(const ngx_atp_id_t *chat)
 
 
 ngx_str_t *
+ngx_atp_tail_key(const ngx_atp_id_t *chat, const ngx_atp_id_t *token,
+    ngx_uint_t commit)
+{
+    return ngx_atp_key("{c%ui}:%V:tail:%V%ui", ngx_atp_id_partition(chat),
+                       ngx_atp_id_str(chat), ngx_atp_id_str(token), commit);
+}
+
+
+ngx_str_t *
 ngx_atp_due_key(ngx_uint_t partition)
 {
     return ngx_atp_key("{c%ui}:due", partition);

@@ -18,6 +18,11 @@
     static ngx_atp_redis_script_t  ngx_atp_lua_##name =                       \
         { ngx_string(#name), ngx_string(source), { 0 } }
 
+/* a plain command, which is run like a script; a number in reply is OK */
+#define ngx_atp_plain_command(name)                                           \
+    static ngx_atp_redis_script_t  ngx_atp_plain_##name =                     \
+        { ngx_string(#name), ngx_null_string, { 0 } }
+
 
 /*
  * A write that a client is told of: it waits for the replicas, and is sent
@@ -31,6 +36,8 @@ extern ngx_atp_redis_conf_t  *ngx_atp_store_conf;
 
 
 ngx_str_t *ngx_atp_chat_key(const ngx_atp_id_t *chat);
+ngx_str_t *ngx_atp_tail_key(const ngx_atp_id_t *chat, const ngx_atp_id_t *token,
+    ngx_uint_t commit);
 ngx_str_t *ngx_atp_due_key(ngx_uint_t partition);
 ngx_str_t *ngx_atp_user_key(const ngx_atp_id_t *user);
 

@@ -258,6 +258,7 @@ ngx_atp_script_runv(ngx_atp_op_t *op, ngx_atp_redis_script_t *script,
 
     ngx_atp_op_cancel(op);
 
+    op->decode = NULL;
     op->pending = 1;
     ngx_atp_pending_ops++;
 
@@ -350,6 +351,12 @@ ngx_atp_op_replied(ngx_atp_redis_call_t *call, redisReply *reply)
         op->nvalues = reply->elements - 1;
     }
 
+    ngx_str_set(&op->decoded, "");
+
+    if (op->decode && op->status == NGX_ATP_STORE_OK) {
+        op->decode(op);
+    }
+
     op->handler(op);
 }
 
@@ -380,6 +387,10 @@ static ngx_atp_status_e
 ngx_atp_op_status(redisReply *reply)
 {
     ngx_uint_t  status;
+
+    if (reply && reply->type == REDIS_REPLY_INTEGER) {
+        return NGX_ATP_STORE_OK;
+    }
 
     if (reply && reply->type == REDIS_REPLY_ARRAY && reply->elements) {
         reply = reply->element[0];

@@ -23,7 +23,7 @@
 
 
 /* the format of a turn's terms and journal; lib/open.lua has that of a chat */
-#define NGX_ATP_FORMAT      1
+#define NGX_ATP_FORMAT      2
 
 #define NGX_ATP_PARTITIONS  64
 
@@ -58,6 +58,10 @@ struct ngx_atp_op_s {
 
     ngx_atp_status_e          status;
     ngx_uint_t                nvalues;
+
+    /* for one script: it sees an OK reply first, and may change the status */
+    ngx_atp_op_handler_pt     decode;
+    ngx_str_t                 decoded;
 
     ngx_pool_t               *pool;
     redisReply               *reply;

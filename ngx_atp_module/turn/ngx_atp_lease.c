@@ -1,9 +1,10 @@
 
 #include "turn/ngx_atp_lease.h"
 #include "store/chat/ngx_atp_chats.h"
-#include "store/chat/ngx_atp_feed.h"
 #include "store/chat/ngx_atp_log.h"
 #include "store/chat/ngx_atp_outbox.h"
+#include "store/chat/ngx_atp_packer.h"
+#include "store/chat/ngx_atp_tail.h"
 #include "turn/admission/ngx_atp_slot.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_query.h"
@@ -18,8 +19,6 @@
 #define NGX_ATP_RENEWAL_PAUSE  400
 
 /* the largest event that is committed with the shorter script */
-#define NGX_ATP_MAX_APPEND     16384
-
 /* for the last commits, at the end of the time to drain */
 #define NGX_ATP_HANDOVER_TIME  500
 
@@ -38,7 +37,6 @@ static void ngx_atp_lease_renewed(ngx_atp_op_t *op);
 static void ngx_atp_lease_alarm(ngx_event_t *ev);
 static void ngx_atp_lease_run(ngx_event_t *ev);
 static void ngx_atp_lease_commit(ngx_atp_turn_t *turn);
-static ngx_flag_t ngx_atp_lease_append(ngx_atp_turn_t *turn);
 static void ngx_atp_lease_appended(ngx_atp_op_t *op);
 static void ngx_atp_lease_committed(ngx_atp_op_t *op);
 static ngx_flag_t ngx_atp_lease_flying_has(ngx_atp_turn_t *turn,
@@ -434,7 +432,10 @@ ngx_atp_lease_commit(ngx_atp_turn_t *turn)
 
         turn->flying_read = turn->state.inbox_read;
 
-        if (ngx_atp_lease_append(turn)) {
+        if (ngx_atp_tail_takes(&turn->lease, &turn->flying)) {
+            turn->commit->handler = ngx_atp_lease_appended;
+
+            ngx_atp_tail_append(turn->commit, &turn->lease, &turn->flying);
             return;
         }
     }
@@ -451,53 +452,32 @@ ngx_atp_lease_commit(ngx_atp_turn_t *turn)
 
 /* returns whether the batch is one small event, and so has been sent */
 
-static ngx_flag_t
-ngx_atp_lease_append(ngx_atp_turn_t *turn)
-{
-    ngx_atp_batch_t  *batch = &turn->flying;
-
-    if (ngx_atp_batch_count(batch) != 1
-        || batch->kinds.str.data[0] != NGX_ATP_WRITE_EVENT
-        || batch->bytes.str.len > NGX_ATP_MAX_APPEND
-        || turn->lease.seq == 0
-        || ngx_atp_main_conf->redis->replicas)
-    {
-        return 0;
-    }
-
-    turn->commit->handler = ngx_atp_lease_appended;
-
-    ngx_atp_turn_append(turn->commit, &turn->lease, turn->committed + 1,
-                        &batch->bytes.str);
-    return 1;
-}
-
-
 static void
 ngx_atp_lease_appended(ngx_atp_op_t *op)
 {
     ngx_atp_turn_t  *turn = op->data;
 
-    /* stored but not published, since only this worker has readers */
+    switch (ngx_atp_tail_appended(op, &turn->lease, &turn->flying)) {
 
-    if (op->status == NGX_ATP_STORE_IDLE) {
-        ngx_atp_feed_tell(&turn->lease.chat, turn->lease.seq + 1,
-                          &turn->flying.bytes.str);
-
-        op->status = NGX_ATP_STORE_OK;
-    }
-
-    if (op->status == NGX_ATP_STORE_OK) {
-        turn->lease.seq++;
-        turn->lease.appended += turn->flying.bytes.str.len;
-
+    case NGX_OK:
         ngx_atp_batch_reset(&turn->flying);
         turn->committed++;
+
+        if (ngx_atp_batch_count(&turn->pending) == 0) {
+            return;
+        }
+
+        break;
+
+    case NGX_ABORT:
+        ngx_atp_lease_rewind(turn);
+        return;
+
+    default: /* NGX_DECLINED: the batch is still in flight, now as a commit */
+        break;
     }
 
-    if (op->status != NGX_ATP_STORE_OK || ngx_atp_batch_count(&turn->pending)) {
-        ngx_post_event(&turn->wake, &ngx_posted_events);
-    }
+    ngx_post_event(&turn->wake, &ngx_posted_events);
 }
 
 
@@ -525,7 +505,8 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
     }
 
     turn->lease.seq = ngx_atp_op_number(op, 0);
-    turn->lease.appended = 0;
+
+    ngx_atp_tail_committed(&turn->lease, turn->committed + 1, &turn->flying);
 
     if (ngx_atp_main_conf->redis->replicas) {
         ngx_atp_log_confirm(&turn->lease.chat, turn->lease.seq);
@@ -547,6 +528,7 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
 
     if (!inbox_news && ngx_atp_lease_flying_has(turn, NGX_ATP_WRITE_END)) {
         ngx_atp_telemetry_turn(turn);
+        ngx_atp_packer_add(&turn->lease.chat);
     }
 
     ngx_atp_batch_reset(&turn->flying);

@@ -125,7 +125,8 @@ ngx_atp_resume_terms(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
 
     turn->titled = ngx_atp_op_number(claim, NGX_ATP_CLAIM_TITLED) != 0;
     turn->running_time = ngx_atp_op_number(claim, NGX_ATP_CLAIM_RUNNING_TIME);
-    turn->unreadable = turn->terms.format != NGX_ATP_FORMAT;
+    turn->unreadable = turn->terms.format < 1
+                    || turn->terms.format > NGX_ATP_FORMAT;
 
     return ngx_atp_state_init(turn);
 }

@@ -5,6 +5,7 @@
 #include "store/chat/ngx_atp_chats.h"
 #include "store/chat/ngx_atp_due.h"
 #include "store/chat/ngx_atp_outbox.h"
+#include "store/chat/ngx_atp_packer.h"
 #include "store/ngx_atp_files.h"
 #include "turn/admission/ngx_atp_slot.h"
 #include "turn/ngx_atp_lease.h"
@@ -19,6 +20,7 @@
 typedef struct {
     ngx_atp_op_t                  *op;
     ngx_atp_redis_subscription_t   notices;
+    ngx_flag_t                     swept;
 
     /* after an outage, live workers get time to renew before others claim */
     ngx_msec_t                     failed;
@@ -95,7 +97,8 @@ ngx_atp_sweep(ngx_event_t *ev)
         if (ngx_atp_sweep_rank(round + n) == 0
             && !ngx_atp_partitions[n].op->pending)
         {
-            ngx_atp_due_read(ngx_atp_partitions[n].op, n);
+            ngx_atp_due_read(ngx_atp_partitions[n].op, n,
+                             !ngx_atp_partitions[n].swept);
         }
     }
 
@@ -143,6 +146,7 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
     }
 
     partition->recovering = 0;
+    partition->swept = 1;
 
     for (n = 0; n < op->nvalues; n++) {
         work = ngx_atp_op_text(op, n);
@@ -152,6 +156,11 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
 
         if (work.data[0] == NGX_ATP_DUE_SCHEDULE) {
             ngx_atp_occurrence_fire(&work);
+            continue;
+        }
+
+        if (work.data[0] == NGX_ATP_DUE_UPGRADE) {
+            ngx_atp_due_upgrade(partition - ngx_atp_partitions);
             continue;
         }
 
@@ -167,6 +176,10 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
 
         case NGX_ATP_DUE_OUTBOX:
             ngx_atp_outbox_deliver(&chat);
+            break;
+
+        case NGX_ATP_DUE_PACKING:
+            ngx_atp_packer_add(&chat);
             break;
 
         case NGX_ATP_DUE_EXPIRY:

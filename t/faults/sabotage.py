@@ -8,7 +8,7 @@ from harness import ROOT
 
 # The file, the safeguard, and what stands in its place.
 SABOTAGE = {
-    "fence": ("store/lua/turn/turn_commit.lua", "if meta[1] ~= token then", "if false then"),
+    "fence": ("store/lua/turn/turn_commit.lua", "if lease ~= token then", "if false then"),
     "hold": ("turn/call/ngx_atp_call.c", "turn->committed >= call->commit && ", ""),
 }
 

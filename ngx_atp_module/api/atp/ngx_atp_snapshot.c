@@ -4,6 +4,7 @@
 #include "api/ngx_atp_request_store.h"
 #include "store/chat/ngx_atp_forks.h"
 #include "store/chat/ngx_atp_log.h"
+#include "store/chat/ngx_atp_pack.h"
 
 
 /* a page ends with the turn that takes it past this */
@@ -240,8 +241,9 @@ ngx_atp_snapshot_read(ngx_atp_request_t *rq)
     last = snapshot->done ? snapshot->starts[snapshot->done - 1] - 1
                           : snapshot->seq;
 
-    ngx_atp_log_read(ngx_atp_then(rq, ngx_atp_snapshot_fold, 0), &rq->user.id,
-                     &rq->chat_id, snapshot->cursor, last, snapshot->batch);
+    ngx_atp_log_read_merged(ngx_atp_then(rq, ngx_atp_snapshot_fold, 0),
+                            &rq->user.id, &rq->chat_id, snapshot->cursor, last,
+                            snapshot->batch);
 }
 
 
@@ -257,7 +259,7 @@ ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
 
     snapshot = rq->data;
 
-    entries = ngx_atp_op_text(rq->op, NGX_ATP_LOG_ENTRIES);
+    entries = ngx_atp_log_entries(rq->op);
     next_size = ngx_atp_op_number(rq->op, NGX_ATP_LOG_NEXT_SIZE);
 
     rc = (entries.len || next_size) ? NGX_OK : NGX_ERROR;
@@ -266,7 +268,9 @@ ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
         rc = ngx_atp_entry_next(&entries, &entry);
 
         if (rc == NGX_OK) {
-            rc = ngx_atp_fold_add(snapshot->fold, ++snapshot->cursor, &entry);
+            snapshot->cursor += ngx_atp_pack_count(&entry);
+
+            rc = ngx_atp_fold_add(snapshot->fold, snapshot->cursor, &entry);
         }
     }
 

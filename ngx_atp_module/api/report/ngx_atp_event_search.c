@@ -82,8 +82,10 @@ static ngx_int_t ngx_atp_event_search_add_chat(ngx_atp_request_t *rq,
 static void ngx_atp_event_search_go_on(ngx_atp_request_t *rq);
 static void ngx_atp_event_search_read(ngx_atp_request_t *rq);
 static void ngx_atp_event_search_scan(ngx_atp_request_t *rq);
-static ngx_int_t ngx_atp_event_search_offer(ngx_atp_request_t *rq,
+static ngx_int_t ngx_atp_event_search_piece(ngx_atp_request_t *rq,
     ngx_uint_t n);
+static ngx_int_t ngx_atp_event_search_offer(ngx_atp_request_t *rq, int64_t seq,
+    ngx_str_t key, ngx_str_t line);
 static ngx_int_t ngx_atp_event_search_see(ngx_atp_request_t *rq,
     const ngx_str_t *type);
 static void ngx_atp_event_search_insert(ngx_rbtree_node_t *temp,
@@ -392,8 +394,11 @@ ngx_atp_event_search_scan(ngx_atp_request_t *rq)
     log = rq->data;
     rc = NGX_OK;
 
-    for (n = NGX_ATP_HEADS_FOUND; n < rq->op->nvalues && rc == NGX_OK; n += 3) {
-        rc = ngx_atp_event_search_offer(rq, n);
+    for (n = NGX_ATP_HEADS_FOUND;
+         n < rq->op->nvalues && rc == NGX_OK;
+         n += NGX_ATP_PIECE_VALUES)
+    {
+        rc = ngx_atp_event_search_piece(rq, n);
     }
 
     if (rc == NGX_ERROR) {
@@ -413,21 +418,46 @@ ngx_atp_event_search_scan(ngx_atp_request_t *rq)
 }
 
 
+static ngx_int_t
+ngx_atp_event_search_piece(ngx_atp_request_t *rq, ngx_uint_t n)
+{
+    int64_t    seq;
+    ngx_int_t  rc;
+    ngx_str_t  key, lines;
+
+    rc = ngx_atp_log_piece(rq->op, n, &lines);
+
+    /* a damaged chat is passed over */
+
+    if (rc == NGX_DECLINED) {
+        return NGX_DONE;
+    }
+
+    key = ngx_atp_op_text(rq->op, n + NGX_ATP_PIECE_KEY);
+    seq = ngx_atp_op_number(rq->op, n + NGX_ATP_PIECE_LAST);
+
+    while (rc == NGX_OK && lines.len) {
+        rc = ngx_atp_event_search_offer(rq, seq--, key,
+                                        ngx_atp_entry_last(&lines));
+    }
+
+    return rc;
+}
+
+
 /* NGX_DONE: this event, and so the rest of its chat, is too old to matter */
 
 static ngx_int_t
-ngx_atp_event_search_offer(ngx_atp_request_t *rq, ngx_uint_t n)
+ngx_atp_event_search_offer(ngx_atp_request_t *rq, int64_t seq, ngx_str_t key,
+    ngx_str_t line)
 {
-    ngx_str_t                head, line, key;
+    ngx_str_t                head;
     ngx_atp_entry_t          entry;
     ngx_atp_log_hit_t       *hit;
     ngx_atp_event_search_t  *log;
 
     log = rq->data;
-
-    key = ngx_atp_op_text(rq->op, n + 1);
-    head = ngx_atp_op_text(rq->op, n + 2);
-    line = head;
+    head = line;
 
     if (ngx_atp_entry_next(&line, &entry) != NGX_OK) {
         return NGX_ERROR;
@@ -467,8 +497,10 @@ ngx_atp_event_search_offer(ngx_atp_request_t *rq, ngx_uint_t n)
     }
 
     hit->time = entry.time;
-    hit->seq = ngx_atp_op_number(rq->op, n);
+    hit->seq = seq;
     hit->chat = log->chat;
+
+    head.len = entry.type.data + entry.type.len - head.data;
 
     ngx_atp_buf_add(&hit->head, &head);
     ngx_rbtree_insert(&log->hits, &hit->node);

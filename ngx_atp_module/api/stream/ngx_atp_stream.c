@@ -308,7 +308,7 @@ ngx_atp_stream_on_read(ngx_atp_request_t *rq)
     }
 
     seq = ngx_atp_op_number(rq->op, NGX_ATP_LOG_SEQ);
-    entries = ngx_atp_op_text(rq->op, NGX_ATP_LOG_ENTRIES);
+    entries = ngx_atp_log_entries(rq->op);
 
     stream->known = ngx_max(stream->known, seq);
     stream->batch = ngx_atp_op_number(rq->op, NGX_ATP_LOG_NEXT_SIZE)

@@ -405,6 +405,7 @@ ngx_atp_schedules_bind(ngx_atp_request_t *rq)
     ngx_atp_grant_t  grant;
 
     if (ngx_atp_grant_for_schedules(rq, &grant) != NGX_OK
+        || ngx_atp_grant_fill(&grant, rq->location, rq->pool) != NGX_OK
         || ngx_atp_schedule_bind(rq->data, &grant) != NGX_OK)
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);

@@ -46,6 +46,8 @@ typedef struct {
 } ngx_atp_redis_conf_t;
 
 
+/* with no source, it is the plain command of that name */
+
 typedef struct {
     ngx_str_t                     name;
     ngx_str_t                     source;
@@ -117,7 +119,7 @@ void ngx_atp_redis_exit_worker(ngx_cycle_t *cycle);
  * Runs a script with "key" as KEYS[1]; the script may touch any key that has
  * the same hash tag, which "key" must have.  The arguments are copied.  After
  * NGX_ERROR the handler does not fire.  Calls in flight together may run in
- * any order.
+ * any order.  A plain command gets the key, and then the arguments.
  */
 ngx_int_t ngx_atp_redis_eval(ngx_atp_redis_call_t *call,
     ngx_atp_redis_script_t *script, const ngx_str_t *key,

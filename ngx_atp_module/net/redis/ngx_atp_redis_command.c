@@ -82,7 +82,7 @@ ngx_atp_redis_eval(ngx_atp_redis_call_t *call, ngx_atp_redis_script_t *script,
         return NGX_ERROR;
     }
 
-    if (script->sha[0] == '\0') {
+    if (script->source.len && script->sha[0] == '\0') {
         ngx_atp_redis_digest(script);
     }
 
@@ -140,12 +140,16 @@ ngx_atp_redis_encode(ngx_atp_redis_command_t *cmd, const ngx_str_t *key,
     p = ngx_cpymem(cmd->absent_key.data, key->data, key->len);
     *p++ = '~';
 
-    nkeys = ngx_atp_redis_conf->cluster ? 2 : 1;
+    nkeys = ngx_atp_redis_conf->cluster && cmd->script->source.len ? 2 : 1;
 
     cmd->words.data = p;
-    cmd->nwords = 1 + nkeys + argc;
+    cmd->nwords = nkeys + argc;
 
-    p = ngx_sprintf(p, "$1" CRLF "%ui" CRLF, nkeys);
+    if (cmd->script->source.len) {
+        p = ngx_sprintf(p, "$1" CRLF "%ui" CRLF, nkeys);
+        cmd->nwords++;
+    }
+
     p = ngx_atp_redis_write_bulk(p, key);
 
     if (nkeys == 2) {
@@ -330,7 +334,12 @@ ngx_atp_redis_debug(ngx_atp_redis_command_t *cmd, redisReply *reply)
         reply = reply->element[0];
     }
 
-    status = (reply && reply->str) ? reply->str : "unavailable";
+    if (reply) {
+        status = reply->str ? reply->str : "ok";
+
+    } else {
+        status = "unavailable";
+    }
 
     ngx_log_debug5(NGX_LOG_DEBUG_HTTP, ngx_cycle->log, 0,
                    "atp script %V on \"%*s\": %s in %M ms",

@@ -59,9 +59,16 @@ static void
 ngx_atp_redis_lane_send(ngx_atp_redis_lane_t *lane,
     ngx_atp_redis_command_t *cmd)
 {
-    ngx_str_t  head[2];
+    ngx_str_t   head[2];
+    ngx_uint_t  count;
 
-    if (ngx_atp_redis_lane_first_use(lane, cmd->script)) {
+    count = 2;
+
+    if (cmd->script->source.len == 0) {
+        head[0] = cmd->script->name;
+        count = 1;
+
+    } else if (ngx_atp_redis_lane_first_use(lane, cmd->script)) {
         ngx_str_set(&head[0], "EVAL");
         head[1] = cmd->script->source;
 
@@ -71,7 +78,7 @@ ngx_atp_redis_lane_send(ngx_atp_redis_lane_t *lane,
         head[1].len = sizeof(cmd->script->sha);
     }
 
-    ngx_atp_redis_link_begin(&lane->link, head, 2, 2 + cmd->nwords);
+    ngx_atp_redis_link_begin(&lane->link, head, count, count + cmd->nwords);
     ngx_atp_buf_add(&lane->link.out, &cmd->words);
     ngx_atp_redis_link_await(&lane->link);
 
@@ -168,6 +175,14 @@ ngx_atp_redis_lane_error(ngx_atp_redis_lane_t *lane,
 
     if (ngx_atp_redis_is_error(reply, "OOM")) {
         ngx_atp_redis_health_out_of_memory(lane->node);
+        return;
+    }
+
+    /* LSET has no form that passes over a missing key, as RPUSHX does */
+
+    if (ngx_atp_redis_is_text(reply, "ERR no such key")
+        && cmd->script->source.len == 0)
+    {
         return;
     }
 

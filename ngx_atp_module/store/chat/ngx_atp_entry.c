@@ -3,9 +3,6 @@
 #include "codec/time/ngx_atp_time.h"
 
 
-static ngx_str_t ngx_atp_entry_field(ngx_str_t *rest, u_char separator);
-
-
 void
 ngx_atp_entry_agent(ngx_atp_buf_t *buf, ngx_uint_t number, ngx_int_t parent,
     const ngx_str_t *name)
@@ -78,7 +75,28 @@ ngx_atp_entry_next(ngx_str_t *lines, ngx_atp_entry_t *entry)
 }
 
 
-static ngx_str_t
+ngx_str_t
+ngx_atp_entry_last(ngx_str_t *lines)
+{
+    size_t     start;
+    ngx_str_t  line;
+
+    start = lines->len;
+
+    while (start && lines->data[start - 1] != LF) {
+        start--;
+    }
+
+    line.data = lines->data + start;
+    line.len = lines->len - start;
+
+    lines->len = start ? start - 1 : 0;
+
+    return line;
+}
+
+
+ngx_str_t
 ngx_atp_entry_field(ngx_str_t *rest, u_char separator)
 {
     u_char     *end;

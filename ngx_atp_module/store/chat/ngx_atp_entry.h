@@ -53,6 +53,12 @@ void ngx_atp_entry_begin(ngx_atp_buf_t *buf, const ngx_atp_id_t *turn,
 /* takes the first line off "lines"; NGX_DONE if there is none */
 ngx_int_t ngx_atp_entry_next(ngx_str_t *lines, ngx_atp_entry_t *entry);
 
+/* takes the last line off "lines" */
+ngx_str_t ngx_atp_entry_last(ngx_str_t *lines);
+
+/* takes what comes before the separator off "rest", and the separator too */
+ngx_str_t ngx_atp_entry_field(ngx_str_t *rest, u_char separator);
+
 /* the event's full type, such as "agent.text.delta" for "t" */
 const ngx_str_t *ngx_atp_entry_type(const ngx_atp_entry_t *entry);
 

@@ -53,8 +53,9 @@ ngx_int_t ngx_atp_feed_follow(ngx_atp_follower_t *follower,
     const ngx_atp_id_t *chat);
 void ngx_atp_feed_unfollow(ngx_atp_follower_t *follower);
 
-/* a writer whose worker is the only subscriber tells the feed itself */
 ngx_flag_t ngx_atp_feed_subscribed(const ngx_atp_id_t *chat);
+
+/* a writer tells its own worker's readers, who then need not wait for Redis */
 void ngx_atp_feed_tell(const ngx_atp_id_t *chat, int64_t seq,
     const ngx_str_t *entry);
 

@@ -1,7 +1,6 @@
 
 #include "store/chat/ngx_atp_turns.h"
 #include "codec/time/ngx_atp_time.h"
-#include "store/chat/ngx_atp_feed.h"
 #include "store/ngx_atp_script.h"
 
 
@@ -15,7 +14,6 @@ ngx_atp_script(turn_claim, NGX_ATP_LUA_TURN_CLAIM);
 ngx_atp_script(turn_offer, NGX_ATP_LUA_TURN_OFFER);
 ngx_atp_script(turn_renew, NGX_ATP_LUA_TURN_RENEW);
 ngx_atp_script(turn_commit, NGX_ATP_LUA_TURN_COMMIT);
-ngx_atp_script(turn_append, NGX_ATP_LUA_TURN_APPEND);
 
 
 void
@@ -77,8 +75,9 @@ ngx_atp_turn_renew(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
 {
     ngx_atp_script_run(op, &ngx_atp_lua_turn_renew,
                        ngx_atp_chat_key(&lease->chat), NGX_ATP_REDIS_URGENT,
-                       "ILLL", &lease->token, lease->inbox_read,
-                       (int64_t) lease->time, (int64_t) running_time);
+                       "ILLLL", &lease->token, lease->inbox_read,
+                       (int64_t) lease->time, (int64_t) running_time,
+                       (int64_t) lease->tail);
 }
 
 
@@ -87,7 +86,7 @@ ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     ngx_uint_t number, const ngx_atp_batch_t *batch)
 {
     u_char      commit[NGX_INT_T_LEN], read[NGX_INT64_LEN];
-    u_char      uncounted[NGX_SIZE_T_LEN];
+    u_char      tail[NGX_INT_T_LEN];
     ngx_str_t   few[16], *argv;
     ngx_uint_t  i, argc;
 
@@ -105,9 +104,8 @@ ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
         argv[3].data = (u_char *) (ngx_atp_store_conf->replicas ? "1" : "0");
         argv[3].len = 1;
         argv[4] = batch->kinds.str;
-        argv[5].data = uncounted;
-        argv[5].len = ngx_sprintf(uncounted, "%uz", lease->appended)
-                      - uncounted;
+        argv[5].data = tail;
+        argv[5].len = ngx_sprintf(tail, "%ui", lease->tail) - tail;
         argv[6].data = (u_char *) (ngx_exiting ? "1" : "0");
         argv[6].len = 1;
 
@@ -123,26 +121,4 @@ ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     if (argv != few) {
         ngx_free(argv);
     }
-}
-
-
-void
-ngx_atp_turn_append(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
-    ngx_uint_t number, const ngx_str_t *entry)
-{
-    u_char     text[2][sizeof(lease->token.data) + NGX_INT_T_LEN];
-    ngx_str_t  ids[2];
-    ngx_int_t  i;
-
-    for (i = 0; i < 2; i++) {
-        ids[i].data = text[i];
-        ids[i].len = ngx_sprintf(text[i], "%V%ui",
-                                 ngx_atp_id_str(&lease->token), number - 1 + i)
-                     - text[i];
-    }
-
-    ngx_atp_script_run(op, &ngx_atp_lua_turn_append,
-                       ngx_atp_chat_key(&lease->chat), 0, "VVLVs", &ids[0],
-                       &ids[1], lease->seq + 1, entry,
-                       ngx_atp_feed_subscribed(&lease->chat) ? "1" : "");
 }

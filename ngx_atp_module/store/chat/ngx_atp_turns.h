@@ -36,7 +36,11 @@ typedef struct {
     int64_t        inbox_read;
 
     int64_t        seq;           /* after the latest commit; 0: not known */
-    size_t         appended;      /* bytes that Redis has yet to count */
+
+    /* store/chat/ngx_atp_tail.h */
+    ngx_uint_t     tail;          /* the commit that opened it; 0: none */
+    ngx_uint_t     tail_count;
+    size_t         tail_size;
 } ngx_atp_lease_t;
 
 
@@ -99,14 +103,6 @@ void ngx_atp_turn_renew(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
  */
 void ngx_atp_turn_commit(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     ngx_uint_t number, const ngx_atp_batch_t *batch);
-
-/*
- * The same for a batch of one small event, if "seq" is known and no replica
- * has to be waited for.  IDLE is OK with nothing published, as only this
- * worker listens.  After any other status, commit the batch instead.
- */
-void ngx_atp_turn_append(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
-    ngx_uint_t number, const ngx_str_t *entry);
 
 
 #endif /* _NGX_ATP_TURNS_H_INCLUDED_ */

@@ -5,7 +5,7 @@ import os
 import signal
 import socket
 
-from .process import TIMEOUT, Process
+from .process import TIMEOUT, Process, wait_until
 
 BINARY = os.environ.get("ATP_REDIS_SERVER", "redis-server")
 
@@ -68,6 +68,13 @@ class Redis:
     def dump(self):
         """Every key with its serialised value, to compare before and after."""
         return {key: self.call("DUMP", key) for key in self.keys()}
+
+    def wait_settled(self):
+        """Waits until finished turns are packed, and their users are charged."""
+        wait_until(
+            lambda: not any(key.endswith((":unpacked", ":outbox")) for key in self.keys()),
+            "the last writes of finished turns",
+        )
 
     def _ready(self):
         try:

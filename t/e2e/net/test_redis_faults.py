@@ -185,7 +185,7 @@ REFUSALS = [
 @pytest.mark.parametrize(("spoil", "cause"), REFUSALS)
 def test_a_refused_message_stores_nothing(lab, node, chat, redis, spoil, cause):
     chat.ask()
-    wait_until(lambda: not redis.keys("*:outbox"), "the turn's last writes")
+    redis.wait_settled()
     cure = spoil(lab, redis)
     before = count_writes(redis)
 
@@ -255,12 +255,11 @@ def test_a_turn_goes_on_from_what_a_crashed_redis_has_kept(nginx, redis, model, 
     turn_id = chat.send()
     with chat.stream() as stream:
         stream.wait_text("One")
-    (log,) = redis.keys("*:log")
-    size = redis.call("XLEN", log)
+    (tail,) = redis.keys("*:tail:*")
 
     with forgotten(redis, tmp_path):
         first.release()
-        wait_until(lambda: redis.call("XLEN", log) > size, "the second delta")
+        wait_until(lambda: redis.call("LLEN", tail) > 1, "the second delta")
     second.release()
 
     wait_until(lambda: chat.get("snapshot", status=(200, 503)).status == 200, "Redis")

@@ -4,10 +4,11 @@ import pytest
 
 from harness import wait_until
 from harness.mcp import mcp_config, will_call
+from harness.outage import HeldTurn
 from scripted_model import Gate
 
-IDLE_KEYS = ["", ":log", ":turns", ":index", ":history"]
-RUNNING_KEYS = [*IDLE_KEYS, ":terms", ":journal", ":inbox"]
+IDLE_KEYS = ["", ":packs", ":turns", ":index", ":history"]
+RUNNING_KEYS = [*IDLE_KEYS, ":log", ":terms", ":journal", ":inbox"]
 
 
 def lose(redis, chat, key):
@@ -33,9 +34,10 @@ def check_damaged(redis, chat):
         assert chat.id not in redis.call("ZRANGE", index, 0, -1)
 
 
-@pytest.mark.parametrize("keys", [*([key] for key in IDLE_KEYS), ["", ":log"]], ids=str)
+@pytest.mark.parametrize("keys", [*([key] for key in IDLE_KEYS), ["", ":packs"]], ids=str)
 def test_an_idle_chat(redis, chat, keys):
     chat.ask()
+    redis.wait_settled()
 
     for key in keys:
         lose(redis, chat, key)
@@ -47,6 +49,7 @@ def test_an_idle_chat(redis, chat, keys):
 def test_a_running_turn_does_not_write_over_the_loss(nginx, redis, model, key):
     chat = nginx(http="atp_lease_time 1s;").chat()
     chat.ask()
+    redis.wait_settled()
     gate = Gate()
     model.reply("Before", gate, " and after")
     stream = chat.stream()
@@ -61,6 +64,29 @@ def test_a_running_turn_does_not_write_over_the_loss(nginx, redis, model, key):
     assert stream.wait_end() == "clean"
     assert not stream.events.of("turn.completed", turn_id=turn_id)
     check_damaged(redis, chat)
+
+
+@pytest.mark.parametrize("key", ["", ":tail:*"], ids=repr)
+def test_a_turn_that_streams_does_not_write_over_the_loss(nginx, redis, model, key):
+    chat = nginx().chat()
+    held = HeldTurn(chat, model)
+
+    lose(redis, chat, key)
+    held.gate.release()
+
+    wait_until(lambda: chat.get("snapshot", status=(200, 500)).status == 500, "the loss to show")
+    check_damaged(redis, chat)
+    assert not held.stream.events.of("turn.completed")
+
+
+def test_a_pack_that_does_not_open(redis, chat):
+    chat.ask()
+    redis.wait_settled()
+    (packs,) = redis.keys("*:packs")
+    redis.call("LSET", packs, 0, redis.call("LINDEX", packs, 0)[:-8])
+
+    assert chat.get("events", status=500).code == "chat_damaged"
+    assert chat.get("snapshot", status=500).code == "chat_damaged"
 
 
 @pytest.mark.parametrize("key", [":journal", ":requests"])
@@ -80,10 +106,11 @@ def test_a_waiting_turn_is_not_woken_on_what_is_left(nginx, redis, model, mcp, k
 
 def test_another_user_cannot_delete_a_chat_that_has_lost_its_owner(node, redis, chat):
     chat.ask()
+    redis.wait_settled()
     lose(redis, chat, "")
     bob = node.api("bob")
     bob.chat()
 
     bob.delete(f"/workspaces/default/chats/{chat.id}", status=404)
 
-    assert redis.keys(f"*{chat.id}:log")
+    assert redis.keys(f"*{chat.id}:packs")

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, wait_until
 from harness.client import Chat
 from harness.files import ask_with, attach, save, sent
 from harness.mcp import mcp_config
 from harness.schedules import make_due, settled
-from scripted_model import Call, Silence, Status, Think
+from scripted_model import Call, Pause, Silence, Status, Think
 
 DUMPS = sorted((Path(__file__).parent / "formats").glob("*.json"))
 TOKEN = "a-personal-token"
@@ -99,7 +99,7 @@ def record(node, redis, model):
     waiting.stream().wait("approval.request")
 
     model.reply("First", Call("echo", {"n": 1}))
-    model.reply("Broken", Silence())
+    model.reply("Bro", Pause(0.06), "ken", Silence())
     turns["running"] = running.send("A running question")
     running.stream().wait_text("Broken")
 
@@ -115,6 +115,7 @@ def record(node, redis, model):
         "replies": {path: read(api, path) for path in paths},
         "logs": {name: [e.raw.decode() for e in chat.events()] for name, chat in chats.items()},
     }
+    redis.wait_settled()
     node.kill()
     return dump | {"keys": contents(redis)}
 
@@ -144,6 +145,9 @@ def check(dump, start, redis, model, mcp):
 
     assert running.wait(dump["turns"]["running"]).text == "First\n\nResumed"
     assert len(mcp.calls) == earlier_calls
+
+    # Nobody has touched these.
+    wait_until(lambda: not redis.keys(f"*{idle.id}:log") + redis.keys(f"*{failed.id}:log"), "packs")
 
     for name, log in dump["logs"].items():
         assert [event.raw.decode() for event in chats[name].events()][: len(log)] == log

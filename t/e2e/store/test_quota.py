@@ -118,7 +118,8 @@ def test_what_was_held_for_a_refused_message_comes_back(node, redis, model):
     gate.release()
     (accepted,) = [reply for reply in replies if reply.status == 202]
     chat.wait(accepted.json["turn_id"])
-    wait_until(lambda: 150_000 < stored(redis) < 160_000, "the size of one turn")
+    # The message is in the history, and at a little over half its size in two packs.
+    wait_until(lambda: 100_000 < stored(redis) < 115_000, "the size of one turn")
     chat.api.delete(chat.path)
     wait_until(lambda: stored(redis) < 1000, "the storage to come back")
 

@@ -124,13 +124,19 @@ def test_a_model_that_is_read_on_the_tick_may_pause_burst_and_break(lab, nginx, 
 
 
 def test_every_delta_counts_against_the_storage(nginx, model, redis):
-    model.reply(*[Pause(0.002), "word "] * 50)
-    nginx(http="atp_flush_interval 0;").chat().ask()
+    model.reply(*[Pause(0.002), "word " * 40] * 200, Silence())
+    chat = nginx(http="atp_flush_interval 0;").chat()
+    stream = chat.stream()
+    chat.send()
+    stream.wait_text("word " * 40 * 200)
+    chat.post("steer", {"text": "Stop"})
+    stream.wait("turn.steered")
 
     (log,) = redis.keys("*:log")
-    entries = sum(len(entry) for _, (_, entry) in redis.call("XRANGE", log, "-", "+"))
-    counted, history = redis.call("HMGET", log.removesuffix(":log"), "bytes", "history_bytes")
-    assert 0 < int(counted) - int(history) - entries < 1000
+    items = [text for _, (_, text) in redis.call("XRANGE", log, "-", "+")]
+    counted = redis.call("HGET", log.removesuffix(":log"), "bytes")
+    entries, keys = sum(len(text.replace("\n", "")) for text in items), 2048
+    assert 0 < int(counted) - entries - keys < 1000
 
 
 def test_deltas_are_merged_but_the_first_goes_at_once(nginx, model):

@@ -79,7 +79,7 @@ def test_a_turn_in_a_later_format(nginx, redis, model):
     key = key_of(redis, chat)
     wait_until(lambda: redis.call("HMGET", key, "lease", "ran") == [None, "0"], "it to queue")
     terms = json.loads(redis.call("GET", f"{key}:terms"))
-    redis.call("SET", f"{key}:terms", json.dumps(terms | {"format": 2}))
+    redis.call("SET", f"{key}:terms", json.dumps(terms | {"format": 3}))
 
     first.cancel()
     node.wait_log('does not know "its format"')
@@ -92,8 +92,8 @@ def test_a_turn_in_a_later_format(nginx, redis, model):
 
 def test_a_chat_in_a_later_format_is_left_as_it_is(redis, chat):
     chat.ask()
-    wait_until(lambda: not redis.keys("*:outbox"), "its usage to be counted")
-    redis.call("HSET", key_of(redis, chat), "format", 2)
+    redis.wait_settled()
+    redis.call("HSET", key_of(redis, chat), "format", 3)
     before = redis.dump()
 
     chat.post("messages", {"message": "Hello"}, status=503)

@@ -3,16 +3,20 @@
 -- include chat
 -- include open
 -- include idle
+-- include upgrade
 
 local user, workspace, team, home, title, time, ttl = unpack(ARGV)
 
+local format = fleet_upgraded() and FORMAT or 1
+
 -- The home is stored with the team, so that each reply with one has the other.
-if home ~= '' then
+-- Format 1 has no homes.
+if home ~= '' and format > 1 then
     team = team .. ' ' .. home
 end
 
 if redis.call('EXISTS', chat) == 0 then
-    redis.call('HSET', chat, 'format', FORMAT, 'user', user,
+    redis.call('HSET', chat, 'format', format, 'user', user,
                'workspace', workspace, 'team', team, 'created', time,
                'updated', time, 'seq', 0, 'bytes', 256, 'ttl', ttl)
     if title ~= '' then

@@ -2,6 +2,7 @@
 -- with "bytes" for as long as a fork borrows some of its files.
 -- include clock
 -- include chat
+-- include chat_keys
 -- include open
 -- include outbox
 -- include overdraw
@@ -54,8 +55,6 @@ for _, schedule in ipairs(redis.call('SMEMBERS', chat .. ':schedules')) do
     redis.call('ZREM', due, 's:' .. chat_id .. ':' .. schedule)
 end
 
-redis.call('UNLINK', chat .. ':schedules')
-
 if why == 'erased' or not meta then
     redis.call('UNLINK', chat .. ':forks')
 end
@@ -70,13 +69,18 @@ for i = 1, #flat, 2 do
     sessions[flat[i]] = flat[i + 1]
 end
 
-for _, name in ipairs({'log', 'turns', 'index', 'history', 'terms', 'journal',
-                       'inbox', 'requests', 'sessions', 'inherited', 'lenders'})
-do
-    redis.call('UNLINK', chat .. ':' .. name)
+for _, name in ipairs(CHAT_KEYS) do
+    if not (kept and LENT_KEYS[name]) then
+        redis.call('UNLINK', chat .. ':' .. name)
+    end
+end
+
+if meta and meta.tail then
+    redis.call('UNLINK', chat .. ':' .. meta.tail)
 end
 
 redis.call('UNLINK', chat)
+redis.call('ZREM', unpacked, chat_id)
 redis.call('ZREM', due, 't:' .. chat_id, 'f:' .. chat_id, expiry)
 redis.call('SPUBLISH', chat, 'deleted')
 

@@ -24,7 +24,10 @@ else
     redis.call('HSET', chat, 'held', confirmed)
 end
 
-local entries = range(held, confirmed, MAX_MESSAGE)
-publish(confirmed, #entries == confirmed - held and entries or {})
+local found = range(held, confirmed, MAX_MESSAGE)
+
+publish(confirmed,
+        found.first == held + 1 and found.last == confirmed and found.texts
+        or {})
 
 return {'ok'}

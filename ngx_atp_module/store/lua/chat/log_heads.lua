@@ -2,6 +2,9 @@
 -- and the reply.  A turn that cannot hold a match is not read.
 -- include chat
 -- include open
+-- include packs
+-- include range
+-- include visible
 
 local DELTAS = {t = 'agent.text.delta', r = 'agent.reasoning.delta'}
 local HEAD = '^((%d+)\t%w+\t[^\t]*\t([^\t]*))'
@@ -22,7 +25,9 @@ end
 local last = before - 1
 
 if before == 0 then
-    last, number = tonumber(meta.held or meta.seq), tonumber(meta.turns or 0)
+    last, number = visible(meta), tonumber(meta.turns or 0)
+else
+    last = math.min(last, (visible(meta)))
 end
 
 local reply, budget = {'ok', 0, 0}, BUDGET
@@ -51,30 +56,58 @@ local function may_match(turn)
     return false
 end
 
--- Goes on with a turn; false once its events are too old.
-local function scan(turn)
-    local found = redis.call('XREVRANGE', chat .. ':log', last, turn.seq,
-                             'COUNT', 4)
-    for _, entry in ipairs(found) do
-        local line = entry[2][2]
-        local head, elapsed, name = line:match(HEAD)
-        local time = turn.started + elapsed
-        if time < since then
+-- Hands the worker the entries from a seq up to "last", for it to judge.
+local function give(turn, first, text, packed)
+    for _, value in ipairs({first, last, turn.key, packed and 1 or 0, text}) do
+        reply[#reply + 1] = value
+    end
+    count = count - (last - first + 1)
+end
+
+-- Of a single entry, the head is enough; false if it is too old.
+local function give_head(turn, line)
+    local head, elapsed, name = line:match(HEAD)
+    local time = turn.started + elapsed
+    if time >= since and time < ends and wanted(name) then
+        give(turn, last, head)
+        if distinct then
+            seen = seen .. '\n' .. (DELTAS[name] or name) .. '\n'
+        end
+    end
+    return time >= since
+end
+
+local function scan_stream(turn)
+    -- An item that holds "last" among others has a later id.
+    local top = redis.call('XRANGE', chat .. ':log', last, '+', 'COUNT', 1)[1]
+    for _, item in ipairs(redis.call('XREVRANGE', chat .. ':log', top[1],
+                                     turn.seq, 'COUNT', 4))
+    do
+        local first, reached, text = read_item(item)
+        if first < reached then
+            give(turn, first, text)
+        elseif not give_head(turn, text) then
             return false
         end
-        if time < ends and wanted(name) then
-            reply[#reply + 1] = entry[1]:match('^%d+')
-            reply[#reply + 1] = turn.key
-            reply[#reply + 1] = head
-            count = count - 1
-            if distinct then
-                seen = seen .. '\n' .. (DELTAS[name] or name) .. '\n'
-            end
-        end
-        budget = budget - #line - ENTRY_COST
+        last, budget = first - 1, budget - #text - ENTRY_COST
     end
-    last = last - #found
-    return #found > 0
+    return true
+end
+
+-- Goes on with a turn; false once its events are too old.
+local function scan(turn)
+    if last > tonumber(meta.seq) then
+        local text = read_tail(meta, meta.seq + 1, last)
+        give(turn, meta.seq + 1, text)
+        last, budget = tonumber(meta.seq), budget - #text
+    elseif last <= tonumber(meta.packed or 0) then
+        local pack = find_pack(meta, last)
+        give(turn, pack.first, compressed(pack), true)
+        last, budget = pack.first - 1, budget - pack.size
+    else
+        return scan_stream(turn)
+    end
+    return true
 end
 
 while number > 0 do

@@ -3,4 +3,4 @@
 
 local chat = KEYS[1]
 local partition, chat_id = chat:match('^(.-}:)(.*)$')
-local due = partition .. 'due'
+local due, unpacked = partition .. 'due', partition .. 'unpacked'

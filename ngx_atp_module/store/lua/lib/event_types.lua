@@ -25,7 +25,7 @@ local function note_type(entry)
     end
 end
 
--- The script for a single delta only sets "reasoned", which costs it less.
+-- A tail's deltas only set "reasoned", which costs less.
 local function with_types(record)
     local types, reasoned = unpack(redis.call('HMGET', chat, 'types',
                                               'reasoned'))

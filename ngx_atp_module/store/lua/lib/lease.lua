@@ -12,8 +12,10 @@ local function unread(reply, read, count)
 end
 
 -- A worker that comes back after a takeover did not crash, so that takeover
--- no longer counts against the turn.
-local function lost(token)
+-- no longer counts against the turn.  If the chat's hash is gone, nobody else
+-- knows the name of the worker's tail.
+local function lost(token, tail)
+    redis.call('DEL', chat .. ':tail:' .. token .. tail)
     if redis.call('HGET', chat, 'orphan') == token then
         redis.call('HDEL', chat, 'orphan')
         redis.call('HINCRBY', chat, 'orphaned', -1)

@@ -1,6 +1,6 @@
 -- Opening a chat: the one place that checks its owner and its integrity.
 
-local FORMAT = 1
+local FORMAT = 2
 
 local function fields()
     local flat, meta = redis.call('HGETALL', chat), {}
@@ -14,8 +14,8 @@ end
 local function owned(user)
     local meta = fields()
     if not meta.user then
-        return nil, redis.call('EXISTS', chat .. ':log', chat .. ':turns',
-                               chat .. ':history') > 0
+        return nil, redis.call('EXISTS', chat .. ':log', chat .. ':packs',
+                               chat .. ':turns', chat .. ':history') > 0
                     and 'damaged' or 'missing'
     end
     if meta.deleted or (user ~= '' and meta.user ~= user) then
@@ -28,13 +28,17 @@ local function owned(user)
 end
 
 local function whole(meta)
-    for _, list in ipairs({'turns', 'history', 'journal', 'inbox'}) do
+    for _, list in ipairs({'packs', 'turns', 'history', 'journal', 'inbox'})
+    do
         if redis.call('LLEN', chat .. ':' .. list) ~= tonumber(meta[list] or 0)
         then
             return false
         end
     end
-    return redis.call('XLEN', chat .. ':log') == tonumber(meta.seq)
+    return redis.call('XLEN', chat .. ':log')
+           == meta.seq - (meta.packed or 0) - (meta.joined or 0)
+           and (not meta.tail
+                or redis.call('EXISTS', chat .. ':' .. meta.tail) == 1)
            and (not meta.turn or redis.call('EXISTS', chat .. ':terms') == 1)
            and (not meta.asked
                 or redis.call('EXISTS', chat .. ':requests') == 1)

@@ -1,24 +1,40 @@
--- The log's entries after one seq and up to another, as far as they fit in
--- so many bytes; and the size of the first that does not fit, or else 0.
+-- Reading the part of the log that is a stream.  One of its items may hold
+-- several entries: its id is then the last one's seq, and its field their
+-- number.
 
-local function range(after, last, budget)
-    local entries, count = {}, 1
-    while after < last do
-        local found = redis.call('XRANGE', chat .. ':log', after + 1, last,
-                                 'COUNT', count)
-        if #found == 0 then
+local function read_item(item)
+    local last = tonumber(item[1]:sub(1, -3))
+    return last - (tonumber(item[2][1]) or 1) + 1, last, item[2][2]
+end
+
+-- The items that have the entries after one seq and up to another, as far as
+-- they fit in so many bytes, or up to one that "stop" is true of.  Gives their
+-- texts, the seqs that those span, and the size of an item that did not fit.
+local function range(after, last, budget, stop)
+    local texts, count = {}, 1
+    local found = {texts = texts, first = after + 1, last = after,
+                   next_size = 0}
+    while found.last < last do
+        local items = redis.call('XRANGE', chat .. ':log', found.last + 1, '+',
+                                 'COUNT', math.min(count, last - found.last))
+        for _, item in ipairs(items) do
+            local first, reached, text = read_item(item)
+            if #text > budget then
+                found.next_size = #text
+                return found
+            end
+            texts[#texts + 1] = text
+            found.first, found.last = math.min(found.first, first), reached
+            if reached >= last or (stop and stop(text)) then
+                return found
+            end
+            budget = budget - #text
+        end
+        if not items[1] then
             break
         end
-        for _, entry in ipairs(found) do
-            local line = entry[2][2]
-            if #line > budget then
-                return entries, #line
-            end
-            entries[#entries + 1] = line
-            budget = budget - #line
-        end
         -- Redis copies all that it finds, and any entry may have a megabyte.
-        after, count = after + #found, math.min(count * 2, 16)
+        count = math.min(count * 2, 16)
     end
-    return entries, 0
+    return found
 end

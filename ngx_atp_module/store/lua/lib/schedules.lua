@@ -4,14 +4,14 @@
 local schedules, grants = user .. ':crons', user .. ':grants'
 
 -- Grants are kept by location.  Version 0.1.0 kept them by team.
+local function team_field(schedule)
+    return configured(schedule.team_id) and schedule.team_id or 'defined'
+end
+
 local function grant_field(text)
     local schedule = cjson.decode(text)
 
-    if schedule.location then
-        return schedule.location
-    end
-
-    return configured(schedule.team_id) and schedule.team_id or 'defined'
+    return schedule.location or team_field(schedule)
 end
 
 local function put_schedule(id, text)

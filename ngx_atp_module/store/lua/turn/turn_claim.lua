@@ -3,6 +3,8 @@
 -- include chat
 -- include open
 -- include turn_size
+-- include tail
+-- include upgrade
 -- include overdraw
 
 local token, lease_time, room = unpack(ARGV)
@@ -39,17 +41,31 @@ if turn_size() > tonumber(room) then
     return {'full'}
 end
 
+if meta.format == '1' and fleet_upgraded() then
+    upgrade(chat_id)
+end
+
+close_tail()
+
 if takeover then
     orphaned = orphaned + 1
     redis.call('HSET', chat, 'orphaned', orphaned, 'orphan', meta.lease)
 end
 
 redis.call('HSET', chat, 'lease', token, 'expires', time + lease_time,
-           'commit', meta.lease == token and meta.commit or token .. '0')
+           'commit', meta.lease == token and redis.call('HGET', chat, 'commit')
+                     or token .. '0')
 redis.call('ZADD', due, time + lease_time, work)
 
+-- From here on the journal may have records that format 1 lacks.
+local terms = redis.call('GET', chat .. ':terms')
+
+if terms:find('^{"format":1,') then
+    redis.call('SETRANGE', chat .. ':terms', 0, '{"format":2,')
+end
+
 local reply = {'ok', redis.call('LINDEX', chat .. ':turns', -1),
-               redis.call('GET', chat .. ':terms'), meta.usage or '{}',
+               terms, meta.usage or '{}',
                meta.title and 1 or 0, takeover and 1 or 0, orphaned,
                meta.declined and time - meta.declined or 0, meta.ran or 0}
 

@@ -8,28 +8,52 @@
 -- include lease
 -- include idle
 -- include event_types
+-- include tail
 -- include overdraw
 
 -- A long turn tells its user each time that the chat has grown by this much.
 local REPORT_EVERY = 262144
 
 local token, read, kinds = ARGV[1], ARGV[3], ARGV[5]
-local commit = token .. ARGV[2]
-local lease, previous, seq, inbox, bytes, held, ended = unpack(redis.call(
-    'HMGET', chat, 'lease', 'commit', 'seq', 'inbox', 'bytes', 'held', 'ended'))
-
-seq, bytes = tonumber(seq), tonumber(bytes)
+local commit, replicated = token .. ARGV[2], ARGV[4] == '1'
+local lease, previous, seq, bytes, held, inbox, ended, tail, format = unpack(
+    redis.call('HMGET', chat, 'lease', 'commit', 'seq', 'bytes', 'held',
+               'inbox', 'ended', 'tail', 'format'))
 
 -- A repeat of the commit that ended the turn, and so gave up the lease.
 if ended == commit then
-    return {'ok', seq}
+    return {'ok', tonumber(seq)}
 end
 
 if lease ~= token then
-    return lost(token)
+    return lost(token, ARGV[6])
 end
 
+-- While Redis is full a turn waits, unless it is cancelled, or its worker is
+-- leaving and would take the answer with it.
+if ARGV[7] == '1'
+   or (inbox and redis.call('HEXISTS', chat .. ':requests', 'cancel:count') > 0)
+then
+    overdraw()
+end
+
+local reports = math.floor(bytes / REPORT_EVERY)
+
+if tail then
+    if not close_tail() then
+        return {'damaged'}
+    end
+    previous, seq, bytes, held = unpack(redis.call('HMGET', chat, 'commit',
+                                                   'seq', 'bytes', 'held'))
+end
+
+seq, bytes = tonumber(seq), tonumber(bytes)
+
 if previous == commit then
+    -- A delta whose reply was lost has not been published.
+    if tail and not held then
+        publish(seq, {})
+    end
     return unread({'ok', seq}, read, inbox)
 end
 
@@ -43,17 +67,7 @@ if kinds:sub(-1) == 'z' and not whole(fields()) then
     return {'damaged'}
 end
 
--- While Redis is full a turn waits, unless it is cancelled, or its worker is
--- leaving and would take the answer with it.
-if ARGV[7] == '1'
-   or (inbox and redis.call('HEXISTS', chat .. ':requests', 'cancel:count') > 0)
-then
-    overdraw()
-end
-
-local entries, reports = {}, math.floor(bytes / REPORT_EVERY)
-
-bytes = bytes + ARGV[6]
+local entries = {}
 
 local function append(entry)
     seq, bytes = seq + 1, bytes + #entry
@@ -170,6 +184,9 @@ for i = 1, #kinds do
                    'promised',
                    'journal_bytes')
         redis.call('ZREM', due, 't:' .. chat_id)
+        if format ~= '1' then
+            redis.call('ZADD', unpacked, 'NX', now() + 2000, chat_id)
+        end
         idle_from_now(redis.call('HGET', chat, 'ttl'))
     end
 end
@@ -181,7 +198,12 @@ if math.floor(bytes / REPORT_EVERY) > reports then
 end
 
 if entries[1] then
-    announce(seq, entries, held, ARGV[4] == '1')
+    announce(seq, entries, held, replicated)
+end
+
+-- An event that comes alone is likely a delta, with more to follow.
+if kinds == 'e' and format ~= '1' then
+    open_tail(commit, replicated)
 end
 
 return unread({'ok', seq}, read, inbox)

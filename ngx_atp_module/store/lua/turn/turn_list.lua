@@ -2,6 +2,7 @@
 -- those that pass a filter and are not above a number.
 -- include chat
 -- include open
+-- include visible
 
 local user, id, status, model = unpack(ARGV)
 local from, to, top, skip, count = tonumber(ARGV[5]), tonumber(ARGV[6]),
@@ -14,7 +15,7 @@ if not meta then
 end
 
 local total = math.min(tonumber(meta.turns or 0), top > 0 and top or math.huge)
-local reply = {'ok', meta.workspace, meta.team, meta.held or meta.seq, total,
+local reply = {'ok', meta.workspace, meta.team, visible(meta), total,
                meta.inherited or 0}
 
 if id ~= '' then

@@ -4,13 +4,13 @@
 -- include lease
 -- include overdraw
 
-local token, read, lease_time, ran = unpack(ARGV)
+local token, read, lease_time, ran, tail = unpack(ARGV)
 local lease, inbox = unpack(redis.call('HMGET', chat, 'lease', 'inbox'))
 
 overdraw()
 
 if lease ~= token then
-    return lost(token)
+    return lost(token, tail)
 end
 
 local expires = now() + lease_time

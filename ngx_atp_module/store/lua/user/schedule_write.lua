@@ -49,6 +49,13 @@ if grant ~= '' then
     redis.call('HSETNX', grants, grant_field(text), grant)
 end
 
+-- While a fleet upgrades, version 0.1.0 may fire the schedule, and would end it
+-- for lack of a grant.  A user who may not send has no budgets.
+if grant:find('"budgets":[', 1, true) then
+    redis.call('HSET', grants, team_field(cjson.decode(text)),
+               (grant:gsub('"location":".-","lapsed"', '"lapsed"', 1)))
+end
+
 put_schedule(id, text)
 
 if status ~= 'active' then

@@ -203,8 +203,8 @@ def test_lent_files_go_with_their_workspace_or_user(nginx, redis, what):
 def test_a_fork_that_does_not_fit_leaves_its_destination_empty(nginx, redis):
     api = nginx(http="atp_user_storage 1000k;").api()
     source, copy = api.chat(), api.chat()
-    source.ask("x" * 90_000)
-    wait_until(lambda: redis.keys("*:usage") and not redis.keys("*:outbox"))
+    source.ask("x" * 150_000)
+    redis.wait_settled()
     before = stored(redis)
 
     fork(source, copy.id, 413)

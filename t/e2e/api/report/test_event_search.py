@@ -6,10 +6,15 @@ import pytest
 
 from scripted_model import Pause, Status, Think
 
+READS = ("LINDEX", "XREVRANGE")
+
 
 def reads(redis):
-    stats = redis.call("INFO", "commandstats").partition("cmdstat_xrevrange:calls=")[2]
-    return int(stats.partition(",")[0] or 0)
+    """How often Redis has looked at a pack or a stream's items."""
+    redis.wait_settled()
+    redis.call("CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 100_000)
+    commands = [entry[3] for entry in redis.call("SLOWLOG", "GET", -1)]
+    return sum(words[1].endswith((":packs", ":log")) for words in commands if words[0] in READS)
 
 
 def search(chat, query):
@@ -66,8 +71,8 @@ def test_the_list_of_types_reads_only_turns_with_a_new_one(talkative, redis):
 
     assert set(search(talkative[0], "view=filters")["types"]) == set(events.types)
 
-    # Those two turns of the nine, at four events a read.
-    assert reads(redis) - before <= (len(first) + len(latest)) / 4 + 2
+    # Those two turns of the nine, each found among its chat's three packs.
+    assert 0 < reads(redis) - before <= 2 * 2
 
 
 def test_turns_from_before_types_were_recorded_are_searched(talkative, redis):

@@ -1,5 +1,7 @@
 """Deletion, expiry and the limit on a user's storage."""
 
+import base64
+import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -111,10 +113,11 @@ def test_no_chat_expires_once_the_directive_is_off(nginx, redis):
 def test_logs_and_history_count_against_the_storage(nginx, redis, model):
     chat = nginx(http="atp_user_storage 100k;").chat()
 
-    # The answer is in three events and in the history: no three of them would fill it.
-    model.reply("x" * 30_500)
+    # The answer is in the log and in the history: neither alone would fill it.
+    model.reply(base64.b64encode(os.urandom(48_000)).decode())
     chat.ask()
-    wait_until(lambda: stored(redis) > 120_000)
+    redis.wait_settled()
+    assert stored(redis) > 110_000
 
     for reply in [
         chat.post("messages", {"message": "More"}, status=413),

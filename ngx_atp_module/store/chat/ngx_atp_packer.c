@@ -1,0 +1,201 @@
+
+#include "store/chat/ngx_atp_packer.h"
+#include "store/chat/ngx_atp_outbox.h"
+#include "store/chat/ngx_atp_pack.h"
+#include "store/ngx_atp_script.h"
+
+
+/* how many chats a worker packs at once, and how many may wait for that */
+#define NGX_ATP_PACKER_JOBS   4
+#define NGX_ATP_PACKER_QUEUE  1024
+
+
+/* the making of one pack; it lives in the pool of its "op" */
+
+typedef struct {
+    ngx_atp_id_t        chat;
+    ngx_atp_op_t       *op;
+    ngx_event_t         resume;
+
+    ngx_atp_packing_t  *packing;
+    int64_t             first;
+    int64_t             last;
+    size_t              size;
+} ngx_atp_pack_job_t;
+
+
+/* the values of the script "pack_read" */
+enum {
+    NGX_ATP_UNPACKED_FIRST = 0,
+    NGX_ATP_UNPACKED_LAST,
+    NGX_ATP_UNPACKED_LINES
+};
+
+
+static void ngx_atp_packer_start(void);
+static void ngx_atp_packer_cleanup(void *data);
+static void ngx_atp_packer_read(ngx_atp_op_t *op);
+static void ngx_atp_packer_compress(ngx_event_t *ev);
+static void ngx_atp_packer_written(ngx_atp_op_t *op);
+static void ngx_atp_packer_finish(ngx_atp_op_t *op);
+
+
+ngx_atp_script(pack_read, NGX_ATP_LUA_PACK_READ);
+ngx_atp_script(pack_write, NGX_ATP_LUA_PACK_WRITE);
+
+
+/* a ring; a chat with more to pack goes to its end, so none holds up others */
+static ngx_atp_id_t  ngx_atp_packer_queue[NGX_ATP_PACKER_QUEUE];
+static ngx_uint_t    ngx_atp_packer_next;
+static ngx_uint_t    ngx_atp_packer_waiting;
+
+static ngx_uint_t    ngx_atp_packer_jobs;
+
+
+void
+ngx_atp_packer_add(const ngx_atp_id_t *chat)
+{
+    ngx_uint_t  place;
+
+    if (ngx_atp_packer_waiting < NGX_ATP_PACKER_QUEUE) {
+        place = ngx_atp_packer_next + ngx_atp_packer_waiting++;
+        ngx_atp_packer_queue[place % NGX_ATP_PACKER_QUEUE] = *chat;
+    }
+
+    ngx_atp_packer_start();
+}
+
+
+static void
+ngx_atp_packer_start(void)
+{
+    ngx_atp_op_t        *op;
+    ngx_atp_pack_job_t  *job;
+    ngx_pool_cleanup_t  *cln;
+
+    if (ngx_exiting
+        || ngx_atp_packer_waiting == 0
+        || ngx_atp_packer_jobs == NGX_ATP_PACKER_JOBS)
+    {
+        return;
+    }
+
+    op = ngx_atp_op_detached(ngx_atp_packer_read, sizeof(ngx_atp_pack_job_t));
+    if (op == NULL) {
+        return;
+    }
+
+    cln = ngx_pool_cleanup_add(op->pool, 0);
+    if (cln == NULL) {
+        ngx_destroy_pool(op->pool);
+        return;
+    }
+
+    job = op->data;
+    job->op = op;
+    job->chat = ngx_atp_packer_queue[ngx_atp_packer_next];
+
+    ngx_atp_event_init(&job->resume, ngx_atp_packer_compress, job);
+
+    cln->handler = ngx_atp_packer_cleanup;
+    cln->data = job;
+
+    ngx_atp_packer_next = (ngx_atp_packer_next + 1) % NGX_ATP_PACKER_QUEUE;
+    ngx_atp_packer_waiting--;
+    ngx_atp_packer_jobs++;
+
+    ngx_atp_script_run(op, &ngx_atp_lua_pack_read, ngx_atp_chat_key(&job->chat),
+                       0, "L", (int64_t) NGX_ATP_PACK_SIZE);
+}
+
+
+static void
+ngx_atp_packer_cleanup(void *data)
+{
+    ngx_atp_pack_job_t  *job = data;
+
+    ngx_atp_event_cancel(&job->resume);
+    ngx_atp_packer_jobs--;
+}
+
+
+static void
+ngx_atp_packer_read(ngx_atp_op_t *op)
+{
+    ngx_str_t            lines;
+    ngx_atp_pack_job_t  *job;
+
+    job = op->data;
+    lines = ngx_atp_op_text(op, NGX_ATP_UNPACKED_LINES);
+
+    if (op->status == NGX_ATP_STORE_OK) {
+        job->packing = ngx_atp_pack_begin(op->pool, &lines);
+    }
+
+    if (job->packing == NULL) {
+        ngx_atp_packer_finish(op);
+        return;
+    }
+
+    job->first = ngx_atp_op_number(op, NGX_ATP_UNPACKED_FIRST);
+    job->last = ngx_atp_op_number(op, NGX_ATP_UNPACKED_LAST);
+    job->size = lines.len;
+
+    ngx_atp_packer_compress(&job->resume);
+}
+
+
+static void
+ngx_atp_packer_compress(ngx_event_t *ev)
+{
+    ngx_int_t            rc;
+    ngx_str_t            pack;
+    ngx_atp_pack_job_t  *job;
+
+    job = ev->data;
+    rc = ngx_atp_pack_continue(job->packing, &pack);
+
+    /* a timer, since a posted event would run in this same pass of the loop */
+
+    if (rc == NGX_AGAIN) {
+        ngx_add_timer(ev, 1);
+        return;
+    }
+
+    if (rc != NGX_OK) {
+        ngx_atp_packer_finish(job->op);
+        return;
+    }
+
+    job->op->handler = ngx_atp_packer_written;
+
+    ngx_atp_script_run(job->op, &ngx_atp_lua_pack_write,
+                       ngx_atp_chat_key(&job->chat), 0, "LLLV", job->first,
+                       job->last, (int64_t) job->size, &pack);
+}
+
+
+/* OK: there is more to pack.  IDLE: the chat's user is to learn its new size */
+
+static void
+ngx_atp_packer_written(ngx_atp_op_t *op)
+{
+    ngx_atp_pack_job_t  *job = op->data;
+
+    if (op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_packer_add(&job->chat);
+
+    } else if (op->status == NGX_ATP_STORE_IDLE) {
+        ngx_atp_outbox_deliver(&job->chat);
+    }
+
+    ngx_atp_packer_finish(op);
+}
+
+
+static void
+ngx_atp_packer_finish(ngx_atp_op_t *op)
+{
+    ngx_destroy_pool(op->pool);
+    ngx_atp_packer_start();
+}

@@ -1,0 +1,19 @@
+
+/*
+ * Packing the finished turns of chats, in the background.  Any worker may
+ * pack any chat at any time: Redis takes a pack only where it fits.
+ */
+
+
+#ifndef _NGX_ATP_PACKER_H_INCLUDED_
+#define _NGX_ATP_PACKER_H_INCLUDED_
+
+
+#include "store/ngx_atp_store.h"
+
+
+/* goes on by itself; what it does not get to comes due again */
+void ngx_atp_packer_add(const ngx_atp_id_t *chat);
+
+
+#endif /* _NGX_ATP_PACKER_H_INCLUDED_ */
