@@ -278,7 +278,7 @@ paths:
               required: [name]
               properties:
                 name: {type: string, minLength: 1, maxLength: 255}
-                metadata: {type: [object, array], description: Yours to use; up to 32 KiB.}
+                metadata: {type: [object, array], maxItems: 0, description: Yours to use; up to 32 KiB.}
       responses:
         '201': {$ref: '#/components/responses/Workspace'}
         default: {$ref: '#/components/responses/Error'}
@@ -304,7 +304,7 @@ paths:
               type: object
               properties:
                 name: {type: string, minLength: 1, maxLength: 255}
-                metadata: {type: [object, array], description: Yours to use; up to 32 KiB.}
+                metadata: {type: [object, array], maxItems: 0, description: Yours to use; up to 32 KiB.}
       responses:
         '200': {$ref: '#/components/responses/Workspace'}
         default: {$ref: '#/components/responses/Error'}
@@ -1638,7 +1638,7 @@ components:
       properties:
         id: {type: string}
         name: {type: string}
-        metadata: {type: [object, array]}
+        metadata: {type: object}
         project_id: {type: string}
         user_id: {type: string}
         created_by_user_id: {type: string}

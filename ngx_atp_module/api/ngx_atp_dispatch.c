@@ -1,6 +1,7 @@
 
 #include "api/ngx_atp_dispatch.h"
 #include "api/access/ngx_atp_cors.h"
+#include "api/access/ngx_atp_grant.h"
 #include "api/access/ngx_atp_identity.h"
 #include "api/load/ngx_atp_room.h"
 #include "api/load/ngx_atp_sockets.h"
@@ -354,6 +355,12 @@ ngx_atp_dispatch_rights(ngx_atp_request_t *rq)
     if (ngx_atp_route_is(rq, NGX_ATP_ROUTE_SEND)
         && !ngx_atp_user_in(&rq->user, location->allow_send))
     {
+        /* the user's schedules must learn of the groups that she has lost */
+
+        if (!rq->by_key || rq->acted_for) {
+            ngx_atp_grant_renew_detached(rq);
+        }
+
         return ngx_atp_dispatch_deny(rq, "You may not send messages here.");
     }
 

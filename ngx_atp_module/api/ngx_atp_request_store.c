@@ -56,12 +56,15 @@ ngx_atp_request_backend_entered(ngx_atp_request_t *rq)
 static void
 ngx_atp_request_entered(ngx_atp_request_t *rq)
 {
-    ngx_flag_t              command;
+    ngx_flag_t              command, urgent;
     ngx_atp_redis_health_t  health;
 
     ngx_atp_redis_health(&health);
 
     command = !(rq->http->method & (NGX_HTTP_GET|NGX_HTTP_HEAD));
+
+    urgent = rq->http->method == NGX_HTTP_DELETE
+             || (rq->route->flags & NGX_ATP_ROUTE_URGENT);
 
     rq->stored = ngx_atp_op_number(rq->op, NGX_ATP_USER_STORED);
 
@@ -69,7 +72,7 @@ ngx_atp_request_entered(ngx_atp_request_t *rq)
         ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED,
                        "Your access is suspended. Ask your administrator.");
 
-    } else if (command && health.risk && rq->http->method != NGX_HTTP_DELETE) {
+    } else if (command && health.risk && !urgent) {
         ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, "%s", health.risk);
 
     } else if (command && health.short_of_replicas) {

@@ -19,6 +19,7 @@ static char *ngx_atp_conf_setting_params(ngx_conf_t *cf,
 static char *ngx_atp_conf_setting_secret(ngx_conf_t *cf,
     ngx_atp_user_setting_t *setting, ngx_str_t *value);
 static ngx_flag_t ngx_atp_conf_names_credential(ngx_str_t *text);
+static u_char *ngx_atp_conf_past_word(u_char *p, u_char *last, char *word);
 static char *ngx_atp_conf_source_finish(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 static char *ngx_atp_conf_among_tools(ngx_conf_t *cf, ngx_atp_source_t *source,
@@ -240,22 +241,53 @@ ngx_atp_conf_setting_secret(ngx_conf_t *cf, ngx_atp_user_setting_t *setting,
 static ngx_flag_t
 ngx_atp_conf_names_credential(ngx_str_t *text)
 {
-    char  **word;
+    char    **word;
+    u_char   *p, *last;
 
     static char  *words[] = {
-        "token", "key", "secret", "pass", "pwd", "pin", "otp", "auth", "cred",
-        "cookie", "session", "login", NULL
+        "token", "secret", "passw", "passphrase", "passcode", "pwd", "pincode",
+        "authcode", "authori", "authentic", "credential", "cookie", "session",
+        "login", NULL
     };
 
-    for (word = words; *word && text->len; word++) {
-        if (ngx_strlcasestrn(text->data, text->data + text->len,
-                             (u_char *) *word, ngx_strlen(*word) - 1))
-        {
+    /* these must end a word, or "author" and "shipping" would be secrets */
+
+    static char  *endings[] = {
+        "key", "keys", "pass", "pin", "otp", "auth", "cred", "creds", NULL
+    };
+
+    if (text->len == 0) {
+        return 0;
+    }
+
+    last = text->data + text->len;
+
+    for (word = words; *word; word++) {
+        if (ngx_atp_conf_past_word(text->data, last, *word)) {
             return 1;
         }
     }
 
+    for (word = endings; *word; word++) {
+        p = text->data;
+
+        while ((p = ngx_atp_conf_past_word(p, last, *word))) {
+            if (p == last || *p < 'a' || *p > 'z') {
+                return 1;
+            }
+        }
+    }
+
     return 0;
+}
+
+
+static u_char *
+ngx_atp_conf_past_word(u_char *p, u_char *last, char *word)
+{
+    p = ngx_strlcasestrn(p, last, (u_char *) word, ngx_strlen(word) - 1);
+
+    return p ? p + ngx_strlen(word) : NULL;
 }
 
 

@@ -29,7 +29,9 @@ static void ngx_atp_occurrence_save(ngx_atp_firing_t *firing);
 static const char *const  ngx_atp_occurrence_refusals[] = {
     [NGX_ATP_REVIEW_UNKNOWN] =
         "the address where it was made is no longer served",
-    [NGX_ATP_REVIEW_NO_ENTRY] = "its owner's access has been withdrawn",
+    [NGX_ATP_REVIEW_NO_ENTRY] =
+        "the key or sign-in that made it has been withdrawn. Save the schedule "
+        "again if it is yours, or else delete it",
     [NGX_ATP_REVIEW_NO_SENDING] = "its owner may not send messages",
     [NGX_ATP_REVIEW_NO_TEAM] = "its team is no longer offered",
     [NGX_ATP_REVIEW_NO_GROUP] = "its owner may not use its team",
@@ -83,12 +85,26 @@ ngx_atp_occurrence_fire(const ngx_str_t *work)
 static void
 ngx_atp_occurrence_taken(ngx_atp_op_t *op)
 {
-    ngx_atp_firing_t  *firing = op->data;
+    ngx_atp_firing_t        *firing;
+    ngx_atp_redis_health_t   health;
+
+    firing = op->data;
 
     if (ngx_atp_id_parse(&firing->user, "prj_",
                          ngx_atp_op_value(op, NGX_ATP_SCHEDULE_DUE_USER))
         != NGX_OK)
     {
+        ngx_atp_occurrence_leave(op);
+        return;
+    }
+
+    ngx_atp_redis_health(&health);
+
+    if (health.risk) {
+        ngx_log_error(NGX_LOG_NOTICE, ngx_cycle->log, 0,
+                      "atp: schedule %V waits, since Redis could lose its turn",
+                      ngx_atp_id_str(&firing->schedule.id));
+
         ngx_atp_occurrence_leave(op);
         return;
     }

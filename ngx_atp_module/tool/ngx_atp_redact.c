@@ -158,7 +158,16 @@ ngx_atp_redact_like_token(const ngx_str_t *text)
         }
     }
 
-    return text->len >= NGX_ATP_TOKEN_LENGTH;
+    if (text->len < NGX_ATP_TOKEN_LENGTH) {
+        return 0;
+    }
+
+    /* names, addresses and paths are long too, but a URL may hold a password */
+
+    return memchr(text->data, ':', text->len)
+           || !(memchr(text->data, ' ', text->len)
+                || memchr(text->data, '@', text->len)
+                || memchr(text->data, '/', text->len));
 }
 
 

@@ -6,6 +6,7 @@
 #include "store/ngx_atp_schedules.h"
 
 
+static void ngx_atp_grant_renewed(ngx_atp_op_t *op);
 static void ngx_atp_grant_begin(ngx_atp_request_t *rq, ngx_atp_grant_t *grant);
 static ngx_int_t ngx_atp_grant_set_budgets(ngx_atp_request_t *rq,
     ngx_atp_grant_t *grant);
@@ -87,6 +88,39 @@ ngx_atp_grant_renew(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
 
     ngx_atp_schedules_grant(ngx_atp_then(rq, next, ngx_atp_expect(UNAVAILABLE)),
                             &rq->user.id, &grant.location, text);
+}
+
+
+void
+ngx_atp_grant_renew_detached(ngx_atp_request_t *rq)
+{
+    ngx_str_t        *text;
+    ngx_atp_op_t     *op;
+    ngx_atp_grant_t   grant;
+
+    if (ngx_atp_grant_for_schedules(rq, &grant) != NGX_OK) {
+        return;
+    }
+
+    op = ngx_atp_op_detached(ngx_atp_grant_renewed, 0);
+    if (op == NULL) {
+        return;
+    }
+
+    text = ngx_atp_grant_text(&grant, op->pool);
+    if (text == NULL) {
+        ngx_destroy_pool(op->pool);
+        return;
+    }
+
+    ngx_atp_schedules_grant(op, &rq->user.id, &grant.location, text);
+}
+
+
+static void
+ngx_atp_grant_renewed(ngx_atp_op_t *op)
+{
+    ngx_destroy_pool(op->pool);
 }
 
 

@@ -29,5 +29,8 @@ ngx_int_t ngx_atp_grant_for_schedules(ngx_atp_request_t *rq,
 /* stores that, for the schedules which were made at this location */
 void ngx_atp_grant_renew(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
 
+/* the same for a request that is about to be refused, and so does not wait */
+void ngx_atp_grant_renew_detached(ngx_atp_request_t *rq);
+
 
 #endif /* _NGX_ATP_GRANT_H_INCLUDED_ */

@@ -12,7 +12,7 @@
 
 
 static ngx_atp_review_e ngx_atp_review_terms(const ngx_atp_terms_t *terms,
-    ngx_atp_location_t *location);
+    ngx_atp_location_t *location, ngx_pool_t *pool);
 static ngx_flag_t ngx_atp_review_keeps_groups(const ngx_atp_user_t *user,
     ngx_str_t earlier);
 static ngx_atp_location_t *ngx_atp_review_locate(const ngx_atp_grant_t *grant,
@@ -24,7 +24,7 @@ static ngx_flag_t ngx_atp_review_same_leads(const ngx_atp_grant_t *grant,
 static ngx_flag_t ngx_atp_review_same_budgets(const ngx_atp_grant_t *grant,
     ngx_atp_location_t *location);
 static ngx_flag_t ngx_atp_review_identify(ngx_atp_user_t *user,
-    ngx_atp_location_t *location, ngx_flag_t any_key);
+    ngx_atp_location_t *location);
 static ngx_flag_t ngx_atp_review_by_key(const ngx_atp_user_t *user);
 static ngx_flag_t ngx_atp_review_key_fits(const ngx_atp_key_t *key,
     const ngx_atp_user_t *user, ngx_atp_location_t *location);
@@ -33,7 +33,8 @@ static ngx_atp_review_e ngx_atp_review_sending(const ngx_atp_user_t *user,
 
 
 ngx_atp_review_e
-ngx_atp_review_turn(const ngx_atp_terms_t *terms, int64_t started)
+ngx_atp_review_turn(const ngx_atp_terms_t *terms, int64_t started,
+    ngx_pool_t *pool)
 {
     ngx_atp_review_e     review;
     ngx_atp_location_t  *location;
@@ -43,7 +44,7 @@ ngx_atp_review_turn(const ngx_atp_terms_t *terms, int64_t started)
         return NGX_ATP_REVIEW_UNKNOWN;
     }
 
-    review = ngx_atp_review_terms(terms, location);
+    review = ngx_atp_review_terms(terms, location, pool);
 
     /* the node that admitted it may have been reloaded before this one */
 
@@ -56,22 +57,34 @@ ngx_atp_review_turn(const ngx_atp_terms_t *terms, int64_t started)
 
 
 static ngx_atp_review_e
-ngx_atp_review_terms(const ngx_atp_terms_t *terms, ngx_atp_location_t *location)
+ngx_atp_review_terms(const ngx_atp_terms_t *terms, ngx_atp_location_t *location,
+    ngx_pool_t *pool)
 {
-    ngx_atp_user_t  user;
+    ngx_int_t        rc;
+    ngx_atp_user_t   user;
+    ngx_atp_offer_t  offer;
 
     user = terms->grant.user;
 
-    if (!ngx_atp_review_identify(&user, location, 0)) {
+    if (!ngx_atp_review_identify(&user, location)) {
         return NGX_ATP_REVIEW_NO_ENTRY;
     }
 
     /* any group counts, since a tool server may be told of all of them */
 
-    if (!ngx_atp_review_keeps_groups(&user, terms->grant.user.groups)
-        || !ngx_atp_rights_cover(terms, &user))
-    {
+    if (!ngx_atp_review_keeps_groups(&user, terms->grant.user.groups)) {
         return NGX_ATP_REVIEW_NO_GROUP;
+    }
+
+    offer.pool = pool;
+    offer.user = &user;
+    offer.leads = location->leads;
+
+    rc = ngx_atp_rights_cover(terms, &offer);
+
+    if (rc != NGX_OK) {
+        return rc == NGX_DECLINED ? NGX_ATP_REVIEW_NO_GROUP
+                                  : NGX_ATP_REVIEW_FAILED;
     }
 
     return ngx_atp_review_sending(&user, &terms->team, location);
@@ -124,7 +137,7 @@ ngx_atp_review_grant(ngx_atp_grant_t *grant, const ngx_atp_id_t *team,
         return NGX_ATP_REVIEW_UNKNOWN;
     }
 
-    if (!ngx_atp_review_identify(&grant->user, scope.location, 1)) {
+    if (!ngx_atp_review_identify(&grant->user, scope.location)) {
         return NGX_ATP_REVIEW_NO_ENTRY;
     }
 
@@ -212,7 +225,7 @@ ngx_atp_review_likeness(const ngx_atp_grant_t *grant, const ngx_atp_id_t *team,
 
     return 16 * ngx_atp_offer_serves(location->leads, team)
            + 8 * ngx_atp_review_same_leads(grant, location)
-           + 4 * ngx_atp_review_identify(&user, location, 0)
+           + 4 * ngx_atp_review_identify(&user, location)
            + 2 * ngx_atp_review_same_budgets(grant, location)
            + 1;
 }
@@ -263,17 +276,15 @@ ngx_atp_review_same_budgets(const ngx_atp_grant_t *grant,
 
 /*
  * Returns whether the location still lets the user in, and takes the groups
- * of a key from its file.  With "any_key", another of the user's keys stands
- * in for one that is gone, so that a new key does not end every schedule.
+ * of a key from its file.  No other key of the user stands in for one that is
+ * gone, since that one may have been stolen.
  */
 
 static ngx_flag_t
-ngx_atp_review_identify(ngx_atp_user_t *user, ngx_atp_location_t *location,
-    ngx_flag_t any_key)
+ngx_atp_review_identify(ngx_atp_user_t *user, ngx_atp_location_t *location)
 {
     ngx_uint_t      i;
-    ngx_flag_t      own;
-    ngx_atp_key_t  *keys, *found;
+    ngx_atp_key_t  *keys;
 
     if (!ngx_atp_review_by_key(user)) {
         return location->user != NULL;
@@ -284,38 +295,25 @@ ngx_atp_review_identify(ngx_atp_user_t *user, ngx_atp_location_t *location,
     }
 
     keys = location->keys->sorted.elts;
-    found = NULL;
 
     for (i = 0; i < location->keys->sorted.nelts; i++) {
-        own = ngx_atp_id_equal(&keys[i].id, &user->key_id);
 
-        if (!(own || any_key)
-            || !ngx_atp_review_key_fits(&keys[i], user, location))
-        {
+        if (!ngx_atp_id_equal(&keys[i].id, &user->key_id)) {
             continue;
         }
 
-        if (own) {
-            found = &keys[i];
-            break;
+        if (!ngx_atp_review_key_fits(&keys[i], user, location)) {
+            return 0;
         }
 
-        if (found == NULL || keys[i].line < found->line) {
-            found = &keys[i];
+        if (user->backend.len == 0) {
+            user->groups = keys[i].groups;
         }
+
+        return 1;
     }
 
-    if (found == NULL) {
-        return 0;
-    }
-
-    user->key_id = found->id;
-
-    if (user->backend.len == 0) {
-        user->groups = found->groups;
-    }
-
-    return 1;
+    return 0;
 }
 
 

@@ -5,6 +5,7 @@
  */
 
 
+#include "api/access/ngx_atp_grant.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/team/ngx_atp_settings_routes.h"
 #include "codec/json/ngx_atp_schema.h"
@@ -336,7 +337,9 @@ ngx_atp_command_checked(ngx_atp_request_t *rq)
 static ngx_int_t
 ngx_atp_command_check_rights(ngx_atp_request_t *rq)
 {
+    ngx_int_t         rc;
     ngx_atp_json_t   *stored;
+    ngx_atp_offer_t   offer;
     ngx_atp_terms_t   terms;
 
     if (ngx_atp_check_served(rq, NGX_ATP_INBOX_TEAM) != NGX_OK) {
@@ -349,12 +352,17 @@ ngx_atp_command_check_rights(ngx_atp_request_t *rq)
 
     stored = ngx_atp_op_json(rq->op, NGX_ATP_INBOX_TERMS, rq->pool);
 
-    if (ngx_atp_terms_read(&terms, stored, rq->pool) != NGX_OK) {
+    ngx_atp_grant_offer(rq, &offer);
+
+    rc = ngx_atp_terms_read(&terms, stored, rq->pool) == NGX_OK
+         ? ngx_atp_rights_cover(&terms, &offer) : NGX_ERROR;
+
+    if (rc == NGX_ERROR) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return NGX_ERROR;
     }
 
-    if (!ngx_atp_rights_cover(&terms, &rq->user)) {
+    if (rc == NGX_DECLINED) {
         ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED, "You may no longer use all "
                        "that this turn has. You can still cancel it.");
         return NGX_DECLINED;

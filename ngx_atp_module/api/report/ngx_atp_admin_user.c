@@ -36,7 +36,8 @@ const ngx_atp_route_t  ngx_atp_admin_user_routes[] = {
     { NGX_HTTP_GET, "/users/{user}", NGX_ATP_ROUTE_SLASHES,
       ngx_atp_admin_read, ngx_atp_admin_target_open },
 
-    { NGX_HTTP_PUT, "/users/{user}", NGX_ATP_ROUTE_SLASHES|NGX_ATP_ROUTE_JSON,
+    { NGX_HTTP_PUT, "/users/{user}",
+      NGX_ATP_ROUTE_SLASHES|NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_URGENT,
       ngx_atp_admin_put, ngx_atp_admin_target_open },
 
     { NGX_HTTP_DELETE, "/users/{user}", NGX_ATP_ROUTE_SLASHES,

@@ -191,6 +191,13 @@ ngx_atp_workspace_save(ngx_atp_request_t *rq)
 
     name = ngx_atp_json_get(rq->body, "name");
     metadata = ngx_atp_json_get(rq->body, "metadata");
+
+    if (ngx_atp_json_is(metadata, NGX_ATP_JSON_ARRAY) && metadata->count) {
+        ngx_atp_refuse_field(rq, NULL, "metadata", "The field \"metadata\" must "
+                             "be an object, since the SDKs cannot read a list.");
+        return;
+    }
+
     metadata = metadata ? metadata : ngx_atp_json_get(old, "metadata");
 
     ngx_atp_buf_init(&text, rq->pool, NGX_ATP_MAX_WORKSPACE);
@@ -314,7 +321,18 @@ ngx_atp_workspace_show_page(ngx_atp_request_t *rq)
 static void
 ngx_atp_workspace_write(ngx_atp_request_t *rq, ngx_atp_json_t *workspace)
 {
-    ngx_atp_json_write(&rq->out, "{%M", workspace);
+    ngx_atp_json_t  *member;
+
+    ngx_atp_json_write(&rq->out, "{");
+
+    /* version 0.1.0 took a list as "metadata", which the SDKs cannot read */
+
+    ngx_atp_json_each(member, workspace) {
+        ngx_atp_json_write(&rq->out, member->type == NGX_ATP_JSON_ARRAY
+                                     ? "%,%Q:{'items':%J}" : "%,%Q:%J",
+                           &member->key, member);
+    }
+
     ngx_atp_write_owner(rq);
     ngx_atp_json_write(&rq->out, "}");
 }

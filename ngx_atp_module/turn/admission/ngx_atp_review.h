@@ -30,7 +30,7 @@ typedef enum {
 
 /* whether the turn that was admitted at "started" may go on */
 ngx_atp_review_e ngx_atp_review_turn(const ngx_atp_terms_t *terms,
-    int64_t started);
+    int64_t started, ngx_pool_t *pool);
 
 /* the name that the grant's location has today; NULL if it is gone */
 const ngx_str_t *ngx_atp_review_location(const ngx_atp_grant_t *grant,

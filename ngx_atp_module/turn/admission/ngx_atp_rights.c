@@ -11,17 +11,23 @@
 
 
 static ngx_flag_t ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
-    const ngx_atp_user_t *user);
+    const ngx_atp_user_t *user, ngx_array_t *offered);
 static void ngx_atp_rights_checked(ngx_atp_standing_t *watch);
 static void ngx_atp_rights_tell_page(ngx_atp_op_t *op);
 
 
-ngx_flag_t
-ngx_atp_rights_cover(const ngx_atp_terms_t *terms, const ngx_atp_user_t *user)
+ngx_int_t
+ngx_atp_rights_cover(const ngx_atp_terms_t *terms, ngx_atp_offer_t *offer)
 {
     ngx_uint_t              i;
+    ngx_array_t            *offered;
     ngx_atp_agent_conf_t   *configured;
     ngx_atp_agent_terms_t  *agent;
+
+    offered = ngx_atp_offer_sources(offer);
+    if (offered == NULL) {
+        return NGX_ERROR;
+    }
 
     for (i = 0; i < terms->nagents; i++) {
         agent = &terms->agents[i];
@@ -32,20 +38,20 @@ ngx_atp_rights_cover(const ngx_atp_terms_t *terms, const ngx_atp_user_t *user)
                                                 &agent->name);
         }
 
-        if ((configured && !ngx_atp_user_in(user, configured->groups))
-            || !ngx_atp_rights_cover_agent(agent, user))
+        if ((configured && !ngx_atp_user_in(offer->user, configured->groups))
+            || !ngx_atp_rights_cover_agent(agent, offer->user, offered))
         {
-            return 0;
+            return NGX_DECLINED;
         }
     }
 
-    return 1;
+    return NGX_OK;
 }
 
 
 static ngx_flag_t
 ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
-    const ngx_atp_user_t *user)
+    const ngx_atp_user_t *user, ngx_array_t *offered)
 {
     ngx_str_t              *sources;
     ngx_uint_t              i;
@@ -59,7 +65,7 @@ ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
         source = ngx_atp_main_conf_find(&ngx_atp_main_conf->sources,
                                         &sources[i]);
 
-        if (source && !ngx_atp_user_in(user, source->groups)) {
+        if (source && ngx_atp_offer_index(offered, source) == NGX_DECLINED) {
             return 0;
         }
     }
@@ -116,12 +122,13 @@ ngx_atp_rights_review(ngx_atp_turn_t *turn)
 
     started = ngx_atp_json_integer(turn->record, "started", 0);
 
-    switch (ngx_atp_review_turn(&turn->terms, started)) {
+    switch (ngx_atp_review_turn(&turn->terms, started, turn->pool)) {
 
     case NGX_ATP_REVIEW_PASSED:
         return NGX_OK;
 
     case NGX_ATP_REVIEW_UNKNOWN:
+    case NGX_ATP_REVIEW_FAILED:
         return NGX_DECLINED;
 
     default:

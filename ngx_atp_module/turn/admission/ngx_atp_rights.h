@@ -15,9 +15,9 @@
 #include "turn/ngx_atp_turn.h"
 
 
-/* whether the user may use every agent, source and skill of the terms */
-ngx_flag_t ngx_atp_rights_cover(const ngx_atp_terms_t *terms,
-    const ngx_atp_user_t *user);
+/* NGX_DECLINED: the user may not use an agent, source or skill of the terms */
+ngx_int_t ngx_atp_rights_cover(const ngx_atp_terms_t *terms,
+    ngx_atp_offer_t *offer);
 
 /* for a turn whose terms have just been read */
 ngx_int_t ngx_atp_rights_watch(ngx_atp_turn_t *turn);

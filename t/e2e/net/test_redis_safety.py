@@ -5,8 +5,9 @@ import time
 import pytest
 
 from harness import RedisError, wait_until
-from harness.outage import refused, send_when_served
+from harness.outage import HeldTurn, refused, send_when_served
 from harness.redis_setups import Cluster, replica_of
+from harness.schedules import create, make_due, settled, stored
 
 STATUS = "location = /status { atp_status; }"
 
@@ -65,6 +66,35 @@ def test_a_change_for_the_worse_is_noticed_without_a_reload(node, chat, redis):
     redis.call("CONFIG", "SET", "appendfsync", "everysec")
     node.wait_log("is unsafe")
     assert "appendfsync" in refused(chat)
+
+
+def test_turns_can_be_cancelled_and_users_suspended_meanwhile(nginx, redis, model):
+    node = nginx(server="location /admin/ { atp_admin admins; atp_key_file atp.keys; }")
+    chat = node.chat()
+    held = HeldTurn(chat, model)
+    redis.call("CONFIG", "SET", "appendfsync", "everysec")
+    node.wait_log("is unsafe")
+
+    chat.cancel()
+    assert held.stream.turn().outcome == "cancelled"
+
+    node.api("carol", prefix="/admin").put("/users/alice", {"suspended": True})
+    assert held.stream.wait_end() == "clean"
+    chat.api.get(chat.path, status=403)
+
+
+def test_a_schedule_waits_until_it_is_mended(nginx, redis, model):
+    node = nginx(http="atp_lease_time 1s;")
+    cron = create(node.chat())
+    redis.call("CONFIG", "SET", "appendfsync", "everysec")
+    node.wait_log("is unsafe")
+
+    make_due(redis, cron)
+    node.wait_log("schedule .* waits")
+    assert stored(redis, cron)["scheduled_count"] == 0 and model.requests == []
+
+    redis.call("CONFIG", "SET", "appendfsync", "always")
+    assert settled(redis, cron)["delivery_count"] == 1
 
 
 def test_a_policy_evicts_nothing_without_a_limit(nginx, redis):

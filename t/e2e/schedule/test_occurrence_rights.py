@@ -78,7 +78,7 @@ def make(request, redis):
     return schedule
 
 
-def test_it_is_skipped_while_its_owner_has_no_key_and_runs_under_a_new_one(
+def test_it_is_skipped_once_its_key_is_gone_until_its_owner_changes_it(
     node, chat, model, redis, make
 ):
     cron = make(chat)
@@ -88,11 +88,41 @@ def test_it_is_skipped_while_its_owner_has_no_key_and_runs_under_a_new_one(
 
     reload(node, files={"atp.keys": "a-new-key alice\n"})
     chat = chat.via(node.api("a-new-key"))
-    assert "access has been withdrawn" in why_skipped(chat)
+    assert "has been withdrawn" in why_skipped(chat)
     assert model.requests == []
+
+    chat.api.patch(f"{CRONS}/{cron['id']}", {})
     assert fire(redis, cron)
     assert chat.stream().wait("turn.completed")
     assert len(model.wait().messages) == 1, "a skipped occurrence is not in the history"
+
+
+@pytest.mark.parametrize("owner", ["key", "back end"])
+def test_no_other_key_of_its_owner_keeps_it_going(nginx, model, redis, make, owner):
+    kept = "kept ann groups=staff acts_for\n"
+    headers = {"X-ATP-User": "dora"} if owner == "back end" else {}
+    node = nginx(files={"atp.keys": f"{kept}stolen ann acts_for\n"})
+    chat = node.api("stolen", headers=headers).chat()
+    cron = make(chat)
+
+    reload(node, files={"atp.keys": kept})
+    chat = chat.via(node.api("kept", headers=headers))
+    chat.api.get("/workspaces")
+
+    assert not fire(redis, cron)
+    assert "Save the schedule again" in why_skipped(chat)
+    assert model.requests == []
+
+
+def test_the_groups_of_a_request_that_is_refused_count_as_seen(nginx, model, redis):
+    node = nginx(location=SIGN_ON + "atp_allow send staff;")
+    chat = ann(node, "staff").chat()
+    cron = create(chat)
+
+    chat.via(ann(node, "alumni")).post("messages", {"message": "Hi"}, status=403)
+
+    wait_until(lambda: "alumni" in str(redis.call("HVALS", key(redis, ":grants"))))
+    assert not fire(redis, cron)
 
 
 def test_a_budget_that_was_added_is_charged(node, chat, model, redis, make):

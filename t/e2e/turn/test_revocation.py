@@ -183,3 +183,42 @@ def test_a_suspended_user_can_cancel_the_call_that_her_turn_waits_for(nginx, mod
     mcp.wait("notifications/cancelled")
     suspend(node, "alice", False)
     assert chat.wait(turn_id).outcome == "cancelled"
+
+
+def defined_chat(api):
+    """Its one agent has the source "crm", which only a configured agent can lend it."""
+    own = {"name": "own", "mode": "primary", "system_prompt": "Help."}
+    agent = api.post("/agents", own | {"tools_enabled": [{"name": "source:crm"}]}).data
+    api.post("/teams", {"name": "own", "orchestrator_id": agent["id"]})
+    return api.chat(team_id="own")
+
+
+@pytest.mark.parametrize("team", ["configured", "defined"])
+def test_a_turn_stops_when_its_location_no_longer_offers_its_source(nginx, model, mcp, team):
+    node = nginx(**mcp_config(mcp.url))
+    chat = defined_chat(node.api()) if team == "defined" else node.chat()
+    model.reply(gate := Gate(), Call("echo"))
+    turn_id = chat.send()
+    gate.wait()
+
+    node.reload(agent="")
+    gate.release()
+
+    assert_revoked(chat.wait(turn_id))
+    assert mcp.calls == []
+
+
+def test_who_has_left_an_agents_group_cannot_approve_the_source_that_it_lent(nginx, model, mcp):
+    sales = "atp_agent sales { model main; mcp crm; groups staff; }"
+    location = "atp assistant sales; atp_allow define staff;"
+    node = nginx(**mcp_config(mcp.url, "approve echo;", sales, agent="", location=location))
+    chat = defined_chat(ann(node, "staff"))
+    will_call(model, "echo")
+    turn_id = chat.send()
+    asked = chat.stream().wait("approval.request")
+    answer = {"approval_id": asked.data["approval_id"], "approve": True}
+
+    chat.via(ann(node, "alumni")).post("approval", answer, status=403)
+
+    chat.post("approval", answer)
+    assert (chat.wait(turn_id).outcome, len(mcp.calls)) == ("completed", 1)

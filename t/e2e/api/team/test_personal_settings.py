@@ -211,6 +211,18 @@ def test_a_403_is_tried_in_a_new_session_unless_the_tool_gave_it(node, model, mc
     [
         ("year header=X-Year", "2024", "2024, 120245"),
         ("zone header=X-Zone", "Europe/Copenhagen", "Europe/Copenhagen, 120245"),
+        ("author header=X-Author", "Alice", "Alice, 120245"),
+        ("shipping header=X-Keyword", "Norway", "Norway, 120245"),
+        (
+            "mail header=X-Mail",
+            "alexandra.jones@example.com",
+            "alexandra.jones@example.com, 120245",
+        ),
+        ("firm header=X-Firm", "Acme Industries of Norway", "Acme Industries of Norway, 120245"),
+        ("db header=X-Db", "mysql://ann:sesame@db/sales", "[redacted], 120245"),
+        ("crm header=X-Crm", "sesame-opens-every-cave-door", "[redacted], 120245"),
+        ("authCode header=X-Crm", "sesame", "[redacted], 120245"),
+        ("apikeys header=X-Crm", "sesame", "[redacted], 120245"),
         ("pin header=X-Code", "2024", "[redacted], 120245"),
         ("crm header=Authorization", "sesame", "[redacted], 120245"),
         ("crm header=X-Crm", "k3J9x0Qa", "[redacted], 120245"),

@@ -48,12 +48,23 @@ def test_a_workspace_is_created_listed_and_changed(node, api):
     assert api.get(path).data == changed
 
 
+def test_a_list_that_the_release_stored_as_metadata_is_shown_in_an_object(api, redis):
+    """The published SDKs could read none of the user's workspaces."""
+    made = api.post("/workspaces", {"name": "Old", "metadata": []}).data
+    (key,) = redis.keys("*:workspaces")
+    text = redis.call("HGET", key, made["id"])
+    redis.call("HSET", key, made["id"], text.replace('"metadata":{}', '"metadata":["red"]'))
+
+    assert api.get("/workspaces").data == [made | {"metadata": {"items": ["red"]}}]
+
+
 @pytest.mark.parametrize(
     ("body", "field"),
     [
         ({}, "name"),
         ({"name": "x" * 256}, "name"),
         ({"name": "A", "metadata": "text"}, "metadata"),
+        ({"name": "A", "metadata": ["red"]}, "metadata"),
         ({"name": "A", "project_id": "prj_" + "0" * 26}, "project_id"),
     ],
 )
