@@ -143,6 +143,12 @@ ngx_atp_firing_admit(ngx_atp_firing_t *firing)
     admission->terms.occurrence = event;
     admission->terms.skipped = pending->skipped;
 
+    /* a skip is told even when its reason is that the storage is full */
+
+    if (pending->skipped.len) {
+        admission->terms.grant.storage = firing->stored + NGX_ATP_MAX_TERMS;
+    }
+
     if (firing->schedule.timezone) {
         admission->terms.request.timezone = *firing->schedule.timezone;
     }

@@ -193,8 +193,8 @@ ngx_atp_workspace_save(ngx_atp_request_t *rq)
     metadata = ngx_atp_json_get(rq->body, "metadata");
 
     if (ngx_atp_json_is(metadata, NGX_ATP_JSON_ARRAY) && metadata->count) {
-        ngx_atp_refuse_field(rq, NULL, "metadata", "The field \"metadata\" must "
-                             "be an object, since the SDKs cannot read a list.");
+        ngx_atp_refuse_field(rq, NULL, "metadata", "The field \"metadata\" "
+                             "must be an object: the SDKs cannot read a list.");
         return;
     }
 
