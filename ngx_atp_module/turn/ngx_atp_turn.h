@@ -36,6 +36,7 @@ typedef struct ngx_atp_agent_s  ngx_atp_agent_t;
 typedef struct ngx_atp_call_s   ngx_atp_call_t;
 typedef struct ngx_atp_query_s  ngx_atp_query_t;
 
+typedef struct ngx_atp_memory_s     ngx_atp_memory_t;
 typedef struct ngx_atp_repair_s     ngx_atp_repair_t;
 typedef struct ngx_atp_artifacts_s  ngx_atp_artifacts_t;
 typedef struct ngx_atp_turn_room_s  ngx_atp_turn_room_t;
@@ -234,6 +235,7 @@ struct ngx_atp_turn_s {
     ngx_uint_t             last_attempt;  /* perhaps not recorded yet */
     ngx_atp_query_t       *title_query;
     ngx_queue_t           *contents;      /* of files; or NULL */
+    ngx_atp_memory_t      *memory;        /* once an agent has needed it */
 
     ngx_queue_t            links;
     ngx_uint_t             tools_version;

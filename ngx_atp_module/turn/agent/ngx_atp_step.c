@@ -3,6 +3,7 @@
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_compaction.h"
 #include "turn/agent/ngx_atp_images.h"
+#include "turn/agent/ngx_atp_memory.h"
 #include "turn/agent/ngx_atp_preface.h"
 #include "turn/agent/ngx_atp_query.h"
 #include "turn/call/ngx_atp_instructions.h"
@@ -46,7 +47,9 @@ ngx_atp_step_start(ngx_atp_agent_t *agent)
 
     turn = agent->turn;
 
-    if (!ngx_atp_turn_may_work(turn) || !ngx_atp_toolset_ready(agent)) {
+    if (!ngx_atp_turn_may_work(turn) || !ngx_atp_toolset_ready(agent)
+        || !ngx_atp_memory_ready(agent))
+    {
         return;
     }
 
@@ -141,7 +144,8 @@ ngx_atp_step_prompt(ngx_atp_query_t *query)
     prompt->system = *system;
 
     if (ngx_atp_instructions_append(agent, query->pool, &prompt->system)
-        != NGX_OK)
+        != NGX_OK
+        || ngx_atp_memory_append(agent, query->pool, &prompt->system) != NGX_OK)
     {
         return NGX_ERROR;
     }

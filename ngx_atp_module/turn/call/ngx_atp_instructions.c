@@ -6,10 +6,6 @@
 #define NGX_ATP_INSTRUCTIONS_TAG  "server_instructions"
 
 
-static ngx_str_t *ngx_atp_instructions_defuse(ngx_pool_t *pool,
-    const ngx_str_t *text);
-
-
 ngx_int_t
 ngx_atp_instructions_append(ngx_atp_agent_t *agent, ngx_pool_t *pool,
     ngx_str_t *system)
@@ -44,7 +40,8 @@ ngx_atp_instructions_append(ngx_atp_agent_t *agent, ngx_pool_t *pool,
             continue;
         }
 
-        text = ngx_atp_instructions_defuse(pool, &link->instructions);
+        text = ngx_atp_instructions_defuse(pool, &link->instructions,
+                                           NGX_ATP_INSTRUCTIONS_TAG);
         if (text == NULL) {
             return NGX_ERROR;
         }
@@ -67,29 +64,28 @@ ngx_atp_instructions_append(ngx_atp_agent_t *agent, ngx_pool_t *pool,
 }
 
 
-/* a copy that cannot close the tag, and go on as if it were the operator */
-
-static ngx_str_t *
-ngx_atp_instructions_defuse(ngx_pool_t *pool, const ngx_str_t *text)
+ngx_str_t *
+ngx_atp_instructions_defuse(ngx_pool_t *pool, const ngx_str_t *text,
+    const char *tag)
 {
+    size_t      len;
     u_char     *p, *last;
     ngx_str_t  *copy;
 
-    static ngx_str_t  tag = ngx_string(NGX_ATP_INSTRUCTIONS_TAG);
-
+    len = ngx_strlen(tag);
     copy = ngx_atp_json_format(pool, "%V", text);
 
-    if (copy == NULL || copy->len < tag.len) {
+    if (copy == NULL || copy->len < len) {
         return copy;
     }
 
     last = copy->data + copy->len;
 
     for (p = copy->data;
-         (p = ngx_strlcasestrn(p, last, tag.data, tag.len - 1));
-         p += tag.len)
+         (p = ngx_strlcasestrn(p, last, (u_char *) tag, len - 1));
+         p += len)
     {
-        p[sizeof("server") - 1] = ' ';
+        p[ngx_strchr(tag, '_') - tag] = ' ';
     }
 
     return copy;
