@@ -5,10 +5,14 @@
 
 #define NGX_ATP_MAX_PERMISSIONS  256
 
+#define ngx_atp_permission_joins(c)                                           \
+    ((c) == '_' || (c) == '-' || (c) == '.' || (c) == ' ')
+
 
 static const ngx_atp_json_t *ngx_atp_permission_find(
     const ngx_atp_json_t *permissions, const char *prefix,
     const ngx_str_t *name);
+static ngx_flag_t ngx_atp_permission_alike(ngx_str_t one, ngx_str_t two);
 
 
 ngx_flag_t
@@ -64,26 +68,69 @@ ngx_atp_permission_of(const ngx_atp_json_t *permissions,
 }
 
 
-/* case is ignored, since "Write" must not leave "write" unguarded */
+/* "sendInvoice" must not leave "send_invoice" unguarded, nor open it */
 
 static const ngx_atp_json_t *
 ngx_atp_permission_find(const ngx_atp_json_t *permissions, const char *prefix,
     const ngx_str_t *name)
 {
     size_t           skip;
-    ngx_atp_json_t  *rule;
+    ngx_str_t        named;
+    ngx_atp_json_t  *rule, *alike;
 
     skip = ngx_strlen(prefix);
+    alike = NULL;
 
     ngx_atp_json_each(rule, permissions) {
-        if (rule->key.len == skip + name->len
-            && ngx_strncasecmp(rule->key.data, (u_char *) prefix, skip) == 0
-            && ngx_strncasecmp(rule->key.data + skip, name->data, name->len)
-               == 0)
+        if (rule->key.len < skip
+            || ngx_strncasecmp(rule->key.data, (u_char *) prefix, skip) != 0)
+        {
+            continue;
+        }
+
+        named.data = rule->key.data + skip;
+        named.len = rule->key.len - skip;
+
+        if (named.len == name->len
+            && ngx_strncasecmp(named.data, name->data, name->len) == 0)
         {
             return rule;
         }
+
+        if (!ngx_atp_text_is(ngx_atp_json_text(rule, NULL), "allow")
+            && ngx_atp_permission_alike(named, *name))
+        {
+            alike = rule;
+        }
     }
 
-    return NULL;
+    return alike;
+}
+
+
+/* whether they differ only in case and in how words are joined */
+
+static ngx_flag_t
+ngx_atp_permission_alike(ngx_str_t one, ngx_str_t two)
+{
+    size_t  i, n;
+
+    for (i = 0, n = 0; /* void */ ; i++, n++) {
+
+        while (i < one.len && ngx_atp_permission_joins(one.data[i])) {
+            i++;
+        }
+
+        while (n < two.len && ngx_atp_permission_joins(two.data[n])) {
+            n++;
+        }
+
+        if (i == one.len || n == two.len) {
+            return i == one.len && n == two.len;
+        }
+
+        if (ngx_tolower(one.data[i]) != ngx_tolower(two.data[n])) {
+            return 0;
+        }
+    }
 }

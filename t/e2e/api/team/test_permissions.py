@@ -46,6 +46,27 @@ def test_a_denied_tool_is_neither_offered_nor_run(api, model, permissions, left)
 
 
 @pytest.mark.parametrize(
+    ("permissions", "offered"),
+    [
+        ({"sendInvoice": "deny"}, False),
+        ({"sendInvoice": "allow", "*": "deny"}, False),
+        ({"sendInvoice": "deny", "send_invoice": "allow"}, True),
+        ({"send": "deny", "send_invoices": "deny"}, True),
+    ],
+)
+def test_another_spelling_guards_a_tool_but_does_not_open_it(
+    nginx, model, mcp, permissions, offered
+):
+    mcp.tool("send_invoice", lambda _: "Sent")
+    api = nginx(**mcp_config(mcp.url, agent="mcp crm; tools plan write;")).api()
+    api.post("/tools", {"name": "locate", "parameters": {"type": "object"}})
+
+    chat_with(api, permissions).ask()
+
+    assert ("send_invoice" in model.requests[0].tools) == offered
+
+
+@pytest.mark.parametrize(
     ("call", "result"), [(WRITE, "Wrote"), ("echo", "{}"), ("pay", "Paid"), ("locate", "Here")]
 )
 def test_ask_needs_an_approval_and_allow_lifts_none(api, model, mcp, call, result):
