@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import uuid
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import replace
@@ -47,7 +48,8 @@ class Fleet(Module):
     async def send(self, chat: Chat, text: str, **fields: object) -> None:
         """Starts a turn, and does not follow it."""
         body = json.dumps({"message": text, **fields}).encode()
-        data = request("POST", f"{chat.path}/messages", body, chat.headers + JSON)
+        headers = f"{chat.headers}{JSON}Idempotency-Key: {uuid.uuid4()}\r\n"
+        data = request("POST", f"{chat.path}/messages", body, headers)
         if turn_id := (await self.attempt(chat.client, data)).get("turn_id"):
             self.sent.add(turn_id)
 

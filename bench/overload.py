@@ -16,6 +16,9 @@ from .systems import EVENTS, JSON, Chat, upload_request
 from .upstream import Answer, prose
 from .work import Load
 
+# Without it a stream is taken for an EventSource, whose refusal is a 200 with "retry".
+VERSION = "X-Envai-Contract-Version: 3\r\n"
+
 KB, MB = 2**10, 2**20
 Figures = dict[str, float]
 
@@ -47,7 +50,7 @@ async def open_streams(atp: Fleet, chat: Chat, count: int, read: bool) -> None:
     for _ in range(count):
         client = await atp.connect()
         client.stalls = not read
-        client.send(request("GET", f"{chat.path}/events", headers=chat.headers + EVENTS))
+        client.send(request("GET", f"{chat.path}/events", headers=chat.headers + EVENTS + VERSION))
         await client.until_text(b"\r\n\r\n")
         atp.statuses[client.status()] += 1
 

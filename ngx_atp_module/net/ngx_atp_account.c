@@ -16,7 +16,11 @@
 
 #define NGX_ATP_MAX_READS      (2 * 1024 * 1024)
 
-/* grants of a resource in one pass; so many bytes count as one more */
+/*
+ * Grants of a resource in one pass; so many bytes count as one more.  nginx
+ * accepts one connection in a pass, so a large grant, which makes its pass
+ * long, is paid for by short ones that grant nothing.
+ */
 #define NGX_ATP_PACE           16
 #define NGX_ATP_PACE_BYTES     (64 * 1024)
 
@@ -44,7 +48,7 @@ typedef struct {
     size_t              limit;      /* of it and those that it shares with */
     size_t              used;
     ngx_uint_t          waiting;
-    ngx_uint_t          pace;       /* what this pass has granted */
+    ngx_uint_t          pace;       /* grants that are not yet paid for */
 
     ngx_atp_share_t     own;        /* the module's */
     ngx_rbtree_t        shares;     /* by user */
@@ -91,6 +95,9 @@ static void ngx_atp_account_trim(ngx_event_t *ev);
 #define ngx_atp_ledger(ticket)  (&ngx_atp_ledgers[(ticket)->resource])
 
 #define ngx_atp_account_cost(amount)  (1 + (amount) / NGX_ATP_PACE_BYTES)
+
+#define ngx_atp_account_next_pass(ledger)                                     \
+    (ledger)->pace -= ngx_min((ledger)->pace, NGX_ATP_PACE)
 
 #define ngx_atp_share_first(share)                                            \
     ngx_queue_data(ngx_queue_head(&(share)->waiting), ngx_atp_ticket_t, queue)
@@ -321,7 +328,7 @@ ngx_atp_account_take(ngx_atp_ticket_t *ticket, const ngx_str_t *user,
         ngx_atp_account_pass = ngx_current_msec;
 
         for (n = 0; n < NGX_ATP_RESOURCES; n++) {
-            ngx_atp_ledgers[n].pace = 0;
+            ngx_atp_account_next_pass(&ngx_atp_ledgers[n]);
         }
     }
 
@@ -663,7 +670,7 @@ ngx_atp_account_serve(ngx_event_t *ev)
 
     for (n = 0; n < NGX_ATP_RESOURCES; n++) {
         ledger = &ngx_atp_ledgers[n];
-        ledger->pace = 0;
+        ngx_atp_account_next_pass(ledger);
 
         while ((ticket = ngx_atp_account_first(ledger))) {
 
