@@ -10,6 +10,7 @@
 
 static ngx_int_t ngx_atp_body_filter(ngx_http_request_t *r, ngx_chain_t *in);
 static void ngx_atp_body_ready(ngx_http_request_t *r);
+static void ngx_atp_body_wait_for_redis(ngx_atp_request_t *rq);
 static void ngx_atp_body_parse(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_body_gather(ngx_atp_request_t *rq, ngx_str_t *text);
 static void ngx_atp_body_close_file(ngx_atp_request_t *rq);
@@ -125,7 +126,24 @@ ngx_atp_body_ready(ngx_http_request_t *r)
     }
 
     ngx_atp_room_for_body(rq, NGX_ATP_BODY_COPIES * rq->received,
-                          ngx_atp_body_parse);
+                          ngx_atp_body_wait_for_redis);
+}
+
+
+/*
+ * A large body takes Redis's time as a read does.  Many at once would also get
+ * their replies together, and hold up the worker with what follows.
+ */
+
+static void
+ngx_atp_body_wait_for_redis(ngx_atp_request_t *rq)
+{
+    if (rq->received > NGX_ATP_USUAL_READ) {
+        ngx_atp_room_for_read(rq, rq->received, ngx_atp_body_parse);
+        return;
+    }
+
+    ngx_atp_body_parse(rq);
 }
 
 
