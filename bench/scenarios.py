@@ -8,8 +8,8 @@ from .client import Client, request
 from .overload import overload
 from .report import Table, percentile
 from .servers import Failure
-from .systems import AiSdk, Chat, Module, Nchan, ProxyPass, System, upload_request
-from .upstream import Answer, prose
+from .systems import USERS, AiSdk, Chat, Module, Nchan, ProxyPass, System, upload_request
+from .upstream import Answer, English, prose
 from .work import CPU, Load, cpu_of, first_token, open_idle_streams, stream_turns
 
 UNMERGED = "module, atp_flush_interval 0"
@@ -106,31 +106,34 @@ async def memory_per_turn(system: System, turns: int) -> float:
 
 
 async def storage(table: Table, load: Load) -> None:
-    """Redis's growth: by a chat, by a turn of one delta, and by each further delta event."""
-    async with unmerged() as atp:
+    """Redis's growth, all keys counted, by turns whose answer is 300 tokens of English."""
+    for atp in (Module(), unmerged()):
+        async with atp:
+            table.add(atp.name, await bytes_stored(atp, load))
 
-        async def grow(deltas: int) -> tuple[int, int]:
-            before = atp.redis.info("used_memory")
-            await asyncio.gather(*(atp.ask(chat, Answer(deltas, load.rate)) for chat in chats))
-            await asyncio.sleep(3)  # until Redis has shrunk the connections' buffers
-            events = sum(chat.client.raw().count(b'"agent.text.delta"') for chat in chats)
-            return atp.redis.info("used_memory") - before, events
 
-        before = atp.redis.info("used_memory")
-        chats = [await atp.chat() for _ in range(load.turns)]
-        await grow(1)
-        first = atp.redis.info("used_memory") - before
-        short, few = await grow(1)
-        long, many = await grow(load.deltas)
+async def bytes_stored(atp: Module, load: Load) -> dict[str, float]:
+    async def used() -> int:
+        await asyncio.sleep(3)  # until Redis has shrunk the connections' buffers
+        return atp.redis.info("used_memory")
 
-    table.add(
-        "module",
-        {
-            "Bytes per chat with one turn": first / load.turns,
-            "per further turn": short / load.turns,
-            "per delta event": (long - short) / (many - few),
-        },
-    )
+    async def talk(chats: list[Chat]) -> None:
+        await asyncio.gather(*(atp.ask(chat, English(300, load.rate)) for chat in chats))
+
+    # Each user's own keys, and the scripts, are made here.
+    await talk([await atp.chat() for _ in range(min(load.turns, USERS))])
+
+    empty = await used()
+    chats = [await atp.chat() for _ in range(load.turns)]
+    await talk(chats)
+    first = await used()
+    for _ in range(3):
+        await talk(chats)
+
+    return {
+        "Bytes per further turn": (await used() - first) / 3 / load.turns,
+        "per chat with one turn": (first - empty) / load.turns,
+    }
 
 
 async def crowd(table: Table, load: Load) -> None:

@@ -115,9 +115,9 @@ class Redis(Server):
         return self._figures()[field]
 
     def chat_commands(self) -> int:
-        """Without the search for due work, which goes by the clock: EVALSHA, TIME and ZRANGE."""
+        """Without the search for due work, which goes by the clock: 8 commands, 2 are ZRANGE."""
         figures = self._figures()
-        return figures["total_commands_processed"] - 3 * figures["cmdstat_zrange"]
+        return figures["total_commands_processed"] - 4 * figures["cmdstat_zrange"]
 
     def _figures(self) -> dict[str, int]:
         text = self.call("INFO", "all")

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 import ssl
 import time
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .client import Connection, content_length
+from .servers import ROOT
 
 WORD = 5  # bytes of text in a delta, about one token
 
@@ -26,6 +28,8 @@ TEXT = (CHUNK % ('{"content":"%s"}', "null", "")).encode()
 THOUGHT = (CHUNK % ('{"reasoning_content":"Hm."}', "null", "")).encode()
 USAGE = ',"usage":{"prompt_tokens":10,"completion_tokens":200,"total_tokens":210}'
 STOP = (CHUNK % ("{}", '"stop"', USAGE)).encode()
+
+MANUAL = b" ".join(re.findall(rb"[A-Za-z]+[.,]?", (ROOT / "docs/guarantees.md").read_bytes()))
 
 numbers = itertools.count()
 
@@ -85,6 +89,14 @@ class Answer:
         ]
         delta = json.dumps({"tool_calls": calls}).replace("@STEP@", str(step))
         return (CHUNK % (delta, '"tool_calls"', USAGE)).encode()
+
+
+class English(Answer):
+    """Prose from the manual, at 4.3 bytes a token, for where it matters how text compresses."""
+
+    def word(self, position: int) -> bytes:
+        token = self.number * self.deltas % (len(MANUAL) // 5 - self.deltas) + position
+        return MANUAL[token * 13 // 3 : (token + 1) * 13 // 3]
 
 
 class Upstream:

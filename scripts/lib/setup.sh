@@ -149,6 +149,7 @@ need_sanitized_nginx() {
         CFLAGS="$flags $sanitizers -mllvm -asan-use-private-alias" > /dev/null
 
     export ATP_NGINX=$build/server/nginx ATP_MODULE=$build/ngx_http_atp_module.so
+    export ATP_NGINX_SRC=$source
     export LSAN_OPTIONS=suppressions=$PWD/t/e2e/leaks.supp:print_suppressions=0
     export UBSAN_OPTIONS=print_stacktrace=1
     export ASAN_OPTIONS=detect_leaks=1:detect_odr_violation=0

@@ -45,6 +45,7 @@ class Config:
     bare: bool = False  # leaves out the default Redis, model, agent and location
     files: dict = field(default_factory=dict)
     env: dict = field(default_factory=dict)
+    module: Path | None = None  # another build than the one under test
 
 
 def block(head, snippet, *defaults):
@@ -254,7 +255,7 @@ class Nginx:
 
         return "\n".join(
             [
-                f"load_module {MODULE};" if MODULE else "",
+                f"load_module {c.module or MODULE};" if MODULE else "",
                 "user root;" * (os.geteuid() == 0),
                 f"daemon off; pid nginx.pid; error_log stderr {LOG_LEVEL};",
                 f"worker_processes {c.workers};",

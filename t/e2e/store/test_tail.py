@@ -1,0 +1,124 @@
+"""A delta is added with a plain command, and that keeps every promise of a commit."""
+
+import re
+
+import pytest
+
+from harness import wait_until
+from harness.outage import HeldTurn
+from harness.redis_setups import info, replica_of
+from harness.relay import Relay
+from scripted_model import Gate, Pause, Silence
+
+
+def calls(redis, command):
+    found = re.search(rf"cmdstat_{command}:calls=(\d+)", redis.call("INFO", "commandstats"))
+    return int(found[1]) if found else 0
+
+
+@pytest.mark.parametrize("replicas", [0, 1])
+def test_deltas_take_no_script_and_reach_another_node(lab, nginx, redis, model, replicas):
+    if replicas:
+        replica_of(lab, redis)
+    config = {"http": "atp_flush_interval 0;", "redis": f"replicas {replicas};"}
+    chat = nginx(**config).chat()
+    other = chat.via(nginx(**config))
+    near, far = chat.stream(), other.stream()
+    gates = [Gate() for _ in range(20)]
+    model.reply("Go", *[step for gate in gates for step in (gate, " on")], Silence())
+    chat.send()
+    far.wait_text("Go")
+    appended, read = calls(redis, "xadd"), calls(redis, "xrange")
+
+    for n, gate in enumerate(gates):
+        gate.release()
+        near.wait_text("Go" + " on" * (n + 1))
+        far.wait_text("Go" + " on" * (n + 1))
+
+    assert (calls(redis, "xadd"), calls(redis, "xrange")) == (appended, read)
+    assert other.events() == near.events == far.events
+    assert other.snapshot()["turns"][0]["agents"][0]["text"] == near.events.text
+
+
+def test_a_thawed_owner_adds_and_publishes_nothing(nginx, redis, model):
+    first = nginx(http="atp_lease_time 1s;")
+    chat = first.chat().via(nginx(http="atp_lease_time 1s;"))
+    stream = chat.stream()
+    stale, fresh = Gate(), Gate()
+    model.reply("One", Pause(0.06), " two", stale, " stale", Silence())
+    model.reply("Anew", fresh, " and done")
+    turn_id = chat.via(first).send()
+    stream.wait_text("One two")
+
+    (owner,) = first.workers
+    first.freeze(owner)
+    stale.release()
+    stream.wait("agent.text.delta", delta="Anew")
+    published = calls(redis, "spublish")
+    first.thaw(owner)
+    first.wait_log("the lease has gone to another worker")
+
+    assert calls(redis, "spublish") == published
+    fresh.release()
+    turn = stream.turn(turn_id)
+    assert turn.text == "Anew and done"
+    assert [event.data["delta"] for event in turn.of("agent.text.delta")][:2] == ["One", " two"]
+    assert "stale" not in str([event.raw for event in chat.events()])
+    assert not redis.keys("*:tail:*")
+
+
+def test_a_command_that_comes_late_adds_nothing(lab, nginx, redis, model):
+    relay = Relay(lab, redis.port)
+    chat = nginx(redis=f"server {relay.address}; timeout 500ms;").chat()
+    stream = chat.stream()
+    second, third = Gate(), Gate()
+    model.reply("One", second, " two", third, " three")
+    turn_id = chat.send()
+    stream.wait_text("One")
+
+    relay.delay_reply(b"RPUSHX", 2)
+    second.release()
+    stream.wait_text("One two")
+    assert calls(redis, "rpushx") == 0
+    wait_until(lambda: calls(redis, "rpushx"), "the first try to arrive")
+    third.release()
+
+    assert stream.turn(turn_id).text == "One two three"
+    assert chat.events() == stream.events
+
+
+def test_a_delta_whose_reply_is_lost_is_still_shown_at_once(lab, nginx, redis, model):
+    relay = Relay(lab, redis.port)
+    chat = nginx(redis=f"server {relay.address};").chat()
+    stream = chat.via(nginx()).stream()
+    model.reply("One", gate := Gate(), " two", Silence())
+    chat.send()
+    stream.wait_text("One")
+
+    lost = relay.lose_reply(b"RPUSHX")
+    gate.release()
+
+    stream.wait_text("One two")
+    assert lost.is_set()
+    assert chat.events() == stream.events
+
+
+def test_a_takeover_shows_no_delta_before_the_replica_has_it(lab, nginx, redis, model):
+    replica = replica_of(lab, redis)
+    config = {"redis": "replicas 1; timeout 30s;", "http": "atp_lease_time 1s;"}
+    first = nginx(**config)
+    chat = first.chat()
+    held = HeldTurn(chat, model)
+    other, shown = chat.via(nginx(**config)), list(held.stream.events)
+    (key,) = redis.keys(f"*{chat.id}")
+    lease = redis.call("HGET", key, "lease")
+
+    replica.freeze()
+    held.gate.release()
+    wait_until(lambda: info(redis, "clients")["blocked_clients"] != "0", "a WAIT that blocks")
+    first.kill()
+    wait_until(lambda: redis.call("HGET", key, "lease") != lease, "the takeover")
+
+    assert other.events() == shown
+    replica.thaw()
+    assert other.wait(held.id).outcome == "completed"

@@ -1,0 +1,171 @@
+"""A fleet moves from release 0.1.0, built from the history, one node at a time."""
+
+import fcntl
+import os
+import subprocess
+
+import pytest
+
+from harness import ROOT, wait_until
+from harness.mcp import mcp_config
+from harness.nginx import NO_LEAK_CHECK
+from harness.schedules import create, make_due, settled
+from scripted_model import Call, Gate, Pause, Silence
+
+RELEASE = "e7854b0"
+
+
+@pytest.fixture(scope="session")
+def release():
+    """The release's module. It is kept, for each nginx that it has been built for."""
+    source = os.environ.get("ATP_NGINX_SRC")
+    directory = ROOT / "build/releases" / RELEASE / os.path.basename(source or "stock")
+    directory.mkdir(parents=True, exist_ok=True)
+    module = directory / "build/ngx_http_atp_module.so"
+
+    with open(directory / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not module.exists():
+            parts = ["Makefile", "config", "config.make", "ngx_atp_module", "scripts"]
+            tar = subprocess.check_output(["git", "archive", RELEASE, *parts], cwd=ROOT)
+            subprocess.run(["tar", "-x", "-C", directory], input=tar, check=True)
+            make = ["make", "-s", "-j2", "-C", directory, "CFLAGS=-O0"]
+            make += [f"UNPACKED={ROOT}/build/debian/usr/share/nginx/src"]
+            subprocess.run(make + [f"NGINX_SRC={source}"] * bool(source), check=True)
+    return module
+
+
+@pytest.fixture
+def start(nginx, redis, mcp, release):
+    config = mcp_config(mcp.url, "approve echo;", "atp_lease_time 1s;")
+    config["location"] = "atp_rules rules.md;"
+    config["files"] = config["files"] | {"rules.md": "Be kind."}
+
+    def start(old=False):
+        before = listeners(redis)
+        node = nginx(**config, **({"module": release, "env": NO_LEAK_CHECK} if old else {}))
+        wait_until(lambda: listeners(redis) > before, "the node to subscribe")
+        return node
+
+    return start
+
+
+def listeners(redis):
+    return redis.call("PUBSUB", "SHARDNUMSUB", "atp:{c63}:due")[1]
+
+
+def formats(redis):
+    hashes = [key for key in redis.keys("*}:cht_*") if key.count(":") == 2]
+    return {redis.call("HGET", key, "format") for key in hashes}
+
+
+def let_a_minute_pass(redis):
+    for key in redis.keys("*:upgrade"):
+        redis.call("HINCRBY", key, "older", -60_000)
+
+
+def raw(events):
+    return [event.raw for event in events]
+
+
+def test_a_fleet_upgrades_one_node_at_a_time(start, redis, model):
+    first, second = start(old=True), start(old=True)
+    idle, talking, running, waiting = (first.chat() for _ in range(4))
+    untouched = raw(idle.ask("Long ago"))
+
+    model.reply(Call("echo"))
+    waiting_id = waiting.send()
+    approval = waiting.stream().wait("approval.request").data["approval_id"]
+
+    model.reply("Old", Silence())
+    model.reply("New", gate := Gate(), " text")
+    running_id = running.send()
+    reader = running.via(second).stream()
+    reader.wait_text("Old")
+
+    def talk(*nodes):
+        """A chat goes on at every node, wherever it was made, and reads alike at each."""
+        for chat in (talking.via(nodes[0]), nodes[0].chat(), nodes[1].chat()):
+            for node in nodes:
+                model.reply("One", Pause(0.05), " two", Pause(0.05), " three")
+                assert chat.via(node).ask().text == "One two three"
+            assert raw(chat.via(nodes[0]).events()) == raw(chat.via(nodes[1]).events())
+
+    # Whichever node takes the running turn over, the other one follows it.
+    first.kill()
+    wait_until(lambda: listeners(redis) == 1, "Redis to notice")
+    first = start()
+    gate.wait()
+    talk(first, second)
+    gate.release()
+    assert reader.turn(running_id).text == "New text"
+    assert formats(redis) == {"1"} and not redis.keys("*:packs")
+
+    second.stop(graceful=True)
+    wait_until(lambda: listeners(redis) == 1, "Redis to notice")
+    second = start()
+    talk(first, second)
+    assert formats(redis) == {"1"}
+
+    let_a_minute_pass(redis)
+    wait_until(lambda: formats(redis) == {"2"}, "the search for old chats")
+    wait_until(lambda: [waiting.id in key for key in redis.keys("*:log")] == [True], "the packs")
+    assert raw(idle.via(first).events()) == untouched
+
+    model.reply("Echoed")
+    waiting.via(second).post("approval", {"approval_id": approval, "approve": True})
+    assert waiting.via(first).wait(waiting_id).outcome == "completed"
+    talk(first, second)
+
+
+@pytest.mark.parametrize("made_by_old", [False, True], ids=["new turn", "old turn"])
+def test_an_old_node_leaves_a_turn_that_a_new_one_has_run(start, redis, model, made_by_old):
+    old, new = start(old=True), start()
+    chat = (old if made_by_old else new).chat()
+    model.reply(Call("echo"), times=2)
+    model.reply("Done")
+    stream = chat.via(old).stream()
+    turn_id = chat.send()
+
+    for count, node in enumerate((new, old), 1):
+        request = stream.wait("approval.request", count=count).data
+        wait_until(lambda: not redis.call("HGET", *redis.keys(f"*{chat.id}"), "lease"), "a pause")
+        chat.via(node).post("approval", {"approval_id": request["approval_id"], "approve": True})
+
+    assert stream.turn(turn_id).outcome == "completed"
+    old.wait_log('does not know "its format"')
+    assert "cannot be read" not in old.log
+
+
+@pytest.mark.parametrize("made_by_old", [False, True], ids=["new schedule", "old schedule"])
+def test_a_schedule_of_either_version_fires_on_the_other(start, redis, model, made_by_old):
+    keeper, maker = start(old=not made_by_old), start(old=made_by_old)
+    chat = maker.chat()
+    cron = create(chat)
+    maker.stop()
+
+    make_due(redis, cron)
+
+    after = settled(redis, cron)
+    assert (after["delivery_count"], after["status"]) == (1, "active")
+    assert chat.via(keeper).stream().turn().outcome == "completed"
+    assert "Be kind." in model.wait().system
+
+
+def test_old_chats_are_found_among_many_keys(start, redis):
+    old = start(old=True)
+    chats = [old.chat() for _ in range(10)]
+    logs = [raw(chat.ask()) for chat in chats]
+    old.stop()
+    wait_until(lambda: listeners(redis) == 0, "Redis to notice")
+    redis.call("MSET", *(word for n in range(1500) for word in (f"other:{n}", "")))
+
+    new = start()
+
+    def searches():
+        return [redis.call("HGET", key, "cursor") for key in redis.keys("*:upgrade")]
+
+    wait_until(lambda: searches() == ["done"] * 64, "the search to end")
+    redis.wait_settled()
+    assert not redis.keys("*:log")
+    assert [raw(chat.via(new).events()) for chat in chats] == logs
