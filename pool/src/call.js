@@ -5,11 +5,14 @@ import os from 'node:os';
 import path from 'node:path';
 
 import { collectArtifacts } from './artifacts.js';
+import { writeInputs } from './inputs.js';
 import { runProcess } from './process.js';
 import { PATH } from './sandbox.js';
 
 /**
  * @typedef {import('./packages.js').Package} Package
+ * @typedef {import('./process.js').Outcome} Outcome
+ * @typedef {import('./sandbox.js').Program} Program
  * @typedef {import('@modelcontextprotocol/server').CallToolResult} CallToolResult
  */
 
@@ -24,7 +27,8 @@ import { PATH } from './sandbox.js';
 /**
  * @typedef {object} Call
  * @property {unknown} args
- * @property {unknown} settings the caller's, as nginx sent them
+ * @property {import('./inputs.js').Input[]} inputs
+ * @property {unknown} [settings] the caller's, as nginx sent them
  * @property {AbortSignal} signal
  * @property {(line: string) => void} onProgress
  */
@@ -47,21 +51,24 @@ function settingVariables(settings) {
 }
 
 /**
- * @param {Package} skill
+ * @template T
+ * @param {Program} program
  * @param {Call} call
  * @param {Limits} limits
- * @returns {Promise<CallToolResult>}
+ * @param {(outcome: Outcome, work: string) => Promise<T>} collect before the folders are removed
+ * @returns {Promise<T>}
  */
-export async function callPackage(skill, call, limits) {
+export async function runPackage(program, call, limits, collect) {
   const scratch = await mkdtemp(path.join(os.tmpdir(), 'atp-pool-'));
-  const work = path.join(scratch, 'work');
-  const home = path.join(scratch, 'home');
+  const [work, home, input] = ['work', 'home', 'input'].map((name) => path.join(scratch, name));
 
   try {
-    await Promise.all([mkdir(work), mkdir(home)]);
-    const launch = limits.launch(skill, { work, home });
+    await Promise.all([mkdir(work), mkdir(home), mkdir(input)]);
+    const launch = limits.launch(program, { work, home, input });
+    const written = await writeInputs(call.inputs, input);
+    const files = written.map((file) => path.join(launch.input, file));
 
-    const { stdout, stderr, failure } = await runProcess({
+    const outcome = await runProcess({
       command: launch.command,
       directory: work,
       environment: {
@@ -69,16 +76,33 @@ export async function callPackage(skill, call, limits) {
         LANG: 'C.UTF-8',
         HOME: launch.home,
         TMPDIR: launch.home,
-        PACKAGE_DIR: skill.directory,
+        PACKAGE_DIR: program.directory,
+        ...(program.files && { INPUT_DIR: launch.input }),
         ...settingVariables(call.settings),
       },
-      input: JSON.stringify(call.args),
+      input: JSON.stringify(program.files ? { ...Object(call.args), files } : call.args),
       seconds: limits.seconds,
       maxOutput: limits.outputBytes,
       signal: call.signal,
       onErrorLine: call.onProgress,
     });
 
+    return await collect(outcome, work);
+  } finally {
+    await rm(scratch, { recursive: true, force: true, maxRetries: 3 }).catch((error) => {
+      console.error(`atp-pool: ${error.message}`);
+    });
+  }
+}
+
+/**
+ * @param {Package} skill
+ * @param {Call} call
+ * @param {Limits} limits
+ * @returns {Promise<CallToolResult>}
+ */
+export function callPackage(skill, call, limits) {
+  return runPackage(skill, call, limits, async ({ stdout, stderr, failure }, work) => {
     if (failure) {
       const text = [`${skill.name} ${failure}.`, stderr, stdout].filter(Boolean).join('\n');
       return { isError: true, content: [{ type: 'text', text }] };
@@ -86,9 +110,5 @@ export async function callPackage(skill, call, limits) {
 
     const files = await collectArtifacts(work, limits.fileBytes);
     return { content: [{ type: 'text', text: stdout }, ...files] };
-  } finally {
-    await rm(scratch, { recursive: true, force: true, maxRetries: 3 }).catch((error) => {
-      console.error(`atp-pool: ${error.message}`);
-    });
-  }
+  });
 }

@@ -8,6 +8,8 @@ import path from 'node:path';
 import { fromJsonSchema } from '@modelcontextprotocol/server';
 import { parse as parseYaml } from 'yaml';
 
+import { FILES_PARAMETER } from './inputs.js';
+
 /**
  * @typedef {object} Package
  * @property {string} name
@@ -16,6 +18,7 @@ import { parse as parseYaml } from 'yaml';
  * @property {string} directory
  * @property {string} executable
  * @property {boolean} network
+ * @property {boolean} files
  */
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)$/s;
@@ -58,15 +61,19 @@ async function loadPackage(directory) {
   }
 
   const front = parseYaml(parts[1]) ?? {};
-  const { description, parameters = { type: 'object' }, network = false } = front;
+  const { description, parameters = { type: 'object' }, network = false, files = false } = front;
   if (typeof description !== 'string' || !description.trim()) {
     throw new Error('SKILL.md has no "description"');
   }
   if (parameters?.type !== 'object') {
     throw new Error('"parameters" in SKILL.md must be a JSON Schema of type "object"');
   }
-  if (typeof network !== 'boolean') {
-    throw new Error('"network" in SKILL.md must be true or false');
+  for (const [key, value] of Object.entries({ network, files })) {
+    if (typeof value !== 'boolean') throw new Error(`"${key}" in SKILL.md must be true or false`);
+  }
+  if (files) {
+    const own = parameters.properties?.files;
+    parameters.properties = { ...parameters.properties, files: { ...FILES_PARAMETER, ...own } };
   }
 
   return {
@@ -76,6 +83,7 @@ async function loadPackage(directory) {
     directory,
     executable,
     network,
+    files,
   };
 }
 

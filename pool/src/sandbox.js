@@ -6,26 +6,36 @@ import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
 
-/** @typedef {import('./packages.js').Package} Package */
+/**
+ * @typedef {object} Program a package, or the converter of documents
+ * @property {string} directory
+ * @property {string} executable
+ * @property {string[]} [libraries] other folders that it may read
+ * @property {boolean} network
+ * @property {boolean} files whether it is given files
+ */
 
 /**
- * @typedef {object} Scratch two folders of the pool's, made for one call
+ * @typedef {object} Scratch folders of the pool's, made for one call
  * @property {string} work
  * @property {string} home
+ * @property {string} input
  */
 
 /**
  * @typedef {object} Launch
  * @property {string[]} command
  * @property {string} home the home folder, by the name that the package knows
+ * @property {string} input the same for the folder of the files that it is given
  */
 
-/** @typedef {(skill: Package, scratch: Scratch) => Launch} Launcher */
+/** @typedef {(skill: Program, scratch: Scratch) => Launch} Launcher */
 
 export const PATH = `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`;
 
 const WORK = '/scratch';
 const HOME = '/tmp';
+const INPUT = '/input';
 const NOBODY = '65534';
 
 const SYSTEM = [
@@ -44,7 +54,7 @@ const ETC = [
 
 /** @type {Launcher} */
 export function launchUnconfined(skill, scratch) {
-  return { command: [skill.executable], home: scratch.home };
+  return { command: [skill.executable], home: scratch.home, input: scratch.input };
 }
 
 /** @param {string[]} paths */
@@ -91,14 +101,16 @@ export async function createSandbox(readable) {
       'bwrap',
       // The scratch folders come first, so that they hide nothing that is mounted below /tmp.
       ...['--bind', scratch.home, HOME, '--bind', scratch.work, WORK, '--chdir', WORK],
+      ...(skill.files ? ['--ro-bind', scratch.input, INPUT] : []),
       ...shared,
       ...(skill.network ? ['--share-net'] : []),
       ...extra,
-      ...readOnly([skill.directory]),
+      ...readOnly([skill.directory, ...(skill.libraries ?? [])]),
       // Whatever else could be written to would take the machine's memory.
       ...['--bind', scratch.home, '/dev/shm', '--remount-ro', '/dev', '--remount-ro', '/'],
       skill.executable,
     ],
     home: HOME,
+    input: INPUT,
   });
 }

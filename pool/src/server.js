@@ -1,4 +1,4 @@
-// Serves packages as the tools of a stateless MCP server.
+// Serves packages as the tools of a stateless MCP server, and converts documents.
 
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { createServer } from 'node:http';
@@ -7,6 +7,8 @@ import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 
 import { callPackage } from './call.js';
+import { serveConversion } from './convert.js';
+import { decodeInputs, FILES_KEY } from './inputs.js';
 
 /**
  * @typedef {import('./call.js').Limits} Limits
@@ -18,6 +20,9 @@ import { callPackage } from './call.js';
 const SETTINGS_KEY = 'ngx-atp/settings';
 
 const MAX_PROGRESS_LINES = 1000;
+
+// A call has up to 40 MiB of files, in base64.
+const maxRequestBodySize = 64 * 1024 * 1024;
 
 /**
  * @param {ServerContext['mcpReq']} request
@@ -48,10 +53,14 @@ function mcpServer(packages, limits) {
 
   for (const skill of packages) {
     const { description, inputSchema } = skill;
-    server.registerTool(skill.name, { description, inputSchema }, (args, { mcpReq }) => {
+    const _meta = skill.files ? { [FILES_KEY]: true } : undefined;
+
+    server.registerTool(skill.name, { description, inputSchema, _meta }, (args, { mcpReq }) => {
       const settings = mcpReq._meta?.[SETTINGS_KEY];
+      const inputs = skill.files ? decodeInputs(mcpReq._meta?.[FILES_KEY]) : [];
       const onProgress = progressReporter(mcpReq);
-      return callPackage(skill, { args, settings, signal: mcpReq.signal, onProgress }, limits);
+      const { signal } = mcpReq;
+      return callPackage(skill, { args, inputs, settings, signal, onProgress }, limits);
     });
   }
 
@@ -71,7 +80,8 @@ function digest(text) {
  */
 export function createPool(packages, limits, key) {
   const serve = toNodeHandler(
-    createMcpHandler(() => mcpServer(packages, limits), { legacy: 'reject' }),
+    createMcpHandler(() => mcpServer(packages, limits), { legacy: 'reject', maxRequestBodySize }),
+    { maxRequestBodySize },
   );
 
   const server = createServer((request, response) => {
@@ -82,6 +92,8 @@ export function createPool(packages, limits, key) {
       response.writeHead(403).end();
     } else if (key && !timingSafeEqual(digest(authorization), digest(`Bearer ${key}`))) {
       response.writeHead(401, { 'WWW-Authenticate': 'Bearer' }).end();
+    } else if (request.method === 'POST' && /^[^?]*\/convert(\?|$)/.test(request.url ?? '')) {
+      serveConversion(request, response, limits);
     } else {
       serve(request, response);
     }

@@ -13,6 +13,8 @@ const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'atp-pool-test-'));
 const scratch = path.join(folder, '.scratch');
 const NAP = `60.${process.pid}`;
 const SHELL = `eval "$(node -p 'JSON.parse(fs.readFileSync(0)).script')"`;
+const EACH_FILE = `node -p 'JSON.parse(fs.readFileSync(0)).files.join("\\n")' |
+  while read -r file; do cat "$file"; rm -f "$file" 2> /dev/null || echo "$file"; done`;
 let pool, url, log;
 
 function install(name, script, skill = '---\ndescription: A test.\n---\n') {
@@ -91,6 +93,7 @@ before(async () => {
   install('leave', `setsid sleep ${NAP} & until grep -qs ^sleep /proc/$!/cmdline; do :; done`);
   install('shell', SHELL);
   install('online', SHELL, '---\ndescription: A test.\nnetwork: true\n---\n');
+  install('given', EACH_FILE, '---\ndescription: A test.\nfiles: true\n---\n');
   install('windows', '');
   fs.writeFileSync(path.join(folder, 'windows/run'), '#!/bin/sh\r\ntrue\r\n');
   fs.writeFileSync(path.join(folder, '.shared'), '');
@@ -111,7 +114,7 @@ after(async () => {
 
 test('a broken package is named in the log and costs only itself', async () => {
   const { tools } = (await (await post('tools/list')).json()).result;
-  assert.equal(tools.length, 10);
+  assert.equal(tools.length, 11);
   assert.equal(tools.find((tool) => tool.name === 'echo').description, 'Saved on Windows.\n\nMore.');
   assert.match(log, /"undescribed" is left out: .*front matter/);
 });
@@ -119,6 +122,21 @@ test('a broken package is named in the log and costs only itself', async () => {
 test('arguments arrive as JSON on standard input', async () => {
   const args = { text: '$(id); "é"\n' };
   assert.deepEqual(JSON.parse((await call('echo', args)).content[0].text), args);
+});
+
+test('files arrive in a folder that cannot be changed, whatever their names', async () => {
+  const names = ['a b.csv', 'a b.csv', '../../x', '..', `${'é'.repeat(255)}.txt`];
+  const files = names.map((name, n) => ({ name, blob: btoa(`${n}:`) }));
+
+  const { content } = await call('given', { files: names }, { 'ngx-atp/files': files });
+
+  assert.deepEqual(content[0].text.trim().split('\n'), [
+    '0:/input/1/a b.csv',
+    '1:/input/2/a b.csv',
+    '2:/input/3/x',
+    '3:/input/4/file',
+    `4:/input/5/${'é'.repeat(125)}.txt`,
+  ]);
 });
 
 test('the environment holds the settings of this call and nothing of the pool', async () => {

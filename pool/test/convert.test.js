@@ -1,0 +1,120 @@
+// The files in documents/ were saved by LibreOffice. locked.xlsx was encrypted afterwards.
+
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import { after, before, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+
+import { CFB, utils, write } from '@e965/xlsx';
+
+const here = (name) => fileURLToPath(new URL(name, import.meta.url));
+const document = (name) => fs.readFileSync(here(`documents/${name}`));
+let pool, url;
+
+before(async () => {
+  pool = spawn(process.execPath, [here('../src/main.js'), '--port', '0', here('../packages')]);
+  const [log] = await once(pool.stderr, 'data');
+  url = `http://127.0.0.1:${/port (\d+)/.exec(log)[1]}/mcp/convert`;
+});
+
+after(async () => {
+  pool.kill();
+  await once(pool, 'exit');
+});
+
+async function text(body) {
+  const response = await fetch(url, { method: 'POST', body });
+  assert.equal(response.status, 200);
+  return response.text();
+}
+
+async function refusal(body) {
+  const response = await fetch(url, { method: 'POST', body });
+  assert.equal(response.status, 422);
+  return (await response.json()).code;
+}
+
+function workbook(sheet) {
+  return write(utils.book_new(sheet, 'Data'), { type: 'buffer', bookType: 'xlsx' });
+}
+
+function withPart(name, part, content) {
+  const zip = CFB.read(document(name), { type: 'buffer' });
+  CFB.utils.cfb_add(zip, part, content);
+  return Buffer.from(CFB.write(zip, { fileType: 'zip', compression: true }));
+}
+
+for (const name of ['report.docx', 'report.odt', 'report.doc', 'report.pdf']) {
+  test(`${name} keeps its heading, its list and its table`, async () => {
+    const markdown = await text(document(name));
+    assert.match(markdown, /^# Quarterly report\n\nSales in Köln rose. 東京 is next./);
+    assert.match(markdown, /^2\. Open a shop$/m);
+    assert.match(markdown, /^\| ?Köln ?\| ?15 March 2026 ?\| ?1,234.50 € ?\|$/m);
+  });
+}
+
+for (const name of ['sales.xlsx', 'sales.ods', 'sales.xls']) {
+  test(`${name} has every sheet, with dates and numbers as they are shown`, async () => {
+    const markdown = await text(document(name));
+    const row = '| Köln | 15 Mar 2026 | 1,234.50 € | 7.5% | 00042 | 14:30 | 30:05 | 0.3 |';
+    assert.ok(markdown.includes(row), markdown);
+    assert.ok(markdown.includes('| A\\|B<br>C | 1 Dec 2025 | -20.00 € |'), markdown);
+    assert.match(markdown, /## Notes\n.*Checked by Zoë/s);
+  });
+}
+
+for (const name of ['plans.pptx', 'plans.odp']) {
+  test(`${name} has its table and the speaker's notes`, async () => {
+    assert.match(await text(document(name)), /Plans for Köln.*\| Köln \| 1,234.50 € \|.*slowly/s);
+  });
+}
+
+test("Excel's default date names its month beyond doubt", async () => {
+  const sheet = { '!ref': 'A1', A1: { t: 'n', v: 46085, z: 'm/d/yy' } };
+  assert.match(await text(workbook(sheet)), /2026-03-04/);
+});
+
+test('a large workbook gives a sample, and says so once', async () => {
+  const rows = Array.from({ length: 21000 }, (_, n) => [n, `row number ${n}`]);
+  const markdown = await text(workbook(utils.aoa_to_sheet(rows)));
+  assert.match(markdown, /row number 50 \|\n\n\[The workbook is too large[^[]*$/);
+});
+
+test('a stray cell far away makes no empty rows and columns', async () => {
+  const cells = '<row r="1"><c r="A1"><v>1</v></c></row><row r="9000"><c r="XFD9000"><v>2</v></c></row>';
+  const sheet = Buffer.from(`<worksheet><sheetData>${cells}</sheetData></worksheet>`);
+  const markdown = await text(withPart('sales.xlsx', '/xl/worksheets/sheet1.xml', sheet));
+  assert.ok(markdown.startsWith('## Sales\n\n| 1 |  |\n| --- | --- |\n|  | 2 |\n'), markdown);
+});
+
+test('an encrypted file is refused as such', async () => {
+  assert.equal(await refusal(document('locked.xlsx')), 'document_encrypted');
+  assert.equal(await refusal(document('locked.pdf')), 'document_encrypted');
+});
+
+test('a file that breaks off is refused, and so is a workbook whose sheet does', async () => {
+  const sheet = Buffer.from('<worksheet><sheetDa');
+  assert.equal(await refusal(document('report.docx').subarray(0, 9000)), 'document_damaged');
+  assert.equal(
+    await refusal(withPart('sales.xlsx', '/xl/worksheets/sheet1.xml', sheet)),
+    'document_damaged',
+  );
+});
+
+test('a file that says it unpacks to gigabytes is refused', async () => {
+  for (const [name, part] of [
+    ['report.docx', 'word/document.xml'],
+    ['sales.xlsx', 'xl/worksheets/sheet1.xml'],
+  ]) {
+    const bytes = document(name);
+    const directoryEntry = bytes.lastIndexOf(part) - 46;
+    bytes.writeUInt32LE(3e9, directoryEntry + 24);
+    assert.equal(await refusal(bytes), 'document_too_complex', name);
+  }
+});
+
+test('a file with nothing in it is refused', async () => {
+  assert.equal(await refusal(workbook({})), 'document_has_no_text');
+});
