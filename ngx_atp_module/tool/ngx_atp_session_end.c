@@ -45,6 +45,7 @@ ngx_atp_session_end(ngx_atp_link_t *link, ngx_msec_t timeout)
     }
 
     ex->method = "DELETE";
+    ex->link = NULL;
     ex->last_try = 1;
     ex->on_done = ngx_atp_session_end_done;
     ex->data = deadline;

@@ -46,6 +46,9 @@ typedef struct {
      * that is worth waiting for; NULL stands for "always".
      */
     ngx_flag_t                 (*wind_down)(ngx_atp_run_t *run);
+
+    /* whether this worker has no connection for the run yet; or NULL */
+    ngx_flag_t                 (*waiting)(ngx_atp_run_t *run);
 } ngx_atp_tool_class_t;
 
 
@@ -92,6 +95,10 @@ struct ngx_atp_link_s {
     ngx_array_t                 *tools;
     ngx_str_t                    instructions;  /* that came with it */
     void                       (*on_listed)(ngx_atp_link_t *link);
+
+    /* a wait for a connection has begun or ended; or NULL */
+    void                       (*on_wait)(ngx_atp_link_t *link);
+    ngx_msec_t                   waited;     /* in all that have ended */
 
     void                        *owner;
     void                        *data;       /* the source's own */
@@ -193,6 +200,9 @@ void ngx_atp_source_exit_worker(ngx_cycle_t *cycle);
  * "values" change.
  */
 ngx_int_t ngx_atp_source_list(ngx_atp_link_t *link);
+
+/* whether this worker has no connection for that list yet */
+ngx_flag_t ngx_atp_source_list_waiting(ngx_atp_link_t *link);
 
 
 #endif /* _NGX_ATP_TOOL_H_INCLUDED_ */

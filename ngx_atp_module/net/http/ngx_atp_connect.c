@@ -14,6 +14,7 @@
 static ngx_int_t ngx_atp_connect_take(ngx_atp_transfer_t *t);
 static void ngx_atp_connect_granted(ngx_atp_ticket_t *ticket);
 static void ngx_atp_connect_pause_over(ngx_event_t *ev);
+static void ngx_atp_connect_tell_wait(ngx_atp_transfer_t *t);
 static void ngx_atp_connect(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_connect_choose_peer(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_connect_set_route(ngx_atp_transfer_t *t);
@@ -30,6 +31,9 @@ ngx_atp_connect_start(ngx_atp_transfer_t *t)
 
     if (ngx_atp_connect_take(t) == NGX_OK) {
         ngx_atp_connect(t);
+
+    } else {
+        ngx_atp_connect_tell_wait(t);
     }
 }
 
@@ -68,6 +72,7 @@ static void
 ngx_atp_connect_granted(ngx_atp_ticket_t *ticket)
 {
     ngx_atp_connect(ticket->data);
+    ngx_atp_connect_tell_wait(ticket->data);
 }
 
 
@@ -104,6 +109,7 @@ ngx_atp_connect_pause(ngx_atp_transfer_t *t)
     }
 
     ngx_atp_event_cancel(&t->timer);
+    ngx_atp_connect_tell_wait(t);
 
     if (!t->warned) {
         t->warned = 1;
@@ -129,6 +135,16 @@ static void
 ngx_atp_connect_pause_over(ngx_event_t *ev)
 {
     ngx_atp_connect(ev->data);
+    ngx_atp_connect_tell_wait(ev->data);
+}
+
+
+static void
+ngx_atp_connect_tell_wait(ngx_atp_transfer_t *t)
+{
+    if (t->http->on_wait) {
+        t->http->on_wait(t->http);
+    }
 }
 
 

@@ -97,6 +97,7 @@ struct ngx_atp_http_s {
     ngx_int_t               (*on_data)(ngx_atp_http_t *http, u_char *bytes,
                                        size_t len);
     void                    (*on_done)(ngx_atp_http_t *http);
+    void                    (*on_wait)(ngx_atp_http_t *http);   /* or NULL */
     void                     *data;
 
     /* what came of it, in the pool */
@@ -131,7 +132,8 @@ void ngx_atp_http_exit_worker(ngx_cycle_t *cycle);
  * ngx_atp_http_body_sent().
  *
  * While the worker is short of connections or descriptors, the transfer waits
- * and none of its timeouts runs.
+ * and none of its timeouts runs.  "on_wait" fires when such a wait begins or
+ * ends.  It alone may fire from within this call, and may only take note.
  */
 ngx_int_t ngx_atp_http_start(ngx_atp_http_t *http);
 

@@ -32,7 +32,6 @@ typedef struct {
 
     ngx_event_t                  timer;
     ngx_msec_t                   time_left;   /* while a person is asked */
-    ngx_flag_t                   extended;    /* by its wait for a connection */
 
     size_t                       reported;
     ngx_uint_t                   elicited;
@@ -71,6 +70,7 @@ static void ngx_atp_mcp_call_relisted(ngx_atp_mcp_listing_t *listing);
 static void ngx_atp_mcp_call_timeout(ngx_event_t *ev);
 static void ngx_atp_mcp_call_cancel(ngx_atp_run_t *run);
 static ngx_flag_t ngx_atp_mcp_call_wind_down(ngx_atp_run_t *run);
+static ngx_flag_t ngx_atp_mcp_call_waiting(ngx_atp_run_t *run);
 static void ngx_atp_mcp_call_fail(ngx_atp_mcp_call_t *call, const char *why);
 static void ngx_atp_mcp_connect_start(ngx_atp_run_t *run);
 
@@ -80,7 +80,8 @@ const ngx_atp_tool_class_t  ngx_atp_mcp_server_class = {
     .start = ngx_atp_mcp_call_start,
     .answered = ngx_atp_mcp_call_answered,
     .cancel = ngx_atp_mcp_call_cancel,
-    .wind_down = ngx_atp_mcp_call_wind_down
+    .wind_down = ngx_atp_mcp_call_wind_down,
+    .waiting = ngx_atp_mcp_call_waiting
 };
 
 const ngx_atp_tool_class_t  ngx_atp_mcp_package_class = {
@@ -88,7 +89,8 @@ const ngx_atp_tool_class_t  ngx_atp_mcp_package_class = {
     .start = ngx_atp_mcp_call_start,
     .answered = ngx_atp_mcp_call_answered,
     .cancel = ngx_atp_mcp_call_cancel,
-    .wind_down = ngx_atp_mcp_call_wind_down
+    .wind_down = ngx_atp_mcp_call_wind_down,
+    .waiting = ngx_atp_mcp_call_waiting
 };
 
 const ngx_atp_tool_class_t  ngx_atp_mcp_connect_class = {
@@ -654,25 +656,17 @@ ngx_atp_mcp_call_relisted(ngx_atp_mcp_listing_t *listing)
 static void
 ngx_atp_mcp_call_timeout(ngx_event_t *ev)
 {
-    ngx_msec_t           delay;
+    ngx_msec_t           owed;
     ngx_atp_run_t       *run;
     ngx_atp_mcp_call_t  *call;
 
     call = ev->data;
     run = call->run;
 
-    /* the time that this worker had no connection for it does not count */
+    owed = ngx_atp_mcp_request_extension(&call->request, call->time_left);
 
-    delay = ngx_atp_mcp_request_delay(&call->request);
-
-    if (delay == NGX_TIMER_INFINITE) {
-        ngx_add_timer(ev, call->time_left);
-        return;
-    }
-
-    if (delay && !call->extended) {
-        call->extended = 1;
-        ngx_add_timer(ev, ngx_min(delay, call->time_left));
+    if (owed) {
+        ngx_add_timer(ev, owed);
         return;
     }
 
@@ -710,6 +704,15 @@ ngx_atp_mcp_call_wind_down(ngx_atp_run_t *run)
     call->last_round = 1;
 
     return ngx_atp_mcp_request_wind_down(&call->request);
+}
+
+
+static ngx_flag_t
+ngx_atp_mcp_call_waiting(ngx_atp_run_t *run)
+{
+    ngx_atp_mcp_call_t  *call = run->data;
+
+    return call && ngx_atp_mcp_request_waiting(&call->request);
 }
 
 

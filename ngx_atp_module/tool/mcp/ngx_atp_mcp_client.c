@@ -46,7 +46,7 @@ static void ngx_atp_mcp_request_report(ngx_event_t *ev);
 
 #define ngx_atp_mcp_queued(q)  ngx_queue_data(q, ngx_atp_mcp_request_t, queue)
 
-#define ngx_atp_mcp_waiting(request)                                          \
+#define ngx_atp_mcp_unsent(request)                                           \
     (!(request)->ended && (request)->exchange == NULL)
 
 #define ngx_atp_mcp_calling(request)                                          \
@@ -146,7 +146,7 @@ ngx_atp_mcp_client_advance(ngx_event_t *ev)
     ngx_atp_mcp_each_request(q, client) {
         request = ngx_atp_mcp_queued(q);
 
-        if (!ngx_atp_mcp_waiting(request) || client->handshake) {
+        if (!ngx_atp_mcp_unsent(request) || client->handshake) {
             continue;
         }
 
@@ -188,7 +188,7 @@ ngx_atp_mcp_client_refused(ngx_atp_mcp_client_t *client, const char *why)
     }
 
     ngx_atp_mcp_each_request(q, client) {
-        if (ngx_atp_mcp_waiting(ngx_atp_mcp_queued(q))) {
+        if (ngx_atp_mcp_unsent(ngx_atp_mcp_queued(q))) {
             ngx_atp_mcp_request_end(ngx_atp_mcp_queued(q), outcome, ex, why);
         }
     }
@@ -369,7 +369,7 @@ ngx_atp_mcp_client_heard_all(ngx_atp_mcp_exchange_t *ex)
     client->listener = NULL;
 
     ngx_atp_mcp_each_request(q, client) {
-        if (ngx_atp_mcp_waiting(ngx_atp_mcp_queued(q))) {
+        if (ngx_atp_mcp_unsent(ngx_atp_mcp_queued(q))) {
             ngx_atp_mcp_request_dispatch(ngx_atp_mcp_queued(q));
         }
     }
@@ -489,6 +489,7 @@ ngx_atp_mcp_request_send(ngx_atp_mcp_request_t *request,
     request->ended = 0;
     request->renewed = 0;
     request->repeated = 0;
+    request->waited_before = client->link->waited;
 
     request->event.handler = ngx_atp_mcp_request_report;
     request->event.data = request;
@@ -526,6 +527,7 @@ ngx_atp_mcp_request_dispatch(ngx_atp_mcp_request_t *request)
 
     request->exchange = ex;
     request->generation = client->generation;
+    request->held_up = client->link->waited - request->waited_before;
 }
 
 
@@ -667,8 +669,8 @@ ngx_atp_mcp_request_report(ngx_event_t *ev)
 }
 
 
-ngx_msec_t
-ngx_atp_mcp_request_delay(ngx_atp_mcp_request_t *request)
+ngx_flag_t
+ngx_atp_mcp_request_waiting(ngx_atp_mcp_request_t *request)
 {
     ngx_atp_mcp_client_t  *client = request->client;
 
@@ -676,23 +678,41 @@ ngx_atp_mcp_request_delay(ngx_atp_mcp_request_t *request)
         return 0;
     }
 
-    if (request->exchange == NULL) {
-        return ngx_atp_mcp_lacks_connection(client->handshake)
-               || ngx_atp_mcp_lacks_connection(client->listener)
-               ? NGX_TIMER_INFINITE : 0;
+    if (request->exchange) {
+        return ngx_atp_mcp_lacks_connection(request->exchange);
     }
 
-    if (ngx_atp_mcp_lacks_connection(request->exchange)) {
-        return NGX_TIMER_INFINITE;
+    return ngx_atp_mcp_lacks_connection(client->handshake)
+           || ngx_atp_mcp_lacks_connection(client->listener);
+}
+
+
+ngx_msec_t
+ngx_atp_mcp_request_extension(ngx_atp_mcp_request_t *request,
+    ngx_msec_t timeout)
+{
+    ngx_msec_t  waited;
+
+    if (ngx_atp_mcp_request_waiting(request)) {
+        return timeout;
     }
 
-    /* a call on a lent connection has waited for the listener instead */
-
-    if (request->exchange->take == NGX_ATP_TAKE_NONE && client->listener) {
-        return client->listener->http.delay;
+    if (request->client == NULL || request->extended) {
+        return 0;
     }
 
-    return request->exchange->http.delay;
+    request->extended = 1;
+
+    /* for the handshake and the listener, and then for its own transfer */
+
+    if (request->exchange) {
+        waited = request->held_up + request->exchange->http.delay;
+
+    } else {
+        waited = request->client->link->waited - request->waited_before;
+    }
+
+    return ngx_min(waited, timeout);
 }
 
 

@@ -80,6 +80,11 @@ struct ngx_atp_mcp_request_s {
     unsigned                 ended:1;
     unsigned                 renewed:1;
     unsigned                 repeated:1;
+
+    /* the link's "waited" at the start, and its growth until the exchange */
+    ngx_msec_t               waited_before;
+    ngx_msec_t               held_up;
+    ngx_flag_t               extended;
 };
 
 
@@ -98,8 +103,12 @@ ngx_int_t ngx_atp_mcp_client_redactor(ngx_atp_mcp_client_t *client,
 void ngx_atp_mcp_request_send(ngx_atp_mcp_request_t *request,
     ngx_atp_mcp_client_t *client);
 
-/* its wait for a connection; NGX_TIMER_INFINITE while that lasts */
-ngx_msec_t ngx_atp_mcp_request_delay(ngx_atp_mcp_request_t *request);
+/* whether this worker has no connection for it, or for what must come first */
+ngx_flag_t ngx_atp_mcp_request_waiting(ngx_atp_mcp_request_t *request);
+
+/* once "timeout" is over: the time that it is owed for such waits, or 0 */
+ngx_msec_t ngx_atp_mcp_request_extension(ngx_atp_mcp_request_t *request,
+    ngx_msec_t timeout);
 
 /* returns whether it may have arrived; if so, it is not sent again */
 ngx_flag_t ngx_atp_mcp_request_wind_down(ngx_atp_mcp_request_t *request);

@@ -33,9 +33,13 @@ static ngx_int_t ngx_atp_mcp_exchange_settings(ngx_atp_mcp_exchange_t *ex,
 static void ngx_atp_mcp_exchange_release(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_exchange_start(ngx_event_t *ev);
 static ngx_int_t ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex);
+static void ngx_atp_mcp_exchange_wait(ngx_atp_http_t *http);
 static ngx_int_t ngx_atp_mcp_exchange_head(ngx_atp_http_t *http);
 static ngx_int_t ngx_atp_mcp_exchange_data(ngx_atp_http_t *http, u_char *bytes,
     size_t len);
+static void ngx_atp_mcp_exchange_set_unread(ngx_atp_mcp_exchange_t *ex,
+    size_t unread);
+static ngx_flag_t ngx_atp_mcp_exchange_over_budget(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_exchange_message(ngx_atp_mcp_reader_t *reader,
     ngx_pool_t *pool, ngx_atp_json_t *message);
 static void ngx_atp_mcp_exchange_lingered(ngx_event_t *ev);
@@ -44,6 +48,11 @@ static ngx_int_t ngx_atp_mcp_exchange_next_peer(ngx_atp_mcp_exchange_t *ex);
 static ngx_int_t ngx_atp_mcp_exchange_resume(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_post_done(ngx_atp_mcp_exchange_t *ex);
 
+
+/* the exchanges that are reading a large message */
+static ngx_queue_t  ngx_atp_mcp_large = {
+    &ngx_atp_mcp_large, &ngx_atp_mcp_large
+};
 
 static ngx_queue_t  ngx_atp_mcp_posted = {
     &ngx_atp_mcp_posted, &ngx_atp_mcp_posted
@@ -143,6 +152,7 @@ ngx_atp_mcp_exchange_create(ngx_atp_link_t *link,
         return NULL;
     }
 
+    ex->link = link;
     ex->endpoint = &link->source->endpoint;
     ex->resume_delay = NGX_ATP_MCP_RESUME_DELAY;
 
@@ -274,8 +284,7 @@ ngx_atp_mcp_exchange_release(ngx_atp_mcp_exchange_t *ex)
         ngx_destroy_pool(ex->http.pool);
     }
 
-    ngx_atp_mcp_unread -= ex->unread;
-    ex->unread = 0;
+    ngx_atp_mcp_exchange_set_unread(ex, 0);
 }
 
 
@@ -336,6 +345,7 @@ ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex)
     http->avoid_peers = &ex->dead_peers;
     http->read_timeout = ex->read_timeout;
     http->take = ex->take;
+    http->on_wait = ngx_atp_mcp_exchange_wait;
     http->on_head = ngx_atp_mcp_exchange_head;
     http->on_data = ngx_atp_mcp_exchange_data;
     http->on_done = ngx_atp_mcp_exchange_done;
@@ -347,6 +357,27 @@ ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex)
     ex->reader.data = ex;
 
     return ngx_atp_http_start(http);
+}
+
+
+static void
+ngx_atp_mcp_exchange_wait(ngx_atp_http_t *http)
+{
+    ngx_atp_link_t  *link;
+
+    link = ((ngx_atp_mcp_exchange_t *) http->data)->link;
+
+    if (link == NULL) {
+        return;
+    }
+
+    if (!ngx_atp_http_waiting(http)) {
+        link->waited += http->delay;
+    }
+
+    if (link->on_wait) {
+        link->on_wait(link);
+    }
 }
 
 
@@ -383,12 +414,9 @@ ngx_atp_mcp_exchange_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
 
     ex = http->data;
 
-    ex->unread += len;
-    ngx_atp_mcp_unread += len;
+    ngx_atp_mcp_exchange_set_unread(ex, ex->unread + len);
 
-    if (ex->unread > NGX_ATP_MCP_SMALL_MESSAGE
-        && ngx_atp_mcp_unread > NGX_ATP_MCP_MAX_UNREAD)
-    {
+    if (ngx_atp_mcp_exchange_over_budget(ex)) {
         ex->reader.too_large = 1;
         return NGX_DECLINED;
     }
@@ -409,13 +437,67 @@ ngx_atp_mcp_exchange_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
 
 
 static void
+ngx_atp_mcp_exchange_set_unread(ngx_atp_mcp_exchange_t *ex, size_t unread)
+{
+    if (ex->unread > NGX_ATP_MCP_SMALL_MESSAGE) {
+        ngx_queue_remove(&ex->large);
+    }
+
+    if (unread > NGX_ATP_MCP_SMALL_MESSAGE) {
+        ngx_queue_insert_tail(&ngx_atp_mcp_large, &ex->large);
+    }
+
+    ngx_atp_mcp_unread = ngx_atp_mcp_unread - ex->unread + unread;
+    ex->unread = unread;
+}
+
+
+/* a user who reads no more than one message's worth may overdraw the budget */
+
+static ngx_flag_t
+ngx_atp_mcp_exchange_over_budget(ngx_atp_mcp_exchange_t *ex)
+{
+    size_t                   of_user;
+    ngx_queue_t             *q;
+    ngx_atp_mcp_exchange_t  *other;
+
+    if (ex->unread <= NGX_ATP_MCP_SMALL_MESSAGE
+        || ngx_atp_mcp_unread <= NGX_ATP_MCP_MAX_UNREAD)
+    {
+        return 0;
+    }
+
+    if (ex->caller == NULL || ngx_atp_mcp_unread > 2 * NGX_ATP_MCP_MAX_UNREAD) {
+        return 1;
+    }
+
+    of_user = 0;
+
+    for (q = ngx_queue_head(&ngx_atp_mcp_large);
+         q != ngx_queue_sentinel(&ngx_atp_mcp_large);
+         q = ngx_queue_next(q))
+    {
+        other = ngx_queue_data(q, ngx_atp_mcp_exchange_t, large);
+
+        if (other->caller
+            && ngx_atp_text_equal(&other->caller->user_id,
+                                  &ex->caller->user_id))
+        {
+            of_user += other->unread;
+        }
+    }
+
+    return of_user > NGX_ATP_MCP_MAX_MESSAGE;
+}
+
+
+static void
 ngx_atp_mcp_exchange_message(ngx_atp_mcp_reader_t *reader, ngx_pool_t *pool,
     ngx_atp_json_t *message)
 {
     ngx_atp_mcp_exchange_t  *ex = reader->data;
 
-    ngx_atp_mcp_unread -= ex->unread;
-    ex->unread = 0;
+    ngx_atp_mcp_exchange_set_unread(ex, 0);
 
     if (ex->on_message) {
         ex->on_message(ex, pool, message);
@@ -580,6 +662,7 @@ ngx_atp_mcp_post(ngx_atp_link_t *link, const ngx_atp_mcp_session_t *session,
     if (ex) {
         ex->read_timeout = NGX_ATP_MCP_POST_TIMEOUT;
         ex->take = NGX_ATP_TAKE_MODULES_OWN;
+        ex->link = NULL;
         ex->on_done = ngx_atp_mcp_post_done;
 
         ngx_atp_mcp_posts++;

@@ -37,6 +37,7 @@ struct ngx_atp_mcp_exchange_s {
     const char              *method;         /* NULL: POST, or GET to listen */
     ngx_msec_t               read_timeout;   /* 0: the endpoint's */
     ngx_atp_take_e           take;
+    ngx_atp_link_t          *link;           /* NULL if it may outlive that */
     ngx_flag_t               last_try;       /* go on to no other peer */
 
     /* what came of it; "reader.response" and "http.status" too */
@@ -64,6 +65,7 @@ struct ngx_atp_mcp_exchange_s {
     ngx_atp_http_t           http;
     ngx_atp_mcp_reader_t     reader;
     size_t                   unread;         /* bytes since the last message */
+    ngx_queue_t              large;          /* while those are many */
 };
 
 

@@ -159,7 +159,17 @@ ngx_atp_mcp_listing_take(ngx_atp_mcp_listing_t *listing, ngx_atp_json_t *result)
 static void
 ngx_atp_mcp_listing_late(ngx_event_t *ev)
 {
-    ngx_atp_mcp_listing_t  *listing = ev->data;
+    ngx_msec_t              owed;
+    ngx_atp_mcp_listing_t  *listing;
+
+    listing = ev->data;
+
+    owed = ngx_atp_mcp_request_extension(&listing->request,
+                                         NGX_ATP_MCP_LIST_TIMEOUT);
+    if (owed) {
+        ngx_add_timer(ev, owed);
+        return;
+    }
 
     ngx_str_set(&listing->reason, "it has not listed its tools within 15s");
 

@@ -49,6 +49,16 @@ ngx_atp_source_list(ngx_atp_link_t *link)
 }
 
 
+ngx_flag_t
+ngx_atp_source_list_waiting(ngx_atp_link_t *link)
+{
+    ngx_atp_source_use_t  *use = link->data;
+
+    return use && use->listing
+           && ngx_atp_mcp_request_waiting(&use->listing->request);
+}
+
+
 static ngx_atp_source_use_t *
 ngx_atp_source_use(ngx_atp_link_t *link)
 {

@@ -32,6 +32,7 @@ static void ngx_atp_query_room_granted(ngx_atp_ticket_t *ticket);
 static void ngx_atp_query_reserved(ngx_atp_op_t *op);
 static void ngx_atp_query_send(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_query_prepare(ngx_atp_query_t *query);
+static void ngx_atp_query_on_wait(ngx_atp_http_t *http);
 static ngx_int_t ngx_atp_query_on_head(ngx_atp_http_t *http);
 static ngx_int_t ngx_atp_query_on_early_data(ngx_atp_http_t *http,
     u_char *bytes, size_t len);
@@ -431,12 +432,22 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     http->body = request.body;
     http->avoid_peers = &query->failed_peers;
     http->take = NGX_ATP_TAKE_NONE;
+    http->on_wait = ngx_atp_query_on_wait;
     http->on_head = ngx_atp_query_on_head;
     http->on_data = ngx_atp_query_on_early_data;
     http->on_done = ngx_atp_query_on_done;
     http->data = query;
 
     return NGX_OK;
+}
+
+
+static void
+ngx_atp_query_on_wait(ngx_atp_http_t *http)
+{
+    ngx_atp_query_t  *query = http->data;
+
+    ngx_atp_turn_changed(query->agent->turn);
 }
 
 

@@ -67,9 +67,10 @@ struct ngx_atp_query_s {
 };
 
 
-/* whether it waits for room in the worker's account */
+/* whether it waits for room in the worker's account, or for a socket */
 #define ngx_atp_query_waiting(query)                                          \
-    ((query)->connection.wanted || (query)->memory.wanted)
+    ((query)->connection.wanted || (query)->memory.wanted                     \
+     || ((query)->attempt && ngx_atp_http_waiting(&(query)->attempt->http)))
 
 
 /* the model of that name, or the one that the turn has fallen back to */

@@ -30,6 +30,7 @@
 
 
 static void ngx_atp_call_advance(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_waiting(ngx_atp_call_t *call);
 static ngx_flag_t ngx_atp_call_cleared(ngx_atp_call_t *call,
     ngx_atp_tool_t *tool);
 static const char *ngx_atp_call_fault(ngx_atp_call_t *call);
@@ -98,7 +99,13 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
     }
 
     if (call->run) {
-        ngx_atp_turn_work(turn);
+
+        if (ngx_atp_call_waiting(call)) {
+            ngx_atp_turn_stay(turn);
+
+        } else {
+            ngx_atp_turn_work(turn);
+        }
 
         if (call->answer_unseen && ngx_atp_call_listens(call)) {
             call->answer_unseen = 0;
@@ -143,6 +150,21 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
     {
         ngx_atp_call_run(call, tool);
     }
+}
+
+
+/* whether its run waits for room in this worker */
+
+static ngx_flag_t
+ngx_atp_call_waiting(ngx_atp_call_t *call)
+{
+    const ngx_atp_tool_class_t  *class = call->run->tool->class;
+
+    if (call->state.escalated) {
+        return ngx_atp_escalate_waiting(call);
+    }
+
+    return class->waiting && class->waiting(call->run);
 }
 
 

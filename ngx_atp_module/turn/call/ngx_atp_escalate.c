@@ -143,6 +143,15 @@ ngx_atp_escalate_ask(ngx_atp_run_t *run)
 }
 
 
+ngx_flag_t
+ngx_atp_escalate_waiting(ngx_atp_call_t *call)
+{
+    ngx_atp_query_t  *query = call->run->data;
+
+    return query && ngx_atp_query_waiting(query);
+}
+
+
 static ngx_int_t
 ngx_atp_escalate_add_function(ngx_atp_query_t *query)
 {

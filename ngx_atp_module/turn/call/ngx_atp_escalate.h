@@ -16,5 +16,8 @@
 void ngx_atp_escalate_close(ngx_atp_call_t *call, ngx_flag_t approve,
     const ngx_str_t *reason);
 
+/* whether the query for a running escalation waits for room in this worker */
+ngx_flag_t ngx_atp_escalate_waiting(ngx_atp_call_t *call);
+
 
 #endif /* _NGX_ATP_ESCALATE_H_INCLUDED_ */

@@ -26,6 +26,7 @@ static ngx_flag_t ngx_atp_toolset_listed(ngx_atp_turn_t *turn,
 static void ngx_atp_toolset_on_settings(ngx_atp_op_t *op);
 static void ngx_atp_toolset_list(ngx_atp_turn_link_t *held);
 static void ngx_atp_toolset_on_listed(ngx_atp_link_t *link);
+static void ngx_atp_toolset_on_wait(ngx_atp_link_t *link);
 static void ngx_atp_toolset_on_session(ngx_atp_link_t *link);
 static ngx_int_t ngx_atp_toolset_build(ngx_atp_agent_t *agent);
 static ngx_atp_link_t *ngx_atp_toolset_link_named(ngx_atp_turn_t *turn,
@@ -89,6 +90,7 @@ ngx_atp_toolset_link(ngx_atp_turn_t *turn, ngx_atp_source_t *source)
     held->link.user_id = &held->user_id;
     held->link.on_session = ngx_atp_toolset_on_session;
     held->link.on_listed = ngx_atp_toolset_on_listed;
+    held->link.on_wait = ngx_atp_toolset_on_wait;
     held->link.owner = turn;
 
     ngx_queue_insert_tail(&turn->links, &held->queue);
@@ -124,11 +126,21 @@ ngx_atp_toolset_ready(ngx_atp_agent_t *agent)
             return 0;
         }
 
-        ready &= ngx_atp_toolset_listed(turn, (ngx_atp_turn_link_t *) link);
+        if (ngx_atp_toolset_listed(turn, (ngx_atp_turn_link_t *) link)) {
+            continue;
+        }
+
+        ready = 0;
+
+        if (ngx_atp_source_list_waiting(link)) {
+            ngx_atp_turn_stay(turn);
+
+        } else {
+            ngx_atp_turn_work(turn);
+        }
     }
 
     if (!ready) {
-        ngx_atp_turn_work(turn);
         return 0;
     }
 
@@ -236,6 +248,15 @@ ngx_atp_toolset_on_listed(ngx_atp_link_t *link)
         ngx_atp_turn_break(link->owner);
     }
 
+    ngx_atp_turn_changed(link->owner);
+}
+
+
+/* the next advance stops the turn's running time, or starts it again */
+
+static void
+ngx_atp_toolset_on_wait(ngx_atp_link_t *link)
+{
     ngx_atp_turn_changed(link->owner);
 }
 

@@ -11,7 +11,7 @@ import pytest
 
 from harness import wait_until
 from harness.files import LARGE_BODIES, MIB, PNG, attach, encoded, send_with
-from harness.mcp import McpServer, mcp_config, use
+from harness.mcp import McpServer, mcp_config, results, use
 from harness.nginx import NO_QUARANTINE
 from harness.process import resident_bytes
 from harness.teams import member, task, team_config
@@ -144,8 +144,8 @@ def test_more_children_than_connections_all_get_their_turn(nginx, model):
         gate.release()
         ended = finish(turns)
 
-    results = [call for turn in ended for call in turn.of("agent.tool.complete")]
-    assert len(results) == 144 and not any(call.data["is_error"] for call in results)
+    calls = [call for turn in ended for call in turn.of("agent.tool.complete")]
+    assert len(calls) == 144 and not any(call.data["is_error"] for call in calls)
     assert len(model.requests) == 12 * 14 + 1
     wait_idle(node)
 
@@ -189,6 +189,15 @@ def test_a_backlog_outlasts_a_reload(nginx, model):
     assert len(model.requests) == 70
 
 
+def crowd(node):
+    """Has the other site take nearly all connections. The node must listen as "deferred"."""
+    guests = [Http1(node) for _ in range(87)]
+    for guest in guests:
+        guest.sock.sendall(b"GET /site HTTP/1.1\r\n")
+    wait_until(lambda: descriptors(node) > 96, "the other site to take nearly all")
+    return guests
+
+
 def test_a_wait_for_a_connection_is_not_running_time(nginx, model):
     node = nginx(**SMALL, http="atp_turn_time 1500ms;", agent="tools plan;", listen="deferred")
     model.reply(gate := Gate(), Call("plan", {"plan": "Go on."}))
@@ -196,10 +205,7 @@ def test_a_wait_for_a_connection_is_not_running_time(nginx, model):
     chat = node.chat()
     turn_id = chat.send()
     gate.wait()
-    guests = [Http1(node) for _ in range(87)]
-    for guest in guests:
-        guest.sock.sendall(b"GET /site HTTP/1.1\r\n")
-    wait_until(lambda: descriptors(node) > 96, "the other site to take nearly all")
+    guests = crowd(node)
 
     gate.release()
     time.sleep(2)  # past atp_turn_time
@@ -208,6 +214,73 @@ def test_a_wait_for_a_connection_is_not_running_time(nginx, model):
     for guest in guests:
         guest.close()
     assert chat.wait(turn_id).text == "Done"
+
+
+@pytest.mark.parametrize("stateless", [True, False])
+def test_a_calls_wait_is_neither_running_time_nor_the_tools(lab, nginx, model, stateless):
+    server = McpServer(lab, stateless=stateless)
+    server.tool("slow", lambda _: time.sleep(0.7) or "finished")
+    config = mcp_config(server.url, "timeout 3s;", "atp_turn_time 2500ms;", listen="deferred")
+    node = nginx(**config, **SMALL)
+    model.reply(gate := Gate(), Call("slow", {}))
+    model.reply("Done")
+    chat = node.chat()
+    turn_id = chat.send()
+    gate.wait()
+    guests = crowd(node)
+
+    gate.release()
+    time.sleep(2.6)  # past atp_turn_time, and too near the timeout for the tool
+
+    assert server.calls == []
+    for guest in guests:
+        guest.close()
+    assert chat.wait(turn_id).text == "Done"
+    assert results(model) == ["finished"]
+
+
+def test_a_source_is_not_left_out_while_its_listing_waits_for_a_connection(nginx, model, mcp):
+    scout = member("scout", "mcp crm;")
+    source = f"atp_mcp crm {{ url {mcp.url}; header X-User $atp_user; }} atp_turn_time 5s;"
+    node = nginx(**team_config(source, scout, delegate="scout", listen="deferred", **SMALL))
+    model.reply(gate := Gate(), task("scout", "Look"))
+    chat = node.chat()
+    turn_id = chat.send()
+    gate.wait()
+    guests = crowd(node)
+
+    gate.release()
+    time.sleep(15.5)  # past the deadline of a listing
+
+    assert len(model.requests) == 1
+    for guest in guests:
+        guest.close()
+    assert chat.wait(turn_id).outcome == "completed"
+    assert "echo" in model.requests[1].tools
+
+
+def test_one_users_large_results_do_not_cost_another_hers(nginx, model, mcp):
+    sent, done = threading.Semaphore(0), threading.Event()
+
+    def stall(request):
+        request.head(200, {"Connection": "close"})
+        try:
+            request.write(b" " * (15 * MIB + MIB // 2))
+        finally:
+            sent.release()
+        done.wait(20)
+
+    mcp.tool("stall", stall)
+    mcp.tool("large", lambda _: "x" * 8 * MIB)
+    node = nginx(**mcp_config(mcp.url))
+    model.reply(*(Call("stall", {"n": n}) for n in range(4)))
+    node.chat().send()
+    assert all(sent.acquire(timeout=20) for _ in range(4))
+
+    (told,) = use(node.chat("bob"), model, "large")
+
+    done.set()
+    assert told.startswith("xxx")
 
 
 def test_connections_that_fall_idle_together_are_not_all_kept(nginx, model):
@@ -230,9 +303,9 @@ def test_a_tools_timeout_does_not_run_while_its_call_waits_for_a_connection(lab,
     server.tool("slow", lambda _: time.sleep(0.5) or "finished")
     node = nginx(**mcp_config(server.url, "timeout 2s;", connections=32))
 
-    results = use(node.chat(), model, *["slow"] * 90)
+    told = use(node.chat(), model, *["slow"] * 90)
 
-    assert results == ["finished"] * 90
+    assert told == ["finished"] * 90
     assert len(server.calls) == 90
 
 
