@@ -29,7 +29,7 @@ paths:
       operationId: sendMessage
       tags: [Turns]
       summary: Start a turn
-      description: "With `Accept: text/event-stream`, the reply is the turn's events. 409 while a turn runs."
+      description: "With `Accept: text/event-stream`, the reply is the turn's events. See `if_busy` for a busy chat."
       parameters:
         - name: Idempotency-Key
           in: header
@@ -37,6 +37,49 @@ paths:
           description: A repeat gives the same turn. Needed with attachments.
         - {$ref: '#/components/parameters/traceparent'}
       requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Message'}}}}
+      responses:
+        '200': {$ref: '#/components/responses/Events'}
+        '202': {$ref: '#/components/responses/Accepted'}
+        default: {$ref: '#/components/responses/Error'}
+
+  /atp/v3/chats/{chat_id}/queue/{turn_id}:
+    parameters:
+      - {$ref: '#/components/parameters/chat_id'}
+      - {name: turn_id, in: path, required: true, schema: {$ref: '#/components/schemas/TurnId'}}
+    delete:
+      operationId: withdrawMessage
+      tags: [Turns]
+      summary: Take a message out of the queue
+      description: 409 once its turn has started.
+      responses:
+        '204': {description: It will not run.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /atp/v3/chats/{chat_id}/regenerate:
+    parameters: [{$ref: '#/components/parameters/chat_id'}]
+    post:
+      operationId: regenerateTurn
+      tags: [Turns]
+      summary: Replace a turn with one that has the same message and files
+      description: Answers as `messages` does.
+      parameters:
+        - {name: Idempotency-Key, in: header, schema: {type: string}, description: A repeat gives the same turn.}
+        - {$ref: '#/components/parameters/traceparent'}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [turn_id]
+              properties:
+                turn_id: {$ref: '#/components/schemas/TurnId'}
+                model: {type: string, description: "An id from `/models`. Default: that turn's choice."}
+                timezone: {type: string, description: "Default: that turn's."}
+                strict_model: {type: boolean, default: false}
+                stream: {type: boolean, default: true}
+                interactive: {type: boolean, default: true}
+                if_busy: {$ref: '#/components/schemas/IfBusy'}
       responses:
         '200': {$ref: '#/components/responses/Events'}
         '202': {$ref: '#/components/responses/Accepted'}
@@ -196,7 +239,9 @@ paths:
             schema:
               type: object
               required: [destination_chat_id]
-              properties: {destination_chat_id: {$ref: '#/components/schemas/ChatId'}}
+              properties:
+                destination_chat_id: {$ref: '#/components/schemas/ChatId'}
+                turn_id: {$ref: '#/components/schemas/TurnId', description: 'The last turn to copy. Default: the latest.'}
       responses:
         '200':
           description: Copied.
@@ -1493,14 +1538,28 @@ components:
         stream: {type: boolean, default: true, description: "If false, a step's text comes only once it is whole."}
         timezone: {type: string, default: UTC, description: 'An IANA zone, for the date that the model is told.'}
         interactive: {type: boolean, default: true, description: 'If false, approvals and forms are declined.'}
+        if_busy: {$ref: '#/components/schemas/IfBusy'}
+        replaces:
+          $ref: '#/components/schemas/TurnId'
+          description: An edit. That turn and the later ones leave the context and the snapshot.
+
+    IfBusy:
+      type: string
+      enum: [reject, queue, interrupt]
+      default: reject
+      description: 'While a turn runs: answer 409, wait for the turns before it, or cancel that turn and run next.'
 
     Snapshot:
       type: object
       additionalProperties: false
-      required: [seq, turns, next]
+      required: [seq, queue, turns, next]
       properties:
         seq: {type: integer, description: The last event that the turns include.}
         turns: {type: array, items: {$ref: '#/components/schemas/Turn'}, description: Oldest first.}
+        queue:
+          type: array
+          items: {$ref: 'events.schema.json#/$defs/QueuedMessage'}
+          description: The messages that wait, in the order in which they will run.
         next: {type: [string, 'null'], description: The `cursor` of the turns before these.}
 
     Turn:

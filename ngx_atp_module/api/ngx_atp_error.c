@@ -58,6 +58,24 @@ static const ngx_atp_error_t  ngx_atp_errors[] = {
     { NGX_HTTP_CONFLICT, "conflict", "turn_not_retryable",
       "Only the latest turn can be retried, and only if it failed." },
 
+    [NGX_ATP_E_UNKNOWN_TURN] =
+    { NGX_HTTP_CONFLICT, "conflict", "unknown_turn",
+      "No such turn has run in this chat. A queued message can be withdrawn, "
+      "and a turn that a fork took over belongs to the original chat." },
+
+    [NGX_ATP_E_TURN_REPLACED] =
+    { NGX_HTTP_CONFLICT, "conflict", "turn_replaced",
+      "An edit has replaced that turn. Load the chat again." },
+
+    [NGX_ATP_E_NOT_REWINDABLE] =
+    { NGX_HTTP_CONFLICT, "conflict", "turn_not_rewindable",
+      "The chat cannot go back to that turn, which was stored in an older "
+      "format. Send a new message instead." },
+
+    [NGX_ATP_E_TURN_STARTED] =
+    { NGX_HTTP_CONFLICT, "conflict", "turn_started",
+      "That message has left the queue. Cancel its turn instead." },
+
     [NGX_ATP_E_IDEMPOTENCY_CONFLICT] =
     { NGX_HTTP_CONFLICT, "conflict", "idempotency_conflict",
       "This Idempotency-Key was used for a different request." },
@@ -99,6 +117,11 @@ static const ngx_atp_error_t  ngx_atp_errors[] = {
     [NGX_ATP_E_QUEUE_FULL] =
     { NGX_HTTP_TOO_MANY_REQUESTS, "too_many_requests", NULL,
       "Too many requests are waiting. Try again shortly." },
+
+    [NGX_ATP_E_CHAT_QUEUE_FULL] =
+    { NGX_HTTP_TOO_MANY_REQUESTS, "too_many_requests", "chat_queue_full",
+      "A chat's queue holds 16 messages, with 1 MiB in all. Withdraw one, or "
+      "wait for the turn to end." },
 
     [NGX_ATP_E_INTERNAL] =
     { NGX_HTTP_INTERNAL_SERVER_ERROR, "server_error", "internal_error",

@@ -43,6 +43,14 @@ static const ngx_atp_verdict_error_t  ngx_atp_verdict_errors[] = {
     { NGX_ATP_REFUSED_KEY, .error = NGX_ATP_E_IDEMPOTENCY_CONFLICT },
     { NGX_ATP_REFUSED_STORAGE, .error = NGX_ATP_E_STORAGE_FULL },
     { NGX_ATP_REFUSED_QUEUE, .error = NGX_ATP_E_QUEUE_FULL },
+    { NGX_ATP_REFUSED_CHAT_QUEUE, .error = NGX_ATP_E_CHAT_QUEUE_FULL },
+    { NGX_ATP_REFUSED_UNKNOWN_TURN, .error = NGX_ATP_E_UNKNOWN_TURN },
+    { NGX_ATP_REFUSED_REPLACED, .error = NGX_ATP_E_TURN_REPLACED },
+    { NGX_ATP_REFUSED_REWIND, .error = NGX_ATP_E_NOT_REWINDABLE },
+
+    { NGX_ATP_REFUSED_SECOND_EDIT, .error = NGX_ATP_E_TURN_IN_PROGRESS,
+      .message = "Another edit is waiting in the queue. Withdraw it, or wait "
+                 "for it to start." },
 
     { NGX_ATP_REFUSED_TEAM, .error = NGX_ATP_E_ACCESS_DENIED,
       .message = "You may not use this chat's team here." },

@@ -14,18 +14,22 @@
 #include "turn/admission/ngx_atp_admission.h"
 
 
-/* "rq->turn_id" is set, and "seq" is that of the turn's first event */
+/*
+ * "rq->turn_id" is set.  "seq" is that of the turn's first event, or an earlier
+ * one if the message was queued; ngx_atp_stream_turn() takes either.
+ */
 typedef void (*ngx_atp_admitted_pt)(ngx_atp_request_t *rq, int64_t seq);
 
 
 /*
  * An admission with the request's grant and trace.  The caller goes on to set
- * "terms.request", and perhaps "attachment_ids" and what "turn" allows.  Its
- * pool lasts until the verdict.  After NULL, the request has been refused.
+ * "terms.request", and perhaps "attachment_ids", "regenerates" and what "turn"
+ * allows, such as "if_busy" and "replaces".  Its pool lasts until the verdict.
+ * After NULL, the request has been refused.
  */
 ngx_atp_admission_t *ngx_atp_request_admission(ngx_atp_request_t *rq);
 
-/* starts a turn in "rq->chat_id" and calls "admitted", or else refuses */
+/* starts or queues a turn in "rq->chat_id" and calls "admitted", or refuses */
 void ngx_atp_request_admit(ngx_atp_admission_t *admission,
     ngx_atp_admitted_pt admitted);
 

@@ -259,6 +259,24 @@ ngx_atp_serves_replied_chat(ngx_atp_request_t *rq, ngx_uint_t n)
 
 
 ngx_int_t
+ngx_atp_field_turn(ngx_atp_request_t *rq, const char *field, ngx_atp_id_t *id)
+{
+    ngx_str_t  *text;
+
+    text = ngx_atp_json_string(rq->body, field);
+
+    if (text && ngx_atp_id_parse(id, "cmpl_", text) != NGX_OK) {
+        ngx_atp_refuse_field(rq, NULL, field,
+                             "The field \"%s\" is not the id of a turn.",
+                             field);
+        return NGX_DECLINED;
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
 ngx_atp_check_served(ngx_atp_request_t *rq, ngx_uint_t n)
 {
     if (!ngx_atp_serves_replied_chat(rq, n)) {

@@ -47,6 +47,10 @@ ngx_int_t ngx_atp_check_storage(ngx_atp_request_t *rq, size_t size);
 ngx_int_t ngx_atp_param_id(ngx_atp_request_t *rq, ngx_uint_t n,
     const char *prefix, ngx_atp_id_t *id);
 
+/* a field of the body as a turn's id; "id" stays as it is if there is none */
+ngx_int_t ngx_atp_field_turn(ngx_atp_request_t *rq, const char *field,
+    ngx_atp_id_t *id);
+
 /* a 404 unless ngx_atp_serves_replied_chat() */
 ngx_int_t ngx_atp_check_served(ngx_atp_request_t *rq, ngx_uint_t n);
 

@@ -92,7 +92,8 @@ export class Chat {
      */
     send(message: string, { idempotencyKey, ...fields }?: MessageOptions): Promise<string>;
     /**
-     * Sends a message, and waits for its turn to end in any way.
+     * Sends a message, and waits for its turn to end in any way. Throws if it is withdrawn from the
+     * queue, or if an edit has replaced its turn.
      * @param {string} message
      * @param {MessageOptions & FollowOptions & {onChange?: (turn: Turn) => void}} [options]
      * @returns {Promise<Turn>}
@@ -100,6 +101,24 @@ export class Chat {
     ask(message: string, { signal, onStatus, onChange, ...options }?: MessageOptions & FollowOptions & {
         onChange?: (turn: Turn) => void;
     }): Promise<Turn>;
+    /**
+     * Takes a message out of the queue. Fails with `turn_started` if that is too late.
+     * @param {string} turnId
+     */
+    withdraw(turnId: string): Promise<void>;
+    /**
+     * Replaces a turn, and all those after it, with one that has the same message and files.
+     * @param {string} turnId
+     * @param {RegenerateOptions} [options]
+     * @returns {Promise<string>} The new turn's id.
+     */
+    regenerate(turnId: string, { idempotencyKey, ...fields }?: RegenerateOptions): Promise<string>;
+    /**
+     * Copies this chat into an empty one.
+     * @param {Chat} destination
+     * @param {string} [turnId] The last turn to copy. Default: the latest.
+     */
+    fork(destination: Chat, turnId?: string): Promise<void>;
     /**
      * @param {string} turnId The latest turn, which has failed.
      * @returns {Promise<string>} The new turn's id.
@@ -216,9 +235,27 @@ export type State = {
      */
     turns: Turn[];
     /**
+     * The messages that wait, in the order in which they will run.
+     */
+    queue: QueuedMessage[];
+    /**
      * The cursor of earlier turns, if there are any.
      */
     next: string | null;
+};
+export type QueuedMessage = {
+    /**
+     * Of the turn that it will start.
+     */
+    turn_id: string;
+    ts: string;
+    input: string;
+    replaces: string | null;
+    interrupts: boolean;
+    attachments: {
+        attachment_id: string;
+        original_name: string;
+    }[];
 };
 export type Turn = {
     turn_id: string;
@@ -400,10 +437,19 @@ export type MessageOptions = {
     stream?: boolean | undefined;
     interactive?: boolean | undefined;
     /**
+     * While a turn runs. Default: `reject`.
+     */
+    if_busy?: "reject" | "queue" | "interrupt" | undefined;
+    /**
+     * For an edit: the turn that goes, with all those after it.
+     */
+    replaces?: string | undefined;
+    /**
      * Default: a new one.
      */
     idempotencyKey?: string | undefined;
 };
+export type RegenerateOptions = Omit<MessageOptions, "attachment_ids" | "scenarios" | "replaces">;
 export type FollowOptions = {
     /**
      * Ends it quietly.

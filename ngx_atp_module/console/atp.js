@@ -27,7 +27,18 @@
  * @typedef {object} State A chat as it stands, in the form of its snapshot.
  * @property {number} seq The last event that it holds.
  * @property {Turn[]} turns Oldest first.
+ * @property {QueuedMessage[]} queue The messages that wait, in the order in which they will run.
  * @property {string | null} next The cursor of earlier turns, if there are any.
+ */
+
+/**
+ * @typedef {object} QueuedMessage
+ * @property {string} turn_id Of the turn that it will start.
+ * @property {string} ts
+ * @property {string} input
+ * @property {string | null} replaces
+ * @property {boolean} interrupts
+ * @property {{attachment_id: string, original_name: string}[]} attachments
  */
 
 /**
@@ -125,8 +136,12 @@
  * @property {string} [timezone] An IANA zone, for the date that the model is told.
  * @property {boolean} [stream]
  * @property {boolean} [interactive]
+ * @property {'reject' | 'queue' | 'interrupt'} [if_busy] While a turn runs. Default: `reject`.
+ * @property {string} [replaces] For an edit: the turn that goes, with all those after it.
  * @property {string} [idempotencyKey] Default: a new one.
  */
+
+/** @typedef {Omit<MessageOptions, 'attachment_ids' | 'scenarios' | 'replaces'>} RegenerateOptions */
 
 /**
  * @typedef {object} FollowOptions
@@ -311,7 +326,8 @@ export class Chat {
   }
 
   /**
-   * Sends a message, and waits for its turn to end in any way.
+   * Sends a message, and waits for its turn to end in any way. Throws if it is withdrawn from the
+   * queue, or if an edit has replaced its turn.
    * @param {string} message
    * @param {MessageOptions & FollowOptions & {onChange?: (turn: Turn) => void}} [options]
    * @returns {Promise<Turn>}
@@ -319,7 +335,7 @@ export class Chat {
   async ask(message, { signal, onStatus, onChange, ...options } = {}) {
     const id = await this.send(message, options);
 
-    for await (const { state } of this.watch({ signal, onStatus })) {
+    for await (const { state, event } of this.watch({ signal, onStatus })) {
       // a repeated key may name a turn from long ago
       while (!findTurn(state, id) && state.next && options.idempotencyKey) {
         await this.loadEarlier(state);
@@ -327,8 +343,59 @@ export class Chat {
       const turn = findTurn(state, id);
       if (turn) onChange?.(turn);
       if (turn?.outcome) return turn;
+
+      if (!turn && (await this.#isGone(id, state, event))) {
+        const message = 'The message was withdrawn, or an edit has replaced it.';
+        throw new AtpError(409, { message, type: 'conflict', code: 'message_gone' });
+      }
     }
     throw signal?.reason;
+  }
+
+  /**
+   * Whether a turn that the state lacks will never come.
+   * @param {string} id
+   * @param {State} state
+   * @param {AtpEvent} [event] None if the state has just been loaded.
+   */
+  async #isGone(id, state, event) {
+    if (event) return event.type === 'chat.queue.withdrawn' && event.data.queued.turn_id === id;
+    if (state.seq === 0 || state.queue.some((queued) => queued.turn_id === id)) return false;
+
+    // a snapshot also lacks a turn that has just started, until Redis's replicas have it
+    return this.#client.request('GET', `${this.#resource}/completions/${id}`).then(
+      ({ data }) => data.status !== 'running',
+      (error) => error.status === 404,
+    );
+  }
+
+  /**
+   * Takes a message out of the queue. Fails with `turn_started` if that is too late.
+   * @param {string} turnId
+   */
+  async withdraw(turnId) {
+    const path = `${this.#commands}/queue/${encodeURIComponent(turnId)}`;
+    await this.#client.request('DELETE', path, { repeatable: true });
+  }
+
+  /**
+   * Replaces a turn, and all those after it, with one that has the same message and files.
+   * @param {string} turnId
+   * @param {RegenerateOptions} [options]
+   * @returns {Promise<string>} The new turn's id.
+   */
+  async regenerate(turnId, { idempotencyKey = newKey(), ...fields } = {}) {
+    const options = { headers: { 'Idempotency-Key': idempotencyKey }, repeatable: true };
+    return (await this.#post('regenerate', { turn_id: turnId, ...fields }, options)).turn_id;
+  }
+
+  /**
+   * Copies this chat into an empty one.
+   * @param {Chat} destination
+   * @param {string} [turnId] The last turn to copy. Default: the latest.
+   */
+  async fork(destination, turnId) {
+    await this.#post('fork', { destination_chat_id: destination.id, turn_id: turnId });
   }
 
   /**
@@ -436,8 +503,10 @@ export class Chat {
     const cursor = state.next;
     if (!cursor) return;
 
+    const oldest = state.turns[0];
     const page = await this.snapshot({ cursor });
     if (state.next !== cursor) return; // a call at the same time was quicker
+    if (state.turns[0] !== oldest) return; // an edit may have replaced turns of this page
     state.turns.unshift(...page.turns);
     state.next = page.next;
   }
@@ -674,7 +743,7 @@ export function newKey() {
 
 /** @returns {State} */
 export function emptyState() {
-  return { seq: 0, turns: [], next: null };
+  return { seq: 0, queue: [], turns: [], next: null };
 }
 
 /**
@@ -690,7 +759,12 @@ export function fold(state, event) {
   }
   state.seq = event.seq;
 
-  if (event.type === 'turn.accepted') state.turns.push(newTurn(event));
+  if (event.type.startsWith('chat.queue.')) {
+    foldQueueEvent(state, event);
+    return undefined;
+  }
+
+  if (event.type === 'turn.accepted') acceptTurn(state, event);
 
   const turn = findTurn(state, event.turn_id);
   if (!turn || turn.outcome) return undefined;
@@ -702,6 +776,35 @@ export function fold(state, event) {
     foldTurnEvent(turn, event);
   }
   return turn;
+}
+
+/**
+ * A snapshot's queue may be ahead of its `seq`, so a change may have been made already.
+ * @param {State} state
+ * @param {AtpEvent} event
+ */
+function foldQueueEvent(state, { type, data: { queued } }) {
+  state.queue = state.queue.filter((one) => one.turn_id !== queued.turn_id);
+  if (type !== 'chat.queue.added') return;
+
+  const firstWaiting = state.queue.findIndex((one) => !one.interrupts);
+  const jumps = queued.interrupts && firstWaiting >= 0;
+  state.queue.splice(jumps ? firstWaiting : state.queue.length, 0, queued);
+}
+
+/**
+ * @param {State} state
+ * @param {AtpEvent} event
+ */
+function acceptTurn(state, event) {
+  const replaced = event.ext?.replaces;
+  if (replaced) {
+    // one that is not loaded is older than all that are, and the server moves the cursor past it
+    const position = state.turns.findLastIndex((turn) => turn.turn_id === replaced);
+    state.turns.splice(Math.max(position, 0));
+  }
+  state.queue = state.queue.filter((queued) => queued.turn_id !== event.turn_id);
+  state.turns.push(newTurn(event));
 }
 
 /**

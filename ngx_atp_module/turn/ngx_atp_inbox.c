@@ -12,6 +12,7 @@ static void ngx_atp_inbox_read(ngx_atp_turn_t *turn, ngx_atp_json_t *entry);
 static void ngx_atp_inbox_steer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry);
 static void ngx_atp_inbox_occurrence(ngx_atp_turn_t *turn,
     ngx_atp_json_t *entry);
+static void ngx_atp_inbox_queue(ngx_atp_turn_t *turn, ngx_atp_json_t *entry);
 static void ngx_atp_inbox_sent(ngx_atp_op_t *op);
 
 
@@ -57,6 +58,9 @@ ngx_atp_inbox_read(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 
     } else if (ngx_atp_text_is(kind, "wakeup")) {
         ngx_atp_inbox_occurrence(turn, entry);
+
+    } else if (ngx_atp_text_is(kind, "queue")) {
+        ngx_atp_inbox_queue(turn, entry);
 
     } else if (ngx_atp_text_is(kind, "standing")) {
         ngx_atp_rights_doubt(turn);
@@ -124,6 +128,20 @@ ngx_atp_inbox_occurrence(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
                    ",'message':{'role':'user','text':%Q,'occurrence':%Q}",
                    ngx_atp_json_text(entry, "text"),
                    ngx_atp_json_text(data, "occurrence_id"));
+}
+
+
+static void
+ngx_atp_inbox_queue(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
+{
+    const char  *type = NGX_ATP_QUEUE_WITHDRAWN;
+
+    if (ngx_atp_text_is(ngx_atp_json_text(entry, "change"), "added")) {
+        type = NGX_ATP_QUEUE_ADDED;
+    }
+
+    ngx_atp_emit_turn(turn, type, "{'queued':%J}",
+                      ngx_atp_json_get(entry, "queued"));
 }
 
 

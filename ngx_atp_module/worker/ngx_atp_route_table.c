@@ -21,6 +21,7 @@ extern const ngx_atp_route_t  ngx_atp_definition_routes[];
 extern const ngx_atp_route_t  ngx_atp_fork_routes[];
 extern const ngx_atp_route_t  ngx_atp_message_routes[];
 extern const ngx_atp_route_t  ngx_atp_command_routes[];
+extern const ngx_atp_route_t  ngx_atp_queue_routes[];
 extern const ngx_atp_route_t  ngx_atp_settings_routes[];
 extern const ngx_atp_route_t  ngx_atp_events_routes[];
 extern const ngx_atp_route_t  ngx_atp_snapshot_routes[];
@@ -58,6 +59,7 @@ const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_schedule_routes },
     { NGX_ATP_SERVE_API, ngx_atp_definition_routes },
     { NGX_ATP_SERVE_API, ngx_atp_fork_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_queue_routes },
     { NGX_ATP_SERVE_API, ngx_atp_discovery_routes },
     { NGX_ATP_SERVE_API, ngx_atp_budget_routes },
     { NGX_ATP_SERVE_API, ngx_atp_usage_routes },

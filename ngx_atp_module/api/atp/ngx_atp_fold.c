@@ -224,7 +224,10 @@ ngx_atp_fold_turn_event(ngx_atp_fold_t *fold, ngx_atp_folded_t *event)
     } else if (ngx_atp_event_is(event, "agent.artifact")) {
         return ngx_atp_fold_keep(&fold->artifacts, event);
 
-    } else if (!ngx_atp_event_is(event, "turn.scheduled")) {
+    } else if (!ngx_atp_event_is(event, "turn.scheduled")
+               && !ngx_atp_event_is(event, NGX_ATP_QUEUE_ADDED)
+               && !ngx_atp_event_is(event, NGX_ATP_QUEUE_WITHDRAWN))
+    {
         ngx_atp_fold_close_request(fold, event, "approval_id");
         ngx_atp_fold_close_request(fold, event, "request_id");
 

@@ -77,6 +77,7 @@ const ngx_atp_route_t  ngx_atp_fork_routes[] = {
 
 static const ngx_atp_field_t  ngx_atp_fork_fields[] = {
     { "destination_chat_id", NGX_ATP_FIELD_ANY, 0, 0, 0 },
+    { "turn_id", NGX_ATP_JSON_STRING, 0, 1, 64 },
     { NULL, 0, 0, 0, 0 }
 };
 
@@ -90,12 +91,16 @@ static const ngx_atp_field_t  ngx_atp_restore_fields[] = {
 static void
 ngx_atp_fork(ngx_atp_request_t *rq)
 {
+    ngx_atp_id_t  turn = { 0 };
+
     if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) == NGX_OK
-        && ngx_atp_check_fields(rq, ngx_atp_fork_fields) == NGX_OK)
+        && ngx_atp_check_fields(rq, ngx_atp_fork_fields) == NGX_OK
+        && ngx_atp_field_turn(rq, "turn_id", &turn) == NGX_OK)
     {
         ngx_atp_fork_read_source(ngx_atp_then(rq, ngx_atp_fork_source_read,
-                                              ngx_atp_expect(BUSY)),
-                                 &rq->user.id, &rq->chat_id);
+                                              ngx_atp_expect(BUSY)
+                                              |ngx_atp_expect(CONFLICT)),
+                                 &rq->user.id, &rq->chat_id, &turn);
     }
 }
 
@@ -103,6 +108,7 @@ ngx_atp_fork(ngx_atp_request_t *rq)
 static void
 ngx_atp_fork_source_read(ngx_atp_request_t *rq)
 {
+    ngx_flag_t           unknown;
     ngx_atp_fork_t      *fork;
     ngx_atp_forking_t   *forking;
     ngx_atp_snapshot_t  *snapshot;
@@ -113,6 +119,16 @@ ngx_atp_fork_source_read(ngx_atp_request_t *rq)
 
     if (rq->op->status == NGX_ATP_STORE_BUSY) {
         ngx_atp_refuse_status(rq, rq->op->status);
+        return;
+    }
+
+    if (rq->op->status == NGX_ATP_STORE_CONFLICT) {
+        unknown = ngx_atp_text_is(ngx_atp_op_value(rq->op,
+                                                   NGX_ATP_FORK_HISTORY),
+                                  "unknown");
+
+        ngx_atp_refuse(rq, unknown ? NGX_ATP_E_UNKNOWN_TURN
+                                   : NGX_ATP_E_NOT_REWINDABLE, NULL);
         return;
     }
 
@@ -287,13 +303,6 @@ ngx_atp_fork_page_read(ngx_atp_request_t *rq)
 
     if (rq->out.failed) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-        return;
-    }
-
-    /* the replicas do not have the source's latest turn yet */
-
-    if (snapshot->done == 0) {
-        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, NULL);
         return;
     }
 

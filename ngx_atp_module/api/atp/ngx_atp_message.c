@@ -1,6 +1,7 @@
 
 /*
- * The commands that start a turn: a message, and the retry of a failed turn.
+ * The commands that start a turn: a message, which may be an edit; the
+ * regeneration of an answer; and the retry of a failed turn.
  */
 
 
@@ -14,12 +15,15 @@
 static void ngx_atp_message_send(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_message_read(ngx_atp_request_t *rq,
     ngx_atp_admission_t *admission);
+static ngx_int_t ngx_atp_message_read_options(ngx_atp_request_t *rq,
+    ngx_atp_admission_t *admission);
 static ngx_atp_passage_t *ngx_atp_message_scenario(ngx_atp_request_t *rq,
     const ngx_str_t *name);
 static ngx_int_t ngx_atp_message_read_zone(ngx_atp_request_t *rq,
     ngx_atp_admission_t *admission);
 static ngx_int_t ngx_atp_message_read_key(ngx_atp_request_t *rq,
     ngx_atp_admission_t *admission);
+static void ngx_atp_message_regenerate(ngx_atp_request_t *rq);
 static void ngx_atp_message_retry(ngx_atp_request_t *rq);
 static ngx_atp_admission_t *ngx_atp_message_begin(ngx_atp_request_t *rq,
     const ngx_atp_field_t *fields);
@@ -30,6 +34,10 @@ const ngx_atp_route_t  ngx_atp_message_routes[] = {
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/messages",
       NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_message_send, NULL },
+
+    { NGX_HTTP_POST, "/atp/v3/chats/{id}/regenerate",
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_READS,
+      ngx_atp_message_regenerate, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/retry",
       NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_message_retry, NULL },
@@ -47,6 +55,20 @@ static const ngx_atp_field_t  ngx_atp_message_fields[] = {
     { "strict_model", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "stream", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "interactive", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
+    { "if_busy", NGX_ATP_JSON_STRING, 0, 0, 0 },
+    { "replaces", NGX_ATP_JSON_STRING, 0, 1, 64 },
+    { NULL, 0, 0, 0, 0 }
+};
+
+
+static const ngx_atp_field_t  ngx_atp_regenerate_fields[] = {
+    { "turn_id", NGX_ATP_JSON_STRING, NGX_ATP_FIELD_REQUIRED, 1, 64 },
+    { "model", NGX_ATP_JSON_STRING, 0, 1, 255 },
+    { "timezone", NGX_ATP_JSON_STRING, 0, 1, 64 },
+    { "strict_model", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
+    { "stream", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
+    { "interactive", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
+    { "if_busy", NGX_ATP_JSON_STRING, 0, 0, 0 },
     { NULL, 0, 0, 0, 0 }
 };
 
@@ -66,7 +88,9 @@ ngx_atp_message_send(ngx_atp_request_t *rq)
 
     if (admission
         && ngx_atp_message_read(rq, admission) == NGX_OK
-        && ngx_atp_message_read_zone(rq, admission) == NGX_OK
+        && ngx_atp_field_turn(rq, "replaces", &admission->turn.replaces)
+           == NGX_OK
+        && ngx_atp_message_read_options(rq, admission) == NGX_OK
         && ngx_atp_message_read_key(rq, admission) == NGX_OK)
     {
         ngx_atp_request_admit(admission, ngx_atp_message_accepted);
@@ -87,12 +111,6 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
     request = &admission->terms.request;
 
     request->input = *input;
-    request->model = *ngx_atp_json_text(rq->body, "model");
-    request->strict_model = ngx_atp_json_flag(rq->body, "strict_model",
-                                              request->strict_model);
-    request->stream = ngx_atp_json_flag(rq->body, "stream", request->stream);
-    request->interactive = ngx_atp_json_flag(rq->body, "interactive",
-                                             request->interactive);
 
     ngx_atp_buf_init(&text, admission->pool, NGX_ATP_MAX_REPLY);
     ngx_atp_buf_add(&text, input);
@@ -126,6 +144,43 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
     }
 
     return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_message_read_options(ngx_atp_request_t *rq,
+    ngx_atp_admission_t *admission)
+{
+    ngx_str_t               *if_busy;
+    ngx_atp_turn_request_t  *request;
+
+    request = &admission->terms.request;
+
+    request->model = *ngx_atp_json_text(rq->body, "model");
+    request->strict_model = ngx_atp_json_flag(rq->body, "strict_model",
+                                              request->strict_model);
+    request->stream = ngx_atp_json_flag(rq->body, "stream", request->stream);
+    request->interactive = ngx_atp_json_flag(rq->body, "interactive",
+                                             request->interactive);
+
+    if_busy = ngx_atp_json_string(rq->body, "if_busy");
+
+    if (if_busy == NULL || ngx_atp_text_is(if_busy, "reject")) {
+        admission->turn.if_busy = NGX_ATP_IF_BUSY_REJECT;
+
+    } else if (ngx_atp_text_is(if_busy, "queue")) {
+        admission->turn.if_busy = NGX_ATP_IF_BUSY_QUEUE;
+
+    } else if (ngx_atp_text_is(if_busy, "interrupt")) {
+        admission->turn.if_busy = NGX_ATP_IF_BUSY_INTERRUPT;
+
+    } else {
+        ngx_atp_refuse_field(rq, NULL, "if_busy", "The field \"if_busy\" must "
+                             "be \"reject\", \"queue\" or \"interrupt\".");
+        return NGX_DECLINED;
+    }
+
+    return ngx_atp_message_read_zone(rq, admission);
 }
 
 
@@ -206,14 +261,15 @@ ngx_atp_message_read_key(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
 
     /* an absent field and its default are the same request */
 
-    input = ngx_atp_json_format(rq->pool, "%J %J %J %J %b %b %b",
+    input = ngx_atp_json_format(rq->pool, "%J %J %J %J %b %b %b%V",
                            ngx_atp_json_get(rq->body, "message"),
                            ngx_atp_json_get(rq->body, "model"),
                            ngx_atp_json_first(scenarios) ? scenarios : NULL,
                            ngx_atp_json_first(attachments) ? attachments : NULL,
                            admission->terms.request.strict_model,
                            admission->terms.request.stream,
-                           admission->terms.request.interactive);
+                           admission->terms.request.interactive,
+                           ngx_atp_id_str(&admission->turn.replaces));
 
     key = ngx_atp_json_format(rq->pool, "key %V", key);
 
@@ -234,6 +290,26 @@ ngx_atp_message_read_key(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
 
 
 static void
+ngx_atp_message_regenerate(ngx_atp_request_t *rq)
+{
+    ngx_atp_admission_t  *admission;
+
+    admission = ngx_atp_message_begin(rq, ngx_atp_regenerate_fields);
+
+    if (admission
+        && ngx_atp_field_turn(rq, "turn_id", &admission->turn.replaces)
+           == NGX_OK
+        && ngx_atp_message_read_options(rq, admission) == NGX_OK
+        && ngx_atp_message_read_key(rq, admission) == NGX_OK)
+    {
+        admission->regenerates = 1;
+
+        ngx_atp_request_admit(admission, ngx_atp_message_accepted);
+    }
+}
+
+
+static void
 ngx_atp_message_retry(ngx_atp_request_t *rq)
 {
     ngx_str_t            *key;
@@ -244,12 +320,8 @@ ngx_atp_message_retry(ngx_atp_request_t *rq)
         return;
     }
 
-    if (ngx_atp_id_parse(&admission->turn.retry_of, "cmpl_",
-                         ngx_atp_json_text(rq->body, "turn_id"))
-        != NGX_OK)
+    if (ngx_atp_field_turn(rq, "turn_id", &admission->turn.retry_of) != NGX_OK)
     {
-        ngx_atp_refuse_field(rq, NULL, "turn_id",
-                             "The field \"turn_id\" is not the id of a turn.");
         return;
     }
 

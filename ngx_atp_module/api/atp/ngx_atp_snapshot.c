@@ -46,6 +46,8 @@ ngx_atp_snapshot_get(ngx_atp_request_t *rq)
         return;
     }
 
+    snapshot->current = 1;
+
     /* a cursor counts the chat's own turns, or after "f" the inherited ones */
 
     cursor = ngx_atp_request_arg(rq, "cursor");
@@ -104,10 +106,7 @@ ngx_atp_snapshot_cleanup(void *data)
 void
 ngx_atp_snapshot_next_page(ngx_atp_request_t *rq, ngx_atp_handler_pt handler)
 {
-    ngx_atp_snapshot_t     *snapshot;
-    ngx_atp_turn_filter_t   filter = { 0 };
-
-    snapshot = rq->data;
+    ngx_atp_snapshot_t  *snapshot = rq->data;
 
     ngx_atp_snapshot_cleanup(snapshot);
 
@@ -122,34 +121,38 @@ ngx_atp_snapshot_next_page(ngx_atp_request_t *rq, ngx_atp_handler_pt handler)
     snapshot->done = 0;
     snapshot->size = 0;
 
-    filter.top = ngx_max(snapshot->own, 0);
-    filter.count = snapshot->own ? NGX_ATP_SNAPSHOT_TURNS : 0;
-
-    ngx_atp_turns_list(ngx_atp_then(rq, ngx_atp_snapshot_listed, 0),
-                       &rq->user.id, &rq->chat_id, &filter);
+    ngx_atp_turns_page(ngx_atp_then(rq, ngx_atp_snapshot_listed,
+                                    ngx_atp_expect(AHEAD)),
+                       &rq->user.id, &rq->chat_id, snapshot->own,
+                       NGX_ATP_SNAPSHOT_TURNS, snapshot->current);
 }
 
 
 static void
 ngx_atp_snapshot_listed(ngx_atp_request_t *rq)
 {
-    int64_t              start, inherited;
+    int64_t              number, inherited;
     ngx_uint_t           n;
+    ngx_atp_json_t      *record;
     ngx_atp_snapshot_t  *snapshot;
 
-    if (ngx_atp_check_served(rq, NGX_ATP_TURNS_TEAM) != NGX_OK) {
+    /* the replicas do not have the turn yet */
+
+    if (rq->op->status == NGX_ATP_STORE_AHEAD) {
+        ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, NULL);
+        return;
+    }
+
+    if (ngx_atp_check_served(rq, NGX_ATP_PAGE_TEAM) != NGX_OK) {
         return;
     }
 
     snapshot = rq->data;
 
-    snapshot->seq = ngx_atp_op_number(rq->op, NGX_ATP_TURNS_SEQ);
+    snapshot->seq = ngx_atp_op_number(rq->op, NGX_ATP_PAGE_SEQ);
+    snapshot->own = ngx_atp_op_number(rq->op, NGX_ATP_PAGE_TOP);
 
-    if (snapshot->own) {
-        snapshot->own = ngx_atp_op_number(rq->op, NGX_ATP_TURNS_TOTAL);
-    }
-
-    inherited = ngx_atp_op_number(rq->op, NGX_ATP_TURNS_INHERITED);
+    inherited = ngx_atp_op_number(rq->op, NGX_ATP_PAGE_INHERITED);
 
     if (snapshot->inherited == NGX_ATP_SNAPSHOT_ALL
         || snapshot->inherited > inherited)
@@ -157,25 +160,31 @@ ngx_atp_snapshot_listed(ngx_atp_request_t *rq)
         snapshot->inherited = inherited;
     }
 
-    for (n = NGX_ATP_TURNS_RECORDS;
+    if (ngx_atp_text_copy(snapshot->page, &snapshot->queue,
+                          ngx_atp_op_value(rq->op, NGX_ATP_PAGE_QUEUE))
+        != NGX_OK)
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    number = snapshot->own;
+
+    for (n = NGX_ATP_PAGE_RECORDS;
          n < rq->op->nvalues && snapshot->count < NGX_ATP_SNAPSHOT_TURNS;
          n++)
     {
-        start = ngx_atp_json_integer(ngx_atp_op_json(rq->op, n, snapshot->page),
-                                     "seq", 0);
-        if (start == 0) {
+        record = ngx_atp_op_json(rq->op, n, snapshot->page);
+        if (record == NULL) {
             ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
             return;
         }
 
-        /* a turn that the replicas do not have yet is not there for readers */
+        number = ngx_atp_json_integer(record, "follows", number - 1);
 
-        if (start > snapshot->seq) {
-            snapshot->own--;
-
-        } else {
-            snapshot->starts[snapshot->count++] = start;
-        }
+        snapshot->starts[snapshot->count] = ngx_atp_json_integer(record, "seq",
+                                                                 0);
+        snapshot->predecessors[snapshot->count++] = number;
     }
 
     ngx_atp_snapshot_next_turn(rq);
@@ -236,7 +245,7 @@ ngx_atp_snapshot_read(ngx_atp_request_t *rq)
 
     snapshot = rq->data;
 
-    /* a turn ends where the one that was folded before it starts */
+    /* a turn has ended before the one that was folded before it starts */
 
     last = snapshot->done ? snapshot->starts[snapshot->done - 1] - 1
                           : snapshot->seq;
@@ -287,9 +296,9 @@ ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
         return;
     }
 
-    text = &snapshot->texts[snapshot->done++];
+    snapshot->own = snapshot->predecessors[snapshot->done];
 
-    snapshot->own--;
+    text = &snapshot->texts[snapshot->done++];
 
     ngx_atp_buf_init(text, snapshot->page, NGX_ATP_MAX_REPLY);
     ngx_atp_fold_write(snapshot->fold, text);
@@ -340,7 +349,8 @@ ngx_atp_snapshot_reply(ngx_atp_request_t *rq)
 
     snapshot = rq->data;
 
-    ngx_atp_json_write(&rq->out, "{'seq':%L,'turns':[", snapshot->seq);
+    ngx_atp_json_write(&rq->out, "{'seq':%L,'queue':%V,'turns':[",
+                       snapshot->seq, &snapshot->queue);
 
     for (i = snapshot->done; i > 0; i--) {
         ngx_atp_json_write(&rq->out, "%,%V", &snapshot->texts[i - 1].str);

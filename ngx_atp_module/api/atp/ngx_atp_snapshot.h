@@ -2,7 +2,8 @@
 /*
  * Reading the turns of "rq->chat_id" as they stand, a page at a time from the
  * latest back.  A chat's own turns are folded from its log.  Before them come
- * those that it has inherited as a fork, which are stored folded.
+ * those that it has inherited as a fork, which are stored folded.  Turns that
+ * an edit has replaced are left out.
  */
 
 
@@ -21,9 +22,13 @@
 
 typedef struct {
 
-    /* how many turns of each kind are still to be read; both start as ALL */
+    /* of each kind, the number of the next turn to read, or 0; at first ALL */
     int64_t              own;
     int64_t              inherited;
+
+    /* for the route: the queue is read, and a cursor may be out of date */
+    ngx_flag_t           current;
+    ngx_str_t            queue;
 
     void                *data;
 
@@ -36,6 +41,7 @@ typedef struct {
 
     ngx_atp_handler_pt   handler;
     int64_t              starts[NGX_ATP_SNAPSHOT_TURNS];
+    int64_t              predecessors[NGX_ATP_SNAPSHOT_TURNS];
     ngx_uint_t           count;     /* of the chat's own turns for the page */
 
     ngx_pool_t          *pool;      /* of the turn being folded */

@@ -5,6 +5,8 @@
 #define NGX_ATP_MAX_FRAMES  (8 * 1024 * 1024)
 
 
+static ngx_int_t ngx_atp_frames_add(ngx_atp_audience_t *audience, int64_t seq,
+    const ngx_atp_entry_t *entry);
 static ngx_atp_frames_t *ngx_atp_frames_take(const ngx_atp_frames_t *header);
 static void ngx_atp_frames_clear(void);
 
@@ -21,7 +23,7 @@ ngx_atp_frames_init_worker(ngx_cycle_t *cycle)
 
 
 ngx_atp_frames_t *
-ngx_atp_frames_render(const ngx_atp_audience_t *audience, int64_t seq,
+ngx_atp_frames_render(ngx_atp_audience_t *audience, int64_t seq,
     ngx_str_t entries)
 {
     ngx_int_t         rc;
@@ -36,9 +38,7 @@ ngx_atp_frames_render(const ngx_atp_audience_t *audience, int64_t seq,
         rc = ngx_atp_entry_next(&entries, &entry);
 
         if (rc == NGX_OK) {
-            rc = audience->frontend->frame(&ngx_atp_rendering, audience->chat,
-                                           seq + header.count, &entry,
-                                           audience->state);
+            rc = ngx_atp_frames_add(audience, seq + header.count, &entry);
         }
 
         if (rc == NGX_ERROR) {
@@ -47,7 +47,8 @@ ngx_atp_frames_render(const ngx_atp_audience_t *audience, int64_t seq,
         }
 
         header.count++;
-        header.between_turns = ngx_atp_entry_terminal(&entry);
+        header.between_turns = ngx_atp_entry_terminal(&entry)
+                               && audience->awaited == NULL;
 
         if (rc == NGX_DONE && !header.ends_turn) {
             header.ends_turn = 1;
@@ -59,13 +60,50 @@ ngx_atp_frames_render(const ngx_atp_audience_t *audience, int64_t seq,
 }
 
 
+static ngx_int_t
+ngx_atp_frames_add(ngx_atp_audience_t *audience, int64_t seq,
+    const ngx_atp_entry_t *entry)
+{
+    u_char      *ulid;
+    ngx_int_t    rc;
+    ngx_flag_t   withdrawn;
+
+    withdrawn = 0;
+
+    if (audience->awaited) {
+        ulid = (u_char *) ngx_atp_id_ulid(audience->awaited);
+
+        withdrawn = ngx_atp_text_is(&entry->type, NGX_ATP_QUEUE_WITHDRAWN)
+                    && ngx_strlcasestrn(entry->data.data,
+                                        entry->data.data + entry->data.len,
+                                        ulid, NGX_ATP_ULID_LEN - 1);
+
+        if (!withdrawn && ngx_memcmp(entry->turn, ulid, NGX_ATP_ULID_LEN) != 0)
+        {
+            return NGX_OK;
+        }
+
+        audience->awaited = NULL;
+    }
+
+    rc = audience->frontend->frame(&ngx_atp_rendering, audience->chat, seq,
+                                   entry, audience->state);
+
+    return withdrawn && rc == NGX_OK ? NGX_DONE : rc;
+}
+
+
 ngx_atp_frames_t *
-ngx_atp_frames_of_update(const ngx_atp_audience_t *audience,
+ngx_atp_frames_of_update(ngx_atp_audience_t *audience,
     ngx_atp_feed_update_t *update)
 {
     ngx_atp_frames_t  *frames;
 
-    if (audience->state == NULL && update->shared == NULL) {
+    if (audience->state || audience->awaited) {
+        return ngx_atp_frames_render(audience, update->first, update->entries);
+    }
+
+    if (update->shared == NULL) {
         update->shared = ngx_atp_frames_render(audience, update->first,
                                                update->entries);
         update->release = ngx_atp_frames_release;
@@ -73,10 +111,7 @@ ngx_atp_frames_of_update(const ngx_atp_audience_t *audience,
 
     frames = update->shared;
 
-    if (audience->state == NULL
-        && frames
-        && frames->frontend == audience->frontend)
-    {
+    if (frames && frames->frontend == audience->frontend) {
         frames->references++;
         return frames;
     }

@@ -21,6 +21,9 @@ typedef struct {
     const ngx_atp_frontend_t  *frontend;
     const ngx_atp_id_t        *chat;
     void                      *state;           /* the front end's, or NULL */
+
+    /* events are passed over until this turn's first; then it is NULL */
+    const ngx_atp_id_t        *awaited;
 } ngx_atp_audience_t;
 
 
@@ -42,11 +45,11 @@ typedef struct {
 void ngx_atp_frames_init_worker(ngx_cycle_t *cycle);
 
 /* "seq" is that of the first entry */
-ngx_atp_frames_t *ngx_atp_frames_render(const ngx_atp_audience_t *audience,
+ngx_atp_frames_t *ngx_atp_frames_render(ngx_atp_audience_t *audience,
     int64_t seq, ngx_str_t entries);
 
 /* readers that have no state share one rendering of an update */
-ngx_atp_frames_t *ngx_atp_frames_of_update(const ngx_atp_audience_t *audience,
+ngx_atp_frames_t *ngx_atp_frames_of_update(ngx_atp_audience_t *audience,
     ngx_atp_feed_update_t *update);
 
 ngx_atp_frames_t *ngx_atp_frames_ping(const ngx_atp_audience_t *audience);

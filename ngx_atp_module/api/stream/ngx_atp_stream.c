@@ -125,6 +125,8 @@ ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq, void *reader)
         return;
     }
 
+    stream->audience.awaited = &rq->turn_id;
+
     stream->one_turn = 1;
     stream->in_turn = 1;
     stream->pinged = 1;

@@ -26,7 +26,10 @@ void ngx_atp_stream_drain(ngx_msec_t time);
 /* all events after "seq", once the chat is known to be the user's */
 void ngx_atp_stream_chat(ngx_atp_request_t *rq, int64_t seq, void *reader);
 
-/* from "seq" to the end of that turn; the caller has checked the owner */
+/*
+ * The events of "rq->turn_id" from "seq" on, or else the one that says that it
+ * was withdrawn from the queue.  The caller has checked the owner.
+ */
 void ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq, void *reader);
 
 

@@ -9,6 +9,7 @@ ngx_atp_script(chat_read, NGX_ATP_LUA_CHAT_READ);
 ngx_atp_script(chat_rename, NGX_ATP_LUA_CHAT_RENAME);
 ngx_atp_script(chat_delete, NGX_ATP_LUA_CHAT_DELETE);
 ngx_atp_script(turn_list, NGX_ATP_LUA_TURN_LIST);
+ngx_atp_script(turn_page, NGX_ATP_LUA_TURN_PAGE);
 
 
 ngx_int_t
@@ -123,7 +124,16 @@ ngx_atp_turns_list(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, const ngx_atp_turn_filter_t *filter)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_turn_list, ngx_atp_chat_key(chat), 0,
-                       "IIVVLLLLL", user, filter->id, filter->status,
-                       filter->model, filter->from, filter->to, filter->top,
-                       filter->skip, filter->count);
+                       "IIVVLLLL", user, filter->id, filter->status,
+                       filter->model, filter->from, filter->to, filter->skip,
+                       filter->count);
+}
+
+
+void
+ngx_atp_turns_page(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, int64_t top, int64_t count, ngx_flag_t current)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_turn_page, ngx_atp_chat_key(chat), 0,
+                       "ILLL", user, top, count, (int64_t) current);
 }

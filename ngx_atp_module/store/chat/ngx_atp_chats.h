@@ -38,7 +38,6 @@ typedef struct {
     ngx_str_t     *model;
     int64_t        from;
     int64_t        to;
-    int64_t        top;        /* the number of the latest turn to count */
     int64_t        skip;
     int64_t        count;
 } ngx_atp_turn_filter_t;
@@ -48,10 +47,19 @@ typedef struct {
 enum {
     NGX_ATP_TURNS_WORKSPACE = 0,
     NGX_ATP_TURNS_TEAM,
-    NGX_ATP_TURNS_SEQ,
     NGX_ATP_TURNS_TOTAL,
-    NGX_ATP_TURNS_INHERITED,      /* how many more a fork has taken over */
     NGX_ATP_TURNS_RECORDS
+};
+
+
+/* the values of ngx_atp_turns_page() */
+enum {
+    NGX_ATP_PAGE_TEAM = 0,
+    NGX_ATP_PAGE_SEQ,
+    NGX_ATP_PAGE_TOP,             /* the number of the first record's turn */
+    NGX_ATP_PAGE_INHERITED,       /* how many turns a fork has taken over */
+    NGX_ATP_PAGE_QUEUE,
+    NGX_ATP_PAGE_RECORDS
 };
 
 
@@ -87,6 +95,14 @@ void ngx_atp_chat_expire(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
 
 void ngx_atp_turns_list(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, const ngx_atp_turn_filter_t *filter);
+
+/*
+ * The turn with the number "top", or the latest if that is negative, and those
+ * that led to it.  AHEAD: readers may not have that turn yet.  With "current",
+ * it starts from a turn that no edit has replaced, and gives the queue too.
+ */
+void ngx_atp_turns_page(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, int64_t top, int64_t count, ngx_flag_t current);
 
 
 #endif /* _NGX_ATP_CHATS_H_INCLUDED_ */

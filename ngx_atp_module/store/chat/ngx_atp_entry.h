@@ -21,6 +21,9 @@
 #define NGX_ATP_TEXT_DELTA       "t"
 #define NGX_ATP_REASONING_DELTA  "r"
 
+#define NGX_ATP_QUEUE_ADDED      "chat.queue.added"
+#define NGX_ATP_QUEUE_WITHDRAWN  "chat.queue.withdrawn"
+
 /* the most text in one event, once escaped; the whole event fits in 1 MiB */
 #define NGX_ATP_MAX_TEXT         (768 * 1024)
 

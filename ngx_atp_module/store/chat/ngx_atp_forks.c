@@ -12,10 +12,10 @@ ngx_atp_script(chat_lend, NGX_ATP_LUA_CHAT_LEND);
 
 void
 ngx_atp_fork_read_source(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *source)
+    const ngx_atp_id_t *source, const ngx_atp_id_t *turn)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_fork_source, ngx_atp_chat_key(source),
-                       0, "II", user, source);
+                       0, "III", user, source, turn);
 }
 
 

@@ -18,11 +18,11 @@
 #include "store/ngx_atp_store.h"
 
 
-/* the values of ngx_atp_fork_read_source(); if BUSY, the first two */
+/* the values of ngx_atp_fork_read_source(); if refused, the first two */
 enum {
     NGX_ATP_FORK_WORKSPACE = 0,
     NGX_ATP_FORK_TEAM,
-    NGX_ATP_FORK_HISTORY,
+    NGX_ATP_FORK_HISTORY,      /* if a CONFLICT: "unknown" or "unmarked" */
     NGX_ATP_FORK_TURNS,
     NGX_ATP_FORK_INHERITED,
     NGX_ATP_FORK_FILES
@@ -38,8 +38,9 @@ typedef struct {
 } ngx_atp_fork_t;
 
 
+/* up to the end of "turn", or all of it if that is empty */
 void ngx_atp_fork_read_source(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *source);
+    const ngx_atp_id_t *source, const ngx_atp_id_t *turn);
 
 /* gives each lender, and the time of the latest file that it lends */
 void ngx_atp_fork_begin(ngx_atp_op_t *op, const ngx_atp_fork_t *fork);

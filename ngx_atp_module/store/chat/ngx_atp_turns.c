@@ -9,11 +9,18 @@
 
 ngx_atp_script(turn_check, NGX_ATP_LUA_TURN_CHECK);
 ngx_atp_script(turn_accept, NGX_ATP_LUA_TURN_ACCEPT);
+ngx_atp_script(turn_withdraw, NGX_ATP_LUA_TURN_WITHDRAW);
 ngx_atp_script(turn_measure, NGX_ATP_LUA_TURN_MEASURE);
 ngx_atp_script(turn_claim, NGX_ATP_LUA_TURN_CLAIM);
 ngx_atp_script(turn_offer, NGX_ATP_LUA_TURN_OFFER);
 ngx_atp_script(turn_renew, NGX_ATP_LUA_TURN_RENEW);
 ngx_atp_script(turn_commit, NGX_ATP_LUA_TURN_COMMIT);
+
+
+/* in the order of ngx_atp_if_busy_e */
+static const char  *ngx_atp_if_busy_words[] = {
+    "reject", "queue", "interrupt"
+};
 
 
 void
@@ -23,9 +30,10 @@ ngx_atp_turn_check(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn)
 
     ngx_atp_script_run(op, &ngx_atp_lua_turn_check,
                        ngx_atp_chat_key(&turn->chat),
-                       turn->key.len ? NGX_ATP_REDIS_DURABLE : 0, "IVVL",
+                       turn->key.len ? NGX_ATP_REDIS_DURABLE : 0, "IVVLsI",
                        &turn->user, &turn->key, &turn->fingerprint,
-                       (int64_t) (turn->retry_of.len != 0));
+                       (int64_t) (turn->retry_of.len != 0),
+                       ngx_atp_if_busy_words[turn->if_busy], &turn->replaces);
 }
 
 
@@ -34,11 +42,22 @@ ngx_atp_turn_accept(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_turn_accept,
                        ngx_atp_chat_key(&turn->chat), NGX_ATP_SCRIPT_COMMAND,
-                       "IVVIIVVVLLL", &turn->user, &turn->key,
+                       "IVVIIVVVLLLsIV", &turn->user, &turn->key,
                        &turn->fingerprint, &turn->turn, &turn->retry_of,
                        &turn->terms, &turn->record, &turn->entry,
                        ngx_atp_now(), (int64_t) turn->chat_ttl,
-                       (int64_t) (ngx_atp_store_conf->replicas > 0));
+                       (int64_t) (ngx_atp_store_conf->replicas > 0),
+                       ngx_atp_if_busy_words[turn->if_busy], &turn->replaces,
+                       &turn->summary);
+}
+
+
+void
+ngx_atp_turn_withdraw(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_atp_id_t *turn)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_turn_withdraw, ngx_atp_chat_key(chat),
+                       NGX_ATP_SCRIPT_COMMAND, "II", user, turn);
 }
 
 

@@ -12,20 +12,32 @@
 #include "store/ngx_atp_store.h"
 
 
+/* what becomes of a message while a turn runs */
+
+typedef enum {
+    NGX_ATP_IF_BUSY_REJECT = 0,
+    NGX_ATP_IF_BUSY_QUEUE,
+    NGX_ATP_IF_BUSY_INTERRUPT
+} ngx_atp_if_busy_e;
+
+
 typedef struct {
-    ngx_atp_id_t   user;
-    ngx_atp_id_t   chat;
-    ngx_atp_id_t   turn;
-    ngx_atp_id_t   retry_of;      /* or empty */
+    ngx_atp_id_t       user;
+    ngx_atp_id_t       chat;
+    ngx_atp_id_t       turn;
+    ngx_atp_id_t       retry_of;      /* or empty */
+    ngx_atp_id_t       replaces;      /* or empty */
+    ngx_atp_if_busy_e  if_busy;
 
     /* a repeat of the key with another fingerprint is a CONFLICT */
-    ngx_str_t      key;
-    ngx_str_t      fingerprint;
+    ngx_str_t          key;
+    ngx_str_t          fingerprint;
 
-    ngx_str_t      terms;
-    ngx_str_t      record;
-    ngx_str_t      entry;
-    time_t         chat_ttl;
+    ngx_str_t          terms;
+    ngx_str_t          record;
+    ngx_str_t          entry;
+    ngx_str_t          summary;       /* for the queue */
+    time_t             chat_ttl;
 } ngx_atp_acceptance_t;
 
 
@@ -50,8 +62,17 @@ enum {
     NGX_ATP_CHECK_TEAM,
     NGX_ATP_CHECK_TURN,           /* this and the next: if REPEATED */
     NGX_ATP_CHECK_SEQ,
-    NGX_ATP_CHECK_LAST_RECORD,    /* this and the next: for a retry */
-    NGX_ATP_CHECK_LAST_TERMS
+    NGX_ATP_CHECK_RUNNING,
+    NGX_ATP_CHECK_RECORD,         /* of the turn to retry or replace */
+    NGX_ATP_CHECK_LAST_TERMS      /* for a retry */
+};
+
+
+/* the values of ngx_atp_turn_accept(), if OK; if REPEATED, the first two */
+enum {
+    NGX_ATP_ACCEPT_TURN = 0,
+    NGX_ATP_ACCEPT_SEQ,           /* its first event is this or a later one */
+    NGX_ATP_ACCEPT_QUEUED
 };
 
 
@@ -79,10 +100,17 @@ enum {
 };
 
 
+/*
+ * For both of these, FULL is the chat's queue.  After a CONFLICT over the turn
+ * to replace, the place of the turn's id says why: "unknown", "replaced",
+ * "unmarked" or "editing".
+ */
 void ngx_atp_turn_check(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn);
-
-/* OK or REPEATED give the turn's id and the seq of its first event */
 void ngx_atp_turn_accept(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn);
+
+/* takes a message out of the queue; CONFLICT if its turn has started */
+void ngx_atp_turn_withdraw(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_atp_id_t *turn);
 
 /* BUSY if a worker has it; otherwise it is next due after "postpone" */
 void ngx_atp_turn_measure(ngx_atp_op_t *op, const ngx_atp_id_t *chat,

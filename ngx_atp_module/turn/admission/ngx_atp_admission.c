@@ -5,14 +5,22 @@
 #include "store/ngx_atp_limits.h"
 #include "team/ngx_atp_user_team.h"
 #include "turn/admission/ngx_atp_admission_files.h"
+#include "turn/admission/ngx_atp_admission_record.h"
 #include "turn/admission/ngx_atp_slot.h"
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_meter.h"
 
 
+/* no entry of the log is larger */
+#define NGX_ATP_MAX_ENTRY  (1024 * 1024)
+
+
 static ngx_int_t ngx_atp_admission_read_grant(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_checked(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_admission_take_failed(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_read_original(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_original_read(ngx_atp_op_t *op);
+static void ngx_atp_admission_find_files(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_attached(ngx_atp_op_t *op);
 static void ngx_atp_admission_find_team(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_team_read(ngx_atp_op_t *op);
@@ -29,7 +37,8 @@ static void ngx_atp_admission_storage_held(ngx_atp_op_t *op);
 static void ngx_atp_admission_accepted(ngx_atp_op_t *op);
 static void ngx_atp_admission_started(ngx_atp_admission_t *admission,
     ngx_uint_t turn);
-static void ngx_atp_admission_refused_by_store(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_refused_by_chat(ngx_atp_admission_t *admission,
+    ngx_uint_t reason);
 static void ngx_atp_admission_end(ngx_atp_admission_t *admission,
     ngx_atp_verdict_e verdict);
 
@@ -92,6 +101,8 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
 
     admission = op->data;
 
+    admission->running = (ngx_atp_op_number(op, NGX_ATP_CHECK_RUNNING) != 0);
+
     /* a turn that only tells of a skipped occurrence needs no rights */
 
     skipped = (admission->terms.skipped.len != 0);
@@ -103,7 +114,7 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
                             ngx_atp_op_value(op, NGX_ATP_CHECK_WORKSPACE))
            != NGX_OK)
     {
-        ngx_atp_admission_refused_by_store(admission);
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_BY_STORE);
         return;
     }
 
@@ -118,7 +129,7 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
         ngx_atp_admission_started(admission, NGX_ATP_CHECK_TURN);
 
     } else if (op->status != NGX_ATP_STORE_OK) {
-        ngx_atp_admission_refused_by_store(admission);
+        ngx_atp_admission_refused_by_chat(admission, NGX_ATP_CHECK_TURN);
 
     } else if (skipped) {
         ngx_atp_admission_accept(admission, 0);
@@ -131,8 +142,74 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
     } else if (admission->stored >= admission->terms.grant.storage) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_STORAGE);
 
-    } else if (admission->attachment_ids) {
-        op->handler = ngx_atp_admission_attached;
+    } else if (admission->regenerates) {
+        ngx_atp_admission_read_original(admission);
+
+    } else {
+        ngx_atp_admission_find_files(admission);
+    }
+}
+
+
+static void
+ngx_atp_admission_read_original(ngx_atp_admission_t *admission)
+{
+    int64_t  seq;
+
+    admission->original = ngx_atp_op_json(admission->op, NGX_ATP_CHECK_RECORD,
+                                          admission->pool);
+    if (admission->original == NULL) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
+        return;
+    }
+
+    /* a record of format 1 does not tell of the turn's files or scenarios */
+
+    if (ngx_atp_json_get(admission->original, "before") == NULL) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_REWIND);
+        return;
+    }
+
+    seq = ngx_atp_json_integer(admission->original, "seq", 0);
+
+    admission->op->handler = ngx_atp_admission_original_read;
+
+    ngx_atp_log_read(admission->op, &admission->turn.user,
+                     &admission->turn.chat, seq - 1, seq, NGX_ATP_MAX_ENTRY);
+}
+
+
+static void
+ngx_atp_admission_original_read(ngx_atp_op_t *op)
+{
+    ngx_atp_admission_t  *admission = op->data;
+
+    /* the replicas do not have that turn yet */
+
+    if (op->status == NGX_ATP_STORE_OK && ngx_atp_log_entries(op).len == 0) {
+        op->status = NGX_ATP_STORE_UNAVAILABLE;
+    }
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_BY_STORE);
+
+    } else if (ngx_atp_admission_record_repeat(admission, admission->original,
+                                               ngx_atp_log_entries(op))
+               != NGX_OK)
+    {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
+
+    } else {
+        ngx_atp_admission_find_files(admission);
+    }
+}
+
+
+static void
+ngx_atp_admission_find_files(ngx_atp_admission_t *admission)
+{
+    if (admission->attachment_ids) {
+        admission->op->handler = ngx_atp_admission_attached;
         ngx_atp_admission_files_find(admission);
 
     } else {
@@ -165,7 +242,7 @@ ngx_atp_admission_take_failed(ngx_atp_admission_t *admission)
     ngx_atp_json_t   *record, *ended, *terms;
     ngx_atp_terms_t   failed;
 
-    record = ngx_atp_op_json(admission->op, NGX_ATP_CHECK_LAST_RECORD,
+    record = ngx_atp_op_json(admission->op, NGX_ATP_CHECK_RECORD,
                              admission->pool);
     terms = ngx_atp_op_json(admission->op, NGX_ATP_CHECK_LAST_TERMS,
                             admission->pool);
@@ -221,7 +298,7 @@ ngx_atp_admission_team_read(ngx_atp_op_t *op)
     admission = op->data;
 
     if (op->status != NGX_ATP_STORE_OK) {
-        ngx_atp_admission_refused_by_store(admission);
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_BY_STORE);
         return;
     }
 
@@ -333,7 +410,9 @@ ngx_atp_admission_budgets_checked(ngx_atp_op_t *op)
 static void
 ngx_atp_admission_queue(ngx_atp_admission_t *admission)
 {
-    if (!ngx_atp_slots_limited()) {
+    /* a message that waits in its chat asks for a slot when it starts */
+
+    if (!ngx_atp_slots_limited() || admission->running) {
         ngx_atp_admission_accept(admission, 0);
         return;
     }
@@ -366,54 +445,28 @@ ngx_atp_admission_queued(ngx_atp_op_t *op)
 static void
 ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
 {
-    ngx_str_t             *record, *terms, model = ngx_string("");
-    ngx_atp_buf_t          entry;
+    size_t                 size;
     ngx_atp_acceptance_t  *turn;
 
-    turn = &admission->turn;
-
-    ngx_atp_buf_init(&entry, admission->pool, NGX_ATP_MAX_TERMS);
-    ngx_atp_entry_begin(&entry, &turn->turn, NULL, "turn.accepted");
-
-    ngx_atp_json_write(&entry, "{'turn_id':%Q,'input':%Q,'queue_position':%L}",
-                       ngx_atp_id_str(&turn->turn),
-                       &admission->terms.request.input, position);
-
-    if (turn->retry_of.len) {
-        ngx_atp_json_write(&entry, "\t{'retry_of':%Q}",
-                           ngx_atp_id_str(&turn->retry_of));
-    }
-
-    if (admission->terms.nagents) {
-        model = admission->terms.agents[0].model;
-    }
-
-    record = ngx_atp_json_format(admission->pool,
-                 "{'id':%Q,'key':%Q,'model':%Q,'started':%L}",
-                 ngx_atp_id_str(&turn->turn),
-                 ngx_atp_id_str(&admission->terms.grant.user.key_id),
-                 &model,
-                 ngx_atp_id_time(ngx_atp_id_ulid(&turn->turn)));
-
-    terms = ngx_atp_terms_text(&admission->terms, admission->pool);
-
-    if (entry.failed || record == NULL || terms == NULL) {
+    if (ngx_atp_admission_record_write(admission, position) != NGX_OK) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
         return;
     }
 
-    turn->entry = entry.str;
-    turn->record = *record;
-    turn->terms = *terms;
+    turn = &admission->turn;
 
     admission->op->handler = ngx_atp_admission_storage_held;
 
     /* the message is logged once more when the turn starts */
 
+    size = 2 * turn->entry.len + turn->record.len + turn->terms.len;
+
+    if (admission->running) {
+        size += 2 * turn->summary.len;
+    }
+
     ngx_atp_storage_hold(admission->op, &admission->storage, &turn->user,
-                         &turn->chat,
-                         2 * entry.str.len + record->len + terms->len,
-                         admission->terms.grant.storage);
+                         &turn->chat, size, admission->terms.grant.storage);
 }
 
 
@@ -441,11 +494,14 @@ ngx_atp_admission_accepted(ngx_atp_op_t *op)
     ngx_atp_admission_t  *admission = op->data;
 
     if (op->status == NGX_ATP_STORE_OK) {
-        admission->queued = 0;
 
-        if (ngx_atp_main_conf->redis->replicas) {
-            ngx_atp_log_confirm(&admission->turn.chat,
-                                ngx_atp_op_number(op, 1));
+        if (!ngx_atp_op_number(op, NGX_ATP_ACCEPT_QUEUED)) {
+            admission->queued = 0;
+
+            if (ngx_atp_main_conf->redis->replicas) {
+                ngx_atp_log_confirm(&admission->turn.chat,
+                                    ngx_atp_op_number(op, NGX_ATP_ACCEPT_SEQ));
+            }
         }
 
         ngx_atp_storage_settle(&admission->storage, 1);
@@ -453,11 +509,11 @@ ngx_atp_admission_accepted(ngx_atp_op_t *op)
         ngx_atp_lease_wake(&admission->turn.chat);
 
     } else if (op->status != NGX_ATP_STORE_REPEATED) {
-        ngx_atp_admission_refused_by_store(admission);
+        ngx_atp_admission_refused_by_chat(admission, NGX_ATP_ACCEPT_TURN);
         return;
     }
 
-    ngx_atp_admission_started(admission, 0);
+    ngx_atp_admission_started(admission, NGX_ATP_ACCEPT_TURN);
 }
 
 
@@ -483,17 +539,43 @@ ngx_atp_admission_started(ngx_atp_admission_t *admission, ngx_uint_t turn)
 }
 
 
+/* "reason" is the position in the reply of the word that tells a conflict */
+
 static void
-ngx_atp_admission_refused_by_store(ngx_atp_admission_t *admission)
+ngx_atp_admission_refused_by_chat(ngx_atp_admission_t *admission,
+    ngx_uint_t reason)
 {
-    if (admission->op->status != NGX_ATP_STORE_CONFLICT) {
-        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_BY_STORE);
-        return;
+    ngx_str_t          word;
+    ngx_atp_verdict_e  verdict;
+
+    word = ngx_atp_op_text(admission->op, reason);
+
+    if (admission->op->status == NGX_ATP_STORE_FULL) {
+        verdict = NGX_ATP_REFUSED_CHAT_QUEUE;
+
+    } else if (admission->op->status != NGX_ATP_STORE_CONFLICT) {
+        verdict = NGX_ATP_REFUSED_BY_STORE;
+
+    } else if (ngx_atp_text_is(&word, "unknown")) {
+        verdict = NGX_ATP_REFUSED_UNKNOWN_TURN;
+
+    } else if (ngx_atp_text_is(&word, "replaced")) {
+        verdict = NGX_ATP_REFUSED_REPLACED;
+
+    } else if (ngx_atp_text_is(&word, "unmarked")) {
+        verdict = NGX_ATP_REFUSED_REWIND;
+
+    } else if (ngx_atp_text_is(&word, "editing")) {
+        verdict = NGX_ATP_REFUSED_SECOND_EDIT;
+
+    } else if (admission->turn.retry_of.len) {
+        verdict = NGX_ATP_REFUSED_RETRY;
+
+    } else {
+        verdict = NGX_ATP_REFUSED_KEY;
     }
 
-    ngx_atp_admission_end(admission, admission->turn.retry_of.len
-                                     ? NGX_ATP_REFUSED_RETRY
-                                     : NGX_ATP_REFUSED_KEY);
+    ngx_atp_admission_end(admission, verdict);
 }
 
 

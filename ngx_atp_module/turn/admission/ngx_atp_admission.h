@@ -28,6 +28,11 @@ typedef enum {
     NGX_ATP_REFUSED_ATTACHMENT,      /* the chat has no such attachment */
     NGX_ATP_REFUSED_LOAD,            /* the attachments are too large */
     NGX_ATP_REFUSED_RETRY,
+    NGX_ATP_REFUSED_UNKNOWN_TURN,    /* these three: the turn to replace */
+    NGX_ATP_REFUSED_REPLACED,
+    NGX_ATP_REFUSED_REWIND,
+    NGX_ATP_REFUSED_SECOND_EDIT,
+    NGX_ATP_REFUSED_CHAT_QUEUE,
     NGX_ATP_REFUSED_KEY,
     NGX_ATP_REFUSED_STORAGE,
     NGX_ATP_REFUSED_BUDGET,
@@ -51,18 +56,29 @@ struct ngx_atp_admission_s {
     off_t                   stored;      /* the bytes that the user has */
     ngx_str_t              *attachment_ids;   /* a JSON array, or NULL */
 
-    /* the caller sets "chat", and perhaps "key", "fingerprint", "retry_of" */
+    /*
+     * The message is that of "turn.replaces", with its files; and so are the
+     * model and the time zone, unless the request has its own.
+     */
+    ngx_flag_t              regenerates;
+
+    /*
+     * The caller sets "chat"; perhaps "key" and "fingerprint"; and perhaps
+     * either "retry_of", or "if_busy" and "replaces".
+     */
     ngx_atp_acceptance_t    turn;
 
     void                  (*handler)(ngx_atp_admission_t *admission);
     void                   *data;
 
     ngx_atp_verdict_e       verdict;
-    int64_t                 seq;         /* of the turn's first event */
+    int64_t                 seq;         /* no event of the turn is earlier */
     ngx_atp_op_t           *op;
 
     ngx_atp_offer_t         offer;
     ngx_atp_storage_hold_t  storage;
+    ngx_atp_json_t         *original;    /* the record to regenerate from */
+    ngx_flag_t              running;     /* another turn, when it looked */
     ngx_flag_t              queued;      /* its place is to be given back */
 };
 

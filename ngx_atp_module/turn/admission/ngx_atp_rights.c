@@ -10,6 +10,14 @@
 #define NGX_ATP_RIGHTS_FRESH  1000
 
 
+/* in its chat's queue; it then starts later than it was admitted */
+#define ngx_atp_rights_waited(turn)                                           \
+    ngx_atp_json_flag((turn)->record, "queued", 0)
+
+#define ngx_atp_rights_admitted(turn)                                         \
+    ngx_atp_id_time(ngx_atp_id_ulid(&(turn)->id))
+
+
 static ngx_flag_t ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
     const ngx_atp_user_t *user, ngx_array_t *offered);
 static void ngx_atp_rights_checked(ngx_atp_standing_t *watch);
@@ -88,8 +96,6 @@ ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
 ngx_int_t
 ngx_atp_rights_watch(ngx_atp_turn_t *turn)
 {
-    int64_t  started;
-
     turn->standing = ngx_atp_standing_watch(turn->pool, &turn->user,
                                             &turn->terms.grant.user.backend,
                                             ngx_atp_rights_checked, turn);
@@ -97,9 +103,9 @@ ngx_atp_rights_watch(ngx_atp_turn_t *turn)
         return NGX_ERROR;
     }
 
-    started = ngx_atp_json_integer(turn->record, "started", 0);
-
-    if (ngx_atp_now() - started > NGX_ATP_RIGHTS_FRESH) {
+    if (ngx_atp_rights_waited(turn)
+        || ngx_atp_now() - ngx_atp_rights_admitted(turn) > NGX_ATP_RIGHTS_FRESH)
+    {
         ngx_atp_rights_doubt(turn);
     }
 
@@ -110,7 +116,7 @@ ngx_atp_rights_watch(ngx_atp_turn_t *turn)
 ngx_int_t
 ngx_atp_rights_review(ngx_atp_turn_t *turn)
 {
-    int64_t  started;
+    ngx_atp_review_e  review;
 
     if (turn->terms.skipped.len) {
         ngx_atp_record(turn->root, "failure",
@@ -120,9 +126,17 @@ ngx_atp_rights_review(ngx_atp_turn_t *turn)
         return NGX_OK;
     }
 
-    started = ngx_atp_json_integer(turn->record, "started", 0);
+    review = ngx_atp_review_turn(&turn->terms, ngx_atp_rights_admitted(turn),
+                                 turn->pool);
 
-    switch (ngx_atp_review_turn(&turn->terms, started, turn->pool)) {
+    /* a message that has waited is under the budgets and rules of today */
+
+    if (review == NGX_ATP_REVIEW_PASSED && ngx_atp_rights_waited(turn)) {
+        review = ngx_atp_review_grant(&turn->terms.grant, &turn->terms.team,
+                                      turn->pool);
+    }
+
+    switch (review) {
 
     case NGX_ATP_REVIEW_PASSED:
         return NGX_OK;

@@ -96,7 +96,7 @@ def test_a_refused_field_has_no_effect(chat, model):
     copy = chat.api.chat()
 
     chat.post("messages", {"message": "Hi", "modle": "big"}, status=422)
-    chat.post("fork", {"destination_chat_id": copy.id, "turn_id": turn[0].turn_id}, status=422)
+    chat.post("fork", {"destination_chat_id": copy.id, "up_to": turn[0].turn_id}, status=422)
 
     assert len(model.requests) == 1
     chat.post("fork", {"destination_chat_id": copy.id})

@@ -63,6 +63,8 @@ def own_everything(api, model):
     request = stream.wait("input.request").data["request_id"]
     call_id = stream.wait("agent.tool.request").data["call_id"]
     stream.wait("agent.tool.complete")
+    ids["queue"] = chat.send(SECRET, if_busy="queue")
+    stream.wait("chat.queue.added")
     bodies = {
         "workspaces": {"name": "Taken"},
         "chats": {"title": "Taken"},
@@ -78,6 +80,7 @@ def own_everything(api, model):
         "messages": {"message": "Taken"},
         "steer": {"text": "Taken"},
         "retry": {"turn_id": ids["completions"]},
+        "regenerate": {"turn_id": ids["completions"], "if_busy": "interrupt"},
         "fork": {"destination_chat_id": api.chat(place).id},
         "restore": {"orchestrator_context": [{"kind": "compacted", "content": "Taken"}]},
         "tool-output": {"call_id": call_id, "output": "x"},

@@ -216,10 +216,16 @@ def run_turns(chat, model):
     model.reply(Call("ask"))
     turn_id = chat.post("retry", {"turn_id": failed.id}).json["turn_id"]
     stream.wait("agent.tool.request", turn_id=turn_id)
+    queued = chat.send("Later", if_busy="queue")
+    assert len(chat.snapshot()["queue"]) == 1
+    chat.api.delete(f"{chat.atp_path}/queue/{queued}")
     stream.turn(chat.cancel())
     statuses = [turn["status"] for turn in chat.snapshot()["turns"]]
     assert statuses == ["completed", "failed", "failed", "cancelled"]
     assert len(chat.completions()) == 4
+
+    again = chat.post_stream("regenerate", {"turn_id": turn_id}).turn()
+    stream.turn(chat.post("regenerate", {"turn_id": again.id}).json["turn_id"])
 
 
 def use_files(chat):

@@ -187,3 +187,17 @@ def test_what_will_not_mend_is_thrown_and_not_tried_again(nginx):
     assert run("refused", node.url, chat, {"key": KEYS["bob"]})["status"] == 404
     assert run("refused", node.url, chat, after=99)["code"] == "cursor_ahead"
     assert "atp location" in run("refused", node.origin + "/login", chat)["message"]
+
+
+def test_it_queues_withdraws_interrupts_and_edits_a_turn_that_it_has_not_loaded(api, chat, model):
+    turns = [chat.ask(str(number)).id for number in range(24)]
+    model.reply(Silence(), when=lambda request: request.prompt == "held")
+
+    assert run("edits", api.url, chat, early=turns[2]) == {
+        "gone": "message_gone",
+        "inputs": ["0", "1", "edit", "later"],
+        "copied": ["0"],
+    }
+
+    events = [dict(event) for event in chat.events()]
+    run("folds", api.url, chat, events=events, snapshots=[chat.snapshot()])

@@ -51,6 +51,38 @@ const cases = {
     return { first, inputs: state.turns.map((turn) => turn.input), next: state.next };
   },
 
+  async edits({ early }) {
+    const watch = chat.watch();
+    const { state } = (await watch.next()).value;
+
+    /** Follows the events until the condition holds; the state must then be the server's. */
+    async function until(condition) {
+      while (!condition()) await watch.next();
+      const { queue, turns } = await chat.snapshot();
+      assert.deepEqual(state.queue, queue);
+      assert.equal(state.turns.at(-1).turn_id, turns.at(-1).turn_id);
+    }
+    const ended = (id) => () => state.turns.at(-1).turn_id === id && state.turns.at(-1).outcome;
+
+    await chat.send('held');
+    const gone = chat.ask('gone', { if_busy: 'queue' }).catch((error) => error.code);
+    await until(() => state.queue.length === 1);
+    const later = await chat.send('later', { if_busy: 'queue' });
+    await chat.withdraw(state.queue[0].turn_id);
+    await until(() => state.queue[0]?.turn_id === later);
+
+    await chat.send('edit', { if_busy: 'interrupt', replaces: early });
+    await until(ended(later));
+    await until(ended(await chat.regenerate(later)));
+    await watch.return();
+
+    await chat.loadEarlier(state);
+    const copy = await client.createChat();
+    await chat.fork(copy, state.turns[0].turn_id);
+    const inputs = ({ turns }) => turns.map((turn) => turn.input);
+    return { gone: await gone, inputs: inputs(state), copied: inputs(await copy.snapshot()) };
+  },
+
   async abort() {
     const controller = new AbortController();
     const onStatus = () => controller.abort();

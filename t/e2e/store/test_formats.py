@@ -184,6 +184,29 @@ def test_a_dump_of_each_format_opens(path, start, redis, model, mcp):
     check(json.loads(path.read_text()), start, redis, model, mcp)
 
 
+def test_a_chat_of_format_1_goes_back_only_as_far_as_its_context_is_known(start, redis, model):
+    dump = json.loads(DUMPS[0].read_text())
+    restore(redis, dump["keys"])
+    api = start().api()
+    chat, running = (Chat(api, dump["chats"][name]) for name in ("idle", "running"))
+    running.wait(dump["turns"]["running"])
+    (old,) = (turn["turn_id"] for turn in chat.snapshot()["turns"])
+
+    def fork(status):
+        body = {"destination_chat_id": api.chat().id, "turn_id": old}
+        return chat.post("fork", body, status=status)
+
+    fork(200)
+    chat.ask("Second")
+    chat.ask("Edited", replaces=chat.ask("Third").id)
+    assert "Written ✓" in sent(model) and "Third" not in sent(model)
+
+    assert fork(409).code == "turn_not_rewindable"
+    assert chat.post("regenerate", {"turn_id": old}, status=409).code == "turn_not_rewindable"
+    chat.ask("Afresh", replaces=old)
+    assert model.requests[-1].history == [("user", "Afresh")]
+
+
 def test_the_current_format_has_a_dump_like_the_one_it_makes_now(start, redis, model, mcp):
     dump = record(start(), redis, model)
     (ROOT / "build/format.json").write_text(json.dumps(dump, indent=1) + "\n")

@@ -5,6 +5,7 @@
 -- include open
 -- include outbox
 -- include idle
+-- include past
 -- include history
 -- include shelf
 

@@ -1,16 +1,46 @@
--- All that a fork takes from an idle chat, but for the turns themselves.
+-- All that a fork takes from a chat, but for the turns themselves: from an
+-- idle one as it is, or from any as it was when a turn had ended.
 -- include chat
 -- include open
 -- include shelf
 -- include lending
+-- include past
+-- include branch
 
-local meta, refusal = open(ARGV[1])
+local user, source, id = unpack(ARGV)
+
+local meta, refusal = open(user)
 if not meta then
     return {refusal}
 end
 
-if meta.turn then
+local number = id == '' and (meta.turns or 0) or redis.call('HGET', index, id)
+if not number then
+    return {'conflict', meta.workspace, meta.team, 'unknown'}
+end
+
+if meta.turn and (id == '' or id == meta.turn) then
     return {'busy', meta.workspace, meta.team}
+end
+
+local mark = {tonumber(meta.generation or 0), tonumber(meta.history or 0)}
+
+-- Format 1 has no marks, but the history is still as the latest turn left it.
+if id ~= '' then
+    mark = read_record(number).after
+           or number == meta.turns and not meta.rewritten and mark
+end
+
+if not mark then
+    return {'conflict', meta.workspace, meta.team, 'unmarked'}
+end
+
+local shared, later = recall(meta, mark)
+local messages = shared > 0 and redis.call('LRANGE', history, 0, shared - 1)
+                 or {}
+
+for _, message in ipairs(later) do
+    messages[#messages + 1] = message
 end
 
 shelf.key = chat
@@ -22,10 +52,9 @@ for _, name in ipairs(on('HKEYS', 'files')) do
     if file.chat then
         files[name] = record
     elseif lendable(name, file) and on('HEXISTS', 'drafts', file.id) == 0 then
-        files[name] = '{"chat":"' .. ARGV[2] .. '",' .. record:sub(2)
+        files[name] = '{"chat":"' .. source .. '",' .. record:sub(2)
     end
 end
 
-return {'ok', meta.workspace, meta.team,
-        table.concat(redis.call('LRANGE', chat .. ':history', 0, -1), '\n'),
-        meta.turns or 0, meta.inherited or 0, cjson.encode(files)}
+return {'ok', meta.workspace, meta.team, table.concat(messages, '\n'), number,
+        meta.inherited or 0, cjson.encode(files)}

@@ -4,6 +4,7 @@
 -- include open
 -- include outbox
 -- include idle
+-- include past
 -- include history
 
 local user, id, lines, time = unpack(ARGV)

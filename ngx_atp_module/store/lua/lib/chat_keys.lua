@@ -2,6 +2,7 @@
 -- A chat at work may also have an outbox, and the tail that its hash names.
 
 local CHAT_KEYS = {
+    'past', 'queue',
     'packs', 'log', 'turns', 'index', 'history', 'terms', 'journal', 'inbox',
     'requests', 'sessions', 'schedules', 'inherited', 'lenders', 'drafts',
     'files', 'names', 'pieces', 'forks',

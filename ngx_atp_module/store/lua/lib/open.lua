@@ -40,6 +40,9 @@ local function whole(meta)
            and (not meta.tail
                 or redis.call('EXISTS', chat .. ':' .. meta.tail) == 1)
            and (not meta.turn or redis.call('EXISTS', chat .. ':terms') == 1)
+           and (not meta.queued or redis.call('EXISTS', chat .. ':queue') == 1)
+           and (not meta.generation
+                or redis.call('EXISTS', chat .. ':past') == 1)
            and (not meta.asked
                 or redis.call('EXISTS', chat .. ':requests') == 1)
            and (not meta.turns or redis.call('EXISTS', chat .. ':index') == 1)

@@ -2,15 +2,11 @@
 -- include clock
 -- include chat
 -- include open
+-- include inbox
 -- include overdraw
 
 local turn, id, entry, request, ending, key, limit = unpack(ARGV)
-local requests = chat .. ':requests'
 local kind = entry:match('^{"kind":"(%a+)"')
-
-local function had(what)
-    return tonumber(redis.call('HGET', requests, what .. ':count') or 0)
-end
 
 local meta, refusal = open('')
 if not meta then
@@ -54,20 +50,11 @@ else
 end
 
 redis.call('HSET', requests, id, '')
-redis.call('HSET', chat, 'inbox', redis.call('RPUSH', chat .. ':inbox', entry))
-
--- It will be in the inbox, the journal and the log.
-redis.call('HSET', chat, 'promised',
-           math.max(meta.bytes, meta.promised or 0) + 3 * #entry)
 
 if key ~= '' then
     redis.call('HSET', chat .. ':index', key, turn .. ' 0 ')
 end
 
-if meta.lease then
-    redis.call('SPUBLISH', due, 'i' .. chat_id)
-else
-    redis.call('ZADD', due, 'LT', now() + 500, 't:' .. chat_id)
-end
+deliver(entry)
 
 return {'ok', meta.lease and 1 or 0}

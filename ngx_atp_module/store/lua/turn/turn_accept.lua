@@ -1,67 +1,62 @@
--- Starts a turn in an idle chat, once for each turn id and idempotency key.
+-- Starts a turn, or queues it, once for each turn id and idempotency key.
 -- include clock
 -- include chat
 -- include open
 -- include repeat
 -- include log
 -- include event_types
+-- include past
+-- include branch
+-- include start
+-- include inbox
+-- include queue
 
--- What Redis takes for the keys that a chat's first turn makes.
-local KEYS_COST = 2048
-
-local user, key, fingerprint, turn, retry_of, terms, record, entry, time, ttl,
-      replicated = unpack(ARGV)
-local index, turns = chat .. ':index', chat .. ':turns'
+local user, key, fingerprint, id, retry_of, terms, record, entry, time, ttl,
+      replicated, if_busy, replaces, summary = unpack(ARGV)
 
 local meta, refusal = open(user)
 if not meta then
     return {refusal}
 end
 
-local number = redis.call('HGET', index, turn)
+local number = redis.call('HGET', index, id)
 if number then
-    return {'ok', turn,
-            cjson.decode(redis.call('LINDEX', turns, number - 1)).seq}
+    return {'ok', id, read_record(number).seq, 0}
 end
 
-local first = repeated(key, fingerprint)
-if first then
-    return first
+local queued = redis.call('HGET', index, 'queued ' .. id)
+if queued then
+    return {'ok', id, queued, 1}
 end
 
-if meta.turn then
-    return {'busy'}
+local refused = repeated(key, fingerprint)
+                or obstacle(meta, if_busy, replaces, #summary)
+if refused then
+    return refused
 end
 
 if retry_of ~= '' and redis.call('HGET', index, retry_of) ~= meta.turns then
     return {'conflict'}
 end
 
+local turn = {id = id, terms = terms, record = record, entry = entry,
+              replaces = replaces, summary = summary}
 local seq = meta.seq + 1
 
-redis.call('XADD', chat .. ':log', seq .. '-0', '', entry)
-redis.call('SET', chat .. ':terms', terms)
-
-number = redis.call('RPUSH', turns, '{"seq":' .. seq .. ',' .. record:sub(2))
-redis.call('HSET', index, turn, number)
+redis.call('HSET', chat, 'updated', time, 'ttl', ttl,
+           'bytes', meta.bytes + #key + #fingerprint)
 
 if key ~= '' then
-    redis.call('HSET', index, key, turn .. ' ' .. seq .. ' ' .. fingerprint)
+    redis.call('HSET', index, key, id .. ' ' .. seq .. ' ' .. fingerprint)
 end
 
-local bytes = meta.bytes + #entry + #record + #key + #fingerprint
-              + (meta.turns and 0 or KEYS_COST)
+if not meta.turn then
+    return {'ok', id, start_turn(turn, replicated == '1'), 0}
+end
 
--- The message is logged once more when the turn starts.
-redis.call('HSET', chat, 'seq', seq, 'turn', turn, 'turns', number,
-           'updated', time, 'ttl', ttl, 'bytes', bytes,
-           'promised', bytes + #entry)
+-- It stays if the message is withdrawn, so that a resend does not queue it.
+redis.call('HSET', index, 'queued ' .. id, seq)
 
-start_types(entry)
+enqueue(turn, if_busy == 'interrupt')
 
--- The worker that accepts a turn claims it next, unless it dies first.
-redis.call('ZADD', due, now() + 500, 't:' .. chat_id)
-
-announce(seq, {entry}, meta.held, replicated == '1')
-
-return {'ok', turn, seq}
+return {'ok', id, seq, 1}

@@ -2,21 +2,29 @@
 -- include chat
 -- include open
 -- include repeat
+-- include branch
+-- include inbox
+-- include queue
 
-local user, key, fingerprint, retry = unpack(ARGV)
+local user, key, fingerprint, retry, if_busy, replaces = unpack(ARGV)
 
 local meta, refusal = open(user)
 if not meta then
     return {refusal}
 end
 
-local first = repeated(key, fingerprint) or {meta.turn and 'busy' or 'ok'}
+local first = repeated(key, fingerprint) or obstacle(meta, if_busy, replaces, 0)
+              or {'ok'}
 local reply = {first[1], meta.workspace, meta.team, first[2] or '',
-               first[3] or 0}
+               first[3] or 0, meta.turn and 1 or 0}
 
-if retry == '1' and first[1] == 'ok' then
-    reply[6] = redis.call('LINDEX', chat .. ':turns', -1) or ''
-    reply[7] = redis.call('GET', chat .. ':terms') or ''
+if first[1] == 'ok' and retry == '1' then
+    reply[7] = redis.call('LINDEX', turns, -1) or ''
+    reply[8] = redis.call('GET', chat .. ':terms') or ''
+
+elseif first[1] == 'ok' and replaces ~= '' then
+    reply[7] = redis.call('LINDEX', turns,
+                          redis.call('HGET', index, replaces) - 1)
 end
 
 return reply

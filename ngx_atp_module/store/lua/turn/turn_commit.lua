@@ -9,6 +9,12 @@
 -- include idle
 -- include event_types
 -- include tail
+-- include past
+-- include branch
+-- include start
+-- include inbox
+-- include queue
+-- include start_queued
 -- include overdraw
 
 -- A long turn tells its user each time that the chat has grown by this much.
@@ -77,14 +83,20 @@ local function append(entry)
                       entry)
 end
 
-local function push(list, value)
-    redis.call('RPUSH', chat .. ':' .. list, value)
-    redis.call('HINCRBY', chat, list, '1')
-end
-
 local function release(delay)
     redis.call('HDEL', chat, 'lease', 'expires')
     redis.call('ZADD', due, now() + delay, 't:' .. chat_id)
+end
+
+-- How many of the history's first messages the writes after the i-th repeat.
+local function unchanged_messages(i)
+    local count = 0
+    while kinds:sub(i + count + 1, i + count + 1) == 'h'
+          and redis.call('LINDEX', history, count) == ARGV[8 + i + count]
+    do
+        count = count + 1
+    end
+    return count
 end
 
 -- An occurrence that has joined the turn is waiting for its end.
@@ -97,6 +109,8 @@ local function wake_schedules()
     end
 end
 
+local unchanged, ends = 0, false
+
 for i = 1, #kinds do
     local kind, value = kinds:sub(i, i), ARGV[7 + i]
 
@@ -106,7 +120,8 @@ for i = 1, #kinds do
         end
 
     elseif kind == 'j' then
-        push('journal', value)
+        redis.call('RPUSH', chat .. ':journal', value)
+        redis.call('HINCRBY', chat, 'journal', '1')
         redis.call('HINCRBY', chat, 'journal_bytes', #value)
 
     elseif kind == 'p' then
@@ -141,14 +156,14 @@ for i = 1, #kinds do
         end
 
     elseif kind == 'x' then
-        redis.call('UNLINK', chat .. ':history')
-        bytes = bytes - (redis.call('HGET', chat, 'history_bytes') or 0)
-        redis.call('HDEL', chat, 'history', 'history_bytes')
+        unchanged = unchanged_messages(i)
+        bytes = bytes - cut_history(unchanged)
+
+    elseif kind == 'h' and unchanged > 0 then
+        unchanged = unchanged - 1
 
     elseif kind == 'h' then
-        push('history', value)
-        redis.call('HINCRBY', chat, 'history_bytes', #value)
-        bytes = bytes + #value
+        bytes = bytes + extend_history({value})
 
     elseif kind == 'u' then
         redis.call('HSET', chat, 'usage', value)
@@ -173,10 +188,10 @@ for i = 1, #kinds do
         redis.call('HDEL', chat .. ':index', value)
 
     elseif kind == 'z' then
-        inbox = nil
+        inbox, ends = nil, true
         wake_schedules()
         redis.call('HSET', chat, 'ended', commit)
-        redis.call('LSET', chat .. ':turns', -1, with_types(value))
+        redis.call('LSET', turns, -1, with_mark(with_types(value), 'after'))
         redis.call('UNLINK', chat .. ':journal', chat .. ':inbox',
                    chat .. ':requests')
         redis.call('HDEL', chat, 'turn', 'lease', 'expires', 'journal', 'inbox',
@@ -199,6 +214,10 @@ end
 
 if entries[1] then
     announce(seq, entries, held, replicated)
+end
+
+if ends and redis.call('HEXISTS', chat, 'queued') == 1 then
+    seq = start_queued(replicated)
 end
 
 -- An event that comes alone is likely a delta, with more to follow.

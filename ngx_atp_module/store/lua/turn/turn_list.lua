@@ -1,12 +1,11 @@
 -- The records of a chat's turns, newest first: one by its id, or a page of
--- those that pass a filter and are not above a number.
+-- those that pass a filter.
 -- include chat
 -- include open
--- include visible
 
 local user, id, status, model = unpack(ARGV)
-local from, to, top, skip, count = tonumber(ARGV[5]), tonumber(ARGV[6]),
-    tonumber(ARGV[7]), tonumber(ARGV[8]), tonumber(ARGV[9])
+local from, to, skip, count = tonumber(ARGV[5]), tonumber(ARGV[6]),
+    tonumber(ARGV[7]), tonumber(ARGV[8])
 local turns = chat .. ':turns'
 
 local meta, refusal = open(user)
@@ -14,16 +13,15 @@ if not meta then
     return {refusal}
 end
 
-local total = math.min(tonumber(meta.turns or 0), top > 0 and top or math.huge)
-local reply = {'ok', meta.workspace, meta.team, visible(meta), total,
-               meta.inherited or 0}
+local total = tonumber(meta.turns or 0)
+local reply = {'ok', meta.workspace, meta.team, total}
 
 if id ~= '' then
     local number = redis.call('HGET', chat .. ':index', id)
     if not number then
         return {'missing'}
     end
-    reply[7] = redis.call('LINDEX', turns, number - 1)
+    reply[5] = redis.call('LINDEX', turns, number - 1)
     return reply
 end
 
@@ -42,7 +40,7 @@ if filtered then
     for _, record in ipairs(redis.call('LRANGE', turns, 0, -1)) do
         records[#records + 1] = passes(record) and record or nil
     end
-    reply[5] = #records
+    reply[4] = #records
 elseif skip < total then
     records = redis.call('LRANGE', turns, math.max(total - skip - count, 0),
                          total - skip - 1)

@@ -145,7 +145,7 @@ def test_the_snapshot_of_a_fork_shows_its_history(api):
     source.ask("Later")
     api.delete(source.path)
 
-    assert child.snapshot() == {"seq": 0, "turns": shown, "next": "f3"}
+    assert child.snapshot() == {"seq": 0, "queue": [], "turns": shown, "next": "f3"}
     child.ask("Child")
     fork(child, grandchild.id)
     grandchild.ask("Grandchild")

@@ -48,7 +48,7 @@ def apply(view, events):
 
 
 def test_an_empty_chat_has_an_empty_snapshot(chat):
-    assert chat.snapshot() == {"seq": 0, "turns": [], "next": None}
+    assert chat.snapshot() == {"seq": 0, "queue": [], "turns": [], "next": None}
 
 
 def test_a_snapshot_at_any_moment_agrees_with_the_replay(nginx, model):
