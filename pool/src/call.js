@@ -1,8 +1,10 @@
 // One call of a package: a scratch directory, a clean environment, a result.
 
+import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
+import { promisify } from 'node:util';
 
 import { collectArtifacts } from './artifacts.js';
 import { writeInputs } from './inputs.js';
@@ -51,6 +53,21 @@ function settingVariables(settings) {
 }
 
 /**
+ * Unpacking an archive can leave folders that not even their owner may empty.
+ *
+ * @param {string} folder
+ */
+async function remove(folder) {
+  const attempt = () => rm(folder, { recursive: true, force: true, maxRetries: 3 });
+
+  await attempt().catch(async () => {
+    // It fails for a file that the first attempt is still removing.
+    await promisify(execFile)('chmod', ['-R', 'u+rwX', folder], { env: { PATH } }).catch(() => {});
+    await attempt();
+  });
+}
+
+/**
  * @template T
  * @param {Program} program
  * @param {Call} call
@@ -71,6 +88,7 @@ export async function runPackage(program, call, limits, collect) {
     const outcome = await runProcess({
       command: launch.command,
       directory: work,
+      folder: scratch,
       environment: {
         PATH,
         LANG: 'C.UTF-8',
@@ -89,9 +107,7 @@ export async function runPackage(program, call, limits, collect) {
 
     return await collect(outcome, work);
   } finally {
-    await rm(scratch, { recursive: true, force: true, maxRetries: 3 }).catch((error) => {
-      console.error(`atp-pool: ${error.message}`);
-    });
+    await remove(scratch).catch((error) => console.error(`atp-pool: ${error.message}`));
   }
 }
 
@@ -103,6 +119,12 @@ export async function runPackage(program, call, limits, collect) {
  */
 export function callPackage(skill, call, limits) {
   return runPackage(skill, call, limits, async ({ stdout, stderr, failure }, work) => {
+    // bubblewrap says that "run" is missing, when it is the interpreter that is.
+    if (failure && /^bwrap: execvp .*: No such file/.test(stderr)) {
+      const text = `${skill.name} cannot see its interpreter. The pool needs --read for that folder.`;
+      return { isError: true, content: [{ type: 'text', text }] };
+    }
+
     if (failure) {
       const text = [`${skill.name} ${failure}.`, stderr, stdout].filter(Boolean).join('\n');
       return { isError: true, content: [{ type: 'text', text }] };

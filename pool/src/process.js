@@ -2,11 +2,15 @@
 // group outlives it.
 
 import { spawn } from 'node:child_process';
+import { closeSync } from 'node:fs';
+
+import { openChannels } from './channels.js';
 
 /**
  * @typedef {object} Job
  * @property {string[]} command
  * @property {string} directory
+ * @property {string} folder for the files of its standard streams
  * @property {Record<string, string>} environment
  * @property {string} input
  * @property {number} seconds
@@ -72,16 +76,30 @@ function capture(stream, limit, onOverflow, onLine) {
 
 /**
  * @param {Job} job
+ * @param {import('./channels.js').Channels} channels
+ */
+function start(job, { stdio, stdout, stderr }) {
+  try {
+    job.signal.throwIfAborted();
+
+    const options = { cwd: job.directory, env: job.environment, stdio, detached: true };
+    return spawn(job.command[0], job.command.slice(1), options);
+  } catch (error) {
+    stdout.destroy();
+    stderr.destroy();
+    throw error;
+  } finally {
+    stdio.forEach((fd) => closeSync(fd));
+  }
+}
+
+/**
+ * @param {Job} job
  * @returns {Promise<Outcome>}
  */
-export function runProcess(job) {
-  job.signal.throwIfAborted();
-
-  const child = spawn(job.command[0], job.command.slice(1), {
-    cwd: job.directory,
-    env: job.environment,
-    detached: true,
-  });
+export async function runProcess(job) {
+  const channels = await openChannels(job.folder, job.input);
+  const child = start(job, channels);
 
   /** @type {string | undefined} */
   let failure;
@@ -94,17 +112,14 @@ export function runProcess(job) {
   const cancel = () => stop('was cancelled');
   const overflow = () => stop(`was stopped for printing more than ${job.maxOutput} bytes`);
   const timer = setTimeout(stop, job.seconds * 1000, `was stopped after ${job.seconds} s`);
-  const stdout = capture(child.stdout, job.maxOutput, overflow);
-  const stderr = capture(child.stderr, job.maxOutput, overflow, job.onErrorLine);
+  const stdout = capture(channels.stdout, job.maxOutput, overflow);
+  const stderr = capture(channels.stderr, job.maxOutput, overflow, job.onErrorLine);
 
   job.signal.addEventListener('abort', cancel);
   child.on('error', (error) => {
     console.error(`atp-pool: ${error.message}`);
     stop('could not be started');
   });
-
-  // A package is free to leave its input unread.
-  child.stdin.on('error', () => {}).end(job.input);
 
   child.on('exit', (status, signal) => {
     if (status !== 0) {
@@ -113,16 +128,15 @@ export function runProcess(job) {
     clearTimeout(timer);
     killGroup(child.pid);
     setTimeout(() => {
-      child.stdout.destroy();
-      child.stderr.destroy();
+      channels.stdout.destroy();
+      channels.stderr.destroy();
     }, PIPE_GRACE_MS).unref();
   });
 
-  return new Promise((resolve) => {
-    child.on('close', () => {
-      clearTimeout(timer);
-      job.signal.removeEventListener('abort', cancel);
-      resolve({ stdout: stdout(), stderr: stderr(), failure });
-    });
-  });
+  const parts = [child, channels.stdout, channels.stderr];
+  await Promise.all(parts.map((part) => new Promise((resolve) => part.on('close', resolve))));
+
+  clearTimeout(timer);
+  job.signal.removeEventListener('abort', cancel);
+  return { stdout: stdout(), stderr: stderr(), failure };
 }

@@ -38,8 +38,12 @@ const HOME = '/tmp';
 const INPUT = '/input';
 const NOBODY = '65534';
 
+// Not all of /usr: an nginx or a Redis built from source keeps its secrets in /usr/local.
+const PROGRAMS = ['bin', 'sbin', 'lib', 'lib32', 'lib64', 'libexec', 'share', 'include'];
+
 const SYSTEM = [
-  ...['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64'],
+  ...PROGRAMS.flatMap((name) => [`/usr/${name}`, `/usr/local/${name}`]),
+  ...['/bin', '/sbin', '/lib', '/lib32', '/lib64'],
   ...['/etc/ssl/certs', '/etc/ssl/openssl.cnf', '/etc/pki/ca-trust', '/etc/pki/tls/certs'],
   // Node.js may be installed anywhere.
   ...[process.execPath, path.join(process.execPath, '../../lib')],

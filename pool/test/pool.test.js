@@ -67,8 +67,9 @@ function childIsGone() {
   });
 }
 
-async function serve(options, env) {
-  const child = spawn(process.execPath, [MAIN, '--port', '0', ...options, folder], { env });
+async function serve(options, env, wrapper = []) {
+  const [command, ...args] = [...wrapper, process.execPath, MAIN, '--port', '0', ...options, folder];
+  const child = spawn(command, args, { env });
   const started = { child, log: '' };
   child.stderr.on('data', (chunk) => (started.log += chunk));
   await until(() => /port \d+/.test(started.log) || child.exitCode !== null);
@@ -236,7 +237,7 @@ test('a call sees neither the settings nor the files of one beside it', async ()
 
 test('a call reads its package and what the operator shares, and writes only its scratch', async () => {
   const readable = [`${folder}/shell/run`, `${folder}/.shared`];
-  const hidden = [`${folder}/key`, `${folder}/env/run`, '/etc/shadow', MAIN];
+  const hidden = [`${folder}/key`, `${folder}/env/run`, '/etc/shadow', '/usr/local/etc', '/usr/src', MAIN];
   const writable = ['.', '$HOME', '/dev/shm'];
   const locked = ['/', '/usr', '/etc', '/dev', '$PACKAGE_DIR'];
 
@@ -268,5 +269,37 @@ test('a pool that cannot make a sandbox starts only when told to', async () => {
   } finally {
     url = sandboxed;
     unconfined.child.kill();
+  }
+});
+
+test('node would give a package sockets, which it cannot open as /dev/stdout', async () => {
+  assert.equal(await shell('cat /dev/stdin > /dev/stdout; echo; exit'), '{"script":"cat /dev/stdin > /dev/stdout; echo; exit"}\n');
+  assert.equal(await shell('echo one > /dev/stderr; echo two > /dev/stderr; exit 1'), 'shell exited with status 1.\none\ntwo\n');
+});
+
+test('folders that a call has made read-only are removed too', async () => {
+  // Root could remove them anyway, unless it gives up that right.
+  const wrapper = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override'] : [];
+  const own = fs.mkdtempSync(path.join(folder, '.own'));
+  const [shared, limited] = [url, await serve([], { TMPDIR: own, PATH: process.env.PATH }, wrapper)];
+  try {
+    url = limited.url;
+    assert.equal(await shell('mkdir -p a/b; echo private > a/b/c; chmod 500 a/b a; echo made'), 'made\n');
+    assert.deepEqual(fs.readdirSync(own), []);
+  } finally {
+    url = shared;
+    limited.child.kill();
+  }
+});
+
+test('an interpreter that the sandbox hides is named as the cause', async () => {
+  const run = path.join(folder, 'fail/run');
+  const script = fs.readFileSync(run);
+  fs.copyFileSync('/bin/sh', `${folder}/.sh`);
+  fs.writeFileSync(run, `#!${folder}/.sh\n`);
+  try {
+    assert.match((await call('fail')).content[0].text, /^fail cannot see its interpreter.*--read/);
+  } finally {
+    fs.writeFileSync(run, script);
   }
 });
