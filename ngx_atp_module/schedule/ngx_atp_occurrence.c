@@ -439,7 +439,7 @@ ngx_atp_occurrence_save(ngx_atp_firing_t *firing)
     firing->op->handler = ngx_atp_occurrence_read;
 
     ngx_atp_schedules_write(firing->op, &firing->user, &firing->schedule.id,
-                            &firing->seen, text, NULL);
+                            &firing->seen, text, NULL, 0);
 }
 
 

@@ -542,7 +542,7 @@ ngx_atp_schedule_due_was_set(ngx_atp_op_t *op)
     ngx_atp_schedules_write(op, &change->user, &change->schedule.id,
                             &change->seen,
                             change->deleted ? NULL : change->text,
-                            change->grant);
+                            change->grant, change->storage);
 }
 
 
@@ -557,10 +557,13 @@ ngx_atp_schedule_written(ngx_atp_op_t *op)
     schedule = &change->schedule;
 
     change->status = op->status;
+    change->no_storage = op->status == NGX_ATP_STORE_FULL
+                         && ngx_atp_op_number(op, 0);
+
     op->handler = ngx_atp_schedule_saved;
 
     over = change->deleted || !ngx_atp_schedule_active(schedule);
-    never_made = (op->status == NGX_ATP_STORE_FULL);
+    never_made = (op->status == NGX_ATP_STORE_FULL && change->seen.len == 0);
 
     if (never_made || (op->status == NGX_ATP_STORE_OK && over)) {
         ngx_atp_schedule_due_clear(op, &schedule->chat, &schedule->id);

@@ -75,11 +75,13 @@ struct ngx_atp_schedule_change_s {
     ngx_atp_schedule_t  schedule;
     ngx_str_t         seen;       /* the stored text; empty for a new one */
     ngx_str_t        *grant;      /* set by ngx_atp_schedule_bind() */
+    off_t             storage;    /* the user's limit; 0 if it may be passed */
     ngx_flag_t        deleted;
     void            (*handler)(ngx_atp_schedule_change_t *change);
     void             *data;
 
     ngx_atp_status_e  status;
+    ngx_flag_t        no_storage; /* is why it is FULL */
     ngx_str_t        *text;
 };
 

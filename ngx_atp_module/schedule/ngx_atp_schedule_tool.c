@@ -23,7 +23,7 @@
 static void ngx_atp_schedule_tool_start(ngx_atp_run_t *run);
 static void ngx_atp_schedule_tool_listed(ngx_atp_op_t *op);
 static void ngx_atp_schedule_tool_found(ngx_atp_op_t *op);
-static void ngx_atp_schedule_tool_create(ngx_atp_run_t *run, ngx_atp_op_t *op);
+static void ngx_atp_schedule_tool_create(ngx_atp_run_t *run);
 static void ngx_atp_schedule_tool_cancel(ngx_atp_run_t *run, ngx_atp_op_t *op,
     ngx_flag_t exists);
 static void ngx_atp_schedule_tool_saved(ngx_atp_schedule_change_t *change);
@@ -150,13 +150,13 @@ ngx_atp_schedule_tool_found(ngx_atp_op_t *op)
         ngx_atp_schedule_tool_show(run, &change->schedule, 1);
 
     } else {
-        ngx_atp_schedule_tool_create(run, op);
+        ngx_atp_schedule_tool_create(run);
     }
 }
 
 
 static void
-ngx_atp_schedule_tool_create(ngx_atp_run_t *run, ngx_atp_op_t *op)
+ngx_atp_schedule_tool_create(ngx_atp_run_t *run)
 {
     ngx_atp_turn_t                 *turn;
     ngx_atp_schedule_t             *schedule;
@@ -175,12 +175,7 @@ ngx_atp_schedule_tool_create(ngx_atp_run_t *run, ngx_atp_op_t *op)
         return;
     }
 
-    if (ngx_atp_op_number(op, NGX_ATP_SCHEDULES_STORED)
-        >= turn->terms.grant.storage)
-    {
-        ngx_atp_run_fail(run, "The user has no storage left for a schedule.");
-        return;
-    }
+    change->storage = turn->terms.grant.storage;
 
     schedule->chat = turn->lease.chat;
     schedule->workspace = turn->terms.workspace;
@@ -221,7 +216,11 @@ ngx_atp_schedule_tool_cancel(ngx_atp_run_t *run, ngx_atp_op_t *op,
 static void
 ngx_atp_schedule_tool_saved(ngx_atp_schedule_change_t *change)
 {
-    if (change->status != NGX_ATP_STORE_OK) {
+    if (change->no_storage) {
+        ngx_atp_run_fail(change->data,
+                         "The user has no storage left for a schedule.");
+
+    } else if (change->status != NGX_ATP_STORE_OK) {
         ngx_atp_schedule_tool_fail(change->data, change->status);
 
     } else if (change->deleted) {

@@ -29,10 +29,11 @@ ngx_atp_definitions_of_team(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void
 ngx_atp_definition_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind, const ngx_str_t *id, const ngx_str_t *seen,
-    const ngx_str_t *text)
+    const ngx_str_t *text, off_t storage)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_definition_write,
-                       ngx_atp_user_key(user), NGX_ATP_SCRIPT_COMMAND, "sVVVLL",
-                       kind, id, seen, text, (int64_t) NGX_ATP_MAX_DEFINITIONS,
-                       (int64_t) NGX_ATP_MAX_DEFINED);
+                       ngx_atp_user_key(user), NGX_ATP_SCRIPT_COMMAND,
+                       "sVVVLLL", kind, id, seen, text,
+                       (int64_t) NGX_ATP_MAX_DEFINITIONS,
+                       (int64_t) NGX_ATP_MAX_DEFINED, (int64_t) storage);
 }

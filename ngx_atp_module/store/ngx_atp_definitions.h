@@ -46,13 +46,14 @@ void ngx_atp_definitions_of_team(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *team);
 
 /*
- * As ngx_atp_document_write(), but a NULL "seen" is no document.  REPEATED:
- * the name is taken.  BUSY: a team needs this agent as its orchestrator, or
- * chats use this team.  LOST: the orchestrator is no primary agent.
+ * As ngx_atp_document_write_within(), but a NULL "seen" is no document.
+ * REPEATED: the name is taken.  BUSY: a team needs this agent as its
+ * orchestrator, or chats use this team.  LOST: the orchestrator is no primary
+ * agent.
  */
 void ngx_atp_definition_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind, const ngx_str_t *id, const ngx_str_t *seen,
-    const ngx_str_t *text);
+    const ngx_str_t *text, off_t storage);
 
 
 #endif /* _NGX_ATP_DEFINITIONS_H_INCLUDED_ */

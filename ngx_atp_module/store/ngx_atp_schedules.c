@@ -21,11 +21,11 @@ ngx_atp_schedules_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void
 ngx_atp_schedules_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *id, const ngx_str_t *seen, const ngx_str_t *text,
-    const ngx_str_t *grant)
+    const ngx_str_t *grant, off_t storage)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_schedule_write, ngx_atp_user_key(user),
-                       NGX_ATP_SCRIPT_COMMAND, "IVVVL", id, seen, text, grant,
-                       (int64_t) NGX_ATP_MAX_SCHEDULES);
+                       NGX_ATP_SCRIPT_COMMAND, "IVVVLL", id, seen, text, grant,
+                       (int64_t) NGX_ATP_MAX_SCHEDULES, (int64_t) storage);
 }
 
 

@@ -38,11 +38,11 @@ void ngx_atp_schedules_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 /*
  * As ngx_atp_definition_write().  A new one needs a grant, which is stored
  * unless its location has one.  At the limit, it replaces the oldest completed
- * schedule.
+ * schedule.  A "storage" of 0 is not checked.
  */
 void ngx_atp_schedules_write(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *id, const ngx_str_t *seen, const ngx_str_t *text,
-    const ngx_str_t *grant);
+    const ngx_str_t *grant, off_t storage);
 
 /* stores the location's grant, if the user has an active schedule */
 void ngx_atp_schedules_grant(ngx_atp_op_t *op, const ngx_atp_id_t *user,

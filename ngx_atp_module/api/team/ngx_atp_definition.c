@@ -480,12 +480,6 @@ ngx_atp_definition_store(ngx_atp_definition_t *definition, ngx_str_t *text)
     rq = definition->rq;
     seen = ngx_atp_op_text(rq->op, NGX_ATP_DEFINITIONS_FOUND);
 
-    if (text && text->len > seen.len
-        && ngx_atp_check_storage(rq, text->len - seen.len) != NGX_OK)
-    {
-        return;
-    }
-
     ngx_atp_definition_write(ngx_atp_then(rq, ngx_atp_definition_stored,
                                           ngx_atp_expect(REPEATED)
                                           |ngx_atp_expect(BUSY)
@@ -493,7 +487,7 @@ ngx_atp_definition_store(ngx_atp_definition_t *definition, ngx_str_t *text)
                                           |ngx_atp_expect(FULL)),
                              &rq->user.id, definition->kind->name,
                              ngx_atp_json_text(definition->item, "id"), &seen,
-                             text);
+                             text, rq->location->user_storage);
 }
 
 
@@ -519,6 +513,11 @@ ngx_atp_definition_stored(ngx_atp_request_t *rq)
         break;
 
     case NGX_ATP_STORE_FULL:
+        if (ngx_atp_op_number(rq->op, 0)) {
+            ngx_atp_refuse(rq, NGX_ATP_E_STORAGE_FULL, NULL);
+            break;
+        }
+
         ngx_atp_refuse(rq, NGX_ATP_E_CONFLICT, "You may have %d definitions of "
                        "each kind, and 4 MiB of them in all. Delete one first.",
                        NGX_ATP_MAX_DEFINITIONS);

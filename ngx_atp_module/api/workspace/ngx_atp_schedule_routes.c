@@ -30,7 +30,7 @@ static void ngx_atp_schedules_patch(ngx_atp_request_t *rq);
 static ngx_flag_t ngx_atp_schedules_retimed(ngx_atp_json_t *body);
 static ngx_atp_schedule_change_t *ngx_atp_schedules_begin(
     ngx_atp_request_t *rq);
-static void ngx_atp_schedules_bind(ngx_atp_request_t *rq);
+static void ngx_atp_schedules_bind(ngx_atp_request_t *rq, off_t storage);
 static void ngx_atp_schedules_save(ngx_atp_request_t *rq);
 static void ngx_atp_schedules_saved(ngx_atp_schedule_change_t *change);
 static void ngx_atp_schedules_refuse(ngx_atp_request_t *rq,
@@ -257,8 +257,8 @@ ngx_atp_schedules_create(ngx_atp_request_t *rq)
     } else if (flaw) {
         ngx_atp_schedules_refuse(rq, flaw);
 
-    } else if (ngx_atp_check_storage(rq, schedule->prompt->len) == NGX_OK) {
-        ngx_atp_schedules_bind(rq);
+    } else {
+        ngx_atp_schedules_bind(rq, rq->location->user_storage);
     }
 }
 
@@ -352,11 +352,11 @@ ngx_atp_schedules_patch(ngx_atp_request_t *rq)
     {
         ngx_atp_refuse_as(rq, &ngx_atp_schedule_invalid, NULL);
 
-    } else if (schedule->prompt->len <= before
-               || ngx_atp_check_storage(rq, schedule->prompt->len - before)
-                  == NGX_OK)
-    {
-        ngx_atp_schedules_bind(rq);
+    } else if (schedule->prompt->len > before) {
+        ngx_atp_schedules_bind(rq, rq->location->user_storage);
+
+    } else {
+        ngx_atp_schedules_bind(rq, 0);
     }
 }
 
@@ -400,13 +400,17 @@ ngx_atp_schedules_begin(ngx_atp_request_t *rq)
 /* whoever last wrote the prompt lends it the rights */
 
 static void
-ngx_atp_schedules_bind(ngx_atp_request_t *rq)
+ngx_atp_schedules_bind(ngx_atp_request_t *rq, off_t storage)
 {
-    ngx_atp_grant_t  grant;
+    ngx_atp_grant_t             grant;
+    ngx_atp_schedule_change_t  *change;
+
+    change = rq->data;
+    change->storage = storage;
 
     if (ngx_atp_grant_for_schedules(rq, &grant) != NGX_OK
         || ngx_atp_grant_fill(&grant, rq->location, rq->pool) != NGX_OK
-        || ngx_atp_schedule_bind(rq->data, &grant) != NGX_OK)
+        || ngx_atp_schedule_bind(change, &grant) != NGX_OK)
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
@@ -430,7 +434,10 @@ ngx_atp_schedules_saved(ngx_atp_schedule_change_t *change)
 {
     ngx_atp_request_t  *rq = change->data;
 
-    if (change->status != NGX_ATP_STORE_OK) {
+    if (change->no_storage) {
+        ngx_atp_refuse(rq, NGX_ATP_E_STORAGE_FULL, NULL);
+
+    } else if (change->status != NGX_ATP_STORE_OK) {
         ngx_atp_refuse_status(rq, change->status);
 
     } else if (change->deleted) {

@@ -7,6 +7,8 @@ import pytest
 
 from harness import wait_until
 from harness.files import MIB, stored, upload
+from harness.schedules import CRONS, HOURLY, create, key
+from harness.slow_relay import SlowRelay
 from scripted_model import Gate, Silence, Status
 
 QUOTA = 2 * MIB
@@ -72,6 +74,31 @@ def test_workspaces_made_at_once_cannot_pass_the_quota(nginx, redis):
     statuses = at_once(lambda _: api.post("/workspaces", body, status=(201, 413)).status, range(30))
 
     assert statuses.count(201) == 3
+
+
+def test_definitions_made_at_once_cannot_pass_the_quota(lab, nginx, redis):
+    relay = SlowRelay(lab, redis.port, delay=0.02)
+    api = nginx(http="atp_user_storage 100k;", redis=f"server {relay.address};").api()
+
+    def define(n):
+        body = {"name": f"agent{n}", "system_prompt": noise(30_000), "mode": "primary"}
+        return api.post("/agents", body, status=(201, 413)).status
+
+    assert at_once(define, range(30)).count(201) == 3
+
+
+def test_schedules_made_at_once_cannot_pass_the_quota(lab, nginx, redis):
+    relay = SlowRelay(lab, redis.port, delay=0.02)
+    chat = nginx(http="atp_user_storage 60k;", redis=f"server {relay.address};").chat()
+    small = create(chat)
+    body = {**HOURLY, "origin_chat_id": chat.id, "prompt": noise(15_900)}
+
+    statuses = at_once(lambda _: chat.api.post(CRONS, body, status=(201, 413)).status, range(30))
+
+    assert statuses.count(201) == 3
+    chat.api.patch(f"{CRONS}/{small['id']}", {"prompt": body["prompt"]}, status=413)
+    due = key(redis, chat.id).replace(chat.id, "due")
+    assert redis.call("ZSCORE", due, f"s:{chat.id}:{small['id']}")
 
 
 def test_the_team_that_a_failed_turn_keeps_for_a_retry_is_charged(nginx, redis, model):

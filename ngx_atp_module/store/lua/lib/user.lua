@@ -12,6 +12,12 @@ local function configured(id)
     return id:find('^%l+_00') ~= nil
 end
 
+local function has_room(growth, storage)
+    return growth <= 0
+           or (redis.call('HGET', user, 'stored') or 0) + growth
+              <= tonumber(storage)
+end
+
 local function shelf_of(workspace)
     return user .. ':shelf:' .. workspace
 end

@@ -5,7 +5,7 @@
 
 local MAX_DESCRIPTION = 1024
 
-local kind, id, seen, text, max_count, max_bytes = unpack(ARGV)
+local kind, id, seen, text, max_count, max_bytes, storage = unpack(ARGV)
 local documents = user .. ':' .. kind
 local old = redis.call('HGET', documents, id) or ''
 
@@ -51,6 +51,10 @@ else
                           > tonumber(max_bytes))
     then
         return {'full'}
+    end
+
+    if not has_room(growth, storage) then
+        return {'full', 1}
     end
 
     redis.call('HSET', documents, id, text)

@@ -20,9 +20,7 @@ end
 
 local growth = #text - #old
 
-if storage and growth > 0
-   and (redis.call('HGET', user, 'stored') or 0) + growth > tonumber(storage)
-then
+if storage and not has_room(growth, storage) then
     return {'full', 1}
 end
 

@@ -2,7 +2,7 @@
 -- include user
 -- include schedules
 
-local id, seen, text, grant, limit = unpack(ARGV)
+local id, seen, text, grant, limit, storage = unpack(ARGV)
 local old = redis.call('HGET', schedules, id) or ''
 
 if old == text then
@@ -11,6 +11,10 @@ end
 
 if old ~= seen then
     return {old == '' and 'missing' or 'conflict'}
+end
+
+if storage ~= '0' and not has_room(#text - #old, storage) then
+    return {'full', 1}
 end
 
 local status, chat = status_and_chat(text)
