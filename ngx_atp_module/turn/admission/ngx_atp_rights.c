@@ -1,5 +1,6 @@
 
 #include "turn/admission/ngx_atp_rights.h"
+#include "team/ngx_atp_user_team.h"
 #include "turn/admission/ngx_atp_review.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/ngx_atp_inbox.h"
@@ -19,7 +20,7 @@
 
 
 static ngx_flag_t ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
-    const ngx_atp_user_t *user, ngx_array_t *offered);
+    ngx_atp_stock_t *stock);
 static void ngx_atp_rights_checked(ngx_atp_standing_t *watch);
 static void ngx_atp_rights_tell_page(ngx_atp_op_t *op);
 
@@ -28,12 +29,13 @@ ngx_int_t
 ngx_atp_rights_cover(const ngx_atp_terms_t *terms, ngx_atp_offer_t *offer)
 {
     ngx_uint_t              i;
-    ngx_array_t            *offered;
+    ngx_atp_stock_t         stock;
     ngx_atp_agent_conf_t   *configured;
     ngx_atp_agent_terms_t  *agent;
 
-    offered = ngx_atp_offer_sources(offer);
-    if (offered == NULL) {
+    stock.offer = *offer;
+
+    if (ngx_atp_stock_fill(&stock) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -47,7 +49,7 @@ ngx_atp_rights_cover(const ngx_atp_terms_t *terms, ngx_atp_offer_t *offer)
         }
 
         if ((configured && !ngx_atp_user_in(offer->user, configured->groups))
-            || !ngx_atp_rights_cover_agent(agent, offer->user, offered))
+            || !ngx_atp_rights_cover_agent(agent, &stock))
         {
             return NGX_DECLINED;
         }
@@ -59,7 +61,7 @@ ngx_atp_rights_cover(const ngx_atp_terms_t *terms, ngx_atp_offer_t *offer)
 
 static ngx_flag_t
 ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
-    const ngx_atp_user_t *user, ngx_array_t *offered)
+    ngx_atp_stock_t *stock)
 {
     ngx_str_t              *sources;
     ngx_uint_t              i;
@@ -73,7 +75,7 @@ ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
         source = ngx_atp_main_conf_find(&ngx_atp_main_conf->sources,
                                         &sources[i]);
 
-        if (source && ngx_atp_offer_index(offered, source) == NGX_DECLINED) {
+        if (source && !ngx_atp_main_conf_find(&stock->sources, &source->name)) {
             return 0;
         }
     }
@@ -84,7 +86,7 @@ ngx_atp_rights_cover_agent(const ngx_atp_agent_terms_t *agent,
         skill = ngx_atp_main_conf_find(&ngx_atp_main_conf->skills,
                                        &skills[i].name);
 
-        if (skill && !ngx_atp_user_in(user, skill->groups)) {
+        if (skill && !ngx_atp_main_conf_find(&stock->skills, &skill->name)) {
             return 0;
         }
     }

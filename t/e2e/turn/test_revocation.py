@@ -222,3 +222,31 @@ def test_who_has_left_an_agents_group_cannot_approve_the_source_that_it_lent(ngi
 
     chat.post("approval", answer)
     assert (chat.wait(turn_id).outcome, len(mcp.calls)) == ("completed", 1)
+
+
+def test_nor_can_she_steer_a_turn_to_the_skill_that_it_lent(nginx, model, mcp):
+    sales = "atp_agent sales { model main; skills prices; groups staff; }"
+    location = "atp assistant sales; atp_allow define staff;"
+    config = mcp_config(mcp.url, http=f"atp_skill prices prices.md; {sales}", location=location)
+    node = nginx(**config | {"files": SECRET_FILE | {"prices.md": "Our margins."}})
+    chat = defined_chat(ann(node, "staff"))
+    model.reply(Silence())
+    chat.send()
+    model.wait()
+
+    chat.via(ann(node, "alumni")).post("steer", {"text": "Read the prices"}, status=403)
+
+    chat.post("steer", {"text": "Read the prices"}, status=202)
+
+
+def test_a_waiting_turn_of_a_suspended_back_end_does_nothing_when_it_wakes(nginx, model, mcp):
+    node = nginx(**mcp_config(mcp.url, "approve echo;", server=ADMIN, location="atp_wait_time 3s;"))
+    chat = ann(node).chat()
+    will_call(model, "echo")
+    chat.send()
+    chat.stream().wait("approval.request")
+
+    suspend(node, "backend")
+
+    wait_stopped(node)
+    assert (len(model.requests), mcp.calls) == (1, [])
