@@ -2,6 +2,7 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/access/ngx_atp_grant.h"
 #include "api/load/ngx_atp_room.h"
+#include "store/archive/ngx_atp_recall.h"
 #include "store/ngx_atp_storage.h"
 #include "store/ngx_atp_users.h"
 #include "team/ngx_atp_offer.h"
@@ -22,6 +23,8 @@ ngx_atp_request_enter(ngx_atp_request_t *rq)
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
+
+    rq->op->reads = ngx_atp_room_reads(rq);
 
     if (rq->route->flags & NGX_ATP_ROUTE_STOP) {
         ngx_atp_request_handle(rq);
@@ -168,6 +171,12 @@ ngx_atp_refuse_status(ngx_atp_request_t *rq, ngx_atp_status_e status)
         break;
 
     default:
+        if (ngx_atp_recall_failed()) {
+            ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, "This is in the archive, "
+                           "which cannot be read now. Try again shortly.");
+            break;
+        }
+
         ngx_atp_redis_health(&health);
 
         ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE,

@@ -13,6 +13,8 @@
 
 
 char *ngx_atp_conf_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_archive(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_credentials(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_model(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_mcp(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_package_pool(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
@@ -33,6 +35,17 @@ char *ngx_atp_conf_endpoint_finish(ngx_conf_t *cf,
 
 /* a directive that sets a pointer to the atp_model that it names */
 char *ngx_atp_conf_model_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+/* the same for an atp_credentials */
+char *ngx_atp_conf_credentials_slot(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
+
+/* a variable of the environment, trimmed; empty if it is not set */
+char *ngx_atp_conf_getenv(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *value);
+
+/* the same, but an empty one is an error */
+char *ngx_atp_conf_require_env(ngx_conf_t *cf, ngx_str_t *name,
+    ngx_str_t *value);
 
 /* a model without a price that these agents' teams can call, or NULL */
 ngx_atp_model_conf_t *ngx_atp_conf_unpriced_model(ngx_conf_t *cf,

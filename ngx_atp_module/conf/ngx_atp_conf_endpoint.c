@@ -11,8 +11,6 @@
 
 static char *ngx_atp_conf_key_env(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
-static char *ngx_atp_conf_getenv(ngx_conf_t *cf, ngx_str_t *name,
-    u_char **value);
 static char *ngx_atp_conf_key_header(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 static char *ngx_atp_conf_header(ngx_conf_t *cf, ngx_command_t *cmd,
@@ -157,79 +155,12 @@ ngx_atp_conf_key_env(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_atp_endpoint_t  *endpoint = conf;
 
-    ngx_str_t  *name, key;
-
     if (endpoint->key.data) {
         return "is duplicate";
     }
 
-    name = ngx_atp_conf_arg(cf, 1);
-
-    if (ngx_atp_conf_getenv(cf, name, &key.data) != NGX_CONF_OK) {
-        return NGX_CONF_ERROR;
-    }
-
-    if (key.data == NULL) {
-        key.data = (u_char *) "";
-    }
-
-    key.len = ngx_strlen(key.data);
-
-    ngx_atp_conf_trim(&key);
-
-    /* "nginx -s reload" parses this too, but only the master needs the key */
-
-    if (key.len == 0 && ngx_process != NGX_PROCESS_SIGNALLER) {
-        return ngx_atp_conf_error(cf, "the environment variable \"%V\" is "
-                                  "empty or not set", name);
-    }
-
-    return ngx_atp_text_copy(cf->pool, &endpoint->key, &key) == NGX_OK
-           ? NGX_CONF_OK : NGX_CONF_ERROR;
-}
-
-
-static char *
-ngx_atp_conf_getenv(ngx_conf_t *cf, ngx_str_t *name, u_char **value)
-{
-    ngx_str_t        *var;
-    ngx_uint_t        i;
-    ngx_core_conf_t  *ccf;
-
-    ccf = (ngx_core_conf_t *) ngx_get_conf(cf->cycle->conf_ctx,
-                                           ngx_core_module);
-
-    *value = (u_char *) getenv((char *) name->data);
-
-    var = ccf->env.elts;
-
-    for (i = 0; i < ccf->env.nelts; i++) {
-
-        if (ngx_atp_text_equal(&var[i], name)) {
-
-            /* "env NAME=VALUE" is stored whole, with the length of NAME */
-
-            if (var[i].data[name->len] == '=') {
-                *value = var[i].data + name->len + 1;
-            }
-
-            return NGX_CONF_OK;
-        }
-    }
-
-    /*
-     * This adds "env NAME".  Without it, nginx would drop the variable in a
-     * binary upgrade, and with "master_process off".
-     */
-
-    var = ngx_array_push(&ccf->env);
-    if (var == NULL) {
-        return NGX_CONF_ERROR;
-    }
-
-    *var = *name;
-
-    return NGX_CONF_OK;
+    return ngx_atp_conf_require_env(cf, ngx_atp_conf_arg(cf, 1),
+                                    &endpoint->key);
 }
 
 

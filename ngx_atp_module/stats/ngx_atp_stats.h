@@ -86,6 +86,9 @@ typedef struct {
     ngx_atp_histogram_t      queue_wait;
     ngx_atp_tally_t          builtin_calls;
     ngx_atp_tally_t          client_calls;
+    ngx_atp_tally_t          archive_requests;
+    ngx_atomic_t             archived_chats;
+    ngx_atomic_t             revived_chats;
     ngx_atp_lesson_t         lessons[NGX_ATP_STATS_LESSONS];
 } ngx_atp_stats_t;
 

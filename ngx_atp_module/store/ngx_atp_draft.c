@@ -5,6 +5,9 @@
 
 
 static void ngx_atp_draft_measured(ngx_atp_op_t *op);
+static void ngx_atp_draft_reserved(ngx_atp_op_t *op);
+static void ngx_atp_draft_archived(ngx_atp_object_t *object);
+static void ngx_atp_draft_record(ngx_atp_draft_t *draft);
 static void ngx_atp_draft_written(ngx_atp_op_t *op);
 static void ngx_atp_draft_cleanup(void *data);
 
@@ -36,6 +39,17 @@ ngx_atp_draft_create(ngx_pool_t *pool, const ngx_atp_shelf_t *shelf,
            != NGX_OK)
     {
         return NULL;
+    }
+
+    if (ngx_atp_archive_conf) {
+        draft->object = ngx_atp_object_create(pool, ngx_atp_draft_archived,
+                                              draft);
+        if (draft->object == NULL) {
+            return NULL;
+        }
+
+        draft->object->chat = shelf->chat;
+        draft->object->user = shelf->user;
     }
 
     cln->handler = ngx_atp_draft_cleanup;
@@ -81,10 +95,58 @@ ngx_atp_draft_measured(ngx_atp_op_t *op)
     stored = ngx_max(stored, draft->before + draft->piece.offset);
 
     draft->piece.room = draft->storage - stored;
+    draft->piece.reference.len = 0;
 
-    op->handler = ngx_atp_draft_written;
+    if (draft->object && draft->piece.bytes.len) {
+        op->handler = ngx_atp_draft_reserved;
+        ngx_atp_file_reserve(op, &draft->shelf);
 
-    ngx_atp_file_write(op, &draft->shelf, &draft->piece);
+    } else {
+        ngx_atp_draft_record(draft);
+    }
+}
+
+
+static void
+ngx_atp_draft_reserved(ngx_atp_op_t *op)
+{
+    ngx_atp_draft_t  *draft = op->data;
+
+    if (op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_object_write(draft->object, ngx_atp_op_number(op, 0),
+                             &draft->piece.bytes);
+
+    } else if (op->status == NGX_ATP_STORE_BUSY) {
+        ngx_atp_draft_record(draft);
+
+    } else {
+        ngx_atp_draft_written(op);
+    }
+}
+
+
+static void
+ngx_atp_draft_archived(ngx_atp_object_t *object)
+{
+    ngx_atp_draft_t  *draft = object->data;
+
+    if (object->failed) {
+        draft->object = NULL;
+
+    } else {
+        draft->piece.reference = object->reference;
+    }
+
+    ngx_atp_draft_record(draft);
+}
+
+
+static void
+ngx_atp_draft_record(ngx_atp_draft_t *draft)
+{
+    draft->op->handler = ngx_atp_draft_written;
+
+    ngx_atp_file_write(draft->op, &draft->shelf, &draft->piece);
 }
 
 

@@ -2,7 +2,8 @@
 /*
  * Writing one file to a chat's shelf, a piece at a time, within the user's
  * storage.  Each piece counts against it at once, so files that are written
- * side by side cannot all slip through one check.
+ * side by side cannot all slip through one check.  The pieces go to the
+ * archive, but if there is none or it fails, to Redis.
  *
  * A draft belongs to its pool.  Unless it is "kept" by then, what it wrote is
  * dropped with the pool.  The handler fires once for each write, from the
@@ -14,6 +15,7 @@
 #define _NGX_ATP_DRAFT_H_INCLUDED_
 
 
+#include "store/archive/ngx_atp_object.h"
 #include "store/ngx_atp_files.h"
 #include "store/ngx_atp_storage.h"
 
@@ -26,6 +28,7 @@ typedef struct {
     ngx_atp_piece_t         piece;
     ngx_flag_t              kept;
 
+    ngx_atp_object_t       *object;    /* NULL: the pieces go to Redis */
     ngx_atp_op_t           *op;
     ngx_atp_op_handler_pt   handler;
     void                   *data;

@@ -24,12 +24,15 @@ void
 ngx_atp_file_write(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_atp_piece_t *piece)
 {
-    ngx_str_t  *record;
+    ngx_str_t        *record;
+    const ngx_str_t  *bytes;
+
+    bytes = piece->reference.len ? NULL : &piece->bytes;
 
     if (piece->name.len == 0) {
-        ngx_atp_shelf_run(op, shelf, NGX_ATP_SCRIPT_RESEND, "IsssLVL", "write",
+        ngx_atp_shelf_run(op, shelf, NGX_ATP_SCRIPT_RESEND, "IsssLVLV", "write",
                           &piece->id, "", "", "", (int64_t) piece->offset,
-                          &piece->bytes, (int64_t) piece->room);
+                          bytes, (int64_t) piece->room, &piece->reference);
         return;
     }
 
@@ -42,10 +45,10 @@ ngx_atp_file_write(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
         return;
     }
 
-    ngx_atp_shelf_run(op, shelf, NGX_ATP_SCRIPT_COMMAND, "IVsVLVL", "write",
+    ngx_atp_shelf_run(op, shelf, NGX_ATP_SCRIPT_COMMAND, "IVsVLVLV", "write",
                       &piece->id, &piece->name, piece->mode, record,
-                      (int64_t) piece->offset, &piece->bytes,
-                      (int64_t) piece->room);
+                      (int64_t) piece->offset, bytes, (int64_t) piece->room,
+                      &piece->reference);
 }
 
 
@@ -91,6 +94,15 @@ ngx_atp_file_remove(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
 
     ngx_atp_shelf_run(op, shelf, NGX_ATP_REDIS_DURABLE, "VL", "remove", name,
                       (int64_t) recursive);
+}
+
+
+void
+ngx_atp_file_reserve(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_chat_files,
+                       ngx_atp_chat_key(&shelf->chat), NGX_ATP_SCRIPT_COMMAND,
+                       "Is", &shelf->user, "reserve");
 }
 
 

@@ -50,6 +50,7 @@ typedef struct {
     ngx_atp_id_t   id;
     off_t          offset;
     ngx_str_t      bytes;
+    ngx_str_t      reference;   /* if the archive has the bytes */
 
     /* the user's limit; for a chat, what is left of it */
     off_t          room;
@@ -91,6 +92,9 @@ void ngx_atp_file_remove(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
 
 
 /* the rest is for a chat's shelf; "names" is a JSON array */
+
+/* gives the number of an object for a piece; BUSY: Redis must have it */
+void ngx_atp_file_reserve(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf);
 
 /* if the record is of a file that a fork borrows, sets "chat" to its lender */
 void ngx_atp_file_keeper(const ngx_atp_json_t *record, ngx_atp_id_t *chat);

@@ -57,5 +57,8 @@ void ngx_atp_script_runv(ngx_atp_op_t *op, ngx_atp_redis_script_t *script,
     const ngx_str_t *key, ngx_uint_t flags, const ngx_str_t *argv,
     ngx_uint_t argc);
 
+/* fires the handler; with no reply, the status is UNAVAILABLE */
+void ngx_atp_op_finish(ngx_atp_op_t *op, redisReply *reply);
+
 
 #endif /* _NGX_ATP_SCRIPT_H_INCLUDED_ */

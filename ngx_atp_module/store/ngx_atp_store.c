@@ -1,4 +1,5 @@
 
+#include "store/archive/ngx_atp_recall.h"
 #include "store/ngx_atp_script.h"
 
 
@@ -175,6 +176,11 @@ ngx_atp_op_cancel(ngx_atp_op_t *op)
 
     ngx_atp_event_cancel(&op->failure);
 
+    if (op->recall) {
+        ngx_destroy_pool(op->recall);
+        op->recall = NULL;
+    }
+
     ngx_free(op->resend);
     op->resend = NULL;
 }
@@ -262,6 +268,9 @@ ngx_atp_script_runv(ngx_atp_op_t *op, ngx_atp_redis_script_t *script,
     op->pending = 1;
     ngx_atp_pending_ops++;
 
+    op->script = script;
+    op->flags = flags;
+
     if (argv == NULL
         || ngx_atp_redis_eval(&op->call, script, key, argv, argc,
                               flags & ~NGX_ATP_SCRIPT_RESEND)
@@ -341,6 +350,18 @@ ngx_atp_op_replied(ngx_atp_redis_call_t *call, redisReply *reply)
         return;
     }
 
+    if (ngx_atp_recall_wanted(reply)) {
+        ngx_atp_recall_start(op, reply);
+
+    } else {
+        ngx_atp_op_finish(op, reply);
+    }
+}
+
+
+void
+ngx_atp_op_finish(ngx_atp_op_t *op, redisReply *reply)
+{
     ngx_atp_op_cancel(op);
 
     op->reply = reply;

@@ -5,6 +5,7 @@
  * An operation lives in its owner's pool, and is cancelled with it.  It may
  * be used again and again, but for one script at a time.  Its handler always
  * fires, once, from the event loop; the values last until it returns.
+ * What the script needs from the archive is fetched before then.
  */
 
 
@@ -18,6 +19,7 @@
 
 #include "codec/json/ngx_atp_json.h"
 #include "codec/ngx_atp_id.h"
+#include "net/ngx_atp_account.h"
 #include "net/ngx_atp_event.h"
 #include "net/redis/ngx_atp_redis.h"
 
@@ -56,6 +58,9 @@ struct ngx_atp_op_s {
     ngx_atp_op_handler_pt     handler;
     void                     *data;
 
+    /* or NULL; it is released if the operation has to wait for the archive */
+    ngx_atp_ticket_t         *reads;
+
     ngx_atp_status_e          status;
     ngx_uint_t                nvalues;
 
@@ -66,6 +71,9 @@ struct ngx_atp_op_s {
     ngx_pool_t               *pool;
     redisReply               *reply;
     ngx_atp_redis_call_t      call;
+    ngx_atp_redis_script_t   *script;
+    ngx_uint_t                flags;
+    ngx_pool_t               *recall;
     ngx_event_t               failure;
     struct ngx_atp_resend_s  *resend;
     ngx_queue_t               detached;

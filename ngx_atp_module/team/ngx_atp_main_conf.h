@@ -15,6 +15,7 @@
 #include "codec/ngx_atp_keyring.h"
 #include "model/ngx_atp_model.h"
 #include "net/redis/ngx_atp_redis.h"
+#include "store/archive/ngx_atp_object.h"
 #include "tool/ngx_atp_source.h"
 
 
@@ -101,8 +102,10 @@ typedef struct {
 
 typedef struct {
     ngx_atp_redis_conf_t     *redis;            /* NULL: the module is unused */
+    ngx_atp_archive_conf_t   *archive;          /* or NULL */
 
     /* of pointers to structures that begin with their name */
+    ngx_array_t               credentials;
     ngx_array_t               models;
     ngx_array_t               sources;
     ngx_array_t               agents;
@@ -127,7 +130,7 @@ typedef struct {
 extern ngx_atp_main_conf_t  *ngx_atp_main_conf;
 
 
-/* looks a name up in one of the five lists above */
+/* looks a name up in one of the six lists above */
 void *ngx_atp_main_conf_find(const ngx_array_t *list, const ngx_str_t *name);
 
 /* whether an agent's "tools" may name this */

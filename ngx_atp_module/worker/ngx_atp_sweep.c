@@ -2,6 +2,7 @@
 #include "worker/ngx_atp_sweep.h"
 #include "net/ngx_atp_event.h"
 #include "schedule/ngx_atp_occurrence.h"
+#include "store/archive/ngx_atp_archiver.h"
 #include "store/chat/ngx_atp_chats.h"
 #include "store/chat/ngx_atp_due.h"
 #include "store/chat/ngx_atp_outbox.h"
@@ -146,6 +147,8 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
     }
 
     partition->recovering = 0;
+
+    ngx_atp_archiver_visit(partition - ngx_atp_partitions);
     partition->swept = 1;
 
     for (n = 0; n < op->nvalues; n++) {

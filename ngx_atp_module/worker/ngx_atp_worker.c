@@ -27,6 +27,8 @@ static ngx_connection_t  *ngx_atp_watcher;
 ngx_int_t
 ngx_atp_worker_init(ngx_cycle_t *cycle)
 {
+    ngx_atp_archive_conf = ngx_atp_main_conf->archive;
+
     ngx_atp_stats_init_worker(ngx_atp_main_conf->stats);
     ngx_atp_account_init_worker(cycle, ngx_atp_main_conf->worker_memory);
     ngx_atp_lease_init_worker(cycle);

@@ -40,6 +40,20 @@ static ngx_command_t  ngx_atp_commands[] = {
       0,
       NULL },
 
+    { ngx_string("atp_archive"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_BLOCK|NGX_CONF_NOARGS,
+      ngx_atp_conf_archive,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("atp_credentials"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_BLOCK|NGX_CONF_TAKE1,
+      ngx_atp_conf_credentials,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      0,
+      NULL },
+
     { ngx_string("atp_model"),
       NGX_HTTP_MAIN_CONF|NGX_CONF_BLOCK|NGX_CONF_TAKE1,
       ngx_atp_conf_model,
@@ -323,6 +337,7 @@ ngx_atp_create_main_conf(ngx_conf_t *cf)
 
     if (ngx_atp_conf_init_stages(cf, ctx) != NGX_CONF_OK
         || ngx_array_init(&ctx->locations, cf->pool, 4, size) != NGX_OK
+        || ngx_array_init(&amcf->credentials, cf->pool, 1, size) != NGX_OK
         || ngx_array_init(&amcf->models, cf->pool, 4, size) != NGX_OK
         || ngx_array_init(&amcf->sources, cf->pool, 4, size) != NGX_OK
         || ngx_array_init(&amcf->agents, cf->pool, 4, size) != NGX_OK

@@ -173,6 +173,20 @@ need_valkey() {
     fi
 }
 
+# Debian has none, and conda-forge has it for any system.
+need_seaweedfs() {
+    local directory=$PWD/build/seaweedfs
+
+    PATH=$PATH:$directory/bin
+    ! command -v weed > /dev/null || return 0
+
+    command -v micromamba > /dev/null \
+        || fail "the archive's tests need SeaweedFS: put its \"weed\", or micromamba, in PATH"
+
+    say "Installing SeaweedFS into build/seaweedfs"
+    micromamba create --quiet --yes --prefix "$directory" --channel conda-forge seaweedfs=4.18
+}
+
 # need_venv DIRECTORY REQUIREMENTS; a directory outside build/ is used as it is
 need_venv() {
     [[ $1 == "$PWD"/build/* ]] && ! cmp -s "$2" "$1/requirements.txt" || return 0

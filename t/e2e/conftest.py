@@ -1,13 +1,25 @@
 import functools
+import os
+import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from harness import PEERS
+from harness import PEERS, s3
 from harness.lab import Lab
 from harness.mcp import McpServer
 from harness.names import Names
 from harness.tls import Authority
+
+
+def pytest_configure(config):
+    """pytest-xdist's workers inherit this directory, and so share one S3 server."""
+    if not hasattr(config, "workerinput"):
+        directory = os.environ["ATP_S3_DIRECTORY"] = tempfile.mkdtemp(prefix="atp-s3-")
+        config.add_cleanup(functools.partial(shutil.rmtree, directory, ignore_errors=True))
+        config.add_cleanup(functools.partial(s3.stop_shared, Path(directory)))
 
 
 @pytest.fixture(scope="session")
@@ -83,3 +95,13 @@ def name_server(tmp_path_factory):
 @pytest.fixture
 def names(lab, name_server):
     return Names(name_server, lab.directory("names"))
+
+
+@pytest.fixture
+def bucket():
+    return s3.Bucket(s3.shared_port(Path(os.environ["ATP_S3_DIRECTORY"])))
+
+
+@pytest.fixture
+def gateway(lab, bucket):
+    return s3.Gateway(lab, bucket.port)

@@ -259,6 +259,13 @@ ngx_atp_room_waiting(ngx_atp_request_t *rq)
 }
 
 
+ngx_atp_ticket_t *
+ngx_atp_room_reads(ngx_atp_request_t *rq)
+{
+    return &rq->room->read;
+}
+
+
 ngx_int_t
 ngx_atp_room_count_read(ngx_atp_request_t *rq)
 {

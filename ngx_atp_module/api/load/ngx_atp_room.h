@@ -63,5 +63,8 @@ void ngx_atp_room_begin_response(ngx_atp_request_t *rq);
 
 void ngx_atp_room_refuse(ngx_atp_request_t *rq, ngx_atp_resource_e lacking);
 
+/* the ticket that is the request's turn to read */
+ngx_atp_ticket_t *ngx_atp_room_reads(ngx_atp_request_t *rq);
+
 
 #endif /* _NGX_ATP_ROOM_H_INCLUDED_ */

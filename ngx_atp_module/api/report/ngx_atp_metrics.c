@@ -62,6 +62,7 @@ static void ngx_atp_metrics_gauge(ngx_atp_metrics_t *page, const char *name,
     int64_t value, const char *help);
 static void ngx_atp_metrics_count(ngx_atp_metrics_t *page, const char *label,
     const char *value, ngx_atomic_uint_t count);
+static void ngx_atp_metrics_archive(ngx_atp_metrics_t *page);
 static void ngx_atp_metrics_tally(ngx_atp_metrics_t *page,
     ngx_atp_tally_t *tally);
 static void ngx_atp_metrics_histogram(ngx_atp_metrics_t *page,
@@ -114,6 +115,10 @@ ngx_atp_metrics_turns(ngx_atp_metrics_t *page)
                            "Turns taken over after their lease ran out.");
     ngx_atp_metrics_print(page, "atp_takeovers_total %uA\n",
                           ngx_atp_stats->takeovers);
+
+    if (ngx_atp_main_conf->archive) {
+        ngx_atp_metrics_archive(page);
+    }
 
     ngx_atp_metrics_family(page, "queue_wait_seconds", "histogram",
                            "Time from a turn's acceptance to its start.");
@@ -396,6 +401,22 @@ ngx_atp_metrics_count(ngx_atp_metrics_t *page, const char *label,
                           ngx_strcmp(label, "le") == 0 ? "_bucket" : "",
                           &page->subject, page->subject.len ? "," : "", label,
                           value, count);
+}
+
+
+static void
+ngx_atp_metrics_archive(ngx_atp_metrics_t *page)
+{
+    ngx_atp_metrics_family(page, "archive_requests_total", "counter",
+                           "Requests to the archive's store.");
+    ngx_atp_metrics_tally(page, &ngx_atp_stats->archive_requests);
+
+    ngx_atp_metrics_family(page, "archive_chats_total", "counter",
+                           "Chats that moved to the archive, and back.");
+    ngx_atp_metrics_count(page, "move", "archived",
+                          ngx_atp_stats->archived_chats);
+    ngx_atp_metrics_count(page, "move", "revived",
+                          ngx_atp_stats->revived_chats);
 }
 
 

@@ -1,6 +1,7 @@
 
 #include "turn/agent/ngx_atp_media.h"
 #include "codec/ngx_atp_charset.h"
+#include "store/archive/ngx_atp_recall.h"
 #include "store/ngx_atp_files.h"
 #include "turn/agent/ngx_atp_content.h"
 #include "turn/agent/ngx_atp_context.h"
@@ -332,6 +333,8 @@ ngx_atp_media_read(ngx_atp_ticket_t *ticket)
     loader = ticket->data;
     file = ngx_atp_media_file(loader, loader->current);
 
+    loader->op->reads = ticket;
+
     ngx_atp_file_read(loader->op, &file->shelf,
                       ngx_atp_json_text(file->item, "id"), loader->offset);
 }
@@ -351,7 +354,9 @@ ngx_atp_media_replied(ngx_atp_op_t *op)
 
     ngx_atp_account_release(loader->read);
 
-    if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
+    /* a chat goes on without the archive, though not without Redis */
+
+    if (op->status == NGX_ATP_STORE_UNAVAILABLE && !ngx_atp_recall_failed()) {
         ngx_add_timer(&query->timer, NGX_ATP_MEDIA_PAUSE);
         return;
     }

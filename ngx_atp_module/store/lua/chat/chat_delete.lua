@@ -7,6 +7,8 @@
 -- include outbox
 -- include overdraw
 -- include shelf
+-- include trash
+-- include shelf_objects
 -- include lending
 
 local SPARE_AFTER, SPARE_FOR = 3000, 3600000
@@ -16,7 +18,7 @@ local expiry = 'x:' .. chat_id
 
 overdraw()
 
-local meta, refusal = owned(user)
+local meta, refusal = listed(user)
 
 -- A chat that lost its hash has no known owner, so a user can delete it only
 -- through the workspace that lists it.
@@ -51,6 +53,11 @@ elseif why ~= 'erased' and meta and meta.schedules then
     return {'conflict'}
 end
 
+-- The records of the files that forks borrow are needed.
+if why ~= 'erased' and meta and meta.archived and latest_lent() > 0 then
+    return {wanted('part', meta.user, meta.archived)}
+end
+
 for _, schedule in ipairs(redis.call('SMEMBERS', chat .. ':schedules')) do
     redis.call('ZREM', due, 's:' .. chat_id .. ':' .. schedule)
 end
@@ -81,6 +88,7 @@ end
 
 redis.call('UNLINK', chat)
 redis.call('ZREM', unpacked, chat_id)
+redis.call('ZREM', last_used, chat_id)
 redis.call('ZREM', due, 't:' .. chat_id, 'f:' .. chat_id, expiry)
 redis.call('SPUBLISH', chat, 'deleted')
 
@@ -88,7 +96,8 @@ if meta then
     redis.call('HSET', chat, 'deleted', 1, 'user', meta.user,
                'workspace', meta.workspace, 'delivered', meta.delivered or 0)
     if kept then
-        redis.call('HSET', chat, 'bytes', kept)
+        redis.call('HSET', chat, 'bytes', kept, 'objects', meta.objects or 0)
+        discard_parts(meta)
     end
     post(cjson.encode({deleted = true, sessions = sessions}))
     for _, lender in ipairs(lenders) do

@@ -7,6 +7,8 @@
 -- include outbox
 -- include idle
 -- include shelf
+-- include trash
+-- include shelf_objects
 -- include overdraw
 
 local DRAFT_TIME = 600000
@@ -17,7 +19,8 @@ local tidying, charged = 'f:' .. chat_id, false
 local meta, refusal = owned(user)
 
 -- A deleted chat may still have files that its forks borrow.
-if not meta and action == 'read' and redis.call('HGET', chat, 'user') == user
+if refusal == 'missing' and action == 'read'
+   and redis.call('HGET', chat, 'user') == user
 then
     meta = {}
 end
@@ -41,9 +44,26 @@ local function draft_of(id)
     return draft and cjson.decode(draft)
 end
 
-local write = actions.write
+local read, write = actions.read, actions.write
 
-function actions.write(id, name, mode, record, offset, bytes, room)
+function actions.read(id, offset)
+    local reference = on('HGET', 'objects', id .. ' ' .. offset)
+    return reference and {wanted('piece', user, reference)} or read(id, offset)
+end
+
+-- A worker that knows only format 1 would not find a piece in the archive.
+function actions.reserve()
+    return meta.format == '1' and {'busy'} or {'ok', reserve_object()}
+end
+
+function actions.write(id, name, mode, record, offset, bytes, room, reference)
+    local object = read_reference(reference)
+    if object and not is_reserved(object)
+       and not shelf.has_piece(id .. ' ' .. offset)
+    then
+        return {'expired'}
+    end
+
     local draft, file = draft_of(id), find(name)
     if (draft and draft.size or 0) < tonumber(offset)
        and not (file and file.id == id)
@@ -51,14 +71,21 @@ function actions.write(id, name, mode, record, offset, bytes, room)
         return {'expired'}
     end
 
-    local reply = write(id, name, mode, record, offset, bytes, room)
+    local reply = write(id, name, mode, record, offset, bytes, room, reference)
+
+    -- It is still in the trash unless the write has kept it.
+    if object then
+        give_up_object(object)
+    end
+
     if reply[1] ~= 'ok' then
         return reply
     end
 
     if name == '' or mode == 'draft' then
+        local size = offset + piece_size(bytes, reference)
         on('HSET', 'drafts', id,
-           cjson.encode({size = offset + #bytes, name = name, time = now()}))
+           cjson.encode({size = size, name = name, time = now()}))
         redis.call('ZADD', due, 'NX', now() + DRAFT_TIME, tidying)
     else
         on('HDEL', 'drafts', id)

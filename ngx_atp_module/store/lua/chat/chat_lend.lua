@@ -5,6 +5,8 @@
 -- include chat
 -- include outbox
 -- include shelf
+-- include trash
+-- include shelf_objects
 -- include lending
 
 local fork, time = ARGV[1], tonumber(ARGV[2])

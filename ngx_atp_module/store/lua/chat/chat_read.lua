@@ -2,7 +2,7 @@
 -- include chat
 -- include open
 
-local meta, refusal = owned(ARGV[1])
+local meta, refusal = listed(ARGV[1])
 if not meta then
     return {refusal}
 end

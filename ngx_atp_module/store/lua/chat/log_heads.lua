@@ -17,6 +17,12 @@ local before, number, count, since, ends = tonumber(ARGV[5]),
     tonumber(ARGV[6]), tonumber(ARGV[7]), tonumber(ARGV[8]), tonumber(ARGV[9])
 local distinct = ARGV[10] == '1'
 
+local stub = listed(user)
+
+if stub and stub.archived and tonumber(stub.quiet) < since then
+    return {'ok', 0, 0}
+end
+
 local meta, refusal = open(user)
 if not meta then
     return {refusal}
@@ -32,17 +38,17 @@ end
 
 local reply, budget = {'ok', 0, 0}, BUDGET
 
-local function listed(list, value)
+local function among(list, value)
     return list:find('\n' .. value .. '\n', 1, true)
 end
 
 local function wanted(name)
     name = DELTAS[name] or name
-    return (types == '' or listed(types, name)) and not listed(seen, name)
+    return (types == '' or among(types, name)) and not among(seen, name)
 end
 
 local function may_match(turn)
-    if turn.started >= ends or (keys ~= '' and not listed(keys, turn.key)) then
+    if turn.started >= ends or (keys ~= '' and not among(keys, turn.key)) then
         return false
     end
     if not turn.types or wanted('t') then

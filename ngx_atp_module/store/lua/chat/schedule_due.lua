@@ -8,7 +8,7 @@
 local action, id, time, taken = unpack(ARGV)
 local work, schedules = 's:' .. chat_id .. ':' .. id, chat .. ':schedules'
 local set_for = tonumber(redis.call('ZSCORE', due, work) or math.huge)
-local meta, refusal = owned('')
+local meta, refusal = listed('')
 
 overdraw()
 

@@ -5,8 +5,10 @@ local CHAT_KEYS = {
     'past', 'queue',
     'packs', 'log', 'turns', 'index', 'history', 'terms', 'journal', 'inbox',
     'requests', 'sessions', 'schedules', 'inherited', 'lenders', 'drafts',
-    'files', 'names', 'pieces', 'forks',
+    'files', 'names', 'pieces', 'objects', 'forks',
 }
 
 -- Those that stay after the chat is deleted, if a fork borrows a file.
-local LENT_KEYS = {files = true, names = true, pieces = true, forks = true}
+local LENT_KEYS = {
+    files = true, names = true, pieces = true, objects = true, forks = true,
+}

@@ -7,15 +7,19 @@ local function lendable(name, file)
     return file.attached or not name:find('^catt_')
 end
 
+local function latest_lent()
+    local latest = 0
+    for _, time in ipairs(redis.call('HVALS', chat .. ':forks')) do
+        latest = math.max(latest, time)
+    end
+    return latest
+end
+
 -- Drops the files of a deleted chat that no fork needs.  Returns the size of
 -- the rest, or nil if nothing is left.
 local function keep_lent()
-    local latest, kept = 0, nil
+    local latest, kept = latest_lent(), nil
     shelf.key, shelf.charge = chat, function() end
-
-    for _, time in ipairs(on('HVALS', 'forks')) do
-        latest = math.max(latest, time)
-    end
 
     if latest > 0 then
         for _, name in ipairs(on('HKEYS', 'files')) do
@@ -35,7 +39,9 @@ local function keep_lent()
     on('UNLINK', 'drafts')
 
     if not kept then
-        for _, part in ipairs({'files', 'names', 'pieces', 'forks'}) do
+        discard_all_objects()
+        for _, part in ipairs({'files', 'names', 'pieces', 'objects', 'forks'})
+        do
             on('UNLINK', part)
         end
     end

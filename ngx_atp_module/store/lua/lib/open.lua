@@ -2,16 +2,35 @@
 
 local FORMAT = 2
 
+-- Redis's default hash-max-listpack-value.  The hash of an archived chat has
+-- the rest of a longer value in the fields NAME+1, NAME+2 and so on.
+local SHORT_VALUE = 64
+
+local function join_values(meta)
+    for name, value in pairs(meta) do
+        local n = 1
+        while #value == n * SHORT_VALUE and meta[name .. '+' .. n] do
+            value = value .. meta[name .. '+' .. n]
+            meta[name], meta[name .. '+' .. n] = value, nil
+            n = n + 1
+        end
+    end
+end
+
 local function fields()
     local flat, meta = redis.call('HGETALL', chat), {}
     for i = 1, #flat, 2 do
         meta[flat[i]] = flat[i + 1]
     end
+    if meta.archived then
+        join_values(meta)
+    end
     return meta
 end
 
 -- The chat's fields, or nil and the reason.  An empty user is the module.
-local function owned(user)
+-- Its other keys may be in the archive.
+local function listed(user)
     local meta = fields()
     if not meta.user then
         return nil, redis.call('EXISTS', chat .. ':log', chat .. ':packs',
@@ -25,6 +44,25 @@ local function owned(user)
         return nil, 'newer'
     end
     return meta
+end
+
+-- In place of a status, this has store/archive/ngx_atp_recall.c fetch an
+-- object.  After a "part", it runs the script again with these arguments.
+local function wanted(kind, user, reference)
+    return {kind, chat_id, user, reference, unpack(ARGV)}
+end
+
+-- The same for a script that uses the chat's other keys.  The reason may be
+-- that the chat has to be revived, so write nothing before this.
+local function owned(user)
+    local meta, refusal = listed(user)
+    if meta and meta.archived then
+        return nil, wanted('part', meta.user, meta.archived)
+    end
+    if meta and meta.moving then
+        redis.call('HDEL', chat, 'moving')
+    end
+    return meta, refusal
 end
 
 local function whole(meta)

@@ -35,11 +35,27 @@ local function is_below_file(name)
     return false
 end
 
+-- lib/shelf_objects.lua extends these three to pieces in the archive.
+
+function shelf.has_piece(piece)
+    return on('HEXISTS', 'pieces', piece) == 1
+end
+
+function shelf.put_piece(piece, bytes)
+    on('HSET', 'pieces', piece, bytes)
+end
+
+-- Gives its size, or 0 if there is none.
+function shelf.drop_piece(piece)
+    local size = on('HSTRLEN', 'pieces', piece)
+    on('HDEL', 'pieces', piece)
+    return size
+end
+
 local function drop_pieces(id)
     local offset = 0
     repeat
-        local size = on('HSTRLEN', 'pieces', id .. ' ' .. offset)
-        on('HDEL', 'pieces', id .. ' ' .. offset)
+        local size = shelf.drop_piece(id .. ' ' .. offset)
         offset = offset + size
     until size == 0
     shelf.charge(0 - offset)
@@ -64,7 +80,12 @@ local function refuse_name(name, mode)
     return on('HLEN', 'files') >= MAX_FILES and {'full', 0}
 end
 
-function actions.write(id, name, mode, record, offset, bytes, room)
+-- A piece that is in the archive comes as its reference, with no bytes.
+local function piece_size(bytes, reference)
+    return tonumber((reference or ''):match(' (%d+) ')) or #bytes
+end
+
+function actions.write(id, name, mode, record, offset, bytes, room, reference)
     local old, piece = find(name), id .. ' ' .. offset
     if old and old.id == id then
         return {'ok', record}
@@ -75,8 +96,9 @@ function actions.write(id, name, mode, record, offset, bytes, room)
         return refusal
     end
 
-    local new = bytes ~= '' and on('HEXISTS', 'pieces', piece) == 0
-    local cost = (new and #bytes or 0)
+    local size = piece_size(bytes, reference)
+    local new = size > 0 and not shelf.has_piece(piece)
+    local cost = (new and size or 0)
                  + (name ~= '' and RECORD_COST + #name or 0)
     local growth = cost - (old and old.size + RECORD_COST + #name or 0)
     if growth > 0 and shelf.used + growth > tonumber(room) then
@@ -87,7 +109,7 @@ function actions.write(id, name, mode, record, offset, bytes, room)
         drop(name)
     end
     if new then
-        on('HSET', 'pieces', piece, bytes)
+        shelf.put_piece(piece, bytes, reference)
     end
     if name ~= '' then
         on('HSET', 'files', name, record)
@@ -103,7 +125,7 @@ function actions.read(id, offset)
 end
 
 function actions.exists(id)
-    return {on('HEXISTS', 'pieces', id .. ' 0') == 1 and 'ok' or 'missing'}
+    return {shelf.has_piece(id .. ' 0') and 'ok' or 'missing'}
 end
 
 function actions.find(name, with_piece)

@@ -26,4 +26,6 @@ end
 local function upgrade(id)
     redis.call('HSET', partition .. id, 'format', 2)
     redis.call('ZADD', unpacked, 'NX', now(), id)
+    redis.call('ZADD', last_used, 'GT',
+               redis.call('HGET', partition .. id, 'updated') or now(), id)
 end

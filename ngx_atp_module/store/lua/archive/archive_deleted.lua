@@ -1,0 +1,8 @@
+-- Takes objects that the store has deleted out of the trash.
+-- include clock
+-- include chat
+-- include trash
+
+redis.call('ZREM', trash, chat_id .. ' ' .. ARGV[1] .. ' ' .. ARGV[2])
+
+return {'ok'}

@@ -1,0 +1,64 @@
+-- The objects of the archive that nothing refers to, by when to delete them.
+--
+-- An object is here as "CHAT N" from before it is written until Redis refers to
+-- it, so a crash in between leaves nothing behind.  "CHAT FIRST LAST" stands
+-- for objects that can no longer be referred to.
+
+local trash = partition .. 'trash'
+
+-- Far longer than a write can take.
+local WRITING_TIME = 3600000
+
+-- A reference is "NUMBER SIZE DIGEST".
+local function read_reference(reference)
+    local number, size = reference:match('^(%d+) (%d+)')
+    return tonumber(number), tonumber(size)
+end
+
+-- Gives the number of a new object.
+local function reserve_object()
+    local number = redis.call('HINCRBY', chat, 'objects', 1)
+    redis.call('ZADD', trash, now() + WRITING_TIME, chat_id .. ' ' .. number)
+    return number
+end
+
+local function is_reserved(number)
+    return redis.call('ZSCORE', trash, chat_id .. ' ' .. number) ~= false
+end
+
+local function keep_object(number)
+    redis.call('ZREM', trash, chat_id .. ' ' .. number)
+end
+
+-- For an object that has been written in vain.
+local function give_up_object(number)
+    redis.call('ZADD', trash, 'XX', now(), chat_id .. ' ' .. number)
+end
+
+local function discard_objects(first, last)
+    local AT_ONCE = 64
+    for from = first, last, AT_ONCE do
+        redis.call('ZADD', trash, now(), chat_id .. ' ' .. from .. ' '
+                   .. math.min(from + AT_ONCE - 1, last))
+    end
+end
+
+-- If the chat has lost its hash, its files' pieces are all that is known.
+local function discard_all_objects()
+    local last = tonumber(redis.call('HGET', chat, 'objects'))
+    if not last then
+        last = 0
+        for _, reference in ipairs(redis.call('HVALS', chat .. ':objects')) do
+            last = math.max(last, (read_reference(reference)))
+        end
+    end
+    discard_objects(1, last)
+end
+
+-- The objects that the chat was last archived in.
+local function discard_parts(meta)
+    if meta.first_part then
+        discard_objects(tonumber(meta.first_part),
+                        (read_reference(meta.last_part)))
+    end
+end
