@@ -15,13 +15,16 @@ CRASH_MARGIN = 3
 
 # These faults take the other site down too. No other may cost its visitor a page.
 OUTAGES = {"kill_worker", "kill_node", "kill_redis_and_node", "restart_fleet", "cut_off"}
+OUTAGES |= {"kill_archive_and_worker"}
 DEADLY = OUTAGES | {"freeze_worker", "cut_off_from_redis"}
 
 CHAT_KEY = re.compile(r"\{c\d+\}:(cht_\w+)(?::(\w+))?")
 FLEET_KEY = re.compile(r"\{secrets\}|\{slots\}:arrivals|\{budgets\}:\d{4}-\d\d(:applied|:owners)?")
 USER_KEY = re.compile(r"\{prj_\w+\}(:workspaces|:usage)?")
 USER_INDEX = re.compile(r"\{prj_\w+\}:(accounts|chats:\w+)")
-IDLE_CHAT_KEYS = {None, "log", "turns", "index", "history", "sessions", "terms"}
+IDLE_CHAT_KEYS = {None, "packs", "log", "turns", "index", "history", "sessions", "terms"}
+IDLE_CHAT_KEYS |= {"files", "names", "pieces", "objects"}
+ARCHIVE_KEY = re.compile(r"\{c\d+\}:(last_used|trash)")
 BUSY_CHAT_FIELDS = {"turn", "lease", "expires", "held", "journal", "inbox", "orphan", "deleted"}
 
 
@@ -40,6 +43,7 @@ class Checker:
             self._check_chat(chat)
         self._check_arrivals()
         self._check_counters()
+        self._check_archive()
         self._check_leaks()
         self._check_visits()
 
@@ -237,12 +241,35 @@ class Checker:
             detail = f"{name}: Redis has {counted[name]}, the logs {self._spent[name]}"
             self._require(counted[name] == self._spent[name], "usage", detail)
 
+    def _check_archive(self):
+        """Each chat had only its hash in Redis when it was last read back, or was gone."""
+        keys = defaultdict(dict)
+        for key, fields in self._evidence.archived.items():
+            if match := CHAT_KEY.fullmatch(key):
+                keys[match[1]][match[2]] = fields
+
+        for chat in self._evidence.chats:
+            found = keys[chat.id]
+            moved = list(found) == [None] and "archived" in found[None]
+            self._require(not found if chat.deleted else moved, "archive", f"{chat.id}: {found}")
+            whole = all(download == chat.file for download in chat.downloads)
+            self._require(whole, "archive", f"{chat.id}: its file has changed")
+
+            self.totals["deleted chats" if chat.deleted else "archived chats"] += 1
+            self.totals["archived objects"] += moved and int(found[None]["objects"])
+            self.totals["downloads"] += len(chat.downloads)
+
+        leftovers = self._evidence.leftovers
+        self._require(not leftovers, "leaks", f"in the archive without chats: {leftovers}")
+
     def _check_leaks(self):
         for key, fields in self._evidence.at_rest.items():
             if match := CHAT_KEY.fullmatch(key):
                 idle = match[2] in IDLE_CHAT_KEYS and not BUSY_CHAT_FIELDS & set(fields)
             else:
-                idle = any(kind.fullmatch(key) for kind in (FLEET_KEY, USER_KEY, USER_INDEX))
+                idle = any(
+                    kind.fullmatch(key) for kind in (FLEET_KEY, USER_KEY, USER_INDEX, ARCHIVE_KEY)
+                )
             self._require(idle, "leaks", f"at rest: {key} {fields}")
 
         for key, fields in self._evidence.emptied.items():

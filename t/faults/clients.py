@@ -32,11 +32,13 @@ class Client:
     @contextlib.contextmanager
     def open(self, method, path, body=None, headers=""):
         """Yields the status and the rest of the response, as a file."""
-        content = b"" if body is None else json.dumps(body).encode()
+        content = body
+        if not isinstance(body, bytes):
+            content = b"" if body is None else json.dumps(body).encode()
+            headers += "Content-Type: application/json\r\n"
         head = (
             f"{method} /api/v1{path} HTTP/1.0\r\nAuthorization: Bearer {key_of(self.user)}\r\n"
-            f"X-Envai-Contract-Version: 3\r\nContent-Type: application/json\r\n"
-            f"Content-Length: {len(content)}\r\n{headers}\r\n"
+            f"X-Envai-Contract-Version: 3\r\nContent-Length: {len(content)}\r\n{headers}\r\n"
         )
         with socket.socket() as sock, sock.makefile("rb") as response:
             # so small that a stalled reader soon holds nginx up
@@ -208,7 +210,7 @@ class Conversation:
                     return
 
 
-def converse(client, seed, tasks):
+def converse(client, seed, tasks, leave=lambda conversation: None):
     """Takes a turn for each of the tasks, which other threads draw on too."""
     conversations, current = [], None
     for task in tasks:
@@ -216,6 +218,7 @@ def converse(client, seed, tasks):
             conversations.append(current := Conversation(client, f"{seed} {task}"))
         if not current.take_turn(task) or len(current.chat.messages) == TURNS_PER_CHAT:
             current.close()
+            leave(current)
             current = None
 
     if current:

@@ -38,6 +38,10 @@ class Chat:
     commands: list = field(default_factory=list)
     readers: list = field(default_factory=list)  # for each, the (id, hash) of its frames
     replay: list = field(default_factory=list)  # the frames' data, read after the run
+    file: str | None = None  # an attachment's content
+    file_path: str | None = None
+    downloads: list = field(default_factory=list)  # of that attachment
+    deleted: bool = False  # during the run, and after its replay
 
 
 @dataclass
@@ -68,5 +72,7 @@ class Evidence:
     refusals: list = field(default_factory=list)
     mishaps: Counter = field(default_factory=Counter)  # of the model's streams and the readers
     surprises: list = field(default_factory=list)  # statuses and log lines that must never come
+    archived: dict = field(default_factory=dict)  # as at_rest, before the chats are read back
+    leftovers: list = field(default_factory=list)  # the archive's objects in the end
     at_rest: dict = field(default_factory=dict)  # Redis's keys, with the fields of each hash
     emptied: dict = field(default_factory=dict)  # the same, once every workspace is deleted

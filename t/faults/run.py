@@ -1,5 +1,6 @@
 """One run: the fleet, its users, and faults at even steps between their turns."""
 
+import contextlib
 import queue
 import random
 import signal
@@ -10,6 +11,7 @@ from functools import partial
 
 from harness import wait_until
 
+from .archive import Archive, read_back, revisit
 from .clients import Client, Conversation, converse
 from .evidence import Evidence, Fault
 from .nodes import Daemon
@@ -23,7 +25,15 @@ NODE_FAULTS = ["reload", "upgrade", "kill_worker", "kill_node", "freeze_worker"]
 NODE_FAULTS += ["cut_off_from_redis", "cut_off"]
 
 # How often each kind of fault comes. The first faults of a run are one of each kind.
-KINDS = {"node": 18, "redis": 5, "both": 1, "fleet": 1, "overload": 1, "greedy_user": 1}
+KINDS = {
+    "node": 18,
+    "redis": 5,
+    "archive": 3,
+    "both": 1,
+    "fleet": 1,
+    "overload": 1,
+    "greedy_user": 1,
+}
 
 # A slot or a budget's hold that nobody renews is kept this long, and found within a second.
 LAPSE = LEASE + 3 + 1
@@ -38,6 +48,8 @@ class Run:
 
         team = Team(lab, seed, self.evidence)
         config = {"redis": f"{self._store.directives} timeout 2s;", **team.config}
+        self._archive = Archive(lab)
+        config = self._archive.added_to(config)
         ports = [server.port for server in self._store.setup.servers]
         self.nodes = [Daemon(lab, team.model.url, ports, **config).start() for _ in range(NODES)]
         self._visitors = [Visitor(node, self.evidence) for node in self.nodes]
@@ -50,15 +62,22 @@ class Run:
         self._pressure = Pressure(
             lambda node, user: Client([node.endpoint], user, self.evidence, patience), seed
         )
-        self._locks = {target: threading.Lock() for target in (self._store, *self.nodes)}
+        targets = (self._store, self._archive, *self.nodes)
+        self._locks = {target: threading.Lock() for target in targets}
 
     def play(self, turns, faults):
         tasks, dice = queue.Queue(), random.Random(self._seed)
         names = (f"t{n}" for n in range(turns))
 
-        with ThreadPoolExecutor(SENDERS + len(self._locks)) as pool:
+        def leave(conversation):
+            jobs.append(returners.submit(self._revisit, conversation))
+
+        with (
+            ThreadPoolExecutor(SENDERS) as returners,
+            ThreadPoolExecutor(SENDERS + len(self._locks)) as pool,
+        ):
             jobs = [
-                pool.submit(converse, self._client(n), self._seed, iter(tasks.get, None))
+                pool.submit(converse, self._client(n), self._seed, iter(tasks.get, None), leave)
                 for n in range(SENDERS)
             ]
             try:
@@ -93,13 +112,20 @@ class Run:
         last.close()
         last.onlooker.join()
 
+        # The checker names the chats that never moved.
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: not any(s.keys("*:last_used") for s in self._store.setup.primaries))
+        self.evidence.archived = self._store.contents()
+
         for chat in self.evidence.chats:
-            wait_until(lambda c=chat: self._clients[c.user].replay(c), f"a replay of {chat.id}")
+            if not chat.deleted:
+                read_back(self._clients[chat.user], chat)
         self.evidence.at_rest = self._store.contents()
 
         for client in self._clients.values():
             client.insist("DELETE", "/workspaces/default", refusals=[404])
         time.sleep(1)
+        self.evidence.leftovers = self._archive.leftovers(self._store.setup.primaries)
         self.evidence.emptied = self._store.contents()
 
         for visitor in self._visitors:
@@ -107,6 +133,10 @@ class Run:
         for node in self.nodes:
             node.quit()
             self.evidence.surprises += node.problems()
+
+    def _revisit(self, conversation):
+        conversation.onlooker.join()
+        revisit(self._clients[conversation.chat.user], conversation.chat, self._seed)
 
     def _client(self, number):
         return self._clients[USERS[number % len(USERS)]]
@@ -124,6 +154,9 @@ class Run:
         if kind == "redis":
             fault = dice.choice(store.faults)
             return fault.__name__, [store], fault
+        if kind == "archive":
+            fault = partial(self._archive.kill, meanwhile=node.kill_worker)
+            return "kill_archive_and_worker", [self._archive, node], fault
         if kind == "fleet":
             return "restart_fleet", self.nodes, self._restart_fleet
         if kind != "both":
