@@ -5,6 +5,7 @@ import resource
 import signal
 import sys
 
+from .archive import archive
 from .overload import CASES
 from .report import Table
 from .scenarios import DEFAULT, SCENARIOS, endurance
@@ -20,7 +21,9 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("scenario", nargs="*", help='those below (all but "module")')
-    parser.add_argument("--runs", type=int, default=3, help="of each, but one of endurance (3)")
+    parser.add_argument(
+        "--runs", type=int, default=3, help="of each, but one of archive and endurance (3)"
+    )
     parser.add_argument("--turns", type=int, default=Load.turns, help="at once (%(default)s)")
     parser.add_argument("--deltas", type=int, default=Load.deltas, help="a turn (%(default)s)")
     parser.add_argument("--rate", type=int, default=Load.rate, help="a second (%(default)s)")
@@ -52,7 +55,7 @@ def main() -> None:
     for scenario in [SCENARIOS[name] for name in arguments.scenario] or DEFAULT:
         print(f"\n## {scenario.__name__}\n\n{scenario.__doc__}\n", flush=True)
         table = Table()
-        for _ in range(1 if scenario is endurance else arguments.runs):
+        for _ in range(1 if scenario in (archive, endurance) else arguments.runs):
             asyncio.run(scenario(table, load))
             gc.collect()
         print(table, flush=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from .client import Client, request
 from .report import Table
 from .servers import Failure, Site
-from .systems import JSON, USERS, Chat, Module
+from .systems import USERS, Chat, Module
 from .upstream import Answer
 from .work import Load
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
+from .archive import archive, revival
 from .client import Client, request
 from .overload import overload
 from .report import Table, percentile
@@ -338,5 +339,5 @@ async def idle(table: Table, load: Load) -> None:
 
 
 DEFAULT = [deltas, latency, tls, replicas, memory, storage, crowd, readers, replay, neighbour]
-DEFAULT += [growth, idle, endurance, overload]
+DEFAULT += [growth, idle, revival, archive, endurance, overload]
 SCENARIOS = {scenario.__name__: scenario for scenario in (*DEFAULT, module)}

@@ -230,11 +230,15 @@ class Module(System):
             self.limits,
         )
 
-    async def chat(self, client: Client | None = None, user: int | None = None) -> Chat:
+    async def chat(
+        self, client: Client | None = None, user: int | None = None, **fields: str
+    ) -> Chat:
         client = client or await self.connect()
         headers = f"Authorization: Bearer key-{next(self.users) if user is None else user:032}\r\n"
         chats = "/api/v1/workspaces/default/chats"
-        created = await client.call(request("POST", chats, b"{}", headers + JSON))
+        created = await client.call(
+            request("POST", chats, json.dumps(fields).encode(), headers + JSON)
+        )
         chat_id = created["data"]["id"]
         return Chat(client, f"/api/v1/atp/v3/chats/{chat_id}", headers, f"{chats}/{chat_id}")
 

@@ -8,10 +8,12 @@ use Test::More;
 
 my %contexts_of_table = (
     redis    => ['atp_redis'],
-    endpoint => [qw(atp_model atp_mcp atp_package_pool)],
+    endpoint => [qw(atp_model atp_mcp atp_package_pool atp_archive)],
+    archive  => ['atp_archive'],
     model    => ['atp_model'],
     source   => [qw(atp_mcp atp_package_pool)],
     agent    => ['atp_agent'],
+    credentials => ['atp_credentials'],
 );
 
 my %contexts_of_flag = (
@@ -44,6 +46,9 @@ while ($code =~ /ngx_command_t +ngx_atp_(\w*?)_?commands\[\] = (.*?)^};/gms) {
 
 # the two kinds of source share a table, and this handler tells them apart
 delete $coded{'max_calls in atp_mcp'};
+
+# the archive refuses a key, since its requests are signed
+delete @coded{map { "key_$_ in atp_archive" } qw(file env header)};
 
 for (split /^### /m, $page =~ s/\A.*?^### //msr) {
     my ($name) = /\A(\w+)/;

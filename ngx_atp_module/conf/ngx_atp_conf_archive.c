@@ -83,7 +83,7 @@ ngx_atp_conf_archive_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return "needs \"credentials\"";
     }
 
-    if (endpoint->key.data) {
+    if (endpoint->key.data || endpoint->key_header.data) {
         return "takes its keys from \"credentials\" alone";
     }
 

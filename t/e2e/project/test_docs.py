@@ -8,6 +8,7 @@ import pytest
 
 from harness import ROOT
 from harness.mcp import SECRET_FILE
+from harness.s3 import KEY_FILE
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
@@ -128,6 +129,7 @@ def surroundings(text, authority):
         for directive, content in contents.items()
         for name in re.findall(rf"\b(?:{directive}) (\w\S*)", text)
     }
+    files["aws.credentials"] = KEY_FILE
     for example in EXAMPLES:
         files[str(example.relative_to(ROOT / "examples"))] = localised(example.read_text())
     return {"files": files, "env": dict.fromkeys(re.findall(r"\bkey_env (\w+)", text), "a-key")}
