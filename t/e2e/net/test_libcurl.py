@@ -2,8 +2,13 @@
 
 import re
 import socket
+import struct
+import subprocess
 import time
 
+import pytest
+
+from harness import PEERS
 from harness.mcp import mcp_config, use
 from scripted_model import Gate
 
@@ -75,3 +80,43 @@ def test_libcurl_would_be_unloaded_under_the_thread_of_a_lookup(lab, nginx):
     said = "".join(path.read_text() for path in trace.parent.iterdir())
     unloaders = re.findall(r"(\d+):\s+file=\S+/libcurl\S+ .*destroying link map", said)
     assert str(node.process.pid) in unloaders and str(worker) not in unloaders
+
+
+@pytest.fixture
+def spied(lab, nginx):
+    """An nginx, and a function that gives its libcurl's send buffers and multi handles."""
+    directory = lab.directory("spy")
+    library, counts = directory / "spy.so", directory / "counts"
+    source = PEERS / "libcurl_spy.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source, "-lcurl"], check=True)
+    counts.write_bytes(struct.pack("2l", 0, 0))
+
+    node = nginx(env={"LD_PRELOAD": str(library), "ATP_SPY": str(counts)})
+    return node, lambda: struct.unpack("2l", counts.read_bytes())
+
+
+def test_libcurl_would_keep_the_send_buffer_while_the_answer_streams(spied, model):
+    node, counts = spied
+    model.reply("Once", gate := Gate())
+    chat = node.chat()
+    stream = chat.stream()
+
+    chat.send("word " * 5000)
+    stream.wait_text("Once")
+
+    assert counts()[0] == 0
+    gate.release()
+
+
+def test_libcurl_would_walk_all_connections_of_one_handle_for_each_job(spied, model):
+    node, counts = spied
+    gate = Gate()
+    model.respond(lambda _: [gate, "Late"])
+    chats = [node.chat(user) for user in ("alice", "bob", "carol") for _ in range(43)]
+
+    turns = [chat.send() for chat in chats]
+    model.wait(len(chats))
+
+    assert counts()[1] == 2
+    gate.release()
+    assert chats[-1].wait(turns[-1]).text == "Late"
