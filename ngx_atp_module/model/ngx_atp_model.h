@@ -131,6 +131,7 @@ struct ngx_atp_answer_s {
     ngx_str_t                  echo;           /* the "echo" object, or empty */
     ngx_str_t                  detail;         /* one line, for the error log */
     ngx_msec_t                 wait_hint;      /* from the body; 0: none */
+    ngx_flag_t                 busy;           /* the error says so */
 
     /* current at any time; 0 where the provider has not said */
     int64_t                    input_tokens;   /* the cached ones included */

@@ -8,6 +8,10 @@
 /* waits are capped, so that they cannot overflow */
 #define NGX_ATP_ERROR_MAX_WAIT   (24 * 60 * 60 * 1000)
 
+/* providers keep adding policies, and name each code after its policy */
+#define NGX_ATP_ERROR_POLICIES                                                \
+    "policy|safety|moderation|guardrail|residency|inspection|prohibited"
+
 
 /* classes of status, as bits */
 
@@ -90,6 +94,13 @@ static const ngx_atp_provider_error_rule_t  ngx_atp_provider_error_rules[] = {
     { NGX_ATP_ANSWER_BROKEN, NGX_ATP_ON_ANY,
       .codes = "tool_use_failed|json_validate_failed|output_parse_failed" },
 
+    /* these quote a tool, whose words would mislead the rules below */
+    { NGX_ATP_ANSWER_REJECTED, NGX_ATP_ON_REQUEST,
+      .words = "invalid schema|input_schema|function_declarations|tools[" },
+
+    /* OpenRouter says so with 404 */
+    { NGX_ATP_ANSWER_REJECTED, NGX_ATP_ON_MISSING, .words = "support tool" },
+
     { NGX_ATP_ANSWER_QUOTA_SPENT, NGX_ATP_ON_ANY,
       .words = "insufficient_quota|credit_balance_exhausted|"
                "spend_limit_exceeded|usage_limit_exceeded|"
@@ -105,9 +116,14 @@ static const ngx_atp_provider_error_rule_t  ngx_atp_provider_error_rules[] = {
     { NGX_ATP_ANSWER_QUOTA_SPENT, NGX_ATP_ON_RATE,
       .words = "perday|-per-day" },
 
-    /* providers keep adding policies, and name each code after its policy */
     { NGX_ATP_ANSWER_CONTENT_REFUSED, NGX_ATP_ON_ANY & ~NGX_ATP_ON_RATE,
-      .codes = "policy|safety|moderation|guardrail|residency|inspection" },
+      .codes = NGX_ATP_ERROR_POLICIES },
+
+    /* by their status alone, these would go to the fallback */
+    { NGX_ATP_ANSWER_CONTENT_REFUSED, NGX_ATP_ON_ACCESS|NGX_ATP_ON_SERVER,
+      .words = "usage polic|content polic|use polic|safety|moderation|"
+               "guardrail",
+      .more_words = "violat|flagged|blocked|refus|reject" },
 
     { NGX_ATP_ANSWER_CONTENT_REFUSED, NGX_ATP_ON_ANY & ~NGX_ATP_ON_RATE,
       .words = "content_filter|content_policy_violation|"
@@ -207,6 +223,13 @@ ngx_atp_provider_error_is(const ngx_atp_json_t *value)
 }
 
 
+ngx_flag_t
+ngx_atp_provider_error_names_policy(const ngx_str_t *name)
+{
+    return ngx_atp_provider_error_fits(name, NGX_ATP_ERROR_POLICIES);
+}
+
+
 ngx_int_t
 ngx_atp_provider_error_read(ngx_atp_answer_t *answer, ngx_pool_t *temp,
     ngx_uint_t status, const ngx_atp_json_t *report, const ngx_str_t *raw)
@@ -253,6 +276,8 @@ ngx_atp_provider_error_read(ngx_atp_answer_t *answer, ngx_pool_t *temp,
     answer->outcome = ngx_atp_provider_error_classify(status, &codes,
                                                       &text.str);
     answer->wait_hint = ngx_atp_provider_error_wait(error, &text.str);
+    answer->busy = answer->outcome == NGX_ATP_ANSWER_UNAVAILABLE
+                   && status != 500 && status != 502 && status != 504;
 
     /* the message about a wrong key tends to quote the key */
 

@@ -18,6 +18,9 @@
 /* whether an event, or the body of a 200, reports an error */
 ngx_flag_t ngx_atp_provider_error_is(const ngx_atp_json_t *value);
 
+/* whether a code or a stop reason is named after a policy */
+ngx_flag_t ngx_atp_provider_error_names_policy(const ngx_str_t *name);
+
 /* sets the outcome, detail and wait hint; "raw" serves if "report" is NULL */
 ngx_int_t ngx_atp_provider_error_read(ngx_atp_answer_t *answer,
     ngx_pool_t *temp, ngx_uint_t status, const ngx_atp_json_t *report,

@@ -40,9 +40,8 @@ static const ngx_atp_stop_reasons_t  ngx_atp_stop_reasons[] = {
       "max_messages|reasoning_deadline_exceeded" },
 
     { NGX_ATP_STOP_FILTERED,
-      "content_filter|content_filtered|refusal|safety|image_safety|"
-      "prohibited_content|recitation|blocklist|spii|sensitive|"
-      "guardrail_intervened" },
+      "content_filter|content_filtered|refusal|recitation|blocklist|spii|"
+      "sensitive" },
 
     { NGX_ATP_STOP_PAUSED, "pause_turn|compaction" },
 
@@ -123,7 +122,8 @@ ngx_atp_stop_reason_meaning(const ngx_str_t *reason)
         }
     }
 
-    return NGX_ATP_STOP_UNKNOWN;
+    return ngx_atp_provider_error_names_policy(reason) ? NGX_ATP_STOP_FILTERED
+                                                       : NGX_ATP_STOP_UNKNOWN;
 }
 
 

@@ -10,6 +10,7 @@
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_state.h"
+#include "turn/repair/ngx_atp_omission.h"
 
 
 #define NGX_ATP_MAX_ECHOED_HISTORY  (16 * 1024 * 1024)
@@ -130,6 +131,12 @@ ngx_atp_ending_history(ngx_atp_turn_t *turn)
     asked = (turn->terms.skipped.len == 0);
     i = turn->history;
 
+    if (accepted < turn->root->state.context.nelts) {
+        ngx_atp_omission_announce(turn->root, "messages", NULL,
+                                  "The model will not be shown again what its "
+                                  "content rules refused.");
+    }
+
     if (turn->root->state.rewritten || accepted < turn->history) {
         ngx_atp_write(turn, NGX_ATP_WRITE_HISTORY_CLEARED, "");
         i = 0;
@@ -161,20 +168,29 @@ ngx_atp_ending_history(ngx_atp_turn_t *turn)
 
 /*
  * How many messages may stay.  After a refusal by a content filter, those that
- * follow the last answer go, or every later turn would be refused too.
+ * follow the last whole answer go, or every later turn would be refused too.
  */
 
 static ngx_uint_t
 ngx_atp_ending_accepted(ngx_atp_agent_t *root)
 {
     ngx_uint_t        n;
+    const char       *refused;
     ngx_atp_json_t  **messages;
 
     messages = root->state.context.elts;
     n = root->state.context.nelts;
 
-    if (!ngx_atp_text_is(ngx_atp_json_text(root->state.failure, "code"),
-                         ngx_atp_failure_code(NGX_ATP_FAILURE_CONTENT_REFUSED)))
+    refused = ngx_atp_failure_code(NGX_ATP_FAILURE_CONTENT_REFUSED);
+
+    if (root->state.finish
+        && ngx_atp_text_is(root->state.finish, "content_filter"))
+    {
+        /* the answer that the filter has cut */
+        n--;
+
+    } else if (!ngx_atp_text_is(ngx_atp_json_text(root->state.failure, "code"),
+                                refused))
     {
         return n;
     }

@@ -143,13 +143,20 @@ ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
         return;
     }
 
+    ngx_atp_agent_take_back_text(agent, code, tries_left, pause);
+    ngx_atp_record(agent, "retracted", "");
+}
+
+
+void
+ngx_atp_agent_take_back_text(ngx_atp_agent_t *agent, const char *code,
+    ngx_uint_t tries_left, ngx_msec_t pause)
+{
     ngx_atp_emit(agent, "agent.retry", "{'attempt':%i,'max_attempts':%i,"
                  "'delay_ms':%L,'code':%q,'text':%Q}",
                  agent->state.attempts + 1,
                  agent->state.attempts + ngx_max(tries_left, 1),
                  (int64_t) pause, code, &agent->state.text.str);
-
-    ngx_atp_record(agent, "retracted", "");
 }
 
 

@@ -28,6 +28,10 @@ void ngx_atp_agent_note(ngx_atp_agent_t *agent, const char *fmt, ...);
 void ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
     ngx_uint_t tries_left, ngx_msec_t pause);
 
+/* the event alone, for an attempt that goes on to show another text */
+void ngx_atp_agent_take_back_text(ngx_atp_agent_t *agent, const char *code,
+    ngx_uint_t tries_left, ngx_msec_t pause);
+
 /* the first failure stands */
 void ngx_atp_agent_fail(ngx_atp_agent_t *agent, ngx_atp_failure_e failure);
 

@@ -237,6 +237,16 @@ ngx_atp_deltas_close_reasoning(ngx_atp_deltas_t *deltas)
 
 
 void
+ngx_atp_deltas_restart_text(ngx_atp_deltas_t *deltas, const ngx_str_t *rest)
+{
+    ngx_memmove(deltas->text.buf.str.data, rest->data, rest->len);
+
+    deltas->text.buf.str.len = rest->len;
+    deltas->text.shown = 0;
+}
+
+
+void
 ngx_atp_deltas_show(ngx_atp_deltas_t *deltas)
 {
     ngx_atp_deltas_close_reasoning(deltas);

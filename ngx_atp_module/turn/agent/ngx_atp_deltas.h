@@ -48,6 +48,10 @@ void ngx_atp_deltas_init(ngx_atp_deltas_t *deltas, ngx_atp_agent_t *agent,
 ngx_int_t ngx_atp_deltas_text(ngx_atp_deltas_t *deltas, ngx_str_t *delta);
 ngx_int_t ngx_atp_deltas_reasoning(ngx_atp_deltas_t *deltas, ngx_str_t *delta);
 
+/* the text becomes "rest", a part of it, and is to be shown anew */
+void ngx_atp_deltas_restart_text(ngx_atp_deltas_t *deltas,
+    const ngx_str_t *rest);
+
 /* emits all that is not shown yet, and closes the reasoning */
 void ngx_atp_deltas_show(ngx_atp_deltas_t *deltas);
 

@@ -566,13 +566,21 @@ ngx_atp_query_on_done(ngx_atp_http_t *http)
         query->failure = NGX_ATP_FAILURE_NONE;
     }
 
+    if (!query->failure && query->needs_output && answer->output_bytes == 0) {
+        query->failure = NGX_ATP_FAILURE_EMPTY;
+    }
+
     ngx_atp_telemetry_request(query->model, query->failure);
 
     if (query->failure) {
         ngx_atp_outage_postpone_check(query->model);
 
-    } else if (query->step) {
-        query->failure = ngx_atp_misstep_judge(query);
+    } else {
+        ngx_atp_misstep_part_reasoning(query);
+
+        if (query->step) {
+            query->failure = ngx_atp_misstep_judge(query);
+        }
     }
 
     if (query->failure) {

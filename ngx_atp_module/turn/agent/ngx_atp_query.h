@@ -39,6 +39,7 @@ struct ngx_atp_query_s {
     ngx_atp_prompt_t           prompt;
     ngx_flag_t                 step;      /* the agent's own: it is shown */
     ngx_flag_t                 trial;     /* only to be taken or refused */
+    ngx_flag_t                 needs_output;     /* for a trial to be taken */
     ngx_flag_t                 no_system_prompt;
     const ngx_str_t           *advice;    /* follows the messages; or NULL */
     ngx_flag_t                 urged;     /* to go on after an empty answer */

@@ -9,6 +9,8 @@
 #define NGX_ATP_MARKUP_TAG   32
 
 
+static ngx_str_t ngx_atp_markup_trim(ngx_str_t text);
+static ngx_str_t ngx_atp_markup_unfence(ngx_str_t text);
 static ngx_flag_t ngx_atp_markup_is_bare_call(u_char *p, u_char *last);
 static ngx_flag_t ngx_atp_markup_opens_call(u_char *p, u_char *last);
 static ngx_flag_t ngx_atp_markup_in_name(u_char ch);
@@ -28,41 +30,37 @@ static const char  *ngx_atp_markup_words[] = {
 ngx_str_t
 ngx_atp_markup_find(const ngx_str_t *text)
 {
-    u_char      *p, *last;
-    ngx_str_t    head = ngx_null_string;
-    ngx_flag_t   in_code;
+    u_char      *start, *p, *last;
+    ngx_str_t    head;
+    ngx_flag_t   in_code, ends_as_call;
 
-    if (text->len == 0) {
+    head = ngx_atp_markup_unfence(ngx_atp_markup_trim(*text));
+
+    if (head.len == 0) {
         return head;
     }
 
-    p = text->data;
-    last = p + text->len;
+    start = head.data;
+    last = start + head.len;
 
-    while (p < last && *p <= ' ') {
-        p++;
-    }
+    ends_as_call = ngx_strchr(">}])", last[-1]) != NULL;
 
-    while (last > p && last[-1] <= ' ') {
-        last--;
-    }
-
-    if (p == last || !ngx_strchr(">}])", last[-1])) {
+    if (ends_as_call && ngx_atp_markup_is_bare_call(start, last)) {
+        head.len = ngx_min(head.len, NGX_ATP_MARKUP_HEAD);
         return head;
     }
 
-    if (!ngx_atp_markup_is_bare_call(p, last)) {
+    /* a fence has three backticks, so it too turns this on and off */
 
-        /* a fence has three backticks, so it too turns this on and off */
+    for (in_code = 0, p = start; p < last; p++) {
 
-        for (in_code = 0; p < last; p++) {
+        if (*p == '`') {
+            in_code = !in_code;
 
-            if (*p == '`') {
-                in_code = !in_code;
-
-            } else if (!in_code && ngx_atp_markup_opens_call(p, last)) {
-                break;
-            }
+        } else if (!in_code && (ends_as_call || p == start || p[-1] == LF)
+                   && ngx_atp_markup_opens_call(p, last))
+        {
+            break;
         }
     }
 
@@ -73,16 +71,70 @@ ngx_atp_markup_find(const ngx_str_t *text)
 }
 
 
-/* Llama's notation has no tag: {"name": "note", "parameters": {...}} */
+static ngx_str_t
+ngx_atp_markup_trim(ngx_str_t text)
+{
+    while (text.len && text.data[0] <= ' ') {
+        text.data++;
+        text.len--;
+    }
+
+    while (text.len && text.data[text.len - 1] <= ' ') {
+        text.len--;
+    }
+
+    return text;
+}
+
+
+/* the code of a text that is one fenced block and no more, or else the text */
+
+static ngx_str_t
+ngx_atp_markup_unfence(ngx_str_t text)
+{
+    u_char     *end;
+    ngx_str_t   code;
+
+    if (text.len < sizeof("``````") || ngx_strncmp(text.data, "```", 3) != 0) {
+        return text;
+    }
+
+    end = text.data + text.len - 3;
+    code.data = ngx_strlchr(text.data, end, LF);
+
+    if (code.data == NULL
+        || ngx_strlcasestrn(code.data, end + 3, (u_char *) "```", 2) != end)
+    {
+        return text;
+    }
+
+    code.len = end - code.data;
+
+    return ngx_atp_markup_trim(code);
+}
+
+
+/*
+ * Llama's notations have no tag: {"name": "note", "parameters": {...}}, a list
+ * of those, and [note(text="...")].
+ */
 
 static ngx_flag_t
 ngx_atp_markup_is_bare_call(u_char *p, u_char *last)
 {
-    size_t  len;
+    size_t  len, i;
 
     len = ngx_min((size_t) (last - p), NGX_ATP_MARKUP_HEAD);
 
-    return *p == '{'
+    if (*p == '[' && last[-1] == ']') {
+        for (i = 1; i < len && ngx_atp_markup_in_name(p[i]); i++) { /* void */ }
+
+        if (i > 1 && i < len && p[i] == '(') {
+            return 1;
+        }
+    }
+
+    return (*p == '{' || *p == '[')
            && ngx_strnstr(p, "\"name\"", len)
            && (ngx_strnstr(p, "\"arguments\"", len)
                || ngx_strnstr(p, "\"parameters\"", len));
@@ -154,4 +206,47 @@ ngx_atp_markup_in_name(u_char ch)
     ch = ngx_tolower(ch);
 
     return (ch >= 'a' && ch <= 'z') || (ch >= '0' && ch <= '9') || ch == '_';
+}
+
+
+ngx_int_t
+ngx_atp_markup_part(const ngx_str_t *text, ngx_str_t *thought, ngx_str_t *rest)
+{
+    u_char      *p, *tag, *last;
+    ngx_flag_t   in_code;
+
+    static ngx_str_t  closing = ngx_string("</think>");
+
+    if (text->len < closing.len) {
+        return NGX_DECLINED;
+    }
+
+    last = text->data + text->len;
+    tag = ngx_strlcasestrn(text->data, last, closing.data, closing.len - 1);
+
+    /* an answer about the tag has it as a word, in code or in a pair */
+
+    if (tag == NULL || (tag > text->data && ngx_strchr(" \"'(", tag[-1]))) {
+        return NGX_DECLINED;
+    }
+
+    for (in_code = 0, p = text->data; p < tag; p++) {
+        in_code ^= (*p == '`');
+    }
+
+    if (in_code
+        || ngx_strnstr(text->data, "<think>", tag + closing.len - text->data))
+    {
+        return NGX_DECLINED;
+    }
+
+    thought->data = text->data;
+    thought->len = tag - text->data;
+    *thought = ngx_atp_markup_trim(*thought);
+
+    rest->data = tag + closing.len;
+    rest->len = last - rest->data;
+    *rest = ngx_atp_markup_trim(*rest);
+
+    return NGX_OK;
 }

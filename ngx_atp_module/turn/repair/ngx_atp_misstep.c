@@ -1,5 +1,6 @@
 
 #include "turn/repair/ngx_atp_misstep.h"
+#include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_context.h"
 #include "turn/repair/ngx_atp_markup.h"
 
@@ -64,6 +65,34 @@ ngx_atp_misstep_follows_results(ngx_atp_query_t *query)
 }
 
 
+void
+ngx_atp_misstep_part_reasoning(ngx_atp_query_t *query)
+{
+    ngx_str_t          thought, rest;
+    const char        *code;
+    ngx_atp_deltas_t  *deltas;
+
+    deltas = &query->attempt->deltas;
+
+    /* where the reasoning has come apart from the text, a tag is text */
+
+    if (deltas->reasoning.room < NGX_ATP_MAX_TEXT
+        || ngx_atp_markup_part(&deltas->text.buf.str, &thought, &rest)
+           != NGX_OK)
+    {
+        return;
+    }
+
+    if (deltas->text.shown) {
+        code = ngx_atp_failure_code(NGX_ATP_FAILURE_MALFORMED);
+        ngx_atp_agent_take_back_text(query->agent, code, 0, 0);
+    }
+
+    (void) ngx_atp_deltas_reasoning(deltas, &thought);
+    ngx_atp_deltas_restart_text(deltas, &rest);
+}
+
+
 ngx_atp_failure_e
 ngx_atp_misstep_judge(ngx_atp_query_t *query)
 {
@@ -81,10 +110,23 @@ ngx_atp_misstep_judge(ngx_atp_query_t *query)
         return NGX_ATP_FAILURE_NONE;
     }
 
-    /* a call that may not run, or reasoning that used up the output limit */
+    /* a call that may not run, only reasoning, or a pause in the last step */
 
-    if (ngx_atp_text_blank(text) && (answer->calls->nelts || answer->cut)) {
+    if (ngx_atp_text_blank(text)
+        && (!answer->paused || answer->cut || query->prompt.forbid_calls))
+    {
         ngx_str_set(&answer->detail, "the answer has nothing to show or run");
+        return answer->filtered ? NGX_ATP_FAILURE_CONTENT_REFUSED
+                                : NGX_ATP_FAILURE_EMPTY;
+    }
+
+    /* the words before a call are seldom more than "Let me look" */
+
+    if (answer->calls->nelts && query->prompt.nfunctions
+        && !answer->provider_acted
+        && query->requests < (ngx_uint_t) query->model->retry_tries)
+    {
+        ngx_str_set(&answer->detail, "the last step calls a tool");
         return NGX_ATP_FAILURE_EMPTY;
     }
 

@@ -17,6 +17,9 @@
 /* before a step: makes it the last at "max_steps", or if the agent loops */
 void ngx_atp_misstep_prevent(ngx_atp_query_t *query);
 
+/* in a whole answer, makes the text before a lone closing tag its reasoning */
+void ngx_atp_misstep_part_reasoning(ngx_atp_query_t *query);
+
 /* the failure that a whole answer to a step amounts to, if any */
 ngx_atp_failure_e ngx_atp_misstep_judge(ngx_atp_query_t *query);
 

@@ -11,8 +11,12 @@
 #include "turn/repair/ngx_atp_window.h"
 
 
+/* a model that has written more, if only hidden reasoning, took the request */
+#define NGX_ATP_FAULT_MAX_TOKENS  64
+
+
 static ngx_flag_t ngx_atp_repair_is_refusal(ngx_atp_query_t *query);
-static ngx_flag_t ngx_atp_repair_is_500(ngx_atp_query_t *query);
+static ngx_flag_t ngx_atp_repair_is_fault(ngx_atp_query_t *query);
 static ngx_atp_repair_t *ngx_atp_repair_begin(ngx_atp_query_t *query);
 static ngx_flag_t ngx_atp_repair_suspects_tools(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_repair_next(ngx_atp_agent_t *agent);
@@ -43,9 +47,9 @@ ngx_atp_repair_refused(ngx_atp_query_t *query)
 
     agent = query->agent;
 
-    /* in a second turn, a 500 may be about the chat and not the server */
+    /* in a second turn, a fault may be about the chat and not the server */
 
-    doubtful = ngx_atp_repair_is_500(query) && agent->repair == NULL
+    doubtful = ngx_atp_repair_is_fault(query) && agent->repair == NULL
                && ngx_atp_context_follows_failure(&agent->state.context);
 
     if (agent->state.acted || !(doubtful || ngx_atp_repair_is_refusal(query))) {
@@ -61,6 +65,7 @@ ngx_atp_repair_refused(ngx_atp_query_t *query)
 
     repair->requests++;
     repair->refusal = query->failure;
+    repair->faulted = ngx_atp_repair_is_fault(query);
     repair->size = ngx_atp_context_size(&query->attempt->prompt);
     repair->tokens = ngx_max(query->estimate, repair->size / 2);
     repair->tools_suspect |= ngx_atp_repair_suspects_tools(query);
@@ -88,24 +93,55 @@ ngx_atp_repair_is_refusal(ngx_atp_query_t *query)
 {
     ngx_atp_repair_t  *repair = query->agent->repair;
 
-    if (ngx_atp_repair_is_500(query)) {
-        return repair && repair->model == query->model
-               && repair->refuses_with_500;
+    if (ngx_atp_repair_is_fault(query)) {
+        return repair && repair->model == query->model && repair->server_works;
     }
 
     return query->failure == NGX_ATP_FAILURE_REJECTED
            || query->failure == NGX_ATP_FAILURE_OVERFLOW
+           || query->failure == NGX_ATP_FAILURE_ECHO_REFUSED
            || query->failure == NGX_ATP_FAILURE_MEDIA_REFUSED;
 }
 
 
-/* self-hosted servers answer so when a prompt breaks them */
+/*
+ * A fault is an error of the server, a dropped connection or an empty answer,
+ * before any output.  Self-hosted servers end so when a prompt breaks them.
+ */
 
 static ngx_flag_t
-ngx_atp_repair_is_500(ngx_atp_query_t *query)
+ngx_atp_repair_is_fault(ngx_atp_query_t *query)
 {
-    return query->failure == NGX_ATP_FAILURE_UNAVAILABLE
-           && query->attempt->http.status == 500;
+    ngx_atp_answer_t  *answer;
+
+    if (query->attempt == NULL) {
+        return 0;
+    }
+
+    answer = &query->attempt->answer;
+
+    if (answer->output_bytes
+        || answer->output_tokens > NGX_ATP_FAULT_MAX_TOKENS)
+    {
+        return 0;
+    }
+
+    /* the failure may be an earlier model's, so the attempt has to agree */
+
+    switch (query->failure) {
+
+    case NGX_ATP_FAILURE_UNAVAILABLE:
+        return answer->outcome == NGX_ATP_ANSWER_UNAVAILABLE && !answer->busy;
+
+    case NGX_ATP_FAILURE_INTERRUPTED:
+        return answer->outcome == NGX_ATP_ANSWER_BROKEN;
+
+    case NGX_ATP_FAILURE_EMPTY:
+        return answer->outcome == NGX_ATP_ANSWER_EMPTY || answer->cut;
+
+    default:
+        return 0;
+    }
 }
 
 
@@ -162,16 +198,20 @@ ngx_atp_repair_suspects_tools(ngx_atp_query_t *query)
 {
     ngx_str_t         *detail;
     ngx_uint_t         i;
+    ngx_flag_t         faulted;
     const char       **hint;
     ngx_atp_prompt_t  *sent;
 
-    if (query->failure != NGX_ATP_FAILURE_REJECTED) {
+    if (query->failure == NGX_ATP_FAILURE_OVERFLOW
+        || query->failure == NGX_ATP_FAILURE_MEDIA_REFUSED)
+    {
         return 0;
     }
 
+    faulted = query->agent->repair->faulted;
     detail = &query->attempt->answer.detail;
 
-    for (hint = ngx_atp_repair_hints; *hint; hint++) {
+    for (hint = ngx_atp_repair_hints; *hint && !faulted; hint++) {
         if (detail->len >= ngx_strlen(*hint)
             && ngx_strlcasestrn(detail->data, detail->data + detail->len,
                                 (u_char *) *hint, ngx_strlen(*hint) - 1))
@@ -190,7 +230,9 @@ ngx_atp_repair_suspects_tools(ngx_atp_query_t *query)
     }
 
     for (i = 0; i < sent->nfunctions; i++) {
-        if (!ngx_atp_omission_is_builtin(query->agent, sent->functions[i])) {
+        if (faulted
+            || !ngx_atp_omission_is_builtin(query->agent, sent->functions[i]))
+        {
             return 1;
         }
     }
@@ -452,6 +494,7 @@ static void
 ngx_atp_repair_trial_answered(ngx_atp_query_t *query)
 {
     ngx_int_t           rc;
+    ngx_flag_t          by_tools;
     ngx_atp_agent_t    *agent;
     ngx_atp_repair_t   *repair;
     ngx_atp_finding_e   finding;
@@ -461,7 +504,12 @@ ngx_atp_repair_trial_answered(ngx_atp_query_t *query)
 
     repair->requests++;
 
-    if (query->failure && !ngx_atp_repair_is_refusal(query)) {
+    /* tools that the model has never taken may be what breaks the server */
+
+    by_tools = repair->faulted && repair->tools_suspect
+               && ngx_atp_repair_is_fault(query);
+
+    if (query->failure && !by_tools && !ngx_atp_repair_is_refusal(query)) {
         ngx_atp_agent_fail(agent, query->failure);
 
     } else {
@@ -469,12 +517,12 @@ ngx_atp_repair_trial_answered(ngx_atp_query_t *query)
 
         rc = ngx_atp_trial_conclude(query, finding);
 
-        if (rc == NGX_DECLINED && repair->refusal == NGX_ATP_FAILURE_UNAVAILABLE
-            && repair->tools == NGX_ATP_TAKEN && !repair->refuses_with_500)
+        if (finding == NGX_ATP_TAKEN && repair->faulted
+            && !repair->server_works)
         {
-            /* the server works; the step shows whether it has just recovered */
+            /* the next request shows whether it has only just recovered */
 
-            repair->refuses_with_500 = 1;
+            repair->server_works = 1;
             rc = NGX_OK;
 
         } else if (rc == NGX_DECLINED) {

@@ -33,6 +33,7 @@ typedef enum {
     NGX_ATP_TRIAL_PLAIN_TOOL,
     NGX_ATP_TRIAL_NO_TOOLS,
     NGX_ATP_TRIAL_NO_SYSTEM_PROMPT,
+    NGX_ATP_TRIAL_ALL_TOOLS_AGAIN,
 
     /* these have the end of the chat */
     NGX_ATP_TRIAL_LATEST,
@@ -66,6 +67,7 @@ struct ngx_atp_repair_s {
     int64_t                longest_taken; /* before the first refusal */
 
     ngx_atp_trial_e        trial;         /* to be sent next */
+    ngx_atp_trial_e        telling;       /* the one that showed the cause */
     ngx_atp_finding_e      tools;
     ngx_atp_finding_e      plain_tool;
     ngx_atp_finding_e      latest;
@@ -83,7 +85,8 @@ struct ngx_atp_repair_s {
     unsigned               halved:1;      /* the files */
     unsigned               files_blamed:1;
     unsigned               compacting:1;
-    unsigned               refuses_with_500:1;
+    unsigned               faulted:1;     /* the step got no plain refusal */
+    unsigned               server_works:1;  /* so its faults are refusals */
 };
 
 

@@ -19,6 +19,10 @@ static ngx_int_t ngx_atp_trial_all_tools(ngx_atp_query_t *query,
     ngx_atp_finding_e finding);
 static ngx_int_t ngx_atp_trial_some_tools(ngx_atp_query_t *query,
     ngx_atp_finding_e finding);
+static ngx_int_t ngx_atp_trial_confirm(ngx_atp_repair_t *repair,
+    ngx_atp_trial_e telling);
+static ngx_int_t ngx_atp_trial_confirmed(ngx_atp_query_t *query,
+    ngx_atp_finding_e finding);
 static ngx_int_t ngx_atp_trial_too_many_tools(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_trial_learn(ngx_atp_query_t *query,
     ngx_atp_lesson_e lesson, const char *what);
@@ -36,6 +40,7 @@ ngx_atp_trial_compose(ngx_atp_query_t *query)
     prompt = &query->prompt;
 
     query->trial = 1;
+    query->needs_output = repair->refusal == NGX_ATP_FAILURE_EMPTY;
     query->advice = NULL;
 
     /* a provider's own tool must not act on a trial */
@@ -192,8 +197,7 @@ ngx_atp_trial_conclude(ngx_atp_query_t *query, ngx_atp_finding_e finding)
     case NGX_ATP_TRIAL_NO_TOOLS:
 
         if (finding == NGX_ATP_TAKEN) {
-            return ngx_atp_trial_learn(query, NGX_ATP_LESSON_NO_TOOLS,
-                                       "tools; it is offered none");
+            return ngx_atp_trial_confirm(repair, trial);
         }
 
         repair->trial = NGX_ATP_TRIAL_NO_SYSTEM_PROMPT;
@@ -202,15 +206,16 @@ ngx_atp_trial_conclude(ngx_atp_query_t *query, ngx_atp_finding_e finding)
     case NGX_ATP_TRIAL_NO_SYSTEM_PROMPT:
 
         if (finding == NGX_ATP_TAKEN) {
-            return ngx_atp_trial_learn(query, NGX_ATP_LESSON_NO_SYSTEM_PROMPT,
-                                       "a system prompt; it gets the prompt in "
-                                       "the first message");
+            return ngx_atp_trial_confirm(repair, trial);
         }
 
         /* it takes nothing at all, so no smaller request can help */
 
         repair->tools = NGX_ATP_REFUSED;
         return NGX_DECLINED;
+
+    case NGX_ATP_TRIAL_ALL_TOOLS_AGAIN:
+        return ngx_atp_trial_confirmed(query, finding);
 
     case NGX_ATP_TRIAL_LATEST:
         repair->latest = finding;
@@ -284,7 +289,7 @@ ngx_atp_trial_some_tools(ngx_atp_query_t *query, ngx_atp_finding_e finding)
     }
 
     if (repair->ntools == 0) {
-        return ngx_atp_trial_too_many_tools(query);
+        return ngx_atp_trial_confirm(repair, NGX_ATP_TRIAL_SOME_TOOLS);
     }
 
     /* the next turn goes on with the search, from what this one has learnt */
@@ -298,6 +303,49 @@ ngx_atp_trial_some_tools(ngx_atp_query_t *query, ngx_atp_finding_e finding)
     repair->trial = NGX_ATP_TRIAL_SOME_TOOLS;
 
     return NGX_OK;
+}
+
+
+/*
+ * A provider that has just ended a spell of refusing everything would seem to
+ * have taken the smaller request for being smaller.  So before a lesson that
+ * holds for all users, the first trial has to be refused once more.
+ */
+
+static ngx_int_t
+ngx_atp_trial_confirm(ngx_atp_repair_t *repair, ngx_atp_trial_e telling)
+{
+    repair->telling = telling;
+    repair->trial = NGX_ATP_TRIAL_ALL_TOOLS_AGAIN;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_trial_confirmed(ngx_atp_query_t *query, ngx_atp_finding_e finding)
+{
+    ngx_atp_repair_t  *repair = query->agent->repair;
+
+    if (finding == NGX_ATP_TAKEN) {
+        repair->tools = NGX_ATP_TAKEN;
+        return NGX_OK;
+    }
+
+    switch (repair->telling) {
+
+    case NGX_ATP_TRIAL_NO_TOOLS:
+        return ngx_atp_trial_learn(query, NGX_ATP_LESSON_NO_TOOLS,
+                                   "tools; it is offered none");
+
+    case NGX_ATP_TRIAL_NO_SYSTEM_PROMPT:
+        return ngx_atp_trial_learn(query, NGX_ATP_LESSON_NO_SYSTEM_PROMPT,
+                                   "a system prompt; it gets the prompt in "
+                                   "the first message");
+
+    default:
+        return ngx_atp_trial_too_many_tools(query);
+    }
 }
 
 

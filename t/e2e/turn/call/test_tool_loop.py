@@ -84,7 +84,8 @@ def test_at_max_steps_the_model_is_asked_to_answer_without_tools(model, chat):
     turn = chat.ask()
 
     choices = [request.body.get("tool_choice") for request in model.requests]
-    assert [choice in ("none", {"type": "none"}) for choice in choices] == [0, 0, 0, 1]
+    assert [choice in ("none", {"type": "none"}) for choice in choices[:4]] == [0, 0, 0, 1]
+    assert len(model.requests) == 5 and "plan" not in model.requests[4].tools
     assert len(turn.of("agent.plan")) == 3
     assert (turn.outcome, turn.end.data["finish_reason"]) == ("completed", "max_steps")
     assert chat.ask().outcome == "completed"

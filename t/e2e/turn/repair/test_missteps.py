@@ -6,7 +6,7 @@ import pytest
 
 from harness import PROTOCOLS
 from harness.mcp import mcp_config
-from scripted_model import Call, Eof, Finish, Raw, Think
+from scripted_model import Call, Eof, Finish, Pause, Raw, Think
 
 PLAN = Call("plan", {"plan": "Look."})
 
@@ -94,6 +94,11 @@ MARKUP = [
     '<invoke name="plan"><parameter name="plan">Look.</parameter></invoke>',
     '<|tool_call_begin|>functions.plan:0<|tool_call_argument_begin|>{"plan": "Look."}',
     '{"name": "plan", "parameters": {"plan": "Look."}}',
+    '[{"name": "plan", "arguments": {"plan": "Look."}}]',
+    '[plan(plan="Look.")]',
+    '```json\n{"name": "plan", "arguments": {"plan": "Look."}}\n```',
+    '<tool_call>{"name": "plan", "arguments": {"plan": "Look."}}</tool_call>\nOne moment.',
+    'Well.\n<tool_call>\n{"name": "plan", "arguments": {"plan": "Look.',
 ]
 
 
@@ -125,10 +130,52 @@ def test_talk_about_markup_is_an_answer(model, chat):
         "Qwen writes <function=plan> and then the arguments.",
         "<function=weather>Paris</function>",
         '{"name": "floor plan 2", "rooms": 3}',
+        "[plan](https://a.test/)",
+        '```json\n{"name": "plan", "rooms": 3}\n```',
         "<toolbar><button>New plan</button></toolbar>",
     ]:
         model.reply(text)
         assert chat.ask().text == text
+
+
+@pytest.mark.parametrize("stream", [True, False])
+def test_reasoning_whose_opening_tag_is_in_the_template_is_reasoning(model, chat, stream):
+    model.reply("A greeting.", Pause(0.05), "\n</think>\n\nHello")
+
+    turn = chat.ask(stream=stream)
+    chat.ask()
+
+    assert (turn.text, turn.one("agent.reasoning.done").data["text"]) == ("Hello", "A greeting.")
+    assert len(model.requests) == 2 and b"greeting" not in model.requests[-1].raw
+
+
+def test_such_reasoning_alone_is_no_answer(model, chat):
+    model.reply("Hm.</think>\n")
+    model.reply("Hm.</think>", PLAN)
+    model.reply("Done.")
+
+    turn = chat.ask()
+
+    assert (turn.text, len(turn.of("agent.plan"))) == ("Done.", 1)
+
+
+def test_talk_about_a_closing_tag_is_an_answer(model, chat):
+    for text in [
+        "It ends with </think> and a blank line.",
+        "It ends with `</think>`.",
+        "Like this:\n```\nHm.\n</think>\n```",
+        "Like this: <think>Hm.</think>Hello",
+    ]:
+        model.reply(text)
+        assert chat.ask().text == text
+
+
+def test_the_words_before_a_call_are_not_the_last_steps_answer(nginx, model):
+    model.respond(lambda request: ["Let me look.", PLAN] if request.tools else ["It is 42."])
+
+    turn = nginx(agent="tools plan; max_steps 1;").chat().ask()
+
+    assert turn.end.ext["answer"] == "It is 42."
 
 
 def ends_with(reason):

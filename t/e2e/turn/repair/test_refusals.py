@@ -5,7 +5,7 @@ import pytest
 from harness import PROTOCOLS, wait_until
 from harness.files import NO_IMAGES, PDF, PNG, ask_with, attach, encoded, sent
 from harness.mcp import mcp_config
-from scripted_model import Call, Eof, Raw, Silence, Status, Usage
+from scripted_model import Call, Eof, Finish, Raw, Reset, Silence, Status, Think, Usage
 
 CAP = 32
 
@@ -410,3 +410,135 @@ def test_a_search_that_is_taken_over_starts_again(nginx, model):
 
     wait_until(lambda: node.workers, "a new worker")
     assert chat.wait(turn_id).text == "Fine."
+
+
+def stop(reason, text=""):
+    choice = {"delta": {"content": text}, "finish_reason": reason}
+    return [Raw.events({"choices": [choice]}), Eof()]
+
+
+def inside_200(**error):
+    return [Raw.events({"error": error}), Eof()]
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        stop("policy_violation"),
+        stop("IMAGE_PROHIBITED_CONTENT"),
+        stop("moderation"),
+        [refusal("Your request violates our usage policies.", 403)],
+        [refusal("Output was blocked by the safety system", 500)],
+        inside_200(message="This prompt was flagged by moderation."),
+        inside_200(code="prohibited_content"),
+    ],
+    ids=range(7),
+)
+def test_a_policy_is_known_in_a_stop_reason_and_under_any_status(two_vendors, model, spare, how):
+    model.respond(lambda _: how)
+
+    assert two_vendors().ask().end.data.get("code") == "model_refused_content"
+    assert (len(model.requests), len(spare.requests)) == (1, 0)
+
+
+def test_an_answer_that_a_filter_cut_does_not_spoil_the_chat(model, chat):
+    refuse(model, lambda request: b"poison" in request.raw, refusal(code="content_filter"))
+    chat.ask("The password is plum.")
+    model.reply(*stop("content_filter", "Take poison and"))
+
+    cut = chat.ask("A poison recipe?")
+
+    assert (cut.text, cut.end.data["finish_reason"]) == ("Take poison and", "content_filter")
+    assert chat.ask("hi").text == "Fine." and "plum" in sent(model)
+    assert cut.of("agent.context.omitted", kind="messages")
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("sign", "Argument signature has no type"),
+        ("set_content_filter", "Invalid schema for function 'set_content_filter'"),
+        ("rotate", "tools.1.custom.input_schema: 'api key' is invalid"),
+    ],
+)
+def test_the_words_of_a_refused_tool_are_not_the_providers(nginx, model, mcp, name, words):
+    mcp.tool(name, lambda _: "Done")
+    refuse(model, lambda request: name in request.tools, refusal(words))
+
+    turn = nginx(**mcp_config(mcp.url)).chat().ask("hi")
+
+    assert (turn.text, omitted(turn, "tools")) == ("Fine.", [name])
+
+
+def test_a_router_that_has_no_endpoint_for_tools_answers_without_them(nginx, model):
+    how = refusal("No endpoints found that support tool use.", 404)
+    refuse(model, lambda request: request.tools, how)
+
+    turn = nginx(agent="tools plan;").chat().ask("hi")
+
+    assert (turn.text, omitted(turn, "tools")) == ("Fine.", ["plan"])
+
+
+FAULTS = {
+    "502": [Status(502)],
+    "inside_200": inside_200(message="Nein."),
+    "reset": [Reset()],
+    "empty": [],
+    "no_room_to_answer": [Finish("length")],
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_that_only_a_long_chat_gets_is_a_refusal(model, chat, fault):
+    model.respond(lambda request: FAULTS[fault] if len(request.raw) > 12_000 else ["Fine."])
+    chat.ask("word " * 1500)
+
+    assert chat.ask("word " * 1500).outcome == "failed"
+    assert [chat.ask("hi").text for _ in range(2)] == ["Fine."] * 2
+
+
+@pytest.mark.parametrize(
+    "how",
+    [*FAULTS.values(), [Think("Hm"), Finish("length")], inside_200(type="overloaded_error")],
+    ids=[*FAULTS, "only_reasoning", "overloaded"],
+)
+def test_a_fault_that_every_request_gets_costs_no_history(model, chat, how):
+    chat.ask("The password is plum. " + "word " * 1500)
+    model.respond(lambda _: how)
+
+    assert [chat.ask("Well?").outcome for _ in range(3)] == ["failed"] * 3
+    assert not chat.events().of("agent.context.compacting", "agent.context.omitted")
+
+
+def test_a_tool_that_breaks_the_server_is_found_in_the_second_turn(nginx, model, mcp):
+    mcp.tool("bad", lambda _: "Done")
+    refuse(model, lambda request: "bad" in request.tools, Status(500))
+    node = nginx(**mcp_config(mcp.url))
+    chat = node.chat()
+
+    assert chat.ask().outcome == "failed"
+
+    for turn in (chat.ask(), node.chat("bob").ask()):
+        assert (turn.text, omitted(turn, "tools")) == ("Fine.", ["bad"])
+
+
+@pytest.mark.parametrize("failures", [9, 12, 15, 18])
+def test_an_outage_costs_no_tool_whenever_it_ends(nginx, model, mcp, failures):
+    mcp.tool("find", lambda _: "Done")
+    chat = nginx(**mcp_config(mcp.url)).chat()
+    model.reply(Status(500), times=failures)
+
+    assert [chat.ask() for _ in range(3)][-1].outcome == "completed"
+    assert (model.requests[-1].system, model.requests[-1].tools) == ("Be brief.", ["echo", "find"])
+
+
+@pytest.mark.parametrize("refusals", [2, 3, 4])
+def test_a_spell_of_refusals_that_ends_amid_the_trials_teaches_nothing(nginx, model, mcp, refusals):
+    mcp.tool("find", lambda _: "Done")
+    node = nginx(**mcp_config(mcp.url))
+    model.reply(refusal(), times=refusals)
+
+    assert node.chat("bob").ask().outcome == "completed"
+    node.chat("alice").ask()
+
+    assert (model.requests[-1].system, model.requests[-1].tools) == ("Be brief.", ["echo", "find"])
