@@ -13,7 +13,7 @@
 static ngx_flag_t
 calls_note(const char *source, size_t len)
 {
-    ngx_str_t   text, head;
+    ngx_str_t   text, head, thought, rest;
     ngx_flag_t  calls;
 
     static ngx_str_t  name = ngx_string("note");
@@ -24,6 +24,8 @@ calls_note(const char *source, size_t len)
 
     head = ngx_atp_markup_find(&text);
     calls = ngx_atp_markup_names(&head, &name);
+
+    (void) ngx_atp_markup_part(&text, &thought, &rest);
 
     free(text.data);
 
@@ -39,6 +41,9 @@ static const char  *calls[] = {
     "<\xef\xbd\x9ctool\xe2\x96\x81" "call\xef\xbd\x9c>note{}",
     "<|channel|>commentary to=functions.note <|message|>{}",
     "{\"name\":\"note\",\"arguments\":{}}",
+    "[note(text=\"x\")]",
+    "```json\n{\"name\":\"note\",\"arguments\":{}}\n```",
+    "Hm.\n</think>\n<function=note>x",
     NULL
 };
 
