@@ -66,8 +66,7 @@ ngx_atp_request_entered(ngx_atp_request_t *rq)
 
     command = !(rq->http->method & (NGX_HTTP_GET|NGX_HTTP_HEAD));
 
-    urgent = rq->http->method == NGX_HTTP_DELETE
-             || (rq->route->flags & NGX_ATP_ROUTE_URGENT);
+    urgent = (rq->route->flags & NGX_ATP_ROUTE_URGENT) != 0;
 
     rq->stored = ngx_atp_op_number(rq->op, NGX_ATP_USER_STORED);
 
@@ -75,10 +74,12 @@ ngx_atp_request_entered(ngx_atp_request_t *rq)
         ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED,
                        "Your access is suspended. Ask your administrator.");
 
-    } else if (command && health.risk && !urgent) {
+    } else if (command && health.risk && !urgent
+               && rq->http->method != NGX_HTTP_DELETE)
+    {
         ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, "%s", health.risk);
 
-    } else if (command && health.short_of_replicas) {
+    } else if (command && health.short_of_replicas && !urgent) {
         ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE,
                        "Redis has too few replicas to keep this safely. Try "
                        "again shortly.");

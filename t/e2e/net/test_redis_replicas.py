@@ -30,6 +30,24 @@ def test_too_few_replicas(lab, nginx, redis, replica):
     assert chat.wait(send_when_served(chat.via(node), "Hello")).outcome == "completed"
 
 
+def test_a_cancel_and_a_suspension_stand_though_no_replica_confirms(
+    lab, nginx, model, redis, replica
+):
+    admin = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
+    node = nginx(redis="replicas 1; timeout 2s;", server=admin)
+    chat, other = node.chat(), node.chat("bob")
+    held = HeldTurn(chat, model)
+    replica.kill()
+    node.wait_log("fewer than the 1 replicas")
+
+    chat.post("cancel", {}, status=503)
+    node.api("carol", prefix="/admin").put("/users/bob", {"suspended": True}, status=503)
+
+    other.api.get(other.path, status=403)
+    replica_of(lab, redis)
+    assert held.stream.turn().outcome == "cancelled"
+
+
 def test_no_reader_gets_an_event_before_the_replica(nginx, model, redis, replica):
     chat = nginx(redis="replicas 1;").chat()
     other = chat.via(nginx(redis="replicas 1;"))
