@@ -417,7 +417,7 @@ ngx_atp_admission_queue(ngx_atp_admission_t *admission)
         return;
     }
 
-    admission->queued = 1;
+    admission->wants_slot = 1;
     admission->op->handler = ngx_atp_admission_queued;
 
     ngx_atp_slot_join(admission->op, &admission->turn);
@@ -496,7 +496,7 @@ ngx_atp_admission_accepted(ngx_atp_op_t *op)
     if (op->status == NGX_ATP_STORE_OK) {
 
         if (!ngx_atp_op_number(op, NGX_ATP_ACCEPT_QUEUED)) {
-            admission->queued = 0;
+            admission->wants_slot = 0;
 
             if (ngx_atp_main_conf->redis->replicas) {
                 ngx_atp_log_confirm(&admission->turn.chat,
@@ -524,8 +524,8 @@ ngx_atp_admission_started(ngx_atp_admission_t *admission, ngx_uint_t turn)
 {
     ngx_int_t  rc;
 
-    if (admission->queued) {
-        admission->queued = 0;
+    if (admission->wants_slot) {
+        admission->wants_slot = 0;
         ngx_atp_slot_withdraw(&admission->turn.turn);
     }
 
@@ -582,7 +582,7 @@ ngx_atp_admission_refused_by_chat(ngx_atp_admission_t *admission,
 static void
 ngx_atp_admission_end(ngx_atp_admission_t *admission, ngx_atp_verdict_e verdict)
 {
-    if (admission->queued) {
+    if (admission->wants_slot) {
         ngx_atp_slot_withdraw(&admission->turn.turn);
     }
 

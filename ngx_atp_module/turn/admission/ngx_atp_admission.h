@@ -79,7 +79,7 @@ struct ngx_atp_admission_s {
     ngx_atp_storage_hold_t  storage;
     ngx_atp_json_t         *original;    /* the record to regenerate from */
     ngx_flag_t              running;     /* another turn, when it looked */
-    ngx_flag_t              queued;      /* its place is to be given back */
+    ngx_flag_t              wants_slot;  /* its place is to be given back */
 };
 
 

@@ -8,7 +8,7 @@ from harness import TIMEOUT, RedisError, wait_until
 from harness.files import attach, save
 from harness.mcp import mcp_config
 from harness.outage import HeldTurn, refused, send_when_served
-from scripted_model import Call
+from scripted_model import Call, Gate
 
 PAGES = """location = /metrics { atp_metrics; } location = /status { atp_status; }
     location /admin/ { atp_admin admins; atp_key_file atp.keys; }"""
@@ -46,6 +46,19 @@ def test_status_and_metrics_show_it_before_anyone_is_refused(nginx, redis):
     make_room(redis)
     wait_until(lambda: node.get("/status").json()["status"] == "ok", "the status to recover")
     assert "\natp_redis_memory_ratio 0.00" in node.get("/metrics").text
+
+
+def test_a_queued_message_can_be_withdrawn_and_no_other_added(chat, redis, model):
+    model.reply(gate := Gate(), "Done")
+    chat.send()
+    gate.wait()
+    queued = chat.send(if_busy="queue")
+    fill(redis)
+
+    chat.post("messages", {"message": "More", "if_busy": "queue"}, status=503)
+    chat.api.delete(f"{chat.atp_path}/queue/{queued}")
+
+    assert chat.snapshot()["queue"] == []
 
 
 def test_everything_can_be_read_and_deleted(nginx, redis):

@@ -45,6 +45,19 @@ def test_an_idle_chat(redis, chat, keys):
     check_damaged(redis, chat)
 
 
+@pytest.mark.parametrize("key", [":past", ":queue"])
+def test_a_chat_with_an_edit_and_a_queue(redis, chat, model, key):
+    first = chat.ask().id
+    model.reply(gate := Gate())
+    chat.send(replaces=first)
+    gate.wait()
+    chat.send(if_busy="queue")
+
+    lose(redis, chat, key)
+
+    check_damaged(redis, chat)
+
+
 @pytest.mark.parametrize("key", RUNNING_KEYS, ids=repr)
 def test_a_running_turn_does_not_write_over_the_loss(nginx, redis, model, key):
     chat = nginx(http="atp_lease_time 1s;").chat()

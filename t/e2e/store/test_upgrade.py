@@ -68,6 +68,33 @@ def raw(events):
     return [event.raw for event in events]
 
 
+def test_a_chat_neither_queues_nor_goes_back_until_the_old_nodes_are_gone(start, redis, model):
+    old, new = start(old=True), start()
+    chat = old.chat()
+    first, second = chat.ask("One").id, chat.ask("Two").id
+    chat = chat.via(new)
+
+    def refusal(**fields):
+        return chat.post("messages", {"message": "x", **fields}, status=409).code
+
+    model.reply(gate := Gate(), "Done")
+    third = chat.send("Three")
+    assert refusal(if_busy="queue") == "turn_in_progress"
+    gate.release()
+    chat.wait(third)
+    assert refusal(replaces=first) == "turn_not_rewindable"
+
+    old.kill()
+    wait_until(lambda: listeners(redis) == 1, "Redis to notice")
+    let_a_minute_pass(redis)
+    wait_until(lambda: formats(redis) == {"2"}, "the upgrade")
+
+    assert refusal(replaces=second) == refusal(replaces=third) == "turn_not_rewindable"
+    chat.ask("Cinq", replaces=chat.ask("Five").id)
+    asked = [text for role, text in model.requests[-1].history if role == "user"]
+    assert asked == ["One", "Two", "Three", "Cinq"]
+
+
 def test_a_fleet_upgrades_one_node_at_a_time(start, redis, model):
     first, second = start(old=True), start(old=True)
     idle, talking, running, waiting = (first.chat() for _ in range(4))

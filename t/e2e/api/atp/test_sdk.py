@@ -5,6 +5,7 @@ import pytest
 from envai import errors
 
 from harness import KEYS
+from harness.client import Chat
 from scripted_model import Gate, Pause, Reset, Status, Think, Usage
 
 
@@ -68,6 +69,22 @@ def test_it_cancels_a_turn_and_understands_a_failed_one(sdk, chat, model):
 
     assert event.type == "turn.cancelled"
     assert sdk.chats.send_and_wait(chat.id, "Hi").terminal_event.type == "turn.failed"
+
+
+def test_it_follows_its_turn_while_another_client_queues_and_edits(api, sdk, chat, model):
+    first = sdk.chats.send_and_wait(chat.id, "One").turn_id
+    model.reply("Once upon", gate := Gate())
+    edit = {"message": "Un", "replaces": first, "if_busy": "queue"}
+
+    for event in sdk.chats.send_and_stream(chat.id, "Two"):
+        if event.type == "agent.text.delta":
+            queued = api.post(f"/atp/v3/chats/{chat.id}/messages", edit).json["turn_id"]
+            gate.release()
+
+    assert event.type == "turn.completed"
+    Chat(api, {"id": chat.id, "workspace_id": chat.workspace_id}).wait(queued)
+    assert sdk.chats.send_and_wait(chat.id, "Deux").text == "You said: Deux"
+    assert [text for _, text in model.requests[-1].history] == ["Un", "You said: Un", "Deux"]
 
 
 def test_it_raises_its_own_errors(node, sdk, chat):
