@@ -87,6 +87,10 @@ ngx_atp_record(ngx_atp_agent_t *agent, const char *kind, const char *fmt, ...)
 ngx_atp_buf_t *
 ngx_atp_record_begin(ngx_atp_agent_t *agent, const char *kind)
 {
+    ngx_log_debug3(NGX_LOG_DEBUG_HTTP, &agent->turn->log, 0,
+                   "atp record: %V agent %ui: %s", &agent->turn->node.str,
+                   agent->number, kind);
+
     return ngx_atp_write(agent->turn, NGX_ATP_WRITE_RECORD,
                          "{'kind':'%s','agent':%i", kind, agent->number);
 }
