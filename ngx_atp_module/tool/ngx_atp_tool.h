@@ -25,6 +25,9 @@
 /* no more of a result's text than this is kept, so a tool need read no more */
 #define NGX_ATP_MAX_RESULT  (128 * 1024)
 
+/* in "_meta": a package's mark that it takes files, and a call's files */
+#define NGX_ATP_FILES_KEY   "ngx-atp/files"
+
 
 typedef struct ngx_atp_run_s  ngx_atp_run_t;
 
@@ -67,6 +70,7 @@ typedef struct {
 
     unsigned                     idempotent:1;
     unsigned                     approve:1;
+    unsigned                     takes_files:1;
 
     /* not offered any more, but a call that has waited may still name it */
     unsigned                     hidden:1;
@@ -175,6 +179,11 @@ struct ngx_atp_run_s {
     ngx_atp_link_t              *link;       /* if the tool has a source */
     ngx_atp_id_t                 id;         /* the call's, in each run */
     ngx_atp_json_t              *args;       /* an object */
+
+    /* whose files it may be given; "workspace" is empty if not that one's */
+    ngx_atp_id_t                 user;
+    ngx_atp_id_t                 chat;
+    ngx_atp_id_t                 workspace;
 
     ngx_atp_json_t              *state;
     ngx_atp_json_t              *answer;

@@ -8,6 +8,7 @@
 #include "tool/mcp/ngx_atp_mcp_content.h"
 #include "tool/mcp/ngx_atp_mcp_dialog.h"
 #include "tool/mcp/ngx_atp_source_state.h"
+#include "tool/ngx_atp_package_files.h"
 
 
 #define NGX_ATP_MCP_MAX_ROUNDS    10
@@ -51,6 +52,8 @@ static void ngx_atp_mcp_call_go_on(ngx_atp_mcp_call_t *call,
 static void ngx_atp_mcp_call_ask(ngx_atp_mcp_call_t *call,
     ngx_atp_question_t *question);
 static ngx_int_t ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call);
+static void ngx_atp_mcp_call_files_loaded(ngx_atp_run_t *run,
+    const ngx_str_t *member, const char *fault);
 static void ngx_atp_mcp_call_progress(ngx_atp_mcp_request_t *request,
     ngx_pool_t *pool, ngx_atp_json_t *params);
 static ngx_int_t ngx_atp_mcp_call_elicit(ngx_atp_mcp_request_t *request,
@@ -292,6 +295,7 @@ ngx_atp_mcp_call_ask(ngx_atp_mcp_call_t *call, ngx_atp_question_t *question)
 static ngx_int_t
 ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call)
 {
+    ngx_int_t       rc;
     ngx_array_t    *mirrored;
     ngx_atp_buf_t   params, meta;
     ngx_atp_run_t  *run;
@@ -299,6 +303,14 @@ ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call)
     static ngx_str_t  name = ngx_string("Mcp-Name");
 
     run = call->run;
+
+    if (call->request.message.files.len == 0) {
+        rc = ngx_atp_package_files_load(run, ngx_atp_mcp_call_files_loaded);
+
+        if (rc != NGX_DONE) {
+            return rc == NGX_AGAIN ? NGX_OK : NGX_ERROR;
+        }
+    }
 
     ngx_atp_buf_init(&params, run->pool, NGX_ATP_MCP_MAX_PARAMS);
     ngx_atp_json_write(&params, "'name':%Q,'arguments':%J", &run->tool->title,
@@ -332,6 +344,23 @@ ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call)
     ngx_atp_mcp_request_send(&call->request, call->client);
 
     return NGX_OK;
+}
+
+
+static void
+ngx_atp_mcp_call_files_loaded(ngx_atp_run_t *run, const ngx_str_t *member,
+    const char *fault)
+{
+    ngx_atp_mcp_call_t  *call = run->data;
+
+    if (member == NULL) {
+        ngx_atp_mcp_call_fail(call, fault);
+        return;
+    }
+
+    call->request.message.files = *member;
+
+    ngx_atp_mcp_call_go_on(call, NULL);
 }
 
 

@@ -68,8 +68,10 @@ ngx_atp_mcp_list_add(ngx_atp_mcp_list_t *list,
 
         before = list->entries.str.len;
 
-        ngx_atp_json_write(&list->entries, "%,[%Q,%Q,%J]",
-                           title, &description, schema);
+        ngx_atp_json_write(&list->entries, "%,[%Q,%Q,%J,%b]",
+                           title, &description, schema,
+                           ngx_atp_json_flag(ngx_atp_json_get(tool, "_meta"),
+                                             NGX_ATP_FILES_KEY, 0));
 
         if (list->entries.failed) {
             list->entries.str.len = before;
@@ -267,6 +269,9 @@ ngx_atp_mcp_catalog_add(ngx_atp_mcp_catalog_t *catalog,
     tool->data = schema;
     tool->idempotent = ngx_atp_text_listed(source->idempotent, title);
     tool->approve = ngx_atp_text_listed(source->approve, title);
+    tool->takes_files = source->package_pool && list->stateless
+                        && ngx_atp_json_flag(ngx_atp_json_at(entry, 3), NULL,
+                                             0);
 
     return NGX_OK;
 }

@@ -144,7 +144,7 @@ ngx_atp_mcp_exchange_create(ngx_atp_link_t *link,
 
     if (ex == NULL
         || ngx_atp_mcp_exchange_copy(ex, link->caller, session) != NGX_OK
-        || ngx_array_init(&ex->body, pool, 1, sizeof(ngx_str_t)) != NGX_OK
+        || ngx_array_init(&ex->body, pool, 3, sizeof(ngx_str_t)) != NGX_OK
         || ngx_array_init(&ex->dead_peers, pool, 1, sizeof(ngx_str_t))
            != NGX_OK)
     {
@@ -208,6 +208,8 @@ static ngx_atp_mcp_exchange_t *
 ngx_atp_mcp_exchange_ready(ngx_atp_mcp_exchange_t *ex, ngx_atp_link_t *link,
     const ngx_atp_mcp_message_t *message, const ngx_str_t *body)
 {
+    ngx_str_t  *pieces;
+
     ex->headers = ngx_atp_mcp_headers(ex->pool, &ex->session, message);
 
     if (ex->headers == NULL
@@ -217,9 +219,22 @@ ngx_atp_mcp_exchange_ready(ngx_atp_mcp_exchange_t *ex, ngx_atp_link_t *link,
         return NULL;
     }
 
+    pieces = ex->body.elts;
+
     if (body) {
-        *(ngx_str_t *) ex->body.elts = *body;
+        pieces[0] = *body;
         ex->body.nelts = 1;
+    }
+
+    /* the files go last in "_meta", and their loader has taken a connection */
+
+    if (message && message->files.len) {
+        pieces[1] = message->files;
+        ngx_str_set(&pieces[2], "}}}");
+        pieces[0].len -= pieces[2].len;
+
+        ex->body.nelts = 3;
+        ex->take = NGX_ATP_TAKE_NONE;
     }
 
     ngx_post_event(&ex->event, &ngx_posted_events);

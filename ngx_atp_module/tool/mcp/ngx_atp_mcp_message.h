@@ -44,6 +44,7 @@ typedef struct {
     const char   *method;
     ngx_str_t     params;    /* JSON members, without the braces; or empty */
     ngx_str_t     meta;      /* the same, for "_meta" */
+    ngx_str_t     files;     /* one more of those, which is not copied */
     ngx_flag_t    progress;  /* asks for it, with the id as the token */
 
     /* of ngx_keyval_t, or NULL; for the stateless era, which encodes them */

@@ -1,6 +1,7 @@
 
 #include "turn/call/ngx_atp_call.h"
 #include "store/ngx_atp_limits.h"
+#include "team/ngx_atp_permission.h"
 #include "turn/agent/ngx_atp_compaction.h"
 #include "turn/call/ngx_atp_artifacts.h"
 #include "turn/call/ngx_atp_client_tool.h"
@@ -39,6 +40,7 @@ static ngx_flag_t ngx_atp_call_permitted(ngx_atp_call_t *call,
 static void ngx_atp_call_on_permit(ngx_atp_op_t *op);
 static void ngx_atp_call_give_back(ngx_atp_call_t *call);
 static void ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool);
+static ngx_flag_t ngx_atp_call_reads_workspace(ngx_atp_agent_t *agent);
 static void ngx_atp_call_end_run(ngx_atp_call_t *call);
 static void ngx_atp_call_stop(ngx_atp_call_t *call);
 static ngx_flag_t ngx_atp_call_worth_waiting(ngx_atp_call_t *call);
@@ -341,10 +343,29 @@ ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
     run->state = call->state.tool_state;
     run->answer = call->state.answer;
     run->repeated = call->repeated;
+    run->user = turn->user;
+    run->chat = turn->lease.chat;
+
+    if (ngx_atp_call_reads_workspace(call->agent)) {
+        run->workspace = turn->terms.workspace;
+    }
 
     call->run = run;
 
     tool->class->start(run);
+}
+
+
+/* a package must not be a way round the agent's own rights */
+
+static ngx_flag_t
+ngx_atp_call_reads_workspace(ngx_atp_agent_t *agent)
+{
+    ngx_atp_tool_t  read = { .title = ngx_string("read") };
+
+    return ngx_atp_text_listed(&agent->terms->builtins, &read.title)
+           && ngx_atp_permission_of(agent->terms->permissions, &read)
+              == NGX_ATP_PERMISSION_ALLOW;
 }
 
 

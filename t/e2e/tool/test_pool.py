@@ -9,34 +9,13 @@ import pytest
 
 from harness import ROOT, wait_until
 from harness.mcp import McpServer, answer, mcp_config, results, use, will_call
+from harness.pool import Packages, pool_config
 from scripted_model import Call
-
-
-class Packages:
-    def __init__(self, lab):
-        self.lab = lab
-        self.folder = lab.directory("packages")
-
-    def install(self, name, script):
-        (self.folder / name).mkdir()
-        (self.folder / name / "SKILL.md").write_text("---\ndescription: A test.\n---\n")
-        (self.folder / name / "run").write_text(f"#!/bin/sh\n{script}\n")
-        (self.folder / name / "run").chmod(0o755)
-
-    def serve(self, *options, folder=None):
-        port = self.lab.port()
-        argv = [ROOT / "pool/src/main.js", "--port", port, *options, folder or self.folder]
-        self.lab.spawn_node(argv, port, {"TMPDIR": str(self.lab.directory("scratch"))})
-        return f"127.0.0.1:{port}"
 
 
 @pytest.fixture
 def packages(lab):
     return Packages(lab)
-
-
-def pool_config(address, directives="", **config):
-    return mcp_config(f"http://{address}/mcp", directives, block="package_pool", **config)
 
 
 def running(*argv):
