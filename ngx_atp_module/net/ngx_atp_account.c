@@ -11,6 +11,9 @@
 /* a user may hold this many times what is free */
 #define NGX_ATP_SHARE_FACTOR   7
 
+/* however many others want more, a sixteenth is for users who hold nothing */
+#define NGX_ATP_RESERVE        16
+
 /* of a limit that several resources share, each is sure of an eighth */
 #define NGX_ATP_FLOOR          8
 
@@ -548,7 +551,14 @@ ngx_atp_account_fits(ngx_atp_ticket_t *ticket, size_t amount)
         return 0;
     }
 
-    return held == 0 || held + amount <= NGX_ATP_SHARE_FACTOR * (room - amount);
+    if (held == 0) {
+        return 1;
+    }
+
+    room -= amount;
+
+    return held + amount <= NGX_ATP_SHARE_FACTOR * room
+           && room >= ngx_atp_account_most(ticket->resource) / NGX_ATP_RESERVE;
 }
 
 
