@@ -225,11 +225,23 @@ async def many_workers() -> Figures:
 
         # At the reload, each of these has one more step to take, so each is handed over.
         answer = Answer(deltas=3, rate=0.25, calls=[("plan", {"plan": "Go."})], calls_last=True)
-        async with atp.watched() as figures:
+
+        async def scripts_of_turns(reload: bool) -> int:
             await atp.send_all(many_users(300), answer)
             before = atp.redis.scripts()
-            atp.server.reload()
-        return figures | {"Scripts a second, idle": idle, "Scripts": atp.redis.scripts() - before}
+            if reload:
+                atp.server.reload()
+            await atp.outcomes()
+            return atp.redis.scripts() - before
+
+        async with atp.watched() as figures:
+            undisturbed = await scripts_of_turns(reload=False)
+            reloaded = await scripts_of_turns(reload=True)
+        return figures | {
+            "Scripts a second, idle": idle,
+            "Scripts until the turns end": reloaded,
+            "The same with no reload": undisturbed,
+        }
 
 
 async def images() -> Figures:

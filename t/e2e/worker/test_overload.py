@@ -98,6 +98,21 @@ def test_a_flood_of_messages_waits_and_holds_up_nobody_else(nginx, model):
     wait_idle(node)
 
 
+def test_a_crowd_that_fills_the_worker_leaves_room_for_a_newcomer(nginx, model):
+    node = nginx(**SMALL)
+    gate = hold_greedy(model)
+    crowd = [node.api("backend", headers={"X-ATP-User": f"user{n}"}) for n in range(10)]
+    chats = [user.chat() for user in crowd * 8]
+
+    turns = [(chat, chat.send("Greedy")) for chat in chats]
+    wait_until(lambda: account(node, "turns", "waiting") > 10, "a backlog")
+
+    with node.chat("carol").stream():
+        assert first_token_wait(node.chat("bob")) < 1
+    gate.release()
+    finish(turns)
+
+
 def test_a_turn_that_waits_for_room_is_cancelled_at_once(nginx, model):
     node = nginx(**SMALL)
     hold_greedy(model)
