@@ -292,6 +292,10 @@ ngx_atp_room_count_read(ngx_atp_request_t *rq)
         size += ngx_atp_op_text(rq->op, n).len;
     }
 
+    /* a pack counts as what it unpacks to */
+
+    size = ngx_max(size, rq->op->decoded.len);
+
     /* its next read is likely to be as large */
 
     if (size > room->read.held) {

@@ -9,8 +9,10 @@
 #define NGX_ATP_TAIL_SIZE  16384
 
 
+static ngx_flag_t ngx_atp_tail_only_events(const ngx_atp_batch_t *batch);
+static u_char *ngx_atp_tail_join(u_char *p, const ngx_atp_batch_t *batch);
 static void ngx_atp_tail_publish(const ngx_atp_lease_t *lease,
-    const ngx_str_t *entry);
+    const ngx_atp_batch_t *batch);
 
 
 ngx_atp_plain_command(RPUSHX);
@@ -21,18 +23,34 @@ ngx_atp_plain_command(SPUBLISH);
 #define ngx_atp_tail_of(lease)                                                \
     ngx_atp_tail_key(&(lease)->chat, &(lease)->token, (lease)->tail)
 
-#define ngx_atp_tail_one_event(batch)                                         \
-    (ngx_atp_batch_count(batch) == 1                                          \
-     && (batch)->kinds.str.data[0] == NGX_ATP_WRITE_EVENT)
+/* of its entries, each with a line break */
+#define ngx_atp_tail_size(batch)                                              \
+    ((batch)->bytes.str.len + ngx_atp_batch_count(batch))
 
 
 void
 ngx_atp_tail_committed(ngx_atp_lease_t *lease, ngx_uint_t number,
     const ngx_atp_batch_t *batch)
 {
-    lease->tail = ngx_atp_tail_one_event(batch) ? number : 0;
-    lease->tail_count = 0;
+    lease->tail = ngx_atp_tail_only_events(batch) ? number : 0;
+    lease->tail_items = 0;
+    lease->tail_entries = 0;
     lease->tail_size = 0;
+}
+
+
+static ngx_flag_t
+ngx_atp_tail_only_events(const ngx_atp_batch_t *batch)
+{
+    ngx_uint_t  n;
+
+    for (n = 0; n < ngx_atp_batch_count(batch); n++) {
+        if (batch->kinds.str.data[n] != NGX_ATP_WRITE_EVENT) {
+            return 0;
+        }
+    }
+
+    return 1;
 }
 
 
@@ -40,15 +58,27 @@ ngx_flag_t
 ngx_atp_tail_takes(const ngx_atp_lease_t *lease, const ngx_atp_batch_t *batch)
 {
     ngx_str_t        line;
+    ngx_uint_t       n;
     ngx_atp_entry_t  entry;
 
-    line = batch->bytes.str;
+    if (lease->tail == 0
+        || lease->tail_size + ngx_atp_tail_size(batch) > NGX_ATP_TAIL_SIZE
+        || !ngx_atp_tail_only_events(batch))
+    {
+        return 0;
+    }
 
-    return lease->tail
-           && ngx_atp_tail_one_event(batch)
-           && lease->tail_size + line.len < NGX_ATP_TAIL_SIZE
-           && ngx_atp_entry_next(&line, &entry) == NGX_OK
-           && ngx_atp_entry_is_delta(&entry);
+    for (n = 0; n < ngx_atp_batch_count(batch); n++) {
+        line = ngx_atp_batch_value(batch, n);
+
+        if (ngx_atp_entry_next(&line, &entry) != NGX_OK
+            || !ngx_atp_entry_is_delta(&entry))
+        {
+            return 0;
+        }
+    }
+
+    return 1;
 }
 
 
@@ -56,8 +86,34 @@ void
 ngx_atp_tail_append(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     const ngx_atp_batch_t *batch)
 {
+    u_char     text[NGX_ATP_TAIL_SIZE];
+    ngx_str_t  item;
+
+    item.data = text;
+    item.len = ngx_atp_tail_join(text, batch) - text;
+
     ngx_atp_script_runv(op, &ngx_atp_plain_RPUSHX, ngx_atp_tail_of(lease),
-                        NGX_ATP_REDIS_DURABLE, &batch->bytes.str, 1);
+                        NGX_ATP_REDIS_DURABLE, &item, 1);
+}
+
+
+static u_char *
+ngx_atp_tail_join(u_char *p, const ngx_atp_batch_t *batch)
+{
+    ngx_str_t   line;
+    ngx_uint_t  n;
+
+    for (n = 0; n < ngx_atp_batch_count(batch); n++) {
+        line = ngx_atp_batch_value(batch, n);
+
+        if (n) {
+            *p++ = LF;
+        }
+
+        p = ngx_cpymem(p, line.data, line.len);
+    }
+
+    return p;
 }
 
 
@@ -69,23 +125,23 @@ ngx_atp_tail_appended(ngx_atp_op_t *op, ngx_atp_lease_t *lease,
         return NGX_DECLINED;
     }
 
-    /* the list has its first item, the earlier deltas, and this one */
+    /* the list has the item that it opened with, the earlier ones, and this */
 
-    if (op->reply->integer != (long long) lease->tail_count + 2) {
+    if (op->reply->integer != (long long) lease->tail_items + 2) {
         return NGX_ABORT;
     }
 
-    lease->seq++;
-    lease->tail_count++;
-    lease->tail_size += batch->bytes.str.len + 1;
+    lease->seq += ngx_atp_batch_count(batch);
+    lease->tail_items++;
+    lease->tail_entries += ngx_atp_batch_count(batch);
+    lease->tail_size += ngx_atp_tail_size(batch);
 
     if (ngx_atp_store_conf->replicas) {
         ngx_atp_script_run(NULL, &ngx_atp_plain_LSET, ngx_atp_tail_of(lease), 0,
-                           "sL", "0", (int64_t) lease->tail_count);
+                           "sL", "0", (int64_t) lease->tail_entries);
     }
 
-    ngx_atp_tail_publish(lease, &batch->bytes.str);
-    ngx_atp_feed_tell(&lease->chat, lease->seq, &batch->bytes.str);
+    ngx_atp_tail_publish(lease, batch);
 
     return NGX_OK;
 }
@@ -94,14 +150,19 @@ ngx_atp_tail_appended(ngx_atp_op_t *op, ngx_atp_lease_t *lease,
 /* only after the reply, since nothing fences a message */
 
 static void
-ngx_atp_tail_publish(const ngx_atp_lease_t *lease, const ngx_str_t *entry)
+ngx_atp_tail_publish(const ngx_atp_lease_t *lease, const ngx_atp_batch_t *batch)
 {
     u_char     text[NGX_INT64_LEN + 1 + NGX_ATP_TAIL_SIZE];
-    ngx_str_t  message;
+    ngx_str_t  message, entries;
+
+    entries.data = ngx_sprintf(text, "%L\n", lease->seq);
+    entries.len = ngx_atp_tail_join(entries.data, batch) - entries.data;
 
     message.data = text;
-    message.len = ngx_sprintf(text, "%L\n%V", lease->seq, entry) - text;
+    message.len = entries.data + entries.len - text;
 
     ngx_atp_script_runv(NULL, &ngx_atp_plain_SPUBLISH,
                         ngx_atp_chat_key(&lease->chat), 0, &message, 1);
+
+    ngx_atp_feed_tell(&lease->chat, lease->seq, &entries);
 }

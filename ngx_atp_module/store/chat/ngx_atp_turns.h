@@ -51,7 +51,8 @@ typedef struct {
 
     /* store/chat/ngx_atp_tail.h */
     ngx_uint_t     tail;          /* the commit that opened it; 0: none */
-    ngx_uint_t     tail_count;
+    ngx_uint_t     tail_items;
+    ngx_uint_t     tail_entries;
     size_t         tail_size;
 } ngx_atp_lease_t;
 

@@ -8,6 +8,7 @@ from harness import wait_until
 from harness.outage import HeldTurn
 from harness.redis_setups import info, replica_of
 from harness.relay import Relay
+from harness.slow_relay import SlowRelay
 from scripted_model import Gate, Pause, Silence
 
 
@@ -38,6 +39,34 @@ def test_deltas_take_no_script_and_reach_another_node(lab, nginx, redis, model, 
     assert (calls(redis, "xadd"), calls(redis, "xrange")) == (appended, read)
     assert other.events() == near.events == far.events
     assert other.snapshot()["turns"][0]["agents"][0]["text"] == near.events.text
+
+
+@pytest.mark.parametrize("replicas", [0, 1])
+def test_deltas_that_gather_behind_a_slow_redis_go_in_together(lab, nginx, redis, model, replicas):
+    if replicas:
+        replica_of(lab, redis)
+    relay = SlowRelay(lab, redis.port, delay=0.02)
+    slow = f"server {relay.address}; replicas {replicas};"
+    chat = nginx(http="atp_flush_interval 0;", redis=slow).chat()
+    other = chat.via(nginx(redis=f"replicas {replicas};"))
+    near, far = chat.stream(), other.stream()
+    words = [f" {n}" for n in range(100)]
+    steps = [step for word in words for step in (Pause(0.005), word)]
+    model.reply("Go", gate := Gate(), *steps, Silence())
+    chat.send()
+    wait_until(lambda: redis.keys("*:tail:*"), "a tail")
+    gate.release()
+    near.wait_text("".join(words))
+    far.wait_text("".join(words))
+
+    (tail,) = redis.keys("*:tail:*")
+    assert any("\n" in item for item in redis.call("LRANGE", tail, 1, -1))
+    for cursor in range(0, len(near.events), 7):
+        assert other.events(after=cursor) == near.events[cursor:] == far.events[cursor:]
+
+    chat.cancel()
+    assert far.turn().text == "Go" + "".join(words)
+    assert other.events() == far.events
 
 
 def test_a_thawed_owner_adds_and_publishes_nothing(nginx, redis, model):

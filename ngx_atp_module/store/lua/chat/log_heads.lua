@@ -2,11 +2,11 @@
 -- and the reply.  A turn that cannot hold a match is not read.
 -- include chat
 -- include open
+-- include event_types
 -- include packs
 -- include range
 -- include visible
 
-local DELTAS = {t = 'agent.text.delta', r = 'agent.reasoning.delta'}
 local HEAD = '^((%d+)\t%w+\t[^\t]*\t([^\t]*))'
 
 -- What one call may read, in bytes, and what any turn or entry counts as.
@@ -43,7 +43,7 @@ local function among(list, value)
 end
 
 local function wanted(name)
-    name = DELTAS[name] or name
+    name = LONG_TYPES[name] or name
     return (types == '' or among(types, name)) and not among(seen, name)
 end
 
@@ -77,7 +77,7 @@ local function give_head(turn, line)
     if time >= since and time < ends and wanted(name) then
         give(turn, last, head)
         if distinct then
-            seen = seen .. '\n' .. (DELTAS[name] or name) .. '\n'
+            seen = seen .. '\n' .. (LONG_TYPES[name] or name) .. '\n'
         end
     end
     return time >= since

@@ -3,10 +3,26 @@
 -- Text deltas are not listed, and neither is anything of a turn that an
 -- earlier version accepted.
 
+-- A value of over 64 bytes would have Redis give up the hash's compact form,
+-- so the types that most turns have are noted as one letter.
+local LONG_TYPES = {
+    t = 'agent.text.delta', r = 'agent.reasoning.delta', A = 'turn.accepted',
+    Q = 'turn.scheduled', S = 'turn.started', C = 'turn.completed',
+    s = 'agent.started', u = 'agent.usage', x = 'agent.text.done',
+    y = 'agent.reasoning.done', d = 'agent.done', b = 'agent.tool.start',
+    e = 'agent.tool.complete', T = 'chat.title.updated',
+}
+
 local noted_types
 
 local function type_of(entry)
-    return entry:match('^[^\t]*\t[^\t]*\t[^\t]*\t([^\t]*)')
+    local name = entry:match('^[^\t]*\t[^\t]*\t[^\t]*\t([^\t]*)')
+    for letter, long in pairs(LONG_TYPES) do
+        if long == name then
+            return letter
+        end
+    end
+    return name
 end
 
 local function start_types(entry)

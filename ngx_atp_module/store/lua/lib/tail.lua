@@ -1,10 +1,11 @@
 -- A tail is a list to which the holder of a lease adds deltas with a plain
--- RPUSHX, each of which counts as a commit.  It is named for the commit that
+-- RPUSHX.  Each item counts as a commit.  The tail is named for the commit that
 -- opened it, and every later commit or claim removes it.  So a worker that has
 -- lost its lease adds nothing, and neither does a command that comes late.
 --
 -- Its first item is how many deltas the replicas are known to have, or empty
 -- if none are waited for.
+-- include lines
 
 local TOKEN_LENGTH = 26
 
@@ -33,14 +34,14 @@ local function close_tail()
     end
 
     local items = redis.call('LRANGE', chat .. ':' .. name, '0', '-1')
-    local count, confirmed = #items - 1, tonumber(items[1] or '')
-
-    if count < 0 then
+    if not items[1] then
         return false
     end
 
+    local text, confirmed = table.concat(items, '\n', 2), tonumber(items[1])
+    local count = count_lines(text)
+
     if count > 0 then
-        local text = table.concat(items, '\n', 2)
         if not redis.call('XADD', chat .. ':log', 'NOMKSTREAM',
                           seq + count .. '-0', count, text)
         then
@@ -48,7 +49,7 @@ local function close_tail()
         end
         redis.call('HSET', chat, 'seq', seq + count,
                    'commit', commit:sub(1, TOKEN_LENGTH)
-                             .. commit:sub(TOKEN_LENGTH + 1) + count,
+                             .. commit:sub(TOKEN_LENGTH + 1) + #items - 1,
                    'bytes', bytes + #text - (count - 1),
                    'joined', (joined or 0) + count - 1)
         if text:find('\tr\t', 1, true) then

@@ -1,19 +1,23 @@
--- How far readers may read, and where the log ends.  lib/tail.lua says what a
--- tail holds.
+-- How far readers may read.  lib/tail.lua says what a tail holds.
+-- include lines
 
+local tail_text
+
+-- The last seq that readers may have, and the last that is written.
 local function visible(meta)
     local committed = tonumber(meta.held or meta.seq)
     if not meta.tail then
         return committed, tonumber(meta.seq)
     end
-    local tail = chat .. ':' .. meta.tail
-    local count = redis.call('LLEN', tail) - 1
-    local confirmed = tonumber(redis.call('LINDEX', tail, '0')) or count
+    local items = redis.call('LRANGE', chat .. ':' .. meta.tail, '0', '-1')
+    tail_text = table.concat(items, '\n', 2)
+    local count = count_lines(tail_text)
+    local confirmed = tonumber(items[1]) or count
     return confirmed > 0 and meta.seq + confirmed or committed, meta.seq + count
 end
 
--- The tail's entries from one seq to another.
+-- After visible(): the tail's entries from one seq to another.
 local function read_tail(meta, first, last)
-    return table.concat(redis.call('LRANGE', chat .. ':' .. meta.tail,
-                                   first - meta.seq, last - meta.seq), '\n')
+    return tail_text:sub(after_lines(tail_text, first - meta.seq - 1) + 1,
+                         after_lines(tail_text, last - meta.seq) - 1)
 end

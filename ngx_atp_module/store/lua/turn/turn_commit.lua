@@ -220,8 +220,8 @@ if ends and redis.call('HEXISTS', chat, 'queued') == 1 then
     seq = start_queued(replicated)
 end
 
--- An event that comes alone is likely a delta, with more to follow.
-if kinds == 'e' and format ~= '1' then
+-- Events that come with no record are likely deltas, with more to follow.
+if kinds:find('^e+$') and format ~= '1' then
     open_tail(commit, replicated)
 end
 
