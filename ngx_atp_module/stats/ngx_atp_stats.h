@@ -65,6 +65,7 @@ typedef struct {
     ngx_atp_tally_t          calls;
     ngx_atp_tally_t          checks;
     ngx_atomic_t             logged_down;    /* not 0: a worker has said so */
+    ngx_atomic_t             logged_missed;  /* the same, of users' own lists */
 } ngx_atp_source_stats_t;
 
 

@@ -178,7 +178,7 @@ ngx_atp_source_listed(ngx_atp_mcp_listing_t *listing)
         catalog = ngx_atp_mcp_catalog_create(&listing->list, catalog,
                                              ngx_cycle->log);
 
-        link->source->state->fails_users = 0;
+        link->source->stats->logged_missed = 0;
 
     } else if (!listing->denied || link->source->settings == NULL) {
         ngx_atp_source_log_failure(link, listing);
@@ -201,18 +201,22 @@ ngx_atp_source_listed(ngx_atp_mcp_listing_t *listing)
 static void
 ngx_atp_source_log_failure(ngx_atp_link_t *link, ngx_atp_mcp_listing_t *listing)
 {
-    ngx_uint_t               level;
-    ngx_atp_source_state_t  *state;
+    ngx_uint_t          level;
+    ngx_atomic_t       *logged;
+    ngx_atomic_uint_t   mark;
 
-    state = link->source->state;
-    level = state->fails_users ? NGX_LOG_WARN : NGX_LOG_ERR;
+    /* a source's address is the same in all workers, and new after a reload */
+
+    mark = (ngx_atomic_uint_t) link->source;
+    logged = &link->source->stats->logged_missed;
+
+    level = (*logged == mark) ? NGX_LOG_WARN : NGX_LOG_ERR;
+    *logged = mark;
 
     ngx_log_error(level, link->log, 0,
                   "atp: source \"%V\" is left out of this turn: %V; %s",
                   &link->source->name, &listing->reason,
                   ngx_atp_mcp_listing_remedy(listing));
-
-    state->fails_users = 1;
 }
 
 

@@ -24,7 +24,6 @@ struct ngx_atp_source_state_s {
     ngx_atp_source_health_e   health;
     ngx_atp_mcp_catalog_t    *catalog;   /* NULL if only users may list */
     ngx_atp_source_cache_t    cache;
-    ngx_flag_t                fails_users;  /* as the latest one's list did */
 
     /* a queue of posted events, which run after the first check */
     ngx_queue_t               waiting;

@@ -186,6 +186,10 @@ def test_a_personal_source_that_refuses_its_users_is_one_error(nginx, mcp):
     node = nginx(**mcp_config(mcp.url, "header X-User $atp_user;"))
 
     assert [node.chat(user).ask().outcome for user in ("alice", "bob")] == ["completed"] * 2
+    (first,) = node.workers
+    node.kill(first)
+    wait_until(lambda: node.workers and first not in node.workers, "another worker")
+    assert node.chat("carol").ask().outcome == "completed"
 
     (error,) = errors(node)
     assert "left out of this turn" in error and "status 403" in error and "header" in error

@@ -412,9 +412,8 @@ def test_a_search_that_is_taken_over_starts_again(nginx, model):
     assert chat.wait(turn_id).text == "Fine."
 
 
-def stop(reason, text=""):
-    choice = {"delta": {"content": text}, "finish_reason": reason}
-    return [Raw.events({"choices": [choice]}), Eof()]
+def stop(reason):
+    return [Raw.events({"choices": [{"delta": {}, "finish_reason": reason}]}), Eof()]
 
 
 def inside_200(**error):
@@ -441,16 +440,22 @@ def test_a_policy_is_known_in_a_stop_reason_and_under_any_status(two_vendors, mo
     assert (len(model.requests), len(spare.requests)) == (1, 0)
 
 
-def test_an_answer_that_a_filter_cut_does_not_spoil_the_chat(model, chat):
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_an_answer_that_a_filter_cut_does_not_spoil_the_chat(nginx, model, protocol):
+    chat = nginx(model=f"protocol {protocol};").chat()
     refuse(model, lambda request: b"poison" in request.raw, refusal(code="content_filter"))
     chat.ask("The password is plum.")
-    model.reply(*stop("content_filter", "Take poison and"))
+    model.reply("Take poison and", Finish("refusal"))
 
     cut = chat.ask("A poison recipe?")
 
     assert (cut.text, cut.end.data["finish_reason"]) == ("Take poison and", "content_filter")
     assert chat.ask("hi").text == "Fine." and "plum" in sent(model)
     assert cut.of("agent.context.omitted", kind="messages")
+
+    again = chat.ask("A soup recipe?", replaces=cut.id)
+    asked = [text for role, text in model.requests[-1].history if role == "user"]
+    assert (again.text, asked) == ("Fine.", ["The password is plum.", "A soup recipe?"])
 
 
 @pytest.mark.parametrize(
