@@ -351,7 +351,7 @@ def image(size):
     return PNG + os.urandom(size)
 
 
-def test_forks_of_a_large_image_stay_within_the_workers_memory(nginx, model):
+def test_forks_of_an_image_stay_within_the_workers_memory_which_glibc_would_keep(nginx, model):
     node = nginx(http="atp_worker_memory 16m;", server=PAGES + LARGE_BODIES, env=NO_QUARANTINE)
     (worker,) = node.workers
     chat, picture = node.chat(), image(2 * MIB)
