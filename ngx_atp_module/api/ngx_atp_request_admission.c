@@ -1,6 +1,7 @@
 
 #include "api/ngx_atp_request_admission.h"
 #include "api/access/ngx_atp_grant.h"
+#include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
 #include "codec/time/ngx_atp_time.h"
 #include "store/chat/ngx_atp_entry.h"
@@ -171,6 +172,14 @@ ngx_atp_request_admit(ngx_atp_admission_t *admission,
 
     ctx->admitted = admitted;
     admission->turn.chat = ctx->rq->chat_id;
+
+    /* admission may wait for a turn to read, so it takes over the request's */
+
+    ngx_atp_room_set_reply(ctx->rq, 0);
+
+    if (ctx->rq->received > NGX_ATP_USUAL_READ) {
+        admission->body_size = ctx->rq->received;
+    }
 
     ngx_atp_admit(admission);
 }

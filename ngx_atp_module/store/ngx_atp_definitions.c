@@ -19,10 +19,10 @@ ngx_atp_definitions_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 void
 ngx_atp_definitions_of_team(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *team)
+    const ngx_atp_id_t *team, size_t max)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_definition_team, ngx_atp_user_key(user),
-                       NGX_ATP_SCRIPT_RESEND, "I", team);
+                       NGX_ATP_SCRIPT_RESEND, "IL", team, (int64_t) max);
 }
 
 

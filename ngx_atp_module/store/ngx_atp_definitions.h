@@ -42,8 +42,9 @@ enum {
 void ngx_atp_definitions_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *kind, const char *field, const ngx_str_t *value);
 
+/* FULL, giving the size of all the user's definitions, if that is over "max" */
 void ngx_atp_definitions_of_team(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *team);
+    const ngx_atp_id_t *team, size_t max);
 
 /*
  * As ngx_atp_document_write_within(), but a NULL "seen" is no document.

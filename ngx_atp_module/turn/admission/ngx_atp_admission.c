@@ -12,10 +12,16 @@
 
 
 /* no entry of the log is larger */
-#define NGX_ATP_MAX_ENTRY  (1024 * 1024)
+#define NGX_ATP_MAX_ENTRY    (1024 * 1024)
+
+/* definitions up to this size are read without waiting for a turn to read */
+#define NGX_ATP_FEW_DEFINED  (64 * 1024)
 
 
 static ngx_int_t ngx_atp_admission_read_grant(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_take_read(ngx_atp_admission_t *admission,
+    size_t size, ngx_atp_ticket_handler_pt next);
+static void ngx_atp_admission_check(ngx_atp_ticket_t *read);
 static void ngx_atp_admission_checked(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_admission_take_failed(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_read_original(ngx_atp_admission_t *admission);
@@ -23,6 +29,7 @@ static void ngx_atp_admission_original_read(ngx_atp_op_t *op);
 static void ngx_atp_admission_find_files(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_attached(ngx_atp_op_t *op);
 static void ngx_atp_admission_find_team(ngx_atp_admission_t *admission);
+static void ngx_atp_admission_read_large_team(ngx_atp_ticket_t *read);
 static void ngx_atp_admission_team_read(ngx_atp_op_t *op);
 static void ngx_atp_admission_take_team(ngx_atp_admission_t *admission,
     ngx_atp_agent_conf_t *lead, size_t max);
@@ -59,8 +66,12 @@ ngx_atp_admit(ngx_atp_admission_t *admission)
 {
     admission->op = ngx_atp_op_create(admission->pool,
                                       ngx_atp_admission_checked, admission);
+    admission->read = ngx_atp_ticket_create(admission->pool,
+                                            NGX_ATP_REDIS_READS, NULL,
+                                            admission);
 
     if (admission->op == NULL
+        || admission->read == NULL
         || ngx_atp_admission_read_grant(admission) != NGX_OK
         || ngx_atp_id_new(&admission->turn.turn, "cmpl_", ngx_atp_now())
            != NGX_OK)
@@ -68,6 +79,48 @@ ngx_atp_admit(ngx_atp_admission_t *admission)
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_INTERNAL);
         return;
     }
+
+    /* these read an earlier message back, whose size is not known yet */
+
+    if (admission->turn.retry_of.len || admission->regenerates) {
+        ngx_atp_admission_take_read(admission, NGX_ATP_MAX_ENTRY,
+                                    ngx_atp_admission_check);
+        return;
+    }
+
+    if (admission->body_size) {
+        ngx_atp_account_charge(admission->read,
+                               ngx_atp_id_str(&admission->turn.user),
+                               admission->body_size);
+    }
+
+    ngx_atp_admission_check(admission->read);
+}
+
+
+/* it is held until the verdict, since what is read stays in memory as long */
+
+static void
+ngx_atp_admission_take_read(ngx_atp_admission_t *admission, size_t size,
+    ngx_atp_ticket_handler_pt next)
+{
+    ngx_atp_ticket_t  *read = admission->read;
+
+    read->handler = next;
+
+    if (ngx_atp_account_take(read, ngx_atp_id_str(&admission->turn.user),
+                             read->held + size)
+        == NGX_OK)
+    {
+        next(read);
+    }
+}
+
+
+static void
+ngx_atp_admission_check(ngx_atp_ticket_t *read)
+{
+    ngx_atp_admission_t  *admission = read->data;
 
     ngx_atp_turn_check(admission->op, &admission->turn);
 }
@@ -273,7 +326,8 @@ ngx_atp_admission_find_team(ngx_atp_admission_t *admission)
     if (!ngx_atp_id_derived(&admission->terms.team)) {
         admission->op->handler = ngx_atp_admission_team_read;
         ngx_atp_definitions_of_team(admission->op, &admission->turn.user,
-                                    &admission->terms.team);
+                                    &admission->terms.team,
+                                    NGX_ATP_FEW_DEFINED);
         return;
     }
 
@@ -289,6 +343,16 @@ ngx_atp_admission_find_team(ngx_atp_admission_t *admission)
 
 
 static void
+ngx_atp_admission_read_large_team(ngx_atp_ticket_t *read)
+{
+    ngx_atp_admission_t  *admission = read->data;
+
+    ngx_atp_definitions_of_team(admission->op, &admission->turn.user,
+                                &admission->terms.team, NGX_MAX_INT32_VALUE);
+}
+
+
+static void
 ngx_atp_admission_team_read(ngx_atp_op_t *op)
 {
     ngx_int_t              rc;
@@ -296,6 +360,12 @@ ngx_atp_admission_team_read(ngx_atp_op_t *op)
     ngx_atp_agent_conf_t   lead;
 
     admission = op->data;
+
+    if (op->status == NGX_ATP_STORE_FULL) {
+        ngx_atp_admission_take_read(admission, ngx_atp_op_number(op, 0),
+                                    ngx_atp_admission_read_large_team);
+        return;
+    }
 
     if (op->status != NGX_ATP_STORE_OK) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_BY_STORE);
@@ -587,6 +657,10 @@ ngx_atp_admission_end(ngx_atp_admission_t *admission, ngx_atp_verdict_e verdict)
     }
 
     ngx_atp_storage_settle(&admission->storage, 0);
+
+    if (admission->read) {
+        ngx_atp_account_release(admission->read);
+    }
 
     admission->verdict = verdict;
     admission->handler(admission);

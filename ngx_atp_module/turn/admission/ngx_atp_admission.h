@@ -12,6 +12,7 @@
 #define _NGX_ATP_ADMISSION_H_INCLUDED_
 
 
+#include "net/ngx_atp_account.h"
 #include "store/chat/ngx_atp_turns.h"
 #include "store/ngx_atp_storage.h"
 #include "turn/ngx_atp_terms.h"
@@ -54,6 +55,7 @@ struct ngx_atp_admission_s {
     ngx_atp_terms_t         terms;
 
     off_t                   stored;      /* the bytes that the user has */
+    size_t                  body_size;   /* has had its turn at Redis; or 0 */
     ngx_str_t              *attachment_ids;   /* a JSON array, or NULL */
 
     /*
@@ -75,6 +77,7 @@ struct ngx_atp_admission_s {
     int64_t                 seq;         /* no event of the turn is earlier */
     ngx_atp_op_t           *op;
 
+    ngx_atp_ticket_t       *read;        /* for what it moves through Redis */
     ngx_atp_offer_t         offer;
     ngx_atp_storage_hold_t  storage;
     ngx_atp_json_t         *original;    /* the record to regenerate from */

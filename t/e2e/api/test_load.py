@@ -10,7 +10,7 @@ from harness.files import LARGE_BODIES, MIB
 from harness.nginx import NO_QUARANTINE
 from harness.slow_relay import SlowRelay
 from harness.wire import METRICS, Http1, Http2, account, descriptors
-from scripted_model import Gate
+from scripted_model import Gate, Status
 
 SITE = "location = /site { return 204; }" + METRICS + LARGE_BODIES
 LARGE = "x" * 700_000
@@ -195,3 +195,44 @@ def test_forks_of_a_large_chat_are_bounded(lab, nginx, redis, large_chat):
 
     assert {client.status() for client in clients} == {200, 429}
     assert node.peak_memory() - memory < 32 * MIB
+
+
+def post_at_once(node, chat, route, body, count):
+    path, text = f"/api/v1{chat.atp_path}/{route}", json.dumps(body).encode()
+    headers = {"content-length": len(text)}
+    clients = [Http1(node).send("POST", path, headers=headers, body=text) for _ in range(count)]
+    return {client.status() for client in clients}
+
+
+def test_messages_to_a_large_defined_team_are_bounded(lab, nginx, redis):
+    relay = SlowRelay(lab, redis.port, delay=0.002)
+    node = start_reader(nginx, redis=f"server {relay.address};")
+    api = node.api()
+    body = {"system_prompt": "x" * 60_000, "mode": "primary"}
+    lead, *others = (api.post("/agents", {"name": f"a{n}", **body}).data["id"] for n in range(20))
+    members = [{"agent_definition_id": member} for member in others]
+    team = api.post("/teams", {"name": "t", "orchestrator_id": lead, "members": members}).data
+    chat = api.chat(team_id=team["id"])
+    memory = node.peak_memory()
+
+    statuses = post_at_once(node, chat, "messages", {"message": "Hi"}, 30)
+
+    assert 202 in statuses and statuses <= {202, 409}
+    assert node.peak_memory() - memory < 24 * MIB
+    assert api.chat(team_id=team["id"]).ask(LARGE[:100_000]).outcome == "completed"
+    wait_until(lambda: account(node, "redis_read_bytes") == 0, "the reads to be given back")
+
+
+def test_retries_of_a_large_message_are_bounded(lab, nginx, redis, model):
+    model.respond(lambda request: [Status(401)])
+    chat = nginx(server=LARGE_BODIES, model="context_window 10000000;").chat()
+    failed = chat.ask(LARGE)
+    relay = SlowRelay(lab, redis.port, delay=0.002)
+    node = start_reader(nginx, redis=f"server {relay.address};")
+    node.chat("bob")  # the worker has started
+    memory = node.peak_memory()
+
+    statuses = post_at_once(node, chat, "retry", {"turn_id": failed.end.turn_id}, 40)
+
+    assert statuses == {202}
+    assert node.peak_memory() - memory < 16 * MIB

@@ -2,6 +2,13 @@
 -- include user
 -- include outline
 
+-- No team is larger than all the definitions together.
+local defined = tonumber(redis.call('HGET', user, 'defined') or 0)
+
+if defined > tonumber(ARGV[2]) then
+    return {'full', defined}
+end
+
 local text = redis.call('HGET', user .. ':teams', ARGV[1])
 
 if not text then
