@@ -256,7 +256,9 @@ class Checker:
             self._require(whole, "archive", f"{chat.id}: its file has changed")
 
             self.totals["deleted chats" if chat.deleted else "archived chats"] += 1
-            self.totals["archived objects"] += moved and int(found[None]["objects"])
+            if moved:
+                fields = found[None]
+                self.totals["archived objects"] += int(fields["objects"]) - int(fields["created"])
             self.totals["downloads"] += len(chat.downloads)
 
         leftovers = self._evidence.leftovers

@@ -112,6 +112,10 @@ ngx_atp_s3_start(ngx_atp_s3_t *s3)
     ngx_atp_event_init(&s3->deadline, ngx_atp_s3_expire, s3);
     ngx_atp_ticket_init(&s3->memory, NGX_ATP_CLIENT_MEMORY, NULL, NULL);
 
+    /* a worker that is shutting down may still owe a client an answer */
+
+    s3->deadline.cancelable = 0;
+
     if (ngx_atp_s3_timed_out
         && ngx_current_msec - ngx_atp_s3_timed_out < NGX_ATP_S3_PAUSE)
     {
@@ -192,6 +196,7 @@ ngx_atp_s3_send(ngx_atp_s3_t *s3)
     ngx_atp_s3_free(s3);
 
     s3->tries++;
+    s3->sent = ngx_current_msec;
 
     http = &s3->http;
     ngx_memzero(http, sizeof(ngx_atp_http_t));
@@ -402,7 +407,13 @@ ngx_atp_s3_expire(ngx_event_t *ev)
     if (ev->timedout) {
         ev->timedout = 0;
 
-        if (s3->running && !ngx_atp_http_waiting(&s3->http)) {
+        /* one that spent its time in our queues says nothing of the store */
+
+        if (s3->running
+            && !ngx_atp_http_waiting(&s3->http)
+            && ngx_current_msec - s3->sent
+               > s3->bucket->endpoint.read_timeout / 2)
+        {
             ngx_atp_s3_timed_out = ngx_current_msec;
         }
 

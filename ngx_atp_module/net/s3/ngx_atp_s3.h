@@ -64,6 +64,7 @@ struct ngx_atp_s3_s {
     ngx_event_t             deadline;
     ngx_queue_t             queue;
     ngx_uint_t              tries;
+    ngx_msec_t              sent;
     ngx_flag_t              running;
 };
 

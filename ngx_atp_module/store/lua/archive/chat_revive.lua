@@ -54,6 +54,7 @@ end
 
 if line_end > 1 then
     redis.call('HSET', chat, 'archived', part:sub(1, line_end - 1))
+    redis.call('HDEL', chat, 'archived+1')
     return {'ok', 0}
 end
 

@@ -96,7 +96,8 @@ if meta then
     redis.call('HSET', chat, 'deleted', 1, 'user', meta.user,
                'workspace', meta.workspace, 'delivered', meta.delivered or 0)
     if kept then
-        redis.call('HSET', chat, 'bytes', kept, 'objects', meta.objects or 0)
+        redis.call('HSET', chat, 'bytes', kept, 'created', meta.created,
+                   'objects', meta.objects or 0)
         discard_parts(meta)
     end
     post(cjson.encode({deleted = true, sessions = sessions}))

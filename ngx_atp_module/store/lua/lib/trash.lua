@@ -15,8 +15,10 @@ local function read_reference(reference)
     return tonumber(number), tonumber(size)
 end
 
--- Gives the number of a new object.
+-- Gives the number of a new object.  They count on from the chat's time of
+-- creation, so that the trash of an earlier chat with its id names none.
 local function reserve_object()
+    redis.call('HSETNX', chat, 'objects', redis.call('HGET', chat, 'created'))
     local number = redis.call('HINCRBY', chat, 'objects', 1)
     redis.call('ZADD', trash, now() + WRITING_TIME, chat_id .. ' ' .. number)
     return number
@@ -45,14 +47,15 @@ end
 
 -- If the chat has lost its hash, its files' pieces are all that is known.
 local function discard_all_objects()
-    local last = tonumber(redis.call('HGET', chat, 'objects'))
-    if not last then
-        last = 0
-        for _, reference in ipairs(redis.call('HVALS', chat .. ':objects')) do
-            last = math.max(last, (read_reference(reference)))
-        end
+    local created, last = unpack(redis.call('HMGET', chat, 'created',
+                                            'objects'))
+    if created and last then
+        return discard_objects(created + 1, tonumber(last))
     end
-    discard_objects(1, last)
+    for _, reference in ipairs(redis.call('HVALS', chat .. ':objects')) do
+        local number = read_reference(reference)
+        discard_objects(number, number)
+    end
 end
 
 -- The objects that the chat was last archived in.

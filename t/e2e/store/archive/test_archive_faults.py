@@ -2,6 +2,7 @@
 
 import base64
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -126,8 +127,9 @@ def test_a_move_that_is_overtaken_is_given_up(nginx, bucket, gateway, redis, mea
     else:
         # The store has not deleted it yet, so the worker can still read it back.
         (trash,) = redis.keys("*:trash")
-        redis.call("ZREM", trash, f"{chat.id} 1")
-        redis.call("ZADD", trash, 2**50, f"{chat.id} 1 1")
+        number = part.partition(".")[2]
+        assert redis.call("ZREM", trash, f"{chat.id} {number}")
+        redis.call("ZADD", trash, 2**50, f"{chat.id} {number} {number}")
 
     reads = gateway.count("GET")
     gateway.released.set()
@@ -142,12 +144,12 @@ def test_a_revival_that_is_left_half_done_is_undone(nginx, bucket, redis):
     node = nginx()
     chat = node.chat()
     content = base64.b64encode(os.urandom(600_000))
-    attachment = attach(chat, content)
+    attachment, *_ = (attach(chat, content) for _ in range(3))
     chat.ask()
     node.wait_gone(node.reload(**bucket.config()))
     archive(redis, chat)
 
-    first = f"{bucket.path}/{chat.id}.1"
+    first = f"{bucket.path}/{min(bucket.names())}"
     kept = request(bucket.port, "GET", first).content
     request(bucket.port, "DELETE", first)
     chat.get("snapshot", status=503)
@@ -167,3 +169,32 @@ def test_a_node_without_the_directive_says_so(nginx, chat, redis):
 
     assert "archive" in chat.via(plain).get("snapshot", status=503).error["message"]
     plain.wait_log('has no "atp_archive"')
+
+
+def test_an_upload_that_waits_for_the_store_outlives_a_reload(nginx, bucket, gateway):
+    node = nginx(**bucket.config(port=gateway.port, more="read_timeout 1m;"))
+    chat = node.chat()
+    gateway.fault = "mute"
+
+    with ThreadPoolExecutor() as pool:
+        upload = pool.submit(attach, chat.via(node), PNG, "cat.png")
+        wait_until(bucket.names)
+        node.signal(signal.SIGHUP)
+        node.wait_log("gracefully shutting down")
+        node.chat("bob").ask()
+        gateway.released.set()
+
+    assert download(chat.via(node), upload.result()).content == PNG
+
+
+def test_idle_chats_leave_a_redis_that_is_full(chat, redis):
+    chat.ask()
+    snapshot = chat.snapshot()
+    make_idle(redis, chat)
+    redis.call("CONFIG", "SET", "maxmemory", 1)
+
+    wait_archived(redis, chat)
+    chat.get("snapshot", status=503)
+
+    redis.call("CONFIG", "SET", "maxmemory", 0)
+    assert chat.snapshot() == snapshot

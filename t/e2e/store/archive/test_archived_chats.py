@@ -1,15 +1,18 @@
 """Idle chats move to a real S3 server, and come back when they are needed."""
 
 import base64
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import schedules, wait_until
+from harness.client import Chat
 from harness.files import PNG, ask_with, attach, stored
 from harness.redis_setups import Cluster
 from harness.s3 import archive, hurry_trash, is_archived, wait_archived
+from store.test_formats import DUMPS, restore
 
 ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
 METRICS = "location /metrics { atp_metrics; }"
@@ -78,7 +81,8 @@ def test_a_large_chat_moves_in_parts_and_many_revive_it_at_once(nginx, bucket, r
     # Its file is from before there was an archive.
     node = nginx(workers=2)
     chat = node.chat()
-    attach(chat, noise(900_000).encode())
+    for _ in range(2):
+        attach(chat, noise(900_000).encode())
     for _ in range(5):
         model.reply(noise(90_000))
         chat.ask()
@@ -96,6 +100,21 @@ def test_a_large_chat_moves_in_parts_and_many_revive_it_at_once(nginx, bucket, r
     assert contents(redis, chat) == before and stored(redis) == used
     page = node.get("/metrics").text
     assert 'chats_total{move="archived"} 1\n' in page and 'chats_total{move="revived"} 1\n' in page
+
+
+def test_a_chat_of_format_1_moves_though_nobody_opens_it(nginx, bucket, redis, model):
+    dump = json.loads(DUMPS[0].read_text())
+    idle = dump["chats"]["idle"]
+    others = [data["id"] for data in dump["chats"].values() if data != idle]
+    keys = dump["keys"].items()
+    restore(redis, {k: v for k, v in keys if not any(name in k for name in [*others, ":due"])})
+
+    chat = Chat(nginx(**bucket.config(idle="300ms")).api(), idle)
+    wait_archived(redis, chat)
+
+    assert [event.raw.decode() for event in chat.events()] == dump["logs"]["idle"]
+    chat.ask("More")
+    assert "Attached text" in model.requests[-1].raw.decode()
 
 
 def test_a_repeated_message_is_still_recognised(nginx, bucket, redis):
