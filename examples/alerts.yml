@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: Redis could lose writes, so commands get 503; atp_status names the fix
 
+      - alert: AtpArchiveFailing
+        expr: rate(atp_archive_requests_total{result="error"}[5m]) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Requests to the archive fail, so archived chats get 503 and Redis grows
+
       - alert: AtpRedisFull
         expr: max_over_time(atp_redis_full[5m]) == 1
         labels: {severity: critical}

@@ -116,9 +116,7 @@ ngx_atp_metrics_turns(ngx_atp_metrics_t *page)
     ngx_atp_metrics_print(page, "atp_takeovers_total %uA\n",
                           ngx_atp_stats->takeovers);
 
-    if (ngx_atp_main_conf->archive) {
-        ngx_atp_metrics_archive(page);
-    }
+    ngx_atp_metrics_archive(page);
 
     ngx_atp_metrics_family(page, "queue_wait_seconds", "histogram",
                            "Time from a turn's acceptance to its start.");
