@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import ROOT, wait_until
+from harness.files import ask_with, attach
 from harness.mcp import mcp_config
 from harness.nginx import NO_LEAK_CHECK
 from harness.schedules import create, make_due, settled
@@ -177,6 +178,22 @@ def test_a_schedule_of_either_version_fires_on_the_other(start, redis, model, ma
     assert (after["delivery_count"], after["status"]) == (1, "active")
     assert chat.via(keeper).stream().turn().outcome == "completed"
     assert "Be kind." in model.wait().system
+
+
+def test_a_fork_that_would_share_files_waits_for_the_last_old_node(start, redis):
+    old, new = start(old=True), start()
+    plain, source = new.chat(), new.chat()
+    plain.ask()
+    ask_with(source, attach(source, "Attached text"))
+    body = {"destination_chat_id": new.chat().id}
+
+    plain.post("fork", {"destination_chat_id": new.chat().id})
+    source.post("fork", body, status=503)
+
+    old.stop()
+    wait_until(lambda: listeners(redis) == 1, "Redis to notice")
+    let_a_minute_pass(redis)
+    source.post("fork", body)
 
 
 def test_old_chats_are_found_among_many_keys(start, redis):

@@ -1,11 +1,13 @@
 -- All that a fork takes from a chat, but for the turns themselves: from an
 -- idle one as it is, or from any as it was when a turn had ended.
+-- include clock
 -- include chat
 -- include open
 -- include shelf
 -- include lending
 -- include past
 -- include branch
+-- include upgrade
 
 local user, source, id = unpack(ARGV)
 
@@ -54,6 +56,11 @@ for _, name in ipairs(on('HKEYS', 'files')) do
     elseif lendable(name, file) and on('HEXISTS', 'drafts', file.id) == 0 then
         files[name] = '{"chat":"' .. source .. '",' .. record:sub(2)
     end
+end
+
+-- An older worker would not find a borrowed file, and would delete a lent one.
+if next(files) and meta.format == '1' and not fleet_upgraded() then
+    return {'unavailable'}
 end
 
 return {'ok', meta.workspace, meta.team, table.concat(messages, '\n'), number,
