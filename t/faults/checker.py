@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from harness import Event
 from harness.ordering import TERMINAL, check_order
@@ -22,10 +23,18 @@ CHAT_KEY = re.compile(r"\{c\d+\}:(cht_\w+)(?::(\w+))?")
 FLEET_KEY = re.compile(r"\{secrets\}|\{slots\}:arrivals|\{budgets\}:\d{4}-\d\d(:applied|:owners)?")
 USER_KEY = re.compile(r"\{prj_\w+\}(:workspaces|:usage)?")
 USER_INDEX = re.compile(r"\{prj_\w+\}:(accounts|chats:\w+)")
-IDLE_CHAT_KEYS = {None, "packs", "log", "turns", "index", "history", "sessions", "terms"}
+IDLE_CHAT_KEYS = {None, "packs", "log", "turns", "index", "history", "past", "sessions", "terms"}
 IDLE_CHAT_KEYS |= {"files", "names", "pieces", "objects"}
 ARCHIVE_KEY = re.compile(r"\{c\d+\}:(last_used|trash)")
 BUSY_CHAT_FIELDS = {"turn", "lease", "expires", "held", "journal", "inbox", "orphan", "deleted"}
+
+
+class Opening(NamedTuple):
+    """What a turn's first request must hold, and the steers that later ones may add."""
+
+    context: list
+    steers: set
+    own_steers: set
 
 
 class Checker:
@@ -36,11 +45,13 @@ class Checker:
         self._arrivals = Counter(evidence.arrivals)
         self._justified = set()
         self._spent = Counter()
+        self._openings = defaultdict(list)  # by task, for each turn that had it
 
         for surprise in evidence.surprises:
             self._require(False, "surprise", surprise)
         for chat in evidence.chats:
             self._check_chat(chat)
+        self._check_requests()
         self._check_arrivals()
         self._check_counters()
         self._check_archive()
@@ -66,17 +77,71 @@ class Checker:
         for event in log:
             turns[event.turn_id].append(event)
 
-        acknowledged = [message.turn_id for message in chat.messages]
+        messages = [message for message in chat.messages if not message.withdrawn]
+        acknowledged = [message.turn_id for message in messages]
         self._require(list(turns) == acknowledged, "turns", f"{chat.id}: {list(turns)}")
 
-        history = []
-        for message in chat.messages:
+        standing = {}  # by turn: what it has added to the history
+        for message in messages:
             events = turns[message.turn_id]
+            if message.replaces:
+                self.totals["edits"] += 1
+                while message.replaces in standing:
+                    standing.popitem()
+
+            history = [item for added, _ in standing.values() for item in added]
+            earlier_steers = {steer for _, steers in standing.values() for steer in steers}
+            steers = {event.data["text"] for event in events if event.type == "turn.steered"}
+            context = [*history, message.task]
+            self._openings[message.task].append(Opening(context.copy(), earlier_steers, steers))
+
             if self._check_ending(chat, message, events):
-                self._check_text(message, events, history)
+                self._check_text(message, events, context)
                 self._check_calls(events)
                 self._check_usage(chat, events)
+            standing[message.turn_id] = context[len(history) :], steers
+
         self._check_commands(chat, turns, log)
+        self._check_queue(chat, turns, log)
+
+        shown = [turn["turn_id"] for turn in chat.snapshot["turns"]], chat.snapshot["queue"]
+        self._require(shown == (list(standing), []), "turns", f"{chat.id} shows {shown}")
+
+    def _check_requests(self):
+        """Every request of an orchestrator, even one whose answer was lost, has the history."""
+        for serial, reply in self._evidence.replies.items():
+            if "/" not in reply.task:
+                self.totals["requests held against the history"] += 1
+                fits = any(self._fits(reply, opening) for opening in self._openings[reply.task])
+                self._require(fits, "history", f"request {serial}: {reply}")
+
+    def _fits(self, reply, opening):
+        """After the opening come only whole answers to this task."""
+        length = len(opening.context)
+        steps = [self._reply(text) for text in reply.context[length:]]
+        return (
+            reply.context[:length] == opening.context
+            and all(step and step.task == reply.task and not step.cut for step in steps)
+            and opening.steers <= reply.steers <= opening.steers | opening.own_steers
+        )
+
+    def _check_queue(self, chat, turns, log):
+        added = [event for event in log if event.type == "chat.queue.added"]
+        queued = [event.data["queued"]["turn_id"] for event in added]
+        withdrawn = [e.data["queued"]["turn_id"] for e in log if e.type == "chat.queue.withdrawn"]
+        self.totals["queued messages"] += len(queued)
+        self.totals["withdrawn messages"] += len(withdrawn)
+
+        in_order = [message.turn_id for message in chat.messages if message.turn_id in queued]
+        taken_back = [message.turn_id for message in chat.messages if message.withdrawn]
+        detail = f"{chat.id}: queued {queued}, withdrawn {withdrawn}"
+        self._require((queued, withdrawn) == (in_order, taken_back), "commands", detail)
+
+        for event in added:
+            if event.data["queued"]["interrupts"]:
+                self.totals["interruptions"] += 1
+                obeyed = turns[event.turn_id][-1].type == "turn.cancelled"
+                self._require(obeyed, "commands", f"{event.turn_id} was not interrupted")
 
     def _check_readers(self, chat, log):
         seqs = [event.seq for event in log]
@@ -106,6 +171,10 @@ class Checker:
                 and (command.turn_id == end.turn_id or command.status in (None, 503))
                 for command in chat.commands
             )
+            asked |= any(
+                event.type == "chat.queue.added" and event.data["queued"]["interrupts"]
+                for event in events
+            ) and any(later.interrupts and later.sent > message.sent for later in chat.messages)
             self._require(asked, "ending", f"{where}: nobody cancelled it")
 
         if end.type == "turn.failed":
@@ -130,7 +199,7 @@ class Checker:
 
             is_root = event.agent["parent_id"] is None
             task = message.task if is_root else f"{message.task}/{event.agent['name']}"
-            context = history if is_root else []
+            context = history if is_root else [task]
             pieces = event.data["text"].split("\n\n") if event.data["text"] else []
             detail = f"{event.turn_id}: {event.data['text']!r}"
             self._require(pieces or not completed, "text", detail)

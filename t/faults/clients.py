@@ -11,6 +11,8 @@ from .evidence import Chat, Command, Message
 from .team import CROWD, GREEDY, key_of
 
 TURNS_PER_CHAT = 5
+EDITS = 0.25  # of the messages after a chat's first
+INTERJECTIONS = {"cancel": 1, "steer": 2, "queue": 2, "interrupt": 1, None: 9}
 SILENCE = 20  # seconds without a byte, after which a connection is given up
 PAUSE = 0.1
 
@@ -96,6 +98,7 @@ class Client:
                     seq = None
 
     def replay(self, chat):
+        _, chat.snapshot = self.insist("GET", f"/atp/v3/chats/{chat.id}/snapshot")
         chat.replay = []
         for seq, data in self.frames(chat.id, 0):
             if seq is None:
@@ -147,6 +150,7 @@ class Conversation:
         self._client = client
         self._seed = seed
         self._last_seq = None
+        self._standing = []  # the messages that are neither withdrawn nor replaced
 
         _, answer = client.insist("POST", "/workspaces/default/chats", {})
         self.chat = Chat(answer["data"]["id"], client.user)
@@ -159,29 +163,61 @@ class Conversation:
         self.onlooker.start()
 
     def take_turn(self, task):
-        """Returns whether the turn ended."""
-        message = Message(task, None, time.monotonic())
-        self.chat.messages.append(message)
-
-        body, key = {"message": f"[{task}]"}, f"Idempotency-Key: {task}\r\n"
-        _, answer = self._client.insist("POST", f"{self._path}/messages", body, key)
-        message.turn_id = answer.get("turn_id")
-
+        """Returns whether the turn ended, and any other that a second message started."""
         dice = random.Random(f"{self._seed} {task}")
-        route = dice.choices(["cancel", "steer", None], [1, 2, 12])[0]
+        running = [self._send(task, dice, "reject")]
+
+        interjection = dice.choices(list(INTERJECTIONS), list(INTERJECTIONS.values()))[0]
         interject_at = self._reader.cursor + dice.randint(1, 20)
         deadline = time.monotonic() + self._client.patience
 
-        while message.turn_id and time.monotonic() < deadline:
+        while running[-1].turn_id and time.monotonic() < deadline:
             data = next(self._events)
             if any(kind in data for kind in TERMINAL):
-                message.ended = time.monotonic()
-                return True
-            if route and data and self._reader.cursor == interject_at:
-                body = {"text": f"Mind {task}."} if route == "steer" else {}
-                self._command(self._client.request, route, body)
+                running.pop(0).ended = time.monotonic()
+                if not running:
+                    return True
+                deadline = time.monotonic() + self._client.patience
+            if interjection and data and self._reader.cursor == interject_at:
+                running += self._interject(interjection, task, dice)
             self._answer(data, dice)
         return False
+
+    def _send(self, name, dice, if_busy):
+        """Sends a new task, an edit of any turn that stands, or a regeneration of one."""
+        message = Message(name, None, time.monotonic(), interrupts=if_busy == "interrupt")
+        route, body = "messages", {"message": f"[{name}]"}
+
+        if self._standing and dice.random() < EDITS:
+            replaced = dice.choice(self._standing)
+            message.replaces = body["replaces"] = replaced.turn_id
+            if dice.random() < 0.5:
+                message.task = replaced.task
+                route, body = "regenerate", {"turn_id": replaced.turn_id}
+
+        self.chat.messages.append(message)
+        body, key = body | {"if_busy": if_busy}, f"Idempotency-Key: {name}\r\n"
+        _, answer = self._client.insist("POST", f"{self._path}/{route}", body, key)
+        message.turn_id = answer.get("turn_id")
+
+        if if_busy == "queue" and dice.random() < 0.25:
+            path = f"{self._path}/queue/{message.turn_id}"
+            message.withdrawn = self._client.insist("DELETE", path, refusals=[409])[0] == 204
+
+        if not message.withdrawn:
+            if message.replaces:
+                del self._standing[self._standing.index(replaced) :]
+            self._standing.append(message)
+        return message
+
+    def _interject(self, how, task, dice):
+        """Returns the messages that will run because of it."""
+        if how in ("queue", "interrupt"):
+            message = self._send(f"{task}_{how}", dice, how)
+            return [] if message.withdrawn else [message]
+        body = {"text": f"Mind {task}."} if how == "steer" else {}
+        self._command(self._client.request, how, body)
+        return []
 
     def close(self):
         self._last_seq = self._reader.cursor
@@ -216,7 +252,7 @@ def converse(client, seed, tasks, leave=lambda conversation: None):
     for task in tasks:
         if current is None:
             conversations.append(current := Conversation(client, f"{seed} {task}"))
-        if not current.take_turn(task) or len(current.chat.messages) == TURNS_PER_CHAT:
+        if not current.take_turn(task) or len(current.chat.messages) >= TURNS_PER_CHAT:
             current.close()
             leave(current)
             current = None

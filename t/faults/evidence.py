@@ -10,7 +10,8 @@ class Reply:
 
     task: str
     text: str
-    context: list  # the model's own earlier messages, as the request gave them
+    context: list  # the tasks and the model's own messages, as the request gave them
+    steers: set  # those in the request
     cut: bool
 
 
@@ -19,6 +20,9 @@ class Message:
     task: str
     turn_id: str | None  # None if no node acknowledged it
     sent: float
+    replaces: str | None = None
+    interrupts: bool = False
+    withdrawn: bool = False
     ended: float | None = None  # when its sender saw the terminal event
 
 
@@ -37,6 +41,7 @@ class Chat:
     messages: list = field(default_factory=list)
     commands: list = field(default_factory=list)
     readers: list = field(default_factory=list)  # for each, the (id, hash) of its frames
+    snapshot: dict | None = None  # read after the run
     replay: list = field(default_factory=list)  # the frames' data, read after the run
     file: str | None = None  # an attachment's content
     file_path: str | None = None

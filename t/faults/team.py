@@ -28,6 +28,9 @@ WIDTH = 30
 TOOLS = ["charge", "charge", "lookup", "refund", "locate"]
 MEMBERS = ["scout", "clerk"]
 
+TASK = re.compile(r"\[([\w/]+)\]")
+STEER = re.compile(r"Mind \w+\.")
+
 MAX_CUTS = 2  # in one step; one more would fail it
 MODEL = "url @MODEL@; model scripted; retry_delay 10ms; price input=2 output=7;"
 
@@ -102,8 +105,10 @@ class Team:
             steps = steps[: dice.randint(0, len(steps))]
             steps.append(dice.choice([Reset(), Eof(), StreamError()]) if steps else Status(503))
 
-        context = [m.text for m in request.messages if m.role == "assistant"]
-        self._evidence.replies[serial] = Reply(task, "".join(words), context, cut)
+        said = "".join(m.text for m in request.messages if m.role == "user")
+        self._evidence.replies[serial] = Reply(
+            task, "".join(words), _context(request.messages), set(STEER.findall(said)), cut
+        )
         return [Usage(dice.randint(10, 99), dice.randint(1, 9)), *steps]
 
     def _calls(self, task, step, serial):
@@ -125,11 +130,21 @@ class Team:
         return calls
 
 
+def _context(messages):
+    context = []
+    for message in messages:
+        if message.role == "assistant":
+            context.append(message.text)
+        elif message.role == "user":
+            context += TASK.findall(message.text)
+    return context
+
+
 def _position(messages):
     """The latest task, which stands in brackets, and how many steps it has had."""
     steps = 0
     for message in reversed(messages):
         steps += message.role == "assistant"
-        if message.role == "user" and (tasks := re.findall(r"\[([\w/]+)\]", message.text)):
+        if message.role == "user" and (tasks := TASK.findall(message.text)):
             return tasks[-1], steps
     raise LookupError("the request has no task")
