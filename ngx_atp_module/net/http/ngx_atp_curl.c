@@ -291,8 +291,8 @@ ngx_atp_curl_rest(ngx_atp_curl_job_t *job)
     c = job->socket;
 
     /*
-     * libcurl does not always say whose socket it has closed.  The check of
-     * the owner can go when every CURL_POLL_REMOVE names the job.
+     * CURL_POLL_REMOVE need not name the job, so "socket" is never cleared,
+     * and its slot may have gone to another connection since.
      */
 
     if (c == NULL || c->data != job->shard) {

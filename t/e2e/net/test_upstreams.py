@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import select
+import re
 import socket
 import socketserver
 import threading
@@ -211,8 +212,9 @@ def test_read_timeout_limits_a_silence_and_not_the_whole_answer(nginx, model):
 )
 def test_libcurl_would_blame_the_peer_or_crash_when_no_socket_is_free(nginx, model, limit):
     """The call waits while visitors hold all there is, and loses no try."""
-    node = nginx(**limit, model="retry_tries 2; retry_delay 1s;")
-    node.allow_log(r"worker_connections are not enough|Too many open files|worker_rlimit_nofile")
+    node = nginx(**limit, model="retry_tries 2; retry_delay 2s;")
+    full = re.compile(r"worker_connections are not enough|Too many open files")
+    node.allow_log(f"{full.pattern}|worker_rlimit_nofile")
     model.reply(gate := Gate(), Reset())
     model.reply("Hi")
     chat = node.chat()
@@ -229,11 +231,14 @@ def test_libcurl_would_blame_the_peer_or_crash_when_no_socket_is_free(nginx, mod
                     visitor.sendall(b"GET / HTTP/1.1\r\n")
 
         crowd_in(40)
-        node.wait_log(r"worker_connections are not enough|Too many open files")
+        node.wait_log(full.pattern)
         gate.release()
         stream.wait("agent.retry")
-        crowd_in(2)
-        time.sleep(1.5)  # past the pause before the second try
+
+        # nginx may have closed some visitors whose first bytes it had not read yet
+        refused = len(full.findall(node.log))
+        wait_until(lambda: crowd_in(1) or len(full.findall(node.log)) > refused, "a refusal")
+        time.sleep(3)  # past the pause before the second try
         assert len(model.requests) == 1
 
     turn = stream.turn(turn_id)
