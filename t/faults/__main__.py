@@ -18,7 +18,7 @@ from .stores import STORES
 SHOWN = 5  # violations of each rule
 
 # The rules that each sabotage must be seen to break.
-BROKEN_BY = {"fence": {"order", "ending", "text"}, "hold": {"calls"}}
+BROKEN_BY = {"rewind": {"history"}, "fence": {"order", "ending", "text"}, "hold": {"calls"}}
 
 
 def parse_arguments():

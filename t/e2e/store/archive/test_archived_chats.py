@@ -203,3 +203,22 @@ def test_on_a_cluster(lab, model, bucket):
 
     chat.api.delete(chat.path)
     wait_until(lambda: not bucket.names(), "the objects to go")
+
+
+def test_an_archived_chat_can_be_edited_regenerated_and_forked(nginx, bucket, redis, model):
+    api = nginx(**bucket.config()).api()
+    chat = api.chat()
+    chat.ask("one")
+    second = chat.ask("two").id
+
+    archive(redis, chat)
+    edit = chat.ask("deux", replaces=second).id
+    archive(redis, chat)
+    chat.wait(chat.post("regenerate", {"turn_id": edit}).json["turn_id"])
+    assert model.requests[-1].history == [*model.requests[1].history[:-1], ("user", "deux")]
+
+    archive(redis, chat)
+    copy = api.chat()
+    chat.post("fork", {"destination_chat_id": copy.id, "turn_id": second})
+    copy.ask("three")
+    assert model.requests[-1].history[:3] == model.requests[1].history
