@@ -499,7 +499,7 @@ paths:
     post:
       operationId: uploadAttachment
       tags: [Files]
-      summary: Upload text, an image or a PDF of up to 20 MiB
+      summary: Upload text, a document, an image or a PDF of up to 20 MiB
       parameters:
         - name: Idempotency-Key
           in: header
@@ -544,9 +544,33 @@ paths:
       operationId: downloadAttachment
       tags: [Files]
       summary: Download an attachment
-      parameters: [{name: kind, in: query, required: true, schema: {const: original}}]
+      parameters:
+        - name: kind
+          in: query
+          required: true
+          schema: {enum: [original, derived]}
+          description: '`derived` is a document''s text, as Markdown.'
       responses:
         '200': {$ref: '#/components/responses/Download'}
+        default: {$ref: '#/components/responses/Error'}
+
+  /workspaces/{workspace_id}/chats/{chat_id}/attachments/{id}/retry:
+    parameters:
+      - {$ref: '#/components/parameters/workspace_id'}
+      - {$ref: '#/components/parameters/chat_id'}
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: retryAttachment
+      tags: [Files]
+      summary: Convert a document again, after a failure that is `retryable`
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          required: true
+          schema: {type: string}
+          description: A repeat starts nothing.
+      responses:
+        '202': {$ref: '#/components/responses/Attachment'}
         default: {$ref: '#/components/responses/Error'}
 
   /atp/v3/chats/{chat_id}/artifacts/{id}:
@@ -1254,19 +1278,6 @@ paths:
         '200': {description: Prometheus text., content: {text/plain: {schema: {type: string}}}}
         default: {$ref: '#/components/responses/Error'}
 
-  /workspaces/{workspace_id}/chats/{chat_id}/attachments/{id}/retry:
-    parameters:
-      - {$ref: '#/components/parameters/workspace_id'}
-      - {$ref: '#/components/parameters/chat_id'}
-      - {$ref: '#/components/parameters/id'}
-    post:
-      operationId: retryAttachment
-      tags: [Refused]
-      summary: Nothing is converted, so nothing is retried
-      responses:
-        '409': {$ref: '#/components/responses/Error'}
-        default: {$ref: '#/components/responses/Error'}
-
   /workspaces/{workspace_id}/files/convert-to-pdf:
     parameters: [{$ref: '#/components/parameters/workspace_id'}]
     post:
@@ -1582,7 +1593,8 @@ components:
           items:
             type: object
             additionalProperties: false
-            required: [attachment_id, original_name, mime_type, bytes, sha256, revision, mode, conversion]
+            required: [attachment_id, original_name, bytes, sha256, revision, conversion]
+            description: A document has no `mode` or `mime_type`, and its `bytes` and `sha256` are its text's.
             properties:
               attachment_id: {type: string}
               original_name: {type: string}
@@ -1763,16 +1775,29 @@ components:
         original_name: {type: string}
         mime_type: {type: string}
         byte_size: {type: integer}
-        lifecycle: {enum: [ready, deleted]}
+        lifecycle: {enum: [uploaded, ready, deleted], description: A message can name it once it is `ready`.}
         attached_at: {type: [string, 'null'], format: date-time, description: When a message named it.}
         expires_at: {type: string, format: date-time, description: 'In the year 9999: it lasts as long as its chat.'}
         revision: {const: 1}
-        derived: {type: 'null'}
+        derived:
+          description: A document's text, once it is converted.
+          type: [object, 'null']
+          additionalProperties: false
+          required: [sha256, bytes, conversion]
+          properties: {sha256: {type: string}, bytes: {type: integer}, conversion: {type: object, maxProperties: 0}}
         conversion:
-          description: Nothing is converted.
           type: object
-          required: [status]
-          properties: {status: {const: not_required}}
+          additionalProperties: false
+          required: [status, error_code, retryable, recoverable, next_retry_at]
+          properties:
+            status: {enum: [not_required, queued, running, completed, failed]}
+            error_code:
+              enum: [null, document_damaged, document_encrypted, document_too_complex, document_has_no_text,
+                converter_unavailable, storage_full]
+            error_message: {type: string, description: 'After a failure, what the person can do.'}
+            retryable: {type: boolean}
+            recoverable: {const: false}
+            next_retry_at: {type: 'null'}
         usage_cost:
           description: An upload costs nothing.
           type: object

@@ -26,6 +26,7 @@ LAYERS = [
     "schedule",
     "builtin",
     "turn",
+    "document",
     "team",
     "tool",
     "store",

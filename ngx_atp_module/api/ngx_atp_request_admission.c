@@ -72,6 +72,16 @@ static const ngx_atp_verdict_error_t  ngx_atp_verdict_errors[] = {
       .message = "The field \"attachment_ids\" names a file that this chat "
                  "does not have." },
 
+    { NGX_ATP_REFUSED_CONVERTING, .field = "attachment_ids",
+      .code = "attachment_not_ready",
+      .message = "A document is still being read. Send the message once its "
+                 "\"lifecycle\" is \"ready\"." },
+
+    { NGX_ATP_REFUSED_UNCONVERTED, .field = "attachment_ids",
+      .code = "attachment_unreadable",
+      .message = "A document could not be read, and its \"conversion\" says "
+                 "why. Send the message without it." },
+
     { NGX_ATP_REFUSED_LOAD, .field = "attachment_ids",
       .code = "attachments_too_large",
       .message = "No model reads this much. A message takes at most 4 MiB of "

@@ -153,13 +153,17 @@ export class Chat {
     /**
      * @param {Blob} file
      * @param {string} name
-     * @returns {Promise<string>} An id for a message's `attachment_ids`.
+     * @returns {Promise<string>} An id for a message's `attachment_ids`, once a document is read.
+     *   One that cannot be read is deleted, and the error says why.
      */
     upload(file: Blob, name: string): Promise<string>;
     /** @param {string} id */
     deleteAttachment(id: string): Promise<void>;
-    /** @param {string} id */
-    attachment(id: string): Promise<Blob>;
+    /**
+     * @param {string} id
+     * @param {'original' | 'derived'} [kind] `derived` is a document's text, as Markdown.
+     */
+    attachment(id: string, kind?: "original" | "derived"): Promise<Blob>;
     /** @param {string} id */
     artifact(id: string): Promise<Blob>;
     /** @param {string | null} title */

@@ -450,14 +450,27 @@ export class Chat {
   /**
    * @param {Blob} file
    * @param {string} name
-   * @returns {Promise<string>} An id for a message's `attachment_ids`.
+   * @returns {Promise<string>} An id for a message's `attachment_ids`, once a document is read.
+   *   One that cannot be read is deleted, and the error says why.
    */
   async upload(file, name) {
     const body = new FormData();
     body.append('file', file, name);
     const options = { body, headers: { 'Idempotency-Key': newKey() }, repeatable: true };
     const { data } = await this.#client.request('POST', `${this.#resource}/attachments`, options);
-    return data.attachment_id;
+    const id = data.attachment_id;
+    const path = `${this.#resource}/attachments/${id}`;
+
+    let { conversion } = data;
+    for (let wait = 100; ['queued', 'running'].includes(conversion.status); wait *= 1.5) {
+      await new Promise((resolve) => setTimeout(resolve, Math.min(wait, 2000)));
+      ({ conversion } = (await this.#client.request('GET', path)).data);
+    }
+
+    if (conversion.status !== 'failed') return id;
+
+    await this.deleteAttachment(id).catch(() => {});
+    throw new AtpError(422, { code: conversion.error_code, message: conversion.error_message });
   }
 
   /** @param {string} id */
@@ -465,10 +478,13 @@ export class Chat {
     await this.#client.request('DELETE', `${this.#resource}/attachments/${encodeURIComponent(id)}`);
   }
 
-  /** @param {string} id */
-  attachment(id) {
+  /**
+   * @param {string} id
+   * @param {'original' | 'derived'} [kind] `derived` is a document's text, as Markdown.
+   */
+  attachment(id, kind = 'original') {
     return this.#blob(
-      `${this.#resource}/attachments/${encodeURIComponent(id)}/download?kind=original`,
+      `${this.#resource}/attachments/${encodeURIComponent(id)}/download?kind=${kind}`,
     );
   }
 

@@ -1,5 +1,6 @@
 
 #include "worker/ngx_atp_sweep.h"
+#include "document/ngx_atp_conversion.h"
 #include "net/ngx_atp_event.h"
 #include "schedule/ngx_atp_occurrence.h"
 #include "store/archive/ngx_atp_archiver.h"
@@ -164,6 +165,11 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
 
         if (work.data[0] == NGX_ATP_DUE_UPGRADE) {
             ngx_atp_due_upgrade(partition - ngx_atp_partitions);
+            continue;
+        }
+
+        if (work.data[0] == NGX_ATP_DUE_DOCUMENT) {
+            ngx_atp_conversion_due(&work);
             continue;
         }
 

@@ -2,6 +2,7 @@
 #include "worker/ngx_atp_worker.h"
 #include "api/load/ngx_atp_sockets.h"
 #include "api/stream/ngx_atp_stream.h"
+#include "document/ngx_atp_conversion.h"
 #include "net/ngx_atp_account.h"
 #include "store/chat/ngx_atp_feed.h"
 #include "team/ngx_atp_chat_sessions.h"
@@ -111,6 +112,7 @@ ngx_atp_worker_drain(ngx_event_t *ev)
 
     ngx_atp_store_drain();
     ngx_atp_source_drain();
+    ngx_atp_conversion_drain();
     ngx_atp_lease_drain(time);
     ngx_atp_stream_drain(time);
 }
@@ -134,6 +136,7 @@ ngx_atp_worker_exit(ngx_cycle_t *cycle)
 {
     ngx_atp_worker_unwatch();
     ngx_atp_lease_exit_worker();
+    ngx_atp_conversion_exit_worker();
     ngx_atp_source_exit_worker(cycle);
     ngx_atp_http_exit_worker(cycle);
     ngx_atp_store_exit_worker(cycle);

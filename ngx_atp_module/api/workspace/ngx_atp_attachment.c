@@ -4,6 +4,7 @@
 #include "api/workspace/ngx_atp_chat.h"
 #include "api/workspace/ngx_atp_download.h"
 #include "codec/time/ngx_atp_time.h"
+#include "document/ngx_atp_conversion.h"
 #include "store/chat/ngx_atp_outbox.h"
 
 
@@ -21,14 +22,20 @@ static void ngx_atp_attachment_listed(ngx_atp_request_t *rq);
 static int ngx_libc_cdecl ngx_atp_attachment_compare(const void *one,
     const void *two);
 static void ngx_atp_attachment_download(ngx_atp_request_t *rq);
+static void ngx_atp_attachment_find_derived(ngx_atp_request_t *rq);
 static void ngx_atp_attachment_open(ngx_atp_request_t *rq,
     ngx_atp_handler_pt next);
 static void ngx_atp_attachment_find(ngx_atp_request_t *rq);
 static void ngx_atp_attachment_show(ngx_atp_request_t *rq);
 static void ngx_atp_attachment_remove(ngx_atp_request_t *rq);
 static void ngx_atp_attachment_removed(ngx_atp_request_t *rq);
-static void ngx_atp_attachment_refuse_retry(ngx_atp_request_t *rq);
+static void ngx_atp_attachment_retry(ngx_atp_request_t *rq);
+static void ngx_atp_attachment_retried(ngx_atp_request_t *rq);
 static void ngx_atp_attachment_write(ngx_atp_request_t *rq,
+    ngx_atp_json_t *file);
+static const char *ngx_atp_attachment_lifecycle(ngx_atp_request_t *rq,
+    ngx_atp_json_t *file);
+static void ngx_atp_attachment_write_conversion(ngx_atp_buf_t *out,
     ngx_atp_json_t *file);
 
 
@@ -48,7 +55,7 @@ const ngx_atp_route_t  ngx_atp_attachment_routes[] = {
       0, ngx_atp_attachment_remove, ngx_atp_attachment_open },
 
     { NGX_HTTP_POST, NGX_ATP_ATTACHMENTS "/{id}/retry",
-      0, ngx_atp_attachment_refuse_retry, ngx_atp_attachment_open },
+      NGX_ATP_ROUTE_SEND, ngx_atp_attachment_retry, ngx_atp_attachment_open },
 
     { NGX_HTTP_GET, NGX_ATP_ATTACHMENTS "/{id}/download",
       0, ngx_atp_attachment_download, NULL },
@@ -57,9 +64,9 @@ const ngx_atp_route_t  ngx_atp_attachment_routes[] = {
 };
 
 
-static const ngx_atp_error_t  ngx_atp_attachment_unconverted = {
+static const ngx_atp_error_t  ngx_atp_attachment_no_retry = {
     NGX_HTTP_CONFLICT, "conflict", "attachment_retry_not_permitted",
-    "An attachment is kept as it came, so there is no conversion to retry."
+    "This attachment has no failed conversion that a retry could mend."
 };
 
 
@@ -79,16 +86,24 @@ ngx_atp_attachment_listed(ngx_atp_request_t *rq)
     ngx_uint_t        i, count;
     ngx_atp_json_t  **files;
 
-    count = rq->op->nvalues / 2;
-
-    files = ngx_palloc(rq->pool, (count + 1) * sizeof(void *));
+    files = ngx_palloc(rq->pool, (rq->op->nvalues + 1) * sizeof(void *));
     if (files == NULL) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
 
-    for (i = 0; i < count; i++) {
-        files[i] = ngx_atp_op_json(rq->op, 2 * i + 1, rq->pool);
+    count = 0;
+
+    for (i = 1; i < rq->op->nvalues; i += 2) {
+        files[count] = ngx_atp_op_json(rq->op, i, rq->pool);
+
+        /* the others are the texts of documents */
+
+        if (files[count] == NULL
+            || ngx_atp_json_get(files[count], "attachment"))
+        {
+            count++;
+        }
     }
 
     ngx_qsort(files, count, sizeof(void *), ngx_atp_attachment_compare);
@@ -127,12 +142,35 @@ ngx_atp_attachment_download(ngx_atp_request_t *rq)
         ngx_atp_attachment_open(rq, ngx_atp_download_from_chat);
 
     } else if (kind && ngx_atp_text_is(kind, "derived")) {
-        ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, "An attachment is kept as it "
-                       "came. Ask for kind=original.");
+        ngx_atp_attachment_open(rq, ngx_atp_attachment_find_derived);
 
     } else {
         ngx_atp_refuse_field(rq, NULL, "kind", "The argument \"kind\" must be "
                              "\"original\" or \"derived\".");
+    }
+}
+
+
+static void
+ngx_atp_attachment_find_derived(ngx_atp_request_t *rq)
+{
+    ngx_str_t       *name;
+    ngx_atp_json_t  *file;
+
+    file = ngx_atp_op_json(rq->op, 0, rq->pool);
+    name = ngx_atp_json_format(rq->pool, "%V" NGX_ATP_DERIVED_SUFFIX,
+                               ngx_atp_json_text(file, "attachment"));
+
+    if (file == NULL || name == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+
+    } else if (ngx_atp_json_get(file, "derived") == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, "This attachment has not been "
+                       "converted. Ask for kind=original.");
+
+    } else {
+        ngx_atp_file_find(ngx_atp_then(rq, ngx_atp_download_from_chat, 0),
+                          ngx_atp_chat_shelf(rq), name, 0);
     }
 }
 
@@ -195,9 +233,56 @@ ngx_atp_attachment_removed(ngx_atp_request_t *rq)
 
 
 static void
-ngx_atp_attachment_refuse_retry(ngx_atp_request_t *rq)
+ngx_atp_attachment_retry(ngx_atp_request_t *rq)
 {
-    ngx_atp_refuse_as(rq, &ngx_atp_attachment_unconverted, NULL);
+    ngx_int_t                     rc;
+    ngx_str_t                    *key, *order;
+    ngx_atp_json_t               *file;
+    ngx_atp_attachment_lookup_t  *lookup;
+
+    lookup = rq->data;
+    file = ngx_atp_op_json(rq->op, 0, rq->pool);
+
+    if (file && ngx_atp_json_get(file, "conversion") == NULL) {
+        ngx_atp_refuse_as(rq, &ngx_atp_attachment_no_retry, NULL);
+        return;
+    }
+
+    if (ngx_atp_idempotency_key(rq, 1, &key) != NGX_OK) {
+        return;
+    }
+
+    rc = ngx_atp_conversion_order(rq->pool, &rq->user,
+                                  rq->location->user_storage, &order);
+
+    if (rc == NGX_DECLINED) {
+        ngx_atp_refuse_as(rq, &ngx_atp_attachment_no_retry,
+                          NGX_ATP_NO_CONVERTER);
+
+    } else if (rc != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+
+    } else {
+        ngx_atp_conversions_retry(ngx_atp_then(rq, ngx_atp_attachment_retried,
+                                               ngx_atp_expect(CONFLICT)),
+                                  ngx_atp_chat_shelf(rq), &lookup->id, key,
+                                  order);
+    }
+}
+
+
+static void
+ngx_atp_attachment_retried(ngx_atp_request_t *rq)
+{
+    ngx_atp_attachment_lookup_t  *lookup = rq->data;
+
+    if (rq->op->status == NGX_ATP_STORE_CONFLICT) {
+        ngx_atp_refuse_as(rq, &ngx_atp_attachment_no_retry, NULL);
+        return;
+    }
+
+    ngx_atp_conversion_start(&rq->chat_id, ngx_atp_id_str(&lookup->id));
+    ngx_atp_attachment_show(rq);
 }
 
 
@@ -226,18 +311,72 @@ ngx_atp_attachment_write(ngx_atp_request_t *rq, ngx_atp_json_t *file)
     ngx_atp_json_write(&rq->out,
         "{'attachment_id':%Q,'workspace_id':%Q,'chat_id':%Q,'original_name':%Q,"
         "'mime_type':%Q,'byte_size':%L,'lifecycle':%q,'revision':1,"
-        "'conversion':{'status':'not_required','error_code':null,"
-        "'retryable':false,'recoverable':false,'next_retry_at':null},"
-        "'derived':null,'expires_at':%T,'attached_at':%T,"
+        "'expires_at':%T,'attached_at':%T,"
         "'usage_cost':{'status':'complete','basis':'none',"
         "'scope_status':'closed','revision':0,'as_of':%T,'invocation_count':0,"
-        "'pending_invocation_count':0,'totals':[],'priced_subtotals':[]}}",
+        "'pending_invocation_count':0,'totals':[],'priced_subtotals':[]},",
         ngx_atp_json_text(file, "attachment"),
         ngx_atp_id_str(&rq->workspace_id), ngx_atp_id_str(&rq->chat_id),
         ngx_atp_json_text(file, "name"), ngx_atp_json_text(file, "media_type"),
         ngx_atp_json_integer(file, "size", 0),
-        rq->http->method == NGX_HTTP_DELETE ? "deleted" : "ready",
+        ngx_atp_attachment_lifecycle(rq, file),
         ngx_atp_time_date(9999, 1, 1),
         ngx_atp_json_integer(file, "attached", 0),
         ngx_atp_json_integer(file, "time", 1));
+
+    ngx_atp_attachment_write_conversion(&rq->out, file);
+
+    ngx_atp_json_write(&rq->out, "}");
+}
+
+
+static const char *
+ngx_atp_attachment_lifecycle(ngx_atp_request_t *rq, ngx_atp_json_t *file)
+{
+    if (rq->http->method == NGX_HTTP_DELETE) {
+        return "deleted";
+    }
+
+    if (ngx_atp_conversion_needed(file) && !ngx_atp_json_get(file, "derived")) {
+        return "uploaded";
+    }
+
+    return "ready";
+}
+
+
+static void
+ngx_atp_attachment_write_conversion(ngx_atp_buf_t *out, ngx_atp_json_t *file)
+{
+    ngx_str_t       *status;
+    const char      *advice;
+    ngx_atp_json_t  *conversion, *derived;
+
+    static ngx_str_t  not_required = ngx_string("not_required");
+
+    conversion = ngx_atp_json_get(file, "conversion");
+    derived = ngx_atp_json_get(file, "derived");
+
+    status = ngx_atp_json_string(conversion, "status");
+    advice = ngx_atp_conversion_advice(ngx_atp_json_text(conversion, "code"));
+
+    ngx_atp_json_write(out, "'conversion':{'status':%Q,'error_code':%Q,"
+                       "'retryable':%b,'recoverable':false,"
+                       "'next_retry_at':null",
+                       status ? status : &not_required,
+                       ngx_atp_json_string(conversion, "code"),
+                       ngx_atp_json_flag(conversion, "retryable", 0));
+
+    if (advice) {
+        ngx_atp_json_write(out, ",'error_message':%q", advice);
+    }
+
+    if (derived == NULL) {
+        ngx_atp_json_write(out, "},'derived':null");
+        return;
+    }
+
+    ngx_atp_json_write(out, "},'derived':{'sha256':%Q,'bytes':%L,"
+                       "'conversion':{}}", ngx_atp_json_text(derived, "sha256"),
+                       ngx_atp_json_integer(derived, "size", 0));
 }

@@ -13,6 +13,8 @@
 #include "codec/ngx_atp_charset.h"
 #include "codec/ngx_atp_file_type.h"
 #include "codec/ngx_atp_path.h"
+#include "codec/time/ngx_atp_time.h"
+#include "document/ngx_atp_conversion.h"
 #include "store/ngx_atp_draft.h"
 
 #include <openssl/evp.h>
@@ -22,8 +24,8 @@
 #define NGX_ATP_SHA256_SIZE    32
 
 #define NGX_ATP_READABLE                                                      \
-    "Models read text, PDF, and PNG, JPEG, GIF or WebP images, and this "     \
-    "file is none of those."
+    "Models read text, documents, PDF, and PNG, JPEG, GIF or WebP images, "   \
+    "and this file is none of those."
 
 
 typedef struct {
@@ -34,6 +36,7 @@ typedef struct {
 
     ngx_str_t           name;
     const ngx_str_t    *type;
+    ngx_str_t          *order;       /* for a document's conversion */
     EVP_MD_CTX         *digest;
     u_char              sha256[2 * NGX_ATP_SHA256_SIZE + 1];
 
@@ -49,6 +52,7 @@ static void ngx_atp_new_attachment_begin(ngx_atp_request_t *rq);
 static void ngx_atp_new_attachment_piece(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_new_attachment_name(ngx_atp_new_attachment_t *na);
 static ngx_int_t ngx_atp_new_attachment_classify(ngx_atp_new_attachment_t *na);
+static ngx_int_t ngx_atp_new_attachment_order(ngx_atp_new_attachment_t *na);
 static ngx_int_t ngx_atp_new_attachment_check_text(
     ngx_atp_new_attachment_t *na);
 static ngx_int_t ngx_atp_new_attachment_digest(ngx_atp_new_attachment_t *na);
@@ -225,6 +229,12 @@ ngx_atp_new_attachment_classify(ngx_atp_new_attachment_t *na)
         return NGX_OK;
     }
 
+    na->type = ngx_atp_file_type_of_document(&na->name);
+
+    if (na->type && ngx_atp_file_type_is_container(&na->upload.piece)) {
+        return ngx_atp_new_attachment_order(na);
+    }
+
     na->said_text = ngx_atp_file_type_of_text(&na->name)
                     || ngx_atp_file_type_in(declared, "text/");
 
@@ -243,6 +253,26 @@ ngx_atp_new_attachment_classify(ngx_atp_new_attachment_t *na)
     ngx_atp_buf_init(&na->text, rq->pool, 8 * NGX_ATP_PIECE);
 
     return na->charset ? NGX_OK : NGX_ERROR;
+}
+
+
+static ngx_int_t
+ngx_atp_new_attachment_order(ngx_atp_new_attachment_t *na)
+{
+    ngx_int_t           rc;
+    ngx_atp_request_t  *rq;
+
+    rq = na->upload.rq;
+
+    rc = ngx_atp_conversion_order(rq->pool, &rq->user,
+                                  rq->location->user_storage, &na->order);
+
+    if (rc == NGX_DECLINED) {
+        ngx_atp_refuse_field(rq, "unsupported_file", "file",
+                             NGX_ATP_NO_CONVERTER);
+    }
+
+    return rc;
 }
 
 
@@ -271,6 +301,10 @@ ngx_atp_new_attachment_check_text(ngx_atp_new_attachment_t *na)
     if (na->said_text) {
         ngx_atp_refuse_field(upload->rq, "unreadable_text", "file", "%V",
                              ngx_atp_charset_reason(na->charset));
+
+    } else if (ngx_atp_file_type_of_document(&na->name)) {
+        ngx_atp_refuse_field(upload->rq, "unsupported_file", "file",
+                             NGX_ATP_DAMAGED_DOCUMENT);
 
     } else {
         ngx_atp_refuse_field(upload->rq, "unsupported_file", "file",
@@ -325,6 +359,11 @@ ngx_atp_new_attachment_describe(ngx_atp_new_attachment_t *na)
                            &na->upload.file.charset, na->text_size);
     }
 
+    if (na->order) {
+        ngx_atp_json_write(&members, ",'conversion':{'status':'queued',"
+                           "'since':%L,'order':%V}", ngx_atp_now(), na->order);
+    }
+
     piece = &na->draft->piece;
 
     piece->name = *ngx_atp_id_str(&na->id);
@@ -357,6 +396,11 @@ ngx_atp_new_attachment_written(ngx_atp_op_t *op)
 
     } else if (na->upload.last) {
         draft->kept = 1;
+
+        if (na->order) {
+            ngx_atp_conversion_start(&rq->chat_id, ngx_atp_id_str(&na->id));
+        }
+
         ngx_atp_attachment_reply(rq, ngx_atp_op_json(op, 0, rq->pool));
 
     } else {

@@ -20,6 +20,7 @@
 #define NGX_ATP_DUE_PACKING   'p'
 #define NGX_ATP_DUE_UPGRADE   'u'     /* alone: it is of the whole partition */
 #define NGX_ATP_DUE_SCHEDULE  's'     /* and after it ":" and the schedule's */
+#define NGX_ATP_DUE_DOCUMENT  'c'     /* the same, with an attachment's */
 
 #define NGX_ATP_NOTICE_INBOX  'i'
 #define NGX_ATP_NOTICE_CLAIM  'c'

@@ -412,6 +412,11 @@ ngx_atp_admission_check_model(ngx_atp_admission_t *admission)
     ngx_str_t    *name;
     ngx_array_t  *models;
 
+    if (!ngx_atp_admission_files_usable(admission)) {
+        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_LOAD);
+        return;
+    }
+
     name = &admission->terms.request.model;
 
     if (name->len == 0) {

@@ -17,6 +17,9 @@ void ngx_atp_admission_files_find(ngx_atp_admission_t *admission);
 /* sets "attachments" and "message" from the reply, or says why it cannot */
 ngx_atp_verdict_e ngx_atp_admission_files_take(ngx_atp_admission_t *admission);
 
+/* once the team is known: whether a model or a package can take the files */
+ngx_flag_t ngx_atp_admission_files_usable(ngx_atp_admission_t *admission);
+
 /* notes in their records that they have been sent */
 void ngx_atp_admission_files_mark(ngx_atp_admission_t *admission);
 

@@ -5,6 +5,7 @@
 #include "store/ngx_atp_files.h"
 #include "turn/agent/ngx_atp_content.h"
 #include "turn/agent/ngx_atp_context.h"
+#include "turn/repair/ngx_atp_pdf_text.h"
 
 
 /* the most images that Anthropic takes in a request */
@@ -17,7 +18,8 @@
 
 
 typedef struct {
-    ngx_atp_json_t          *item;
+    ngx_str_t               *id;        /* by which its message names it */
+    ngx_atp_json_t          *item;      /* of what is read: perhaps its text */
     ngx_atp_shelf_t          shelf;
     ngx_atp_media_t         *media;     /* in the latest attempt, or NULL */
     ngx_atp_content_t       *content;   /* until that attempt's body is sent */
@@ -175,6 +177,9 @@ ngx_atp_media_choose(ngx_atp_query_t *query, ngx_atp_json_t *item,
     }
 
     loader = query->loader;
+
+    file.id = ngx_atp_json_text(item, "id");
+    item = ngx_atp_pdf_text_item(query, item);
 
     chat = ngx_atp_json_text(item, "chat");
 
@@ -486,7 +491,7 @@ ngx_atp_media_show(ngx_atp_query_t *query, ngx_atp_shown_file_t *file)
         return NGX_ERROR;
     }
 
-    file->media->id = *ngx_atp_json_text(file->item, "id");
+    file->media->id = *file->id;
     file->media->content = file->content->bytes.str;
     file->media->text = ngx_atp_json_string(file->item, "charset") != NULL;
 

@@ -11,6 +11,7 @@
 #include "turn/ngx_atp_telemetry.h"
 #include "turn/repair/ngx_atp_misstep.h"
 #include "turn/repair/ngx_atp_outage.h"
+#include "turn/repair/ngx_atp_pdf_text.h"
 
 
 /* after the end marker, for the body to end so that the connection is kept */
@@ -222,6 +223,7 @@ ngx_atp_query_reserve(ngx_atp_query_t *query)
     ngx_atp_turn_t  *turn = query->agent->turn;
 
     if (turn->broken
+        || ngx_atp_pdf_text_find(query) != NGX_OK
         || ngx_atp_query_take_room(query) != NGX_OK
         || ngx_atp_media_load(query) != NGX_OK)
     {

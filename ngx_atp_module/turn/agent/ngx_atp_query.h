@@ -16,6 +16,8 @@
 #include "turn/agent/ngx_atp_deltas.h"
 
 
+typedef struct ngx_atp_pdf_texts_s  ngx_atp_pdf_texts_t;
+
 typedef void (*ngx_atp_query_handler_pt)(ngx_atp_query_t *query);
 
 
@@ -60,6 +62,7 @@ struct ngx_atp_query_s {
     ngx_atp_failure_e          earlier;   /* of the models before it */
     ngx_array_t                failed_peers;
     struct ngx_atp_loader_s   *loader;    /* of the prompt's files */
+    ngx_atp_pdf_texts_t       *pdf_texts; /* NULL if it needs none */
     ngx_atp_ticket_t           connection;
     ngx_atp_ticket_t           memory;    /* of the attempt's body */
     ngx_atp_op_t              *op;

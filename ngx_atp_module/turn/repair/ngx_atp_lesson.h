@@ -39,6 +39,7 @@ typedef enum {
     /* a file, or a tool */
     NGX_ATP_LESSON_FILE_TAKEN,
     NGX_ATP_LESSON_FILE_REFUSED,
+    NGX_ATP_LESSON_PDF_AS_TEXT,
     NGX_ATP_LESSON_TOOL_REFUSED,
 
     /* a list of tools */

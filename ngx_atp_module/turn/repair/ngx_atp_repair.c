@@ -6,6 +6,7 @@
 #include "turn/ngx_atp_journal.h"
 #include "turn/repair/ngx_atp_lesson.h"
 #include "turn/repair/ngx_atp_omission.h"
+#include "turn/repair/ngx_atp_pdf_text.h"
 #include "turn/repair/ngx_atp_suspect_files.h"
 #include "turn/repair/ngx_atp_trial.h"
 #include "turn/repair/ngx_atp_window.h"
@@ -70,6 +71,9 @@ ngx_atp_repair_refused(ngx_atp_query_t *query)
     repair->tokens = ngx_max(query->estimate, repair->size / 2);
     repair->tools_suspect |= ngx_atp_repair_suspects_tools(query);
     repair->files_blamed = 0;
+    repair->pdfs_blamed = 0;
+
+    ngx_atp_pdf_text_suspect(query);
 
     if (ngx_atp_repair_next(agent) == NGX_OK) {
         ngx_log_error(NGX_LOG_WARN, &agent->turn->log, 0,
@@ -264,7 +268,9 @@ ngx_atp_repair_next(ngx_atp_agent_t *agent)
 
     case NGX_ATP_FAILURE_MEDIA_REFUSED:
 
-        if (ngx_atp_suspect_files_leave_out(repair) == NGX_OK) {
+        if (ngx_atp_pdf_text_try(repair) == NGX_OK
+            || ngx_atp_suspect_files_leave_out(repair) == NGX_OK)
+        {
             return NGX_OK;
         }
 
@@ -281,6 +287,7 @@ ngx_atp_repair_next(ngx_atp_agent_t *agent)
     }
 
     if (ngx_atp_repair_tools(repair) == NGX_OK
+        || ngx_atp_pdf_text_try(repair) == NGX_OK
         || ngx_atp_suspect_files_leave_out(repair) == NGX_OK)
     {
         return NGX_OK;

@@ -84,6 +84,9 @@ struct ngx_atp_repair_s {
     unsigned               new_files:1;   /* the user has just sent some */
     unsigned               halved:1;      /* the files */
     unsigned               files_blamed:1;
+    unsigned               pdfs_suspect:1;
+    unsigned               pdfs_as_text:1;
+    unsigned               pdfs_blamed:1; /* that was the latest repair */
     unsigned               compacting:1;
     unsigned               faulted:1;     /* the step got no plain refusal */
     unsigned               server_works:1;  /* so its faults are refusals */

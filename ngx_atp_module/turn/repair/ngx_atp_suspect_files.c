@@ -2,6 +2,7 @@
 #include "turn/repair/ngx_atp_suspect_files.h"
 #include "turn/agent/ngx_atp_media.h"
 #include "turn/repair/ngx_atp_lesson.h"
+#include "turn/repair/ngx_atp_pdf_text.h"
 
 
 static ngx_atp_suspect_file_t *ngx_atp_suspect_files_find(
@@ -202,8 +203,13 @@ ngx_atp_suspect_files_learn(ngx_atp_query_t *query)
 
     for (i = 0; i < ngx_atp_count(shown); i++) {
         media = (ngx_atp_media_t *) shown->elts + i;
-        ngx_atp_suspect_files_mark(query->model, &media->id, 0);
+
+        if (!ngx_atp_pdf_text_shown(query, &media->id)) {
+            ngx_atp_suspect_files_mark(query->model, &media->id, 0);
+        }
     }
+
+    ngx_atp_pdf_text_learn(query);
 
     /* if another repair came after theirs, the files may be innocent */
 

@@ -154,6 +154,7 @@ def test_every_described_reply_is_seen(lab, nginx, model, redis, exchanges):
     vault.tool("peek", lambda _: "Nothing")
     http = f"""
         atp_mcp vault {{ url {vault.url}; user_setting token header=X-Token; }}
+        atp_package_pool absent {{ url http://127.0.0.1:{lab.port()}/mcp; }}
         atp_client_tool ask ask.json;
         atp_skill manners text.md;
         atp_scenario formal text.md;
@@ -233,8 +234,12 @@ def use_files(chat):
     attachment = api.get(f"{chat.path}/attachments").data["attachments"][0]["attachment_id"]
     download(chat, attachment)
     api.get(path := f"{chat.path}/attachments/{attachment}")
-    api.post(f"{path}/retry", status=409)
     api.delete(path)
+
+    document = attach(chat, b"PK\x03\x04", "a.docx")
+    path = f"{chat.path}/attachments/{document}"
+    wait_until(lambda: api.get(path).data["conversion"]["retryable"])
+    api.post(f"{path}/retry", headers={"Idempotency-Key": "again"})
 
     save(api, "/notes/a.md")
     save(api, "/notes/a.md", method="PUT")

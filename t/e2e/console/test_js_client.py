@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import KEYS, PEERS, TIMEOUT, wait_until
+from harness.files import attachments, encoded
 from harness.mcp import SECRET_FILE, answer, text
+from harness.pool import Packages, document, pool_config
 from harness.relay import Relay
 from scripted_model import Call, Gate, Reset, Silence, Status, Think, Usage
 
@@ -201,3 +203,15 @@ def test_it_queues_withdraws_interrupts_and_edits_a_turn_that_it_has_not_loaded(
 
     events = [dict(event) for event in chat.events()]
     run("folds", api.url, chat, events=events, snapshots=[chat.snapshot()])
+
+
+def test_an_upload_waits_for_a_document_and_throws_if_it_cannot_be_read(lab, nginx):
+    node = nginx(**pool_config(Packages(lab).serve()))
+    chat = node.chat()
+    files = [encoded(document(name)) for name in ("sales.xlsx", "locked.xlsx")]
+
+    got = run("documents", node.url, chat, files=files)
+
+    assert "| 1,234.50 € |" in got["text"]
+    assert got["code"] == "document_encrypted" and "password" in got["message"]
+    assert [each["attachment_id"] for each in attachments(chat)] == [got["id"]]

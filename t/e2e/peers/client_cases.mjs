@@ -16,6 +16,15 @@ function foldAll(state, events) {
 }
 
 const cases = {
+  async documents({ files }) {
+    const [good, bad] = files.map((file) => new Blob([Buffer.from(file, 'base64')]));
+
+    const id = await chat.upload(good, 'good.xlsx');
+    const text = await (await chat.attachment(id, 'derived')).text();
+    const { code, message } = await chat.upload(bad, 'bad.xlsx').catch((error) => error);
+    return { id, text, code, message };
+  },
+
   folds({ events, snapshots }) {
     const whole = foldAll(emptyState(), events);
 

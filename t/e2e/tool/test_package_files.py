@@ -1,12 +1,15 @@
 """A package is given the chat's and the workspace's files as real files."""
 
 import hashlib
+import random
 
 import pytest
 
-from harness.files import LARGE_BODIES, ask_with, attach, save
-from harness.mcp import use
-from harness.pool import Packages, pool_config
+from harness import wait_until
+from harness.files import LARGE_BODIES, MIB, ask_with, attach, save, send_with
+from harness.mcp import results, use, will_call
+from harness.pool import Packages, document, pool_config
+from harness.wire import account
 from scripted_model import Call
 
 DIGESTS = """exec node -e '
@@ -18,7 +21,7 @@ for (const file of JSON.parse(fs.readFileSync(0)).files)
 def config(lab):
     packages = Packages(lab)
     packages.install("digest", DIGESTS, "files: true")
-    packages.install("make", "printf made > out.bin")
+    packages.install("make", "printf made > out.bin; touch empty")
     packages.install("plain", 'cat; ls /input 2>&1 | grep -c "No such"')
     metrics = "location = /metrics { atp_metrics; }"
     return pool_config(packages.serve(), location=LARGE_BODIES, server=metrics)
@@ -36,6 +39,50 @@ def digest(*files):
     return Call("digest", {"files": files})
 
 
+def test_a_script_works_on_a_spreadsheet_that_no_context_would_hold(nginx, model, config):
+    table = random.Random(1).randbytes(15 * MIB // 2).hex("\n", 40).encode()
+    node = nginx(**config)
+    chat = node.chat()
+    attachment = attach(chat, table, "Umsätze 2026.csv")
+    will_call(model, digest("Umsätze 2026.csv"))
+
+    assert ask_with(chat, attachment).outcome == "completed"
+
+    assert results(model) == [line("Umsätze 2026.csv", table)]
+    assert "Umsätze 2026.csv" in model.requests[0].prompt and len(model.requests[0].raw) < 10_000
+    wait_until(lambda: account(node, "model_request_bytes") == 0)
+
+
+def test_such_a_file_is_refused_by_a_team_without_packages(nginx, config):
+    chat = nginx(**config | {"agent": ""}).chat()
+
+    reply = send_with(chat, attach(chat, b"a" * 5 * MIB), status=422)
+
+    assert reply.code == "attachments_too_large"
+
+
+def test_it_gets_originals_artifacts_and_workspace_files(nginx, model, config):
+    chat = nginx(**reading(config)).chat()
+    workbook = attach(chat, document("sales.xlsx"), "sales.xlsx")
+    wait_until(lambda: chat.api.get(f"{chat.path}/attachments/{workbook}").data["derived"])
+    ask_with(chat, workbook, attach(chat, b"old", "a.txt"), attach(chat, b"newer", "a.txt"))
+    save(chat.api, "a.txt", "in the workspace")
+    save(chat.api, "notes/b.md", "by its path")
+    use(chat, model, "make")
+    names = ["sales.xlsx", "a.txt", "/a.txt", "notes/b.md", "empty", "out.bin"]
+
+    told = use(chat, model, digest(*names))
+
+    assert told == [
+        line("sales.xlsx", document("sales.xlsx"))
+        + line("a.txt", b"newer")
+        + line("a.txt", b"in the workspace")
+        + line("b.md", b"by its path")
+        + line("empty", b"")
+        + line("out.bin", b"made")
+    ]
+
+
 def test_it_gets_nothing_that_its_agent_could_not_see(nginx, model, config):
     node = nginx(**config)
     chat, other = node.chat(), node.chat()
@@ -50,6 +97,15 @@ def test_it_gets_nothing_that_its_agent_could_not_see(nginx, model, config):
     for text in told[:4]:
         assert text.endswith('did not run. This chat has: ["sent.txt"]')
     assert told[4] == '{"files":["sent.txt"]}1\n'
+
+
+def test_a_call_takes_a_bounded_amount(nginx, model, config):
+    chat = nginx(**config).chat()
+    ask_with(chat, attach(chat, b"a", "small.txt"), attach(chat, b"a" * 5 * MIB, "large.txt"))
+
+    told = use(chat, model, digest(*["small.txt"] * 17), digest(*["large.txt"] * 9), digest())
+
+    assert ["at most 16 files, of 40 MiB" in text for text in told] == [True, True, False]
 
 
 def test_a_fork_on_another_node_gives_the_files_that_it_borrows(nginx, model, config):

@@ -9,6 +9,7 @@
 -- include shelf
 -- include trash
 -- include shelf_objects
+-- include conversion
 -- include overdraw
 
 local DRAFT_TIME = 600000
@@ -28,6 +29,11 @@ end
 if not meta then
     if action == 'tidy' and refusal ~= 'newer' then
         redis.call('ZREM', due, tidying)
+    end
+    if action == 'claim_conversion'
+       and (refusal == 'missing' or refusal == 'damaged')
+    then
+        redis.call('ZREM', due, due_member(ARGV[3]))
     end
     return {refusal}
 end
@@ -90,6 +96,9 @@ function actions.write(id, name, mode, record, offset, bytes, room, reference)
     else
         on('HDEL', 'drafts', id)
     end
+    if record ~= '' and under_way(find(name)) then
+        make_due(name)
+    end
     idle_from_now(meta.ttl)
     return reply
 end
@@ -131,18 +140,35 @@ function actions.describe(names)
     return reply
 end
 
+local function mark_attached(name)
+    local file, record = find(name)
+    if file and not file.attached then
+        on('HSET', 'files', name,
+           '{"attached":' .. now() .. ',' .. record:sub(2))
+    end
+end
+
 function actions.attach(names)
     for _, name in ipairs(cjson.decode(names)) do
-        local file, record = find(name)
-        if file and not file.attached then
-            on('HSET', 'files', name,
-               '{"attached":' .. now() .. ',' .. record:sub(2))
-        end
+        mark_attached(name)
+        mark_attached(derived_name(name))
     end
     return {'ok'}
 end
 
-if action == 'abandon' or action == 'tidy' then
+local remove = actions.remove
+
+function actions.remove(name, recursive)
+    local reply = remove(name, recursive)
+    drop_stray_text(name)
+    return reply
+end
+
+local OVERDRAWS = {abandon = true, tidy = true, claim_conversion = true,
+                   renew_conversion = true, defer_conversion = true,
+                   end_conversion = true}
+
+if OVERDRAWS[action] then
     overdraw()
 end
 
