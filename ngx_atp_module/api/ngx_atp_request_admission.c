@@ -213,7 +213,7 @@ ngx_atp_request_decided(ngx_atp_admission_t *admission)
         ngx_atp_request_admission_free(ctx);
 
         ctx->admitted(rq, admission->seq);
-        break;
+        return;
 
     case NGX_ATP_REFUSED_BY_STORE:
         ngx_atp_refuse_status(rq, admission->op->status);
@@ -231,6 +231,9 @@ ngx_atp_request_decided(ngx_atp_admission_t *admission)
     default:
         ngx_atp_request_refuse_verdict(rq, admission->verdict);
     }
+
+    /* a refused request may linger, and the account no longer counts this */
+    ngx_atp_request_admission_free(ctx);
 }
 
 

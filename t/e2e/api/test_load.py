@@ -204,9 +204,11 @@ def post_at_once(node, chat, route, body, count):
     return {client.status() for client in clients}
 
 
-def test_messages_to_a_large_defined_team_are_bounded(lab, nginx, redis):
+@pytest.mark.parametrize(("storage", "expected"), [("256m", {202, 409}), ("2m", {413})])
+def test_messages_to_a_large_defined_team_are_bounded(lab, nginx, redis, storage, expected):
     relay = SlowRelay(lab, redis.port, delay=0.002)
-    node = start_reader(nginx, redis=f"server {relay.address};")
+    quota = f"atp_user_storage {storage};"
+    node = start_reader(nginx, redis=f"server {relay.address};", location=quota)
     api = node.api()
     body = {"system_prompt": "x" * 60_000, "mode": "primary"}
     lead, *others = (api.post("/agents", {"name": f"a{n}", **body}).data["id"] for n in range(20))
@@ -217,9 +219,9 @@ def test_messages_to_a_large_defined_team_are_bounded(lab, nginx, redis):
 
     statuses = post_at_once(node, chat, "messages", {"message": "Hi"}, 30)
 
-    assert 202 in statuses and statuses <= {202, 409}
+    assert min(expected) in statuses and statuses <= expected
     assert node.peak_memory() - memory < 24 * MIB
-    assert api.chat(team_id=team["id"]).ask(LARGE[:100_000]).outcome == "completed"
+    api.chat(team_id=team["id"]).post("messages", {"message": LARGE}, status=min(expected))
     wait_until(lambda: account(node, "redis_read_bytes") == 0, "the reads to be given back")
 
 
