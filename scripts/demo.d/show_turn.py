@@ -29,6 +29,8 @@ def describe(event: dict[str, Any]) -> str:
             return f"[to {data['child_name']}: {data['title']}]\n"
         case "turn.accepted":
             return f"you> {data['input']}\n"
+        case "turn.started":
+            return "".join(f"[{file['original_name']}]\n" for file in data.get("attachments", []))
         case "agent.started":
             return f"{data['name']}> "
         case "agent.text.delta":

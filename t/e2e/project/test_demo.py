@@ -37,6 +37,7 @@ def test_it_runs_a_turn_prints_working_commands_and_cleans_up(lab):
     assert "scripted stand-in" in demo.log
     assert "[Drew chart.svg. Total 450, mean 150.]" in demo.log
     assert "tokens in" in demo.log
+    assert "| Köln | 15 March 2026 |" in demo.log and "| 1,234.50 € | 7.5% |" in demo.log
     assert re.findall(r"\[to (\w+): ", demo.log) == ["analyst", "writer"]
     assert "my plan:" in demo.log and "analyst> " in demo.log and "writer> " in demo.log
 
