@@ -457,7 +457,7 @@ ngx_atp_conversion_answered(ngx_atp_http_t *http)
     reply = &conversion->reply.str;
     whole = http->result == NGX_ATP_HTTP_COMPLETE && reply->len;
 
-    if (whole && http->status == NGX_HTTP_OK) {
+    if (whole && http->status == 200) {
         type = ngx_atp_http_header(http, "Content-Type");
 
         if (type && ngx_atp_file_type_in(type, NGX_ATP_DERIVED_TYPE)
