@@ -20,8 +20,10 @@ from harness.files import (
     stored,
     upload,
 )
+from harness.mcp import use
 from harness.pool import Packages, document, pool_config
-from scripted_model import Status
+from harness.s3 import archive
+from scripted_model import Call, Status
 
 ROW = "| Köln | 15 Mar 2026 | 1,234.50 € | 7.5% |"
 ZIP = b"PK\x03\x04\xff"
@@ -340,3 +342,20 @@ def test_a_pdf_that_neither_can_read_fails_its_turn_and_the_chat_goes_on(nginx, 
 
     assert record(chat, attachment)["conversion"]["error_code"] == "document_encrypted"
     assert chat.ask().text == "Read."
+
+
+def test_documents_and_packages_work_on_an_archived_chat(lab, nginx, bucket, redis, model):
+    packages = Packages(lab)
+    packages.install("size", 'cat "$INPUT_DIR"/*/* | wc -c', "files: true")
+    pool = f"atp_package_pool code {{ url http://{packages.serve()}/mcp; }}"
+    chat = nginx(**bucket.config(http=pool), agent="package_pool code;").chat()
+    workbook = converted(chat, "sales.xlsx")
+    ask_with(chat, workbook)
+    assert not redis.keys("*:pieces")
+
+    archive(redis, chat)
+    assert ROW in derived(chat, workbook).content.decode()
+
+    archive(redis, chat)
+    told = use(chat, model, Call("size", {"files": ["sales.xlsx"]}))
+    assert told == [f"{len(document('sales.xlsx'))}\n"] and ROW in sent(model)
