@@ -26,10 +26,19 @@
 
 #define NGX_ATP_INFLATE_STEP  8192
 
+/* numbers and text compress better apart, once that pays for two more blocks */
+#define NGX_ATP_OWN_BLOCK     192
+
+/* what ending a block may add to the size of a pack */
+#define NGX_ATP_BLOCK_COST    16
+
 
 struct ngx_atp_packing_s {
     z_stream        zlib;
-    ngx_str_t       rest;        /* what zlib has yet to be given */
+    ngx_atp_buf_t   merged;
+    ngx_array_t     cuts;        /* of size_t: where zlib is to end a block */
+    ngx_uint_t      next_cut;
+    size_t          given;       /* to zlib so far */
     u_char         *start;       /* of the pack */
 };
 
@@ -44,8 +53,8 @@ typedef struct {
 } ngx_atp_delta_t;
 
 
-static void ngx_atp_pack_merge(ngx_atp_buf_t *out, ngx_str_t lines);
-static void ngx_atp_pack_merge_deltas(ngx_atp_buf_t *out,
+static void ngx_atp_pack_merge(ngx_atp_packing_t *packing, ngx_str_t lines);
+static void ngx_atp_pack_merge_deltas(ngx_atp_packing_t *packing,
     ngx_atp_delta_t *first, ngx_str_t *lines, ngx_atp_buf_t *numbers);
 static void ngx_atp_pack_cleanup(void *data);
 static ngx_int_t ngx_atp_pack_run_inflate(ngx_atp_buf_t *out, z_stream *zlib);
@@ -90,17 +99,23 @@ ngx_atp_packing_t *
 ngx_atp_pack_begin(ngx_pool_t *pool, const ngx_str_t *lines)
 {
     z_stream            *zlib;
-    ngx_atp_buf_t        merged;
     ngx_atp_packing_t   *packing;
     ngx_pool_cleanup_t  *cln;
-
-    ngx_atp_buf_init(&merged, pool, NGX_ATP_MAX_PACK);
-    ngx_atp_pack_merge(&merged, *lines);
 
     packing = ngx_pcalloc(pool, sizeof(ngx_atp_packing_t));
     cln = ngx_pool_cleanup_add(pool, 0);
 
-    if (merged.failed || packing == NULL || cln == NULL) {
+    if (packing == NULL
+        || cln == NULL
+        || ngx_array_init(&packing->cuts, pool, 4, sizeof(size_t)) != NGX_OK)
+    {
+        return NULL;
+    }
+
+    ngx_atp_buf_init(&packing->merged, pool, NGX_ATP_MAX_PACK);
+    ngx_atp_pack_merge(packing, *lines);
+
+    if (packing->merged.failed) {
         return NULL;
     }
 
@@ -123,10 +138,10 @@ ngx_atp_pack_begin(ngx_pool_t *pool, const ngx_str_t *lines)
         return NULL;
     }
 
-    zlib->avail_out = deflateBound(zlib, merged.str.len);
+    zlib->avail_out = deflateBound(zlib, packing->merged.str.len)
+                      + packing->cuts.nelts * NGX_ATP_BLOCK_COST;
     zlib->next_out = ngx_pnalloc(pool, zlib->avail_out);
 
-    packing->rest = merged.str;
     packing->start = zlib->next_out;
 
     return packing->start ? packing : NULL;
@@ -134,11 +149,13 @@ ngx_atp_pack_begin(ngx_pool_t *pool, const ngx_str_t *lines)
 
 
 static void
-ngx_atp_pack_merge(ngx_atp_buf_t *out, ngx_str_t lines)
+ngx_atp_pack_merge(ngx_atp_packing_t *packing, ngx_str_t lines)
 {
     ngx_str_t        line;
-    ngx_atp_buf_t    numbers;
+    ngx_atp_buf_t   *out, numbers;
     ngx_atp_delta_t  delta;
+
+    out = &packing->merged;
 
     ngx_atp_buf_init(&numbers, out->pool, NGX_ATP_MAX_PACK);
 
@@ -150,7 +167,7 @@ ngx_atp_pack_merge(ngx_atp_buf_t *out, ngx_str_t lines)
         if (ngx_atp_pack_read_delta(line, &delta) == NGX_OK
             && delta.ext.data == NULL)
         {
-            ngx_atp_pack_merge_deltas(out, &delta, &lines, &numbers);
+            ngx_atp_pack_merge_deltas(packing, &delta, &lines, &numbers);
         }
 
         if (lines.len) {
@@ -160,15 +177,19 @@ ngx_atp_pack_merge(ngx_atp_buf_t *out, ngx_str_t lines)
 }
 
 
-/* "out" ends with the first delta, and this adds those that go on from it */
+/* the first delta is written, and this adds those that go on from it */
 
 static void
-ngx_atp_pack_merge_deltas(ngx_atp_buf_t *out, ngx_atp_delta_t *first,
+ngx_atp_pack_merge_deltas(ngx_atp_packing_t *packing, ngx_atp_delta_t *first,
     ngx_str_t *lines, ngx_atp_buf_t *numbers)
 {
+    size_t          *cuts;
     int64_t          count, elapsed;
     ngx_str_t        rest;
+    ngx_atp_buf_t   *out;
     ngx_atp_delta_t  next;
+
+    out = &packing->merged;
 
     ngx_atp_buf_reset(numbers);
     ngx_atp_pack_write_number(numbers, first->text.len);
@@ -196,13 +217,28 @@ ngx_atp_pack_merge_deltas(ngx_atp_buf_t *out, ngx_atp_delta_t *first,
         *lines = rest;
     }
 
-    if (count > 1) {
-        ngx_atp_buf_append(out, "\t", 1);
-        ngx_atp_pack_write_number(out, count);
-        ngx_atp_buf_add(out, &numbers->str);
-
-        out->failed |= numbers->failed;
+    if (count == 1) {
+        return;
     }
+
+    ngx_atp_buf_append(out, "\t", 1);
+    ngx_atp_pack_write_number(out, count);
+    ngx_atp_buf_add(out, &numbers->str);
+
+    out->failed |= numbers->failed;
+
+    if (numbers->str.len < NGX_ATP_OWN_BLOCK) {
+        return;
+    }
+
+    cuts = ngx_array_push_n(&packing->cuts, 2);
+    if (cuts == NULL) {
+        out->failed = NGX_ATP_BUF_NO_MEMORY;
+        return;
+    }
+
+    cuts[0] = out->str.len - numbers->str.len;
+    cuts[1] = out->str.len;
 }
 
 
@@ -216,20 +252,37 @@ ngx_atp_pack_cleanup(void *data)
 ngx_int_t
 ngx_atp_pack_continue(ngx_atp_packing_t *packing, ngx_str_t *pack)
 {
-    int        rc;
+    int        rc, flush;
+    size_t    *cuts, limit, end;
     z_stream  *zlib;
 
     zlib = &packing->zlib;
+    cuts = packing->cuts.elts;
+    limit = ngx_min(packing->given + NGX_ATP_PACK_SIZE,
+                    packing->merged.str.len);
 
-    zlib->next_in = packing->rest.data;
-    zlib->avail_in = ngx_min(packing->rest.len, NGX_ATP_PACK_SIZE);
+    do {
+        if (packing->next_cut < packing->cuts.nelts
+            && cuts[packing->next_cut] < limit)
+        {
+            end = cuts[packing->next_cut++];
+            flush = Z_BLOCK;
 
-    packing->rest.data += zlib->avail_in;
-    packing->rest.len -= zlib->avail_in;
+        } else {
+            end = limit;
+            flush = end == packing->merged.str.len ? Z_FINISH : Z_NO_FLUSH;
+        }
 
-    rc = deflate(zlib, packing->rest.len ? Z_NO_FLUSH : Z_FINISH);
+        zlib->next_in = packing->merged.str.data + packing->given;
+        zlib->avail_in = end - packing->given;
 
-    if (rc == Z_OK && zlib->avail_in == 0 && packing->rest.len) {
+        packing->given = end;
+
+        rc = deflate(zlib, flush);
+
+    } while (rc == Z_OK && zlib->avail_in == 0 && flush == Z_BLOCK);
+
+    if (rc == Z_OK && zlib->avail_in == 0 && flush == Z_NO_FLUSH) {
         return NGX_AGAIN;
     }
 

@@ -121,6 +121,26 @@ TEST(a_large_entry_is_compressed_in_steps)
 }
 
 
+TEST(long_rows_of_deltas_come_back_wherever_a_step_ends)
+{
+    ngx_str_t      merged;
+    ngx_uint_t     i, size;
+    ngx_atp_buf_t  lines;
+
+    for (size = NGX_ATP_PACK_SIZE - 900; size < NGX_ATP_PACK_SIZE; size += 7) {
+        ngx_atp_buf_init(&lines, pool, NGX_ATP_MAX_PACK);
+        ngx_memset(ngx_atp_buf_extend(&lines, size), 'x', size);
+
+        for (i = 0; i < 400; i++) {
+            ngx_atp_json_write(&lines, "\n%i" LEAD "%s\t%i", i * i,
+                               i < 200 ? "r" : "t", i);
+        }
+
+        check_int(round_trip(pool, &lines.str, &merged), NGX_OK);
+    }
+}
+
+
 TEST(a_changed_or_cut_pack_does_not_open)
 {
     size_t         i;
