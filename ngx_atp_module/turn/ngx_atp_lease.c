@@ -80,7 +80,13 @@ void
 ngx_atp_lease_wake(const ngx_atp_id_t *chat)
 {
     ngx_atp_lease_notice(chat);
+    ngx_atp_lease_begin(chat);
+}
 
+
+void
+ngx_atp_lease_begin(const ngx_atp_id_t *chat)
+{
     if (ngx_atp_lease_seek(chat, 1) != NGX_OK) {
         ngx_atp_turn_offer(chat);
     }

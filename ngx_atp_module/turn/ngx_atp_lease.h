@@ -33,6 +33,9 @@ ngx_int_t ngx_atp_lease_take(const ngx_atp_id_t *chat, const ngx_str_t *user,
 /* after news for a turn: it reads its inbox, or is claimed, or is offered */
 void ngx_atp_lease_wake(const ngx_atp_id_t *chat);
 
+/* the same for a new turn, whose inbox has nothing to notice */
+void ngx_atp_lease_begin(const ngx_atp_id_t *chat);
+
 /* has the turn read its inbox, if this worker holds it */
 void ngx_atp_lease_notice(const ngx_atp_id_t *chat);
 

@@ -560,6 +560,15 @@ ngx_atp_admission_storage_held(ngx_atp_op_t *op)
     op->handler = ngx_atp_admission_accepted;
 
     ngx_atp_turn_accept(op, &admission->turn);
+
+    /*
+     * Sent now, the claim shares the acceptance's round trip and disk sync.
+     * Replicas must have the turn first.  If it finds none, no harm is done.
+     */
+
+    if (ngx_atp_main_conf->redis->replicas == 0) {
+        (void) ngx_atp_lease_claim(&admission->turn.chat);
+    }
 }
 
 
@@ -581,7 +590,13 @@ ngx_atp_admission_accepted(ngx_atp_op_t *op)
 
         ngx_atp_storage_settle(&admission->storage, 1);
         ngx_atp_admission_files_mark(admission);
-        ngx_atp_lease_wake(&admission->turn.chat);
+
+        if (ngx_atp_op_number(op, NGX_ATP_ACCEPT_QUEUED)) {
+            ngx_atp_lease_wake(&admission->turn.chat);
+
+        } else {
+            ngx_atp_lease_begin(&admission->turn.chat);
+        }
 
     } else if (op->status != NGX_ATP_STORE_REPEATED) {
         ngx_atp_admission_refused_by_chat(admission, NGX_ATP_ACCEPT_TURN);

@@ -9,6 +9,7 @@ from harness.outage import HeldTurn
 from harness.redis_setups import info, replica_of
 from harness.relay import Relay
 from harness.slow_relay import SlowRelay
+from harness.wire import Http1
 from scripted_model import Gate, Pause, Silence
 
 
@@ -67,6 +68,20 @@ def test_deltas_that_gather_behind_a_slow_redis_go_in_together(lab, nginx, redis
     chat.cancel()
     assert far.turn().text == "Go" + "".join(words)
     assert other.events() == far.events
+
+
+def test_a_turn_is_accepted_and_claimed_in_one_round_trip(lab, nginx, redis):
+    relay = Relay(lab, redis.port)
+    node = nginx(redis=f"server {relay.address}; timeout 5m;")
+    chat = node.chat()
+    (key,) = redis.keys(f"*{chat.id}")
+    body = b'{"message":"Unanswered"}'
+    relay.silence_after(b"Unanswered")
+
+    path = f"/api/v1{chat.atp_path}/messages"
+    Http1(node).send("POST", path, headers={"content-length": len(body)}, body=body)
+
+    wait_until(lambda: redis.call("HGET", key, "lease"), "the claim")
 
 
 def test_a_thawed_owner_adds_and_publishes_nothing(nginx, redis, model):
