@@ -44,6 +44,9 @@ struct ngx_atp_frontend_s {
 
     /* writes the body to "rq->out", and may change the status and the type */
     void            (*error)(ngx_atp_request_t *rq, ngx_atp_refusal_t *refusal);
+
+    /* appends an error, for a stream that ends before its turn; or is NULL */
+    void            (*broken)(ngx_atp_buf_t *out, void *reader);
 };
 
 

@@ -102,6 +102,26 @@ ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 
 void
+ngx_atp_index_add_temporary(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat,
+    const ngx_atp_id_t *team)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_chats, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_COMMAND, "sIILI", "add temporary",
+                       workspace, chat, (int64_t) NGX_ATP_MAX_CHATS, team);
+}
+
+
+void
+ngx_atp_index_list_any(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, ngx_uint_t count)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_chats, ngx_atp_user_key(user), 0,
+                       "sIsL", "list any", workspace, "", (int64_t) count);
+}
+
+
+void
 ngx_atp_index_find(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat)
 {

@@ -84,6 +84,9 @@ void ngx_atp_document_write_within(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void ngx_atp_index_add(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat,
     const ngx_atp_id_t *team);
+void ngx_atp_index_add_temporary(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat,
+    const ngx_atp_id_t *team);
 void ngx_atp_index_find(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *chat);
 void ngx_atp_index_drop(ngx_atp_op_t *op, const ngx_atp_id_t *user,
@@ -93,6 +96,10 @@ void ngx_atp_index_drop(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void ngx_atp_index_list(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *workspace, const ngx_atp_id_t *before,
     ngx_uint_t count);
+
+/* gives some chats, and once none is left that is listed, temporary ones */
+void ngx_atp_index_list_any(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *workspace, ngx_uint_t count);
 
 
 #endif /* _NGX_ATP_USERS_H_INCLUDED_ */

@@ -28,6 +28,7 @@ static ngx_int_t ngx_atp_resume_terms(ngx_atp_turn_t *turn,
     ngx_atp_op_t *claim);
 static ngx_int_t ngx_atp_resume_lists(ngx_atp_turn_t *turn,
     ngx_atp_op_t *claim, ngx_uint_t *inbox);
+static ngx_int_t ngx_atp_resume_add_message(ngx_atp_turn_t *turn);
 static ngx_str_t *ngx_atp_resume_review(ngx_atp_turn_t *turn);
 static ngx_str_t *ngx_atp_resume_lacking(ngx_atp_turn_t *turn);
 static void ngx_atp_resume_decline(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
@@ -177,8 +178,7 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
 
     if (!turn->terms.resumes
         && turn->terms.skipped.len == 0
-        && ngx_atp_state_push(context, turn->terms.message)
-           != NGX_OK)
+        && ngx_atp_resume_add_message(turn) != NGX_OK)
     {
         return NGX_ERROR;
     }
@@ -196,6 +196,26 @@ ngx_atp_resume_lists(ngx_atp_turn_t *turn, ngx_atp_op_t *claim,
     *inbox = n + 1;
 
     return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_resume_add_message(ngx_atp_turn_t *turn)
+{
+    ngx_array_t     *context;
+    ngx_atp_json_t  *message;
+
+    context = &turn->root->state.context;
+
+    if (turn->history == 0 || turn->terms.request.adds_history) {
+        ngx_atp_json_each(message, turn->terms.request.history) {
+            if (ngx_atp_state_push(context, message) != NGX_OK) {
+                return NGX_ERROR;
+            }
+        }
+    }
+
+    return ngx_atp_state_push(context, turn->terms.message);
 }
 
 

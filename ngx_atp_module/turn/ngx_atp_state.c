@@ -33,6 +33,8 @@ static ngx_int_t ngx_atp_apply_acted(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_retracted(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
+static ngx_int_t ngx_atp_apply_shown(ngx_atp_agent_t *agent,
+    ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_fallback(ngx_atp_agent_t *agent,
     ngx_atp_json_t *record);
 static ngx_int_t ngx_atp_apply_stripped(ngx_atp_agent_t *agent,
@@ -80,6 +82,7 @@ static const ngx_atp_record_kind_t  ngx_atp_record_kinds[] = {
     { "notes_read", ngx_atp_apply_notes_read, NULL },
     { "acted", ngx_atp_apply_acted, NULL },
     { "retracted", ngx_atp_apply_retracted, NULL },
+    { "shown", ngx_atp_apply_shown, NULL },
     { "fallback", ngx_atp_apply_fallback, NULL },
     { "stripped", ngx_atp_apply_stripped, NULL },
     { "withheld", ngx_atp_apply_withheld, NULL },
@@ -250,6 +253,8 @@ ngx_atp_state_add_text(ngx_atp_agent_t *agent, ngx_str_t *text)
 
     agent->state.text_size += ngx_atp_text_escaped_size(&added);
     agent->state.unfinished = 0;
+    agent->state.shown_unknown = 0;
+    agent->state.shown.len = 0;
 
     return agent->state.text.failed ? NGX_ERROR : NGX_OK;
 }
@@ -323,6 +328,7 @@ ngx_atp_apply_attempt(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 
     if (ngx_atp_json_flag(record, "step", 0)) {
         agent->state.unfinished = 1;
+        agent->state.shown_unknown = 1;
         agent->state.attempts++;
         agent->state.model = ngx_atp_json_string(record, "model");
     }
@@ -392,6 +398,22 @@ static ngx_int_t
 ngx_atp_apply_retracted(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
     agent->state.unfinished = 0;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_apply_shown(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
+{
+    ngx_str_t  *text;
+
+    text = ngx_atp_json_string(record, "text");
+
+    if (text) {
+        agent->state.shown = *text;
+        agent->state.shown_unknown = 0;
+    }
 
     return NGX_OK;
 }

@@ -34,6 +34,7 @@ ngx_atp_turn_request_init(ngx_atp_turn_request_t *request)
 
     request->stream = 1;
     request->interactive = 1;
+    request->retract = 1;
 }
 
 
@@ -150,6 +151,15 @@ ngx_atp_terms_read(ngx_atp_terms_t *terms, const ngx_atp_json_t *stored,
     terms->resumes = ngx_atp_json_flag(stored, "resumes", 0);
     terms->traceparent = *ngx_atp_json_text(stored, "traceparent");
 
+    if (ngx_atp_terms_read_list(&terms->declared_tools,
+                                sizeof(ngx_atp_client_tool_conf_t),
+                                ngx_atp_terms_read_client_tool,
+                                terms->request.tools, pool)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
     return ngx_atp_terms_read_agents(terms, ngx_atp_json_get(stored, "agents"),
                                      pool);
 }
@@ -171,6 +181,11 @@ ngx_atp_turn_request_read(ngx_atp_turn_request_t *request,
     request->stream = ngx_atp_json_flag(stored, "stream", request->stream);
     request->interactive = ngx_atp_json_flag(stored, "interactive",
                                              request->interactive);
+    request->retract = ngx_atp_json_flag(stored, "retract", request->retract);
+    request->system = *ngx_atp_json_text(stored, "system");
+    request->tools = ngx_atp_json_get(stored, "declared_tools");
+    request->history = ngx_atp_json_get(stored, "history");
+    request->adds_history = ngx_atp_json_flag(stored, "adds_history", 0);
 }
 
 
@@ -485,6 +500,23 @@ ngx_atp_terms_text(const ngx_atp_terms_t *terms, ngx_pool_t *pool)
 
     if (request->timezone.len) {
         ngx_atp_json_write(out, ",'timezone':%Q", &request->timezone);
+    }
+
+    if (!request->retract) {
+        ngx_atp_json_write(out, ",'retract':false");
+    }
+
+    if (request->system.len) {
+        ngx_atp_json_write(out, ",'system':%Q", &request->system);
+    }
+
+    if (request->tools) {
+        ngx_atp_json_write(out, ",'declared_tools':%J", request->tools);
+    }
+
+    if (ngx_atp_json_first(request->history)) {
+        ngx_atp_json_write(out, ",'history':%J,'adds_history':%b",
+                           request->history, request->adds_history);
     }
 
     if (terms->occurrence) {

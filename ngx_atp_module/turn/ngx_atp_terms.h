@@ -51,6 +51,13 @@ typedef struct {
     ngx_flag_t               strict_model;  /* no fallback for that model */
     ngx_flag_t               stream;        /* write deltas */
     ngx_flag_t               interactive;   /* someone answers questions */
+    ngx_flag_t               retract;       /* shown text may be taken back */
+
+    /* these are the client's own, and not trusted; each may be absent */
+    ngx_str_t                system;        /* joins the orchestrator's */
+    ngx_atp_json_t          *tools;         /* as "client_tools" are stored */
+    ngx_atp_json_t          *history;       /* for a chat that has none */
+    ngx_flag_t               adds_history;  /* or for any chat */
 } ngx_atp_turn_request_t;
 
 
@@ -92,6 +99,9 @@ typedef struct {
     ngx_atp_agent_terms_t   *agents;
     ngx_uint_t               nagents;
     ngx_atp_json_t          *stored_agents;
+
+    /* "request.tools" as ngx_atp_client_tool_conf_t, once the terms are read */
+    ngx_array_t              declared_tools;
 
     /* as in the history; if NULL, it is made from "request.text" */
     ngx_atp_json_t          *message;

@@ -41,6 +41,8 @@ typedef struct ngx_atp_repair_s     ngx_atp_repair_t;
 typedef struct ngx_atp_artifacts_s  ngx_atp_artifacts_t;
 typedef struct ngx_atp_turn_room_s  ngx_atp_turn_room_t;
 
+typedef struct ngx_atp_shown_reader_s  ngx_atp_shown_reader_t;
+
 
 typedef struct {
     int64_t                input_tokens;
@@ -104,6 +106,7 @@ typedef struct {
     ngx_atp_buf_t          text;          /* of its steps, less retractions */
     size_t                 text_size;     /* once it is escaped for JSON */
     ngx_str_t             *last_text;     /* of the latest step that had any */
+    ngx_str_t              shown;         /* see ngx_atp_shown.h */
 
     /* why the agent has stopped, or NULL; a note makes it go on */
     ngx_str_t             *finish;
@@ -122,6 +125,7 @@ typedef struct {
     ngx_atp_json_t        *failure;
 
     unsigned               unfinished:1;  /* may have shown a partial answer */
+    unsigned               shown_unknown:1;
     unsigned               acted:1;       /* its provider's own tool has run */
     unsigned               rewritten:1;   /* old messages have changed */
     unsigned               done:1;
@@ -152,6 +156,8 @@ struct ngx_atp_agent_s {
     ngx_atp_query_t       *query;
     ngx_array_t           *tools;         /* of ngx_atp_tool_t */
     ngx_uint_t             tools_version;
+
+    ngx_atp_shown_reader_t  *shown_reader;
 };
 
 

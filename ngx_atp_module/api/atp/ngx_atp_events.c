@@ -32,7 +32,8 @@ const ngx_atp_frontend_t  ngx_atp_v3_frontend = {
     ngx_string(""),
     ngx_atp_events_frame,
     ngx_atp_envelope_ping,
-    ngx_atp_events_error
+    ngx_atp_events_error,
+    NULL
 };
 
 

@@ -55,6 +55,7 @@ static const ngx_atp_field_t  ngx_atp_message_fields[] = {
     { "strict_model", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "stream", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "interactive", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
+    { "retract", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "if_busy", NGX_ATP_JSON_STRING, 0, 0, 0 },
     { "replaces", NGX_ATP_JSON_STRING, 0, 1, 64 },
     { NULL, 0, 0, 0, 0 }
@@ -68,6 +69,7 @@ static const ngx_atp_field_t  ngx_atp_regenerate_fields[] = {
     { "strict_model", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "stream", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "interactive", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
+    { "retract", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "if_busy", NGX_ATP_JSON_STRING, 0, 0, 0 },
     { NULL, 0, 0, 0, 0 }
 };
@@ -162,6 +164,7 @@ ngx_atp_message_read_options(ngx_atp_request_t *rq,
     request->stream = ngx_atp_json_flag(rq->body, "stream", request->stream);
     request->interactive = ngx_atp_json_flag(rq->body, "interactive",
                                              request->interactive);
+    request->retract = ngx_atp_json_flag(rq->body, "retract", request->retract);
 
     if_busy = ngx_atp_json_string(rq->body, "if_busy");
 

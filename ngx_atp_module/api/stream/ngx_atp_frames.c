@@ -131,6 +131,17 @@ ngx_atp_frames_ping(const ngx_atp_audience_t *audience)
 }
 
 
+ngx_atp_frames_t *
+ngx_atp_frames_broken(const ngx_atp_audience_t *audience)
+{
+    static ngx_atp_frames_t  no_events;
+
+    audience->frontend->broken(&ngx_atp_rendering, audience->state);
+
+    return ngx_atp_frames_take(&no_events);
+}
+
+
 static ngx_atp_frames_t *
 ngx_atp_frames_take(const ngx_atp_frames_t *header)
 {

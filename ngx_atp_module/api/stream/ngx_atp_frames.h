@@ -53,6 +53,7 @@ ngx_atp_frames_t *ngx_atp_frames_of_update(ngx_atp_audience_t *audience,
     ngx_atp_feed_update_t *update);
 
 ngx_atp_frames_t *ngx_atp_frames_ping(const ngx_atp_audience_t *audience);
+ngx_atp_frames_t *ngx_atp_frames_broken(const ngx_atp_audience_t *audience);
 
 /* takes an ngx_atp_frames_t *, which may be NULL */
 void ngx_atp_frames_release(void *data);

@@ -6,6 +6,7 @@
 #include "api/stream/ngx_atp_frames.h"
 #include "api/stream/ngx_atp_revocation.h"
 #include "store/chat/ngx_atp_log.h"
+#include "turn/ngx_atp_inbox.h"
 
 
 #define NGX_ATP_READ_PAUSE       300
@@ -22,6 +23,8 @@ typedef struct {
     ngx_atp_audience_t   audience;
     ngx_atp_follower_t   follower;
     ngx_queue_t          queue;
+
+    ngx_atp_collected_pt collected;     /* NULL if frames are sent */
 
     int64_t              cursor;
     int64_t              known;         /* the log reaches at least this far */
@@ -45,6 +48,13 @@ typedef struct {
 } ngx_atp_stream_t;
 
 
+typedef struct {
+    ngx_atp_request_t   *rq;
+    ngx_flag_t          *wanted;
+} ngx_atp_stream_closing_t;
+
+
+static void ngx_atp_stream_cancel_turn(void *data);
 static ngx_atp_stream_t *ngx_atp_stream_create(ngx_atp_request_t *rq,
     int64_t after, void *reader);
 static void ngx_atp_stream_first_read(ngx_atp_request_t *rq);
@@ -65,6 +75,7 @@ static ngx_int_t ngx_atp_stream_write(ngx_atp_stream_t *stream,
     ngx_chain_t *out);
 static void ngx_atp_stream_count_frames(ngx_atp_stream_t *stream);
 static void ngx_atp_stream_end(ngx_atp_stream_t *stream, ngx_int_t rc);
+static void ngx_atp_stream_end_collecting(ngx_atp_stream_t *stream);
 static void ngx_atp_stream_detach(ngx_atp_stream_t *stream);
 static void ngx_atp_stream_cleanup(void *data);
 
@@ -118,6 +129,14 @@ ngx_atp_stream_chat(ngx_atp_request_t *rq, int64_t seq, void *reader)
 void
 ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq, void *reader)
 {
+    ngx_atp_stream_collect(rq, seq, reader, NULL);
+}
+
+
+void
+ngx_atp_stream_collect(ngx_atp_request_t *rq, int64_t seq, void *reader,
+    ngx_atp_collected_pt collected)
+{
     ngx_atp_stream_t  *stream;
 
     stream = ngx_atp_stream_create(rq, seq - 1, reader);
@@ -126,6 +145,7 @@ ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq, void *reader)
     }
 
     stream->audience.awaited = &rq->turn_id;
+    stream->collected = collected;
 
     stream->one_turn = 1;
     stream->in_turn = 1;
@@ -140,6 +160,48 @@ ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq, void *reader)
     if (ngx_atp_stream_send_head(stream) == NGX_OK) {
         ngx_atp_stream_proceed(stream);
     }
+}
+
+
+ngx_int_t
+ngx_atp_stream_cancel_on_close(ngx_atp_request_t *rq, ngx_flag_t *wanted)
+{
+    ngx_pool_cleanup_t        *cln;
+    ngx_atp_stream_closing_t  *closing;
+
+    cln = ngx_pool_cleanup_add(rq->pool, sizeof(ngx_atp_stream_closing_t));
+
+    if (cln == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return NGX_ERROR;
+    }
+
+    closing = cln->data;
+    closing->rq = rq;
+    closing->wanted = wanted;
+
+    cln->handler = ngx_atp_stream_cancel_turn;
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_stream_cancel_turn(void *data)
+{
+    ngx_atp_letter_t           letter = { 0 };
+    ngx_atp_stream_closing_t  *closing = data;
+
+    if (!*closing->wanted || closing->rq->turn_id.len == 0) {
+        return;
+    }
+
+    letter.chat = closing->rq->chat_id;
+    letter.turn = closing->rq->turn_id;
+
+    ngx_str_set(&letter.entry, "{\"kind\":\"cancel\"}");
+
+    ngx_atp_inbox_send(&letter);
 }
 
 
@@ -231,7 +293,7 @@ ngx_atp_stream_send_head(ngx_atp_stream_t *stream)
         rc = ngx_http_discard_request_body(r);
     }
 
-    if (rc == NGX_OK) {
+    if (rc == NGX_OK && stream->collected == NULL) {
         rc = ngx_atp_send_head(stream->rq, NGX_HTTP_OK, NGX_ATP_STREAM_TYPE,
                                -1);
     }
@@ -473,7 +535,10 @@ ngx_atp_stream_proceed(ngx_atp_stream_t *stream)
         }
     }
 
-    if (stream->pinged) {
+    if (stream->collected) {
+        ping_due = 0;
+
+    } else if (stream->pinged) {
         ping_due = ngx_atp_time_until(stream->next_ping) <= 0;
 
     } else {
@@ -677,6 +742,26 @@ ngx_atp_stream_count_frames(ngx_atp_stream_t *stream)
 static void
 ngx_atp_stream_end(ngx_atp_stream_t *stream, ngx_int_t rc)
 {
+    ngx_atp_frames_t  *frames;
+
+    if (stream->collected) {
+        ngx_atp_stream_end_collecting(stream);
+        return;
+    }
+
+    if (rc == NGX_OK && stream->one_turn && !stream->complete
+        && stream->audience.frontend->broken)
+    {
+        frames = ngx_atp_frames_broken(&stream->audience);
+        rc = ngx_atp_stream_send(stream, frames);
+
+        ngx_atp_frames_release(frames);
+
+        if (rc != NGX_OK) {
+            return;
+        }
+    }
+
     ngx_atp_stream_detach(stream);
     ngx_atp_stream_count_frames(stream);
 
@@ -685,6 +770,31 @@ ngx_atp_stream_end(ngx_atp_stream_t *stream, ngx_int_t rc)
     }
 
     ngx_atp_finish(stream->rq, rc);
+}
+
+
+static void
+ngx_atp_stream_end_collecting(ngx_atp_stream_t *stream)
+{
+    ngx_atp_request_t  *rq = stream->rq;
+
+    ngx_atp_stream_detach(stream);
+    ngx_atp_stream_count_frames(stream);
+
+    rq->http->write_event_handler = ngx_http_request_empty_handler;
+
+    if (stream->complete) {
+        stream->collected(rq, stream->audience.state);
+        return;
+    }
+
+    /* the front end learns that the end is ours, and not its client's */
+
+    if (stream->audience.frontend->broken) {
+        ngx_atp_frames_release(ngx_atp_frames_broken(&stream->audience));
+    }
+
+    ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, NULL);
 }
 
 

@@ -13,6 +13,9 @@
 #include "api/ngx_atp_request.h"
 
 
+typedef void (*ngx_atp_collected_pt)(ngx_atp_request_t *rq, void *reader);
+
+
 ngx_int_t ngx_atp_stream_init_worker(ngx_cycle_t *cycle);
 
 /* closes each stream once its turn is over, and all within "time" */
@@ -31,6 +34,20 @@ void ngx_atp_stream_chat(ngx_atp_request_t *rq, int64_t seq, void *reader);
  * was withdrawn from the queue.  The caller has checked the owner.
  */
 void ngx_atp_stream_turn(ngx_atp_request_t *rq, int64_t seq, void *reader);
+
+/*
+ * The same for a client that wants one reply.  The front end appends no frames
+ * for this reader, and "collected" replies once it has said NGX_DONE.
+ */
+void ngx_atp_stream_collect(ngx_atp_request_t *rq, int64_t seq, void *reader,
+    ngx_atp_collected_pt collected);
+
+/*
+ * Cancels "rq->turn_id" if "*wanted" is set when the request is freed.  After
+ * anything but NGX_OK the request has been refused.
+ */
+ngx_int_t ngx_atp_stream_cancel_on_close(ngx_atp_request_t *rq,
+    ngx_flag_t *wanted);
 
 
 #endif /* _NGX_ATP_STREAM_H_INCLUDED_ */

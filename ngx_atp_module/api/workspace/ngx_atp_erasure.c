@@ -123,8 +123,8 @@ ngx_atp_erasure_list(ngx_atp_eraser_t *eraser)
 {
     eraser->op->handler = ngx_atp_erasure_listed;
 
-    ngx_atp_index_list(eraser->op, &eraser->erasure->rq->user.id,
-                       eraser->workspace, NULL, NGX_ATP_ERASED_CHATS);
+    ngx_atp_index_list_any(eraser->op, &eraser->erasure->rq->user.id,
+                           eraser->workspace, NGX_ATP_ERASED_CHATS);
 }
 
 

@@ -37,6 +37,18 @@ ngx_atp_chat_create(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 
 void
+ngx_atp_chat_create_temporary(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_chat_t *chat, time_t ttl)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_chat_create,
+                       ngx_atp_chat_key(&chat->id), NGX_ATP_SCRIPT_COMMAND,
+                       "IIIVVLLs", user, &chat->workspace, &chat->team,
+                       &chat->home, &chat->title, chat->created, (int64_t) ttl,
+                       "temporary");
+}
+
+
+void
 ngx_atp_chat_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat)
 {

@@ -7,6 +7,7 @@
 #include "turn/call/ngx_atp_delegate.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
+#include "turn/repair/ngx_atp_shown.h"
 
 
 #define NGX_ATP_SUMMARY_SIZE  1000
@@ -143,6 +144,10 @@ ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
         return;
     }
 
+    if (agent->query) {
+        ngx_atp_shown_keep(agent->query);
+    }
+
     ngx_atp_agent_take_back_text(agent, code, tries_left, pause);
     ngx_atp_record(agent, "retracted", "");
 }
@@ -152,11 +157,17 @@ void
 ngx_atp_agent_take_back_text(ngx_atp_agent_t *agent, const char *code,
     ngx_uint_t tries_left, ngx_msec_t pause)
 {
+    ngx_str_t  *text, *shown;
+
+    text = &agent->state.text.str;
+    shown = &agent->state.shown;
+
     ngx_atp_emit(agent, "agent.retry", "{'attempt':%i,'max_attempts':%i,"
-                 "'delay_ms':%L,'code':%q,'text':%Q}",
+                 "'delay_ms':%L,'code':%q,'text':'%E%s%E'}",
                  agent->state.attempts + 1,
                  agent->state.attempts + ngx_max(tries_left, 1),
-                 (int64_t) pause, code, &agent->state.text.str);
+                 (int64_t) pause, code, text,
+                 text->len && shown->len ? "\\n\\n" : "", shown);
 }
 
 
@@ -210,6 +221,10 @@ ngx_atp_agent_stop(ngx_atp_agent_t *agent)
     ngx_atp_agent_t  *child;
 
     turn = agent->turn;
+
+    if (!ngx_atp_shown_ready(agent)) {
+        return NGX_AGAIN;
+    }
 
     ngx_atp_step_stop(agent);
 

@@ -24,7 +24,7 @@ void ngx_atp_agent_advance(ngx_atp_agent_t *agent);
 /* a message for its next step; "fmt" makes the inside of a JSON string */
 void ngx_atp_agent_note(ngx_atp_agent_t *agent, const char *fmt, ...);
 
-/* takes back whatever the unfinished attempt has shown */
+/* takes back whatever the unfinished attempt has shown, unless it stands */
 void ngx_atp_agent_retract(ngx_atp_agent_t *agent, const char *code,
     ngx_uint_t tries_left, ngx_msec_t pause);
 

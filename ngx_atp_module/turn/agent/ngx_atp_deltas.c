@@ -7,6 +7,7 @@
 #define NGX_ATP_ESCAPED_BREAK  "\\n\\n"
 
 
+static ngx_int_t ngx_atp_deltas_trim(ngx_atp_deltas_t *deltas, ngx_flag_t last);
 static ngx_int_t ngx_atp_deltas_add(ngx_atp_deltas_t *deltas,
     ngx_atp_delta_text_t *passage, ngx_str_t *delta);
 static void ngx_atp_deltas_flush(ngx_atp_deltas_t *deltas);
@@ -65,10 +66,80 @@ ngx_atp_deltas_init(ngx_atp_deltas_t *deltas, ngx_atp_agent_t *agent,
 }
 
 
+void
+ngx_atp_deltas_go_on(ngx_atp_deltas_t *deltas, const ngx_str_t *shown)
+{
+    ngx_atp_delta_text_t  *text = &deltas->text;
+
+    if (shown->len == 0) {
+        return;
+    }
+
+    ngx_atp_buf_add(&text->buf, shown);
+
+    if (text->buf.failed) {
+        ngx_atp_turn_break(deltas->agent->turn);
+        return;
+    }
+
+    text->shown = shown->len;
+    text->room -= ngx_min(text->room, ngx_atp_text_escaped_size(shown));
+
+    ngx_atp_buf_init(&deltas->held, text->buf.pool, NGX_MAX_INT32_VALUE);
+    deltas->holding = 1;
+}
+
+
+void
+ngx_atp_deltas_end_text(ngx_atp_deltas_t *deltas)
+{
+    if (deltas->holding) {
+        (void) ngx_atp_deltas_trim(deltas, 1);
+    }
+}
+
+
+/* it holds no more than the shown text's size and one delta */
+
+static ngx_int_t
+ngx_atp_deltas_trim(ngx_atp_deltas_t *deltas, ngx_flag_t last)
+{
+    ssize_t    repeated;
+    ngx_str_t  rest;
+
+    if (deltas->held.failed) {
+        ngx_atp_turn_break(deltas->agent->turn);
+        return NGX_ERROR;
+    }
+
+    repeated = ngx_atp_overlap_find(&deltas->overlap, &deltas->text.buf.str,
+                                    &deltas->held.str, last);
+    if (repeated == NGX_AGAIN) {
+        return NGX_OK;
+    }
+
+    deltas->holding = 0;
+
+    if ((size_t) repeated == deltas->held.str.len) {
+        return NGX_OK;
+    }
+
+    rest.data = deltas->held.str.data + repeated;
+    rest.len = deltas->held.str.len - repeated;
+
+    return ngx_atp_deltas_text(deltas, &rest);
+}
+
+
 ngx_int_t
 ngx_atp_deltas_text(ngx_atp_deltas_t *deltas, ngx_str_t *delta)
 {
     ngx_int_t  rc;
+
+    if (deltas->holding) {
+        ngx_atp_buf_add(&deltas->held, delta);
+        return ngx_atp_deltas_trim(deltas, 0);
+    }
 
     if (deltas->live) {
         ngx_atp_deltas_close_reasoning(deltas);

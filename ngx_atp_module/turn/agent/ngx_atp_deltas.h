@@ -14,6 +14,7 @@
 
 
 #include "turn/ngx_atp_turn.h"
+#include "turn/repair/ngx_atp_overlap.h"
 
 
 typedef struct {
@@ -29,12 +30,17 @@ typedef struct {
     ngx_atp_delta_text_t  text;
     ngx_atp_delta_text_t  reasoning;
 
+    /* new text, for as long as it may only repeat what was shown before */
+    ngx_atp_buf_t         held;
+    ngx_atp_overlap_t     overlap;
+
     ngx_queue_t           queue;
     ngx_msec_t            heard;
 
     unsigned              live:1;      /* deltas go out as they come */
     unsigned              queued:1;
     unsigned              full:1;
+    unsigned              holding:1;
 } ngx_atp_deltas_t;
 
 
@@ -43,6 +49,12 @@ void ngx_atp_deltas_init_worker(ngx_cycle_t *cycle);
 /* "spoken" is how much text, escaped, the agent has before this */
 void ngx_atp_deltas_init(ngx_atp_deltas_t *deltas, ngx_atp_agent_t *agent,
     ngx_pool_t *pool, ngx_atp_http_t *source, size_t spoken, ngx_flag_t live);
+
+/* the text goes on from "shown", whose repeat is dropped */
+void ngx_atp_deltas_go_on(ngx_atp_deltas_t *deltas, const ngx_str_t *shown);
+
+/* the answer is whole, so nothing is held back any longer */
+void ngx_atp_deltas_end_text(ngx_atp_deltas_t *deltas);
 
 /* NGX_DONE: the agent's text has reached its limit */
 ngx_int_t ngx_atp_deltas_text(ngx_atp_deltas_t *deltas, ngx_str_t *delta);

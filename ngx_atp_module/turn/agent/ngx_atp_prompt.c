@@ -5,6 +5,8 @@
 #include "turn/repair/ngx_atp_omission.h"
 
 
+static ngx_int_t ngx_atp_prompt_add_shown(ngx_array_t *messages,
+    const ngx_str_t *shown);
 static ngx_int_t ngx_atp_prompt_add_text(ngx_array_t *messages,
     const ngx_str_t *text);
 
@@ -54,6 +56,13 @@ ngx_atp_prompt_finish(ngx_atp_query_t *query)
         }
     }
 
+    if (query->step
+        && ngx_atp_prompt_add_shown(&messages, &query->agent->state.shown)
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
     if (ngx_atp_prompt_add_text(&messages, query->advice) != NGX_OK) {
         return NGX_ERROR;
     }
@@ -62,6 +71,37 @@ ngx_atp_prompt_finish(ngx_atp_query_t *query)
     prompt->nmessages = messages.nelts;
 
     return NGX_OK;
+}
+
+
+/* not all providers go on from an answer that ends the prompt, so it asks */
+
+static ngx_int_t
+ngx_atp_prompt_add_shown(ngx_array_t *messages, const ngx_str_t *shown)
+{
+    ngx_str_t  *json;
+
+    static ngx_str_t  go_on = ngx_string(
+        "[Your answer broke off there, and the user has read it. Go on from "
+        "exactly that point, even in the middle of a word. Repeat nothing, "
+        "and do not mention the break.]");
+
+    if (ngx_atp_text_blank(shown)) {
+        return NGX_OK;
+    }
+
+    json = ngx_atp_json_format(messages->pool, "{'role':'assistant','text':%Q}",
+                               shown);
+
+    if (json == NULL
+        || ngx_atp_state_push(messages,
+                              ngx_atp_json_parse(messages->pool, json, 0, NULL))
+           != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_prompt_add_text(messages, &go_on);
 }
 
 

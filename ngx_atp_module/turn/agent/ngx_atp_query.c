@@ -11,6 +11,7 @@
 #include "turn/ngx_atp_telemetry.h"
 #include "turn/repair/ngx_atp_misstep.h"
 #include "turn/repair/ngx_atp_outage.h"
+#include "turn/repair/ngx_atp_shown.h"
 #include "turn/repair/ngx_atp_pdf_text.h"
 
 
@@ -391,6 +392,10 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
                         query->step
                         && turn->terms.request.stream);
 
+    if (query->step) {
+        ngx_atp_deltas_go_on(&attempt->deltas, &query->agent->state.shown);
+    }
+
     attempt->dialect = query->model->dialect;
 
     if (query->cap) {
@@ -578,6 +583,7 @@ ngx_atp_query_on_done(ngx_atp_http_t *http)
         ngx_atp_outage_postpone_check(query->model);
 
     } else {
+        ngx_atp_deltas_end_text(&query->attempt->deltas);
         ngx_atp_misstep_part_reasoning(query);
 
         if (query->step) {
@@ -829,6 +835,7 @@ ngx_atp_query_end_attempt(ngx_atp_query_t *query)
     }
 
     ngx_atp_deltas_stop(&query->attempt->deltas);
+    ngx_atp_shown_keep(query);
 
     ngx_atp_stats_add(query->model->stats->stopped, query->attempt->open);
 

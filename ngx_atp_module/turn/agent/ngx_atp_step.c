@@ -12,6 +12,7 @@
 #include "turn/repair/ngx_atp_misstep.h"
 #include "turn/repair/ngx_atp_omission.h"
 #include "turn/repair/ngx_atp_repair.h"
+#include "turn/repair/ngx_atp_shown.h"
 #include "turn/repair/ngx_atp_window.h"
 
 #include <openssl/rand.h>
@@ -33,6 +34,8 @@ static void ngx_atp_step_failed(ngx_atp_query_t *query);
 static const char *ngx_atp_step_finish_reason(ngx_atp_query_t *query);
 static void ngx_atp_step_keep_fragment(ngx_atp_query_t *query,
     ngx_flag_t in_history);
+static void ngx_atp_step_record_fragment(ngx_atp_agent_t *agent, ngx_str_t text,
+    ngx_flag_t in_history);
 static void ngx_atp_step_record(ngx_atp_query_t *query);
 static void ngx_atp_step_write_call(ngx_atp_query_t *query,
     ngx_atp_model_call_t *call, ngx_atp_buf_t *calls, ngx_atp_buf_t *targets);
@@ -48,7 +51,7 @@ ngx_atp_step_start(ngx_atp_agent_t *agent)
     turn = agent->turn;
 
     if (!ngx_atp_turn_may_work(turn) || !ngx_atp_toolset_ready(agent)
-        || !ngx_atp_memory_ready(agent))
+        || !ngx_atp_memory_ready(agent) || !ngx_atp_shown_ready(agent))
     {
         return;
     }
@@ -88,14 +91,21 @@ ngx_atp_step_start(ngx_atp_agent_t *agent)
 ngx_str_t *
 ngx_atp_step_system(ngx_atp_agent_t *agent, ngx_pool_t *pool)
 {
-    ngx_str_t       *prompt, *rules;
+    ngx_str_t       *prompt, *rules, *added;
     ngx_atp_json_t  *schema;
 
     prompt = &agent->terms->prompt;
     rules = &agent->turn->terms.grant.rules;
     schema = agent->parent ? agent->terms->result_schema : NULL;
 
-    if (rules->len) {
+    added = &agent->turn->terms.request.system;
+
+    if (added->len && agent->parent == NULL) {
+        prompt = ngx_atp_json_format(pool, "%V%s%V", prompt,
+                                     prompt->len ? "\n\n" : "", added);
+    }
+
+    if (prompt && rules->len) {
         prompt = ngx_atp_json_format(pool, "%V%s%V", prompt,
                                      prompt->len ? "\n\n" : "", rules);
     }
@@ -240,7 +250,7 @@ ngx_atp_step_failed(ngx_atp_query_t *query)
     if (ngx_atp_misstep_finished(query)) {
         ngx_atp_agent_retract(agent, code, 0, 0);
         ngx_atp_record(agent, "step", ",'message':{'role':'assistant',"
-                       "'text':''},'finish':%q",
+                       "'text':%Q},'finish':%q", &agent->state.shown,
                        ngx_atp_step_finish_reason(query));
         return;
     }
@@ -271,15 +281,21 @@ ngx_atp_step_stop(ngx_atp_agent_t *agent)
     /* text that another worker showed is not known here, so it is retracted */
 
     ngx_atp_agent_retract(agent, "worker_lost", 0, 0);
+
+    if (agent->state.shown.len) {
+        ngx_atp_step_record_fragment(agent, agent->state.shown,
+                                     agent->turn->state.cancels != 0);
+    }
 }
 
 
 static void
 ngx_atp_step_keep_fragment(ngx_atp_query_t *query, ngx_flag_t in_history)
 {
-    ngx_str_t          shown = ngx_string("");
+    ngx_str_t          shown;
     ngx_atp_deltas_t  *deltas;
 
+    shown = query->agent->state.shown;
     deltas = query->attempt ? &query->attempt->deltas : NULL;
 
     if (deltas && deltas->live) {
@@ -287,12 +303,20 @@ ngx_atp_step_keep_fragment(ngx_atp_query_t *query, ngx_flag_t in_history)
         shown = deltas->text.buf.str;
     }
 
+    ngx_atp_step_record_fragment(query->agent, shown, in_history);
+}
+
+
+static void
+ngx_atp_step_record_fragment(ngx_atp_agent_t *agent, ngx_str_t text,
+    ngx_flag_t in_history)
+{
     if (in_history) {
-        ngx_atp_record(query->agent, "step",
-                       ",'message':{'role':'assistant','text':%Q}", &shown);
+        ngx_atp_record(agent, "step",
+                       ",'message':{'role':'assistant','text':%Q}", &text);
 
     } else {
-        ngx_atp_record(query->agent, "fragment", ",'text':%Q", &shown);
+        ngx_atp_record(agent, "fragment", ",'text':%Q", &text);
     }
 }
 
@@ -322,14 +346,19 @@ ngx_atp_step_record(ngx_atp_query_t *query)
         ngx_atp_json_write(record, ",'tokens':%L", query->counted);
     }
 
-    /* an echo holds the calls too, so it goes when they are dropped */
+    /*
+     * An echo holds the calls too, so it goes when they are dropped.  It lacks
+     * the text of earlier attempts, so then it stays only for the calls' sake.
+     */
 
     if (ncalls
         && (answer->filtered || deltas->full || query->prompt.forbid_calls))
     {
         ncalls = 0;
 
-    } else if (answer->echo.len) {
+    } else if (answer->echo.len
+               && (ncalls || query->agent->state.shown.len == 0))
+    {
         ngx_atp_json_write(record, ",'echo':%V", &answer->echo);
     }
 

@@ -201,6 +201,10 @@ ngx_atp_call_cleared(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
         return 0;
     }
 
+    if (ngx_atp_client_tool_too_early(call)) {
+        return 0;
+    }
+
     /* a client tool is announced by its request */
 
     if (ngx_strcmp(tool->class->kind, "client") != 0) {

@@ -6,6 +6,12 @@
 #include "turn/call/ngx_atp_toolset.h"
 
 
+#define ngx_atp_call_is_clients(call)                                         \
+    ngx_atp_text_is(ngx_atp_json_text((call)->target, "kind"), "client")
+
+
+static ngx_int_t ngx_atp_client_tool_add(ngx_atp_agent_t *agent,
+    ngx_array_t *list);
 static void ngx_atp_client_tool_start(ngx_atp_run_t *run);
 static void ngx_atp_client_tool_request(ngx_atp_run_t *run);
 
@@ -19,22 +25,46 @@ static const ngx_atp_tool_class_t  ngx_atp_client_tool_class = {
 ngx_int_t
 ngx_atp_client_tool_add_all(ngx_atp_agent_t *agent)
 {
+    ngx_atp_turn_request_t  *request = &agent->turn->terms.request;
+
+    /* a client that takes no questions runs only the tools that it declares */
+
+    if (ngx_atp_main_conf->keyring == NULL
+        || (request->tools && !request->interactive))
+    {
+        return NGX_OK;
+    }
+
+    return ngx_atp_client_tool_add(agent, &agent->terms->client_tools);
+}
+
+
+ngx_int_t
+ngx_atp_client_tool_add_declared(ngx_atp_agent_t *agent)
+{
+    if (agent->parent) {
+        return NGX_OK;
+    }
+
+    return ngx_atp_client_tool_add(agent, &agent->turn->terms.declared_tools);
+}
+
+
+static ngx_int_t
+ngx_atp_client_tool_add(ngx_atp_agent_t *agent, ngx_array_t *list)
+{
     ngx_uint_t                   i;
     ngx_atp_tool_t               tool = { 0 };
     ngx_atp_client_tool_conf_t  *definitions;
-
-    if (ngx_atp_main_conf->keyring == NULL) {
-        return NGX_OK;
-    }
 
     tool.class = &ngx_atp_client_tool_class;
 
     /* its request is committed with its record, so it goes out only once */
     tool.idempotent = 1;
 
-    definitions = agent->terms->client_tools.elts;
+    definitions = list->elts;
 
-    for (i = 0; i < agent->terms->client_tools.nelts; i++) {
+    for (i = 0; i < list->nelts; i++) {
         tool.title = definitions[i].name;
         tool.data = &definitions[i];
 
@@ -48,6 +78,51 @@ ngx_atp_client_tool_add_all(ngx_atp_agent_t *agent)
     }
 
     return NGX_OK;
+}
+
+
+ngx_flag_t
+ngx_atp_client_tool_too_early(ngx_atp_call_t *call)
+{
+    ngx_uint_t       i;
+    ngx_atp_call_t  *calls;
+
+    if (call->agent->turn->terms.declared_tools.nelts == 0
+        || !ngx_atp_call_is_clients(call))
+    {
+        return 0;
+    }
+
+    calls = call->agent->state.calls;
+
+    for (i = 0; i < call->agent->state.ncalls; i++) {
+        if (calls[i].state.result == NULL
+            && !ngx_atp_call_is_clients(&calls[i]))
+        {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+ngx_uint_t
+ngx_atp_client_tool_remaining(ngx_atp_call_t *call)
+{
+    ngx_uint_t       i, remaining;
+    ngx_atp_call_t  *other;
+
+    remaining = 0;
+
+    for (i = 0; i < call->agent->state.ncalls; i++) {
+        other = &call->agent->state.calls[i];
+
+        remaining += other != call && ngx_atp_call_is_clients(other)
+                     && other->state.result == NULL && !other->state.requested;
+    }
+
+    return remaining;
 }
 
 
@@ -87,6 +162,7 @@ ngx_atp_client_tool_finish(ngx_atp_call_t *call)
 static void
 ngx_atp_client_tool_request(ngx_atp_run_t *run)
 {
+    ngx_int_t                    rc;
     ngx_atp_buf_t                args, signature;
     ngx_atp_call_t              *call;
     ngx_atp_client_tool_conf_t  *definition;
@@ -96,17 +172,29 @@ ngx_atp_client_tool_request(ngx_atp_run_t *run)
     ngx_atp_buf_init(&args, run->pool, NGX_ATP_MAX_TEXT);
     ngx_atp_buf_init(&signature, run->pool, 1024);
 
-    if (ngx_atp_canonical_write(&args, run->args) != NGX_OK) {
+    /* whoever declares a tool gets its calls in answer, and checks nothing */
+
+    if (ngx_atp_json_find_item(call->agent->turn->terms.request.tools, "name",
+                               &run->tool->title))
+    {
+        ngx_atp_json_write(&args, "%J", run->args);
+        ngx_atp_json_write(&signature,
+                           "{'alg':'EdDSA','kid':'none','sig':'none'}");
+
+        rc = args.failed || signature.failed ? NGX_ERROR : NGX_OK;
+
+    } else if (ngx_atp_canonical_write(&args, run->args) == NGX_OK) {
+        rc = ngx_atp_keyring_sign(ngx_atp_main_conf->keyring,
+                                  ngx_atp_id_str(&run->id), &run->tool->title,
+                                  &args.str, &signature);
+
+    } else {
         ngx_atp_run_fail(run, "The arguments hold a number that is out of "
                          "range, or are too large, so the call was not run.");
         return;
     }
 
-    if (ngx_atp_keyring_sign(ngx_atp_main_conf->keyring,
-                             ngx_atp_id_str(&run->id), &run->tool->title,
-                             &args.str, &signature)
-        != NGX_OK)
-    {
+    if (rc != NGX_OK) {
         ngx_atp_turn_break(call->agent->turn);
         return;
     }

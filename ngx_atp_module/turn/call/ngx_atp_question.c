@@ -3,6 +3,7 @@
 #include "store/chat/ngx_atp_inboxes.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/call/ngx_atp_call.h"
+#include "turn/call/ngx_atp_client_tool.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_journal.h"
 
@@ -212,6 +213,7 @@ ngx_atp_question_output(ngx_atp_call_t *call, const ngx_str_t *args,
     const ngx_str_t *signature, ngx_msec_t timeout)
 {
     int64_t          deadline;
+    ngx_atp_buf_t   *ext;
     ngx_atp_turn_t  *turn;
 
     turn = call->agent->turn;
@@ -219,11 +221,19 @@ ngx_atp_question_output(ngx_atp_call_t *call, const ngx_str_t *args,
 
     call->run_over = 1;
 
-    ngx_atp_emit(call->agent, "agent.tool.request",
-                 "{'call_id':%Q,'tool_name':%Q,'kind':'client','args':%V,"
-                 "'signature':%V}\t{'deadline':%T}", ngx_atp_id_str(&call->id),
-                 ngx_atp_json_text(call->target, "title"), args, signature,
-                 deadline);
+    ext = ngx_atp_emit(call->agent, "agent.tool.request",
+                       "{'call_id':%Q,'tool_name':%Q,'kind':'client','args':%V,"
+                       "'signature':%V}\t{'deadline':%T",
+                       ngx_atp_id_str(&call->id),
+                       ngx_atp_json_text(call->target, "title"), args,
+                       signature, deadline);
+
+    if (turn->terms.request.tools) {
+        ngx_atp_json_write(ext, ",'remaining':%i",
+                           ngx_atp_client_tool_remaining(call));
+    }
+
+    ngx_atp_json_write(ext, "}");
 
     ngx_atp_write(turn, NGX_ATP_WRITE_REQUEST, "%V\n{'asks':'output'}",
                   ngx_atp_id_str(&call->id));

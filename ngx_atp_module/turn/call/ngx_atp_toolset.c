@@ -316,7 +316,7 @@ ngx_atp_toolset_build(ngx_atp_agent_t *agent)
         }
     }
 
-    return NGX_OK;
+    return ngx_atp_client_tool_add_declared(agent);
 }
 
 

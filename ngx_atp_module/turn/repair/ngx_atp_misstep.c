@@ -3,6 +3,7 @@
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_context.h"
 #include "turn/repair/ngx_atp_markup.h"
+#include "turn/repair/ngx_atp_shown.h"
 
 
 /* the same calls with the same results, so many times in a row */
@@ -74,6 +75,10 @@ ngx_atp_misstep_part_reasoning(ngx_atp_query_t *query)
 
     deltas = &query->attempt->deltas;
 
+    if (deltas->text.shown && ngx_atp_shown_stands(query->agent)) {
+        return;
+    }
+
     /* where the reasoning has come apart from the text, a tag is text */
 
     if (deltas->reasoning.room < NGX_ATP_MAX_TEXT
@@ -130,7 +135,12 @@ ngx_atp_misstep_judge(ngx_atp_query_t *query)
         return NGX_ATP_FAILURE_EMPTY;
     }
 
-    markup = ngx_atp_markup_find(text);
+    /* markup in the text that stands has been judged already */
+
+    markup.data = text->data + query->agent->state.shown.len;
+    markup.len = text->len - query->agent->state.shown.len;
+
+    markup = ngx_atp_markup_find(&markup);
     tools = query->agent->tools->elts;
 
     for (i = 0; markup.len && i < query->agent->tools->nelts; i++) {

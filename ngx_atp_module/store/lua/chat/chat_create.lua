@@ -5,7 +5,7 @@
 -- include idle
 -- include upgrade
 
-local user, workspace, team, home, title, time, ttl = unpack(ARGV)
+local user, workspace, team, home, title, time, ttl, temporary = unpack(ARGV)
 
 local format = fleet_upgraded() and FORMAT or 1
 
@@ -21,6 +21,9 @@ if redis.call('EXISTS', chat) == 0 then
                'updated', time, 'seq', 0, 'bytes', 256, 'ttl', ttl)
     if title ~= '' then
         redis.call('HSET', chat, 'title', title, 'named', 1)
+    end
+    if temporary then
+        redis.call('HSET', chat, 'temporary', 1)
     end
     idle_from_now(ttl)
 end

@@ -37,7 +37,7 @@ if why == 'expired' then
     -- A node with a longer atp_chat_ttl, or none, gives the others time to act.
     local early = shortest_ttl == 0 and math.huge
                   or (meta and meta.idle or 0) + shortest_ttl * 1000 - now()
-    if early > 0 then
+    if early > 0 and not (meta and meta.temporary) then
         if late > SPARE_AFTER then
             redis.call('ZADD', due, now() + math.min(early, SPARE_FOR), expiry)
         end

@@ -7,6 +7,10 @@ local function chats_of(workspace)
     return user .. ':chats:' .. workspace
 end
 
+local function temporary_chats_of(workspace)
+    return user .. ':temporary:' .. workspace
+end
+
 -- The id of a configured team or agent derives from its name.
 local function configured(id)
     return id:find('^%l+_00') ~= nil

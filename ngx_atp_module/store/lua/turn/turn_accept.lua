@@ -43,7 +43,8 @@ local turn = {id = id, terms = terms, record = record, entry = entry,
               replaces = replaces, summary = summary}
 local seq = meta.seq + 1
 
-redis.call('HSET', chat, 'updated', time, 'ttl', ttl,
+redis.call('HSET', chat, 'updated', time,
+           'ttl', meta.temporary and meta.ttl or ttl,
            'bytes', meta.bytes + #key + #fingerprint)
 
 if key ~= '' then

@@ -27,7 +27,8 @@ end
 if text ~= '' then
     redis.call('HSET', documents, id, text)
     redis.call('HSETNX', user, 'format', 1)
-elseif kind == 'workspaces' and redis.call('EXISTS', chats_of(id)) == 1 then
+elseif kind == 'workspaces'
+       and redis.call('EXISTS', chats_of(id), temporary_chats_of(id)) > 0 then
     return {'busy'}
 else
     redis.call('HDEL', documents, id)

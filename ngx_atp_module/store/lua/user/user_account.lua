@@ -25,6 +25,7 @@ redis.call('HINCRBY', user, 'stored', bytes - counted)
 
 if entry.deleted then
     redis.call('ZREM', chats_of(workspace), chat)
+    redis.call('ZREM', temporary_chats_of(workspace), chat)
     forget(chat)
 end
 

@@ -14,7 +14,13 @@ if redis.call('HEXISTS', user .. ':workspaces', workspace) == 0 then
     return {'missing'}
 end
 
-if action == 'add' then
+-- Temporary chats have an index of their own, which only an erasure lists.
+if action == 'add temporary'
+   or action == 'list any' and redis.call('EXISTS', chats) == 0 then
+    chats = temporary_chats_of(workspace)
+end
+
+if action == 'add' or action == 'add temporary' then
     if redis.call('ZCARD', chats) >= tonumber(limit) then
         return {'full'}
     end
@@ -48,6 +54,7 @@ if action == 'drop' then
         redis.call('HDEL', user .. ':accounts', chat)
     end
     redis.call('ZREM', chats, chat)
+    redis.call('ZREM', temporary_chats_of(workspace), chat)
     forget(chat)
     return {'ok'}
 end

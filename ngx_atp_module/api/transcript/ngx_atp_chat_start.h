@@ -1,0 +1,29 @@
+
+/*
+ * The chat for a client that names only a team.  It is made in the user's
+ * default workspace.
+ */
+
+
+#ifndef _NGX_ATP_CHAT_START_H_INCLUDED_
+#define _NGX_ATP_CHAT_START_H_INCLUDED_
+
+
+#include "api/ngx_atp_request.h"
+
+
+typedef enum {
+    NGX_ATP_CHAT_LISTED = 0,
+    NGX_ATP_CHAT_TEMPORARY       /* not listed, and soon deleted */
+} ngx_atp_chat_kind_e;
+
+
+/*
+ * Makes "rq->chat_id", unless it exists, and sets that first if it is empty.
+ * "team" is a name or an id; NULL is the first team that the user may use.
+ */
+void ngx_atp_chat_start(ngx_atp_request_t *rq, const ngx_str_t *team,
+    ngx_atp_chat_kind_e kind, ngx_atp_handler_pt next);
+
+
+#endif /* _NGX_ATP_CHAT_START_H_INCLUDED_ */
