@@ -133,6 +133,50 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Snapshot'}}}
         default: {$ref: '#/components/responses/Error'}
 
+  /atp/v3/chats/{chat_id}/export:
+    parameters: [{$ref: '#/components/parameters/chat_id'}]
+    get:
+      operationId: exportChat
+      tags: [Turns]
+      summary: Download the whole chat
+      parameters: [{name: format, in: query, schema: {enum: [markdown, json], default: markdown}}]
+      responses:
+        '200':
+          description: Streamed, with `Content-Disposition`. Turns that an edit replaced are left out.
+          content:
+            text/markdown: {}
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [chat, turns]
+                properties:
+                  chat: {$ref: '#/components/schemas/Chat'}
+                  turns: {type: array, items: {$ref: '#/components/schemas/Turn'}, description: Oldest first.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /atp/v3/chats/{chat_id}/feedback:
+    parameters: [{$ref: '#/components/parameters/chat_id'}]
+    post:
+      operationId: rateTurn
+      tags: [Turns]
+      summary: Rate a finished turn's answer
+      description: Replaces the turn's feedback. With no rating and no comment, it has none.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [turn_id, rating]
+              properties:
+                turn_id: {$ref: '#/components/schemas/TurnId'}
+                rating: {enum: [up, down, null]}
+                comment: {type: [string, 'null'], maxLength: 2000}
+      responses:
+        '204': {description: Done.}
+        default: {$ref: '#/components/responses/Error'}
+
   /atp/v3/chats/{chat_id}/cancel:
     parameters: [{$ref: '#/components/parameters/chat_id'}]
     post:
@@ -368,17 +412,27 @@ paths:
     get:
       operationId: listChats
       tags: [Chats]
-      summary: List chats
+      summary: List or search chats
+      description: With any of these parameters the list is paged. With none it has every chat.
+      parameters:
+        - name: q
+          in: query
+          schema: {type: string, maxLength: 255}
+          description: Words that a chat's title, messages and answers must have, whatever their case and accents.
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
+        - {name: cursor, in: query, schema: {type: string}, description: The `next` of a page.}
       responses:
         '200':
-          description: All of them, newest first.
+          description: Newest first.
           content:
             application/json:
               schema:
                 type: object
                 additionalProperties: false
                 required: [data]
-                properties: {data: {type: array, items: {$ref: '#/components/schemas/Chat'}}}
+                properties:
+                  data: {type: array, items: {$ref: '#/components/schemas/Chat'}}
+                  next: {type: [string, 'null'], description: 'In a page: the `cursor` of the next, or null at the end.'}
         default: {$ref: '#/components/responses/Error'}
     post:
       operationId: createChat
@@ -1581,6 +1635,11 @@ components:
       properties:
         turn_id: {$ref: '#/components/schemas/TurnId'}
         inherited: {const: true, description: 'A fork took it over, so its events are in the log of another chat.'}
+        feedback:
+          type: object
+          additionalProperties: false
+          required: [rating, comment]
+          properties: {rating: {enum: [up, down, null]}, comment: {type: [string, 'null']}}
         seq: {type: integer, description: That of its `turn.accepted`.}
         ts: {type: string, format: date-time}
         input: {type: string}
@@ -1730,6 +1789,10 @@ components:
         created_by_user_id: {type: string}
         created_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
+        snippet: {type: string, description: 'With `q`: one line of plain text around a match.'}
+        turn_id:
+          anyOf: [{$ref: '#/components/schemas/TurnId'}, {type: 'null'}]
+          description: 'With `q`: the turn that the snippet is from, if that is known.'
 
     Completion:
       type: object

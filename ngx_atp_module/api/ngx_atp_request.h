@@ -76,6 +76,7 @@ struct ngx_atp_request_s {
     ngx_array_t             args;       /* of ngx_keyval_t, decoded */
     ngx_atp_json_t         *body;
     ngx_atp_buf_t           out;
+    ngx_chain_t             output;     /* see ngx_atp_output.h */
 
     ngx_atp_id_t            chat_id;    /* for $atp_chat_id */
     ngx_atp_id_t            turn_id;    /* for $atp_turn_id */

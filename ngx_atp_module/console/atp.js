@@ -58,6 +58,7 @@
  * @property {Kept[]} requests The approvals, forms and client tool calls that are open.
  * @property {Kept[]} artifacts
  * @property {Kept[]} notices Every other event, such as a steer or a new title.
+ * @property {Feedback} [feedback] As of the snapshot, since no event tells of it.
  */
 
 /**
@@ -108,6 +109,8 @@
 
 /** @typedef {{input_tokens: number, output_tokens: number, cost_usd: number | null}} Usage */
 /** @typedef {{id: string, team_id: string, title: string | null, updated_at: string}} ChatInfo */
+/** @typedef {ChatInfo & {snippet?: string, turn_id?: string | null}} FoundChat */
+/** @typedef {{rating: 'up' | 'down' | null, comment: string | null}} Feedback */
 /** @typedef {{id: string, name: string, description: string | null, members: {name: string}[]}} Team */
 /** @typedef {{source: string, settings: {name: string, label: string, stored: boolean}[]}} Settings */
 
@@ -284,6 +287,16 @@ export class Client {
   /** @returns {Promise<ChatInfo[]>} */
   async chats() {
     return (await this.request('GET', this.chatsPath)).data;
+  }
+
+  /**
+   * One page of the chats, newest first. With `q`, of those that have its words.
+   * @param {{q?: string, limit?: number, cursor?: string | null, signal?: AbortSignal}} [options]
+   * @returns {Promise<{data: FoundChat[], next: string | null}>} `next` is the next `cursor`.
+   */
+  chatPage({ q, limit = 20, cursor, signal } = {}) {
+    const query = new URLSearchParams({ limit: `${limit}`, ...(q && { q }), ...(cursor && { cursor }) });
+    return this.request('GET', `${this.chatsPath}?${query}`, { signal });
   }
 
   /** @param {string} [team] A name or an id. Default: the first that the user may use. */
@@ -491,6 +504,21 @@ export class Chat {
   /** @param {string} id */
   artifact(id) {
     return this.#blob(`${this.#commands}/artifacts/${encodeURIComponent(id)}`);
+  }
+
+  /** @param {'markdown' | 'json'} [format] */
+  export(format = 'markdown') {
+    return this.#blob(`${this.#commands}/export?format=${encodeURIComponent(format)}`);
+  }
+
+  /**
+   * Replaces the feedback on a finished turn.
+   * @param {string} turnId
+   * @param {Feedback['rating']} rating
+   * @param {string} [comment]
+   */
+  async feedback(turnId, rating, comment) {
+    await this.#post('feedback', { turn_id: turnId, rating, comment }, { repeatable: true });
   }
 
   /** @param {string | null} title */

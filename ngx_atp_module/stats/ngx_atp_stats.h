@@ -84,6 +84,8 @@ typedef struct {
 typedef struct {
     ngx_atomic_t             turns[NGX_ATP_STATS_OUTCOMES];
     ngx_atomic_t             takeovers;
+    ngx_atomic_t             rated_up;
+    ngx_atomic_t             rated_down;
     ngx_atp_histogram_t      queue_wait;
     ngx_atp_tally_t          builtin_calls;
     ngx_atp_tally_t          client_calls;

@@ -25,6 +25,8 @@ extern const ngx_atp_route_t  ngx_atp_queue_routes[];
 extern const ngx_atp_route_t  ngx_atp_settings_routes[];
 extern const ngx_atp_route_t  ngx_atp_events_routes[];
 extern const ngx_atp_route_t  ngx_atp_snapshot_routes[];
+extern const ngx_atp_route_t  ngx_atp_export_routes[];
+extern const ngx_atp_route_t  ngx_atp_feedback_routes[];
 extern const ngx_atp_route_t  ngx_atp_discovery_routes[];
 extern const ngx_atp_route_t  ngx_atp_budget_routes[];
 extern const ngx_atp_route_t  ngx_atp_usage_routes[];
@@ -48,6 +50,8 @@ const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_events_routes },
     { NGX_ATP_SERVE_API, ngx_atp_command_routes },
     { NGX_ATP_SERVE_API, ngx_atp_snapshot_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_export_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_feedback_routes },
     { NGX_ATP_SERVE_API, ngx_atp_chat_routes },
     { NGX_ATP_SERVE_API, ngx_atp_settings_routes },
     { NGX_ATP_SERVE_API, ngx_atp_workspace_routes },

@@ -106,7 +106,7 @@ need_promtool() {
 
 need_compiler() {
     need_packages gcc libc6-dev make libpcre2-dev zlib1g-dev libssl-dev \
-        libcurl4-openssl-dev libyajl-dev libhiredis-dev
+        libcurl4-openssl-dev libyajl-dev libhiredis-dev libunistring-dev
     need_nginx
 }
 

@@ -17,7 +17,7 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -DNGX_DEBUG_PALLOC=1 \
 FLAGS    := $(shell $(MAKE) -s --no-print-directory -C $(ROOT) flags) -It/unit
 COMPILE  := cd $(ROOT) && $(CCACHE) $(CLANG) $(SANITIZE) $(FLAGS) \
             -fdebug-prefix-map=$(ROOT)=. -MMD -MP -c
-LIBS     := -lyajl -lcrypto -lz -lm
+LIBS     := -lyajl -lcrypto -lz -lunistring -lm
 
 NGINX    := $(addprefix core/ngx_,array buf crc32 hash list md5 murmurhash \
                 palloc parse parse_time queue rbtree sha1 string times) \

@@ -12,6 +12,7 @@
 #include "store/chat/ngx_atp_forks.h"
 #include "store/chat/ngx_atp_history.h"
 #include "store/chat/ngx_atp_outbox.h"
+#include "store/search/ngx_atp_word_list.h"
 #include "turn/agent/ngx_atp_context.h"
 
 
@@ -21,12 +22,13 @@
 /* the "data" of the snapshot that reads the source's turns */
 
 typedef struct {
-    ngx_atp_fork_t   fork;
-    ngx_str_t        workspace;
-    ngx_array_t      lenders;     /* of ngx_atp_lender_t, still to be told */
-    ngx_str_t        lines;       /* of the turns about to be added */
-    ngx_uint_t       added;
-    ngx_flag_t       unfinished;
+    ngx_atp_fork_t        fork;
+    ngx_str_t             workspace;
+    ngx_array_t           lenders;  /* of ngx_atp_lender_t, still to be told */
+    ngx_str_t             lines;    /* of the turns about to be added */
+    ngx_uint_t            added;
+    ngx_atp_word_list_t   words;
+    ngx_flag_t            unfinished;
 } ngx_atp_forking_t;
 
 
@@ -48,6 +50,7 @@ static void ngx_atp_fork_begun(ngx_atp_request_t *rq);
 static void ngx_atp_fork_next_lender(ngx_atp_request_t *rq);
 static void ngx_atp_fork_next_page(ngx_atp_request_t *rq);
 static void ngx_atp_fork_page_read(ngx_atp_request_t *rq);
+static ngx_int_t ngx_atp_fork_add_words(ngx_atp_snapshot_t *snapshot);
 static void ngx_atp_fork_add_page(ngx_atp_request_t *rq);
 static void ngx_atp_fork_page_added(ngx_atp_request_t *rq);
 static void ngx_atp_fork_write(ngx_atp_request_t *rq);
@@ -148,6 +151,9 @@ ngx_atp_fork_source_read(ngx_atp_request_t *rq)
 
     fork = &forking->fork;
     fork->user = rq->user.id;
+
+    ngx_atp_word_list_init(&forking->words, rq->pool,
+                           &(ngx_str_t) ngx_string(""));
 
     if (ngx_atp_id_new(&fork->id, "", ngx_atp_now()) != NGX_OK
         || ngx_array_init(&forking->lenders, rq->pool, 1,
@@ -283,8 +289,10 @@ ngx_atp_fork_next_page(ngx_atp_request_t *rq)
     }
 
     fork = &ngx_atp_forking(rq)->fork;
+    fork->words = ngx_atp_forking(rq)->words.added.str;
 
-    ngx_atp_hold_storage(rq, &fork->chat, fork->history.len + fork->files.len,
+    ngx_atp_hold_storage(rq, &fork->chat,
+                         fork->history.len + fork->files.len + fork->words.len,
                          ngx_atp_fork_write);
 }
 
@@ -301,7 +309,7 @@ ngx_atp_fork_page_read(ngx_atp_request_t *rq)
     snapshot = rq->data;
     forking = snapshot->data;
 
-    if (rq->out.failed) {
+    if (rq->out.failed || ngx_atp_fork_add_words(snapshot) != NGX_OK) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
@@ -334,6 +342,30 @@ ngx_atp_fork_page_read(ngx_atp_request_t *rq)
 
     ngx_atp_hold_storage(rq, &forking->fork.chat, lines.str.len,
                          ngx_atp_fork_add_page);
+}
+
+
+/* so that a search finds the fork by the turns that it inherits */
+
+static ngx_int_t
+ngx_atp_fork_add_words(ngx_atp_snapshot_t *snapshot)
+{
+    ngx_uint_t          i;
+    ngx_atp_json_t     *turn;
+    ngx_atp_forking_t  *forking;
+
+    forking = snapshot->data;
+
+    for (i = snapshot->done; i > 0; i--) {
+        turn = ngx_atp_json_parse(snapshot->page, &snapshot->texts[i - 1].str,
+                                  NGX_ATP_JSON_STORED, NULL);
+
+        if (ngx_atp_word_list_add_inherited(&forking->words, turn) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    return NGX_OK;
 }
 
 

@@ -80,6 +80,7 @@ ngx_atp_snapshot_create(ngx_atp_request_t *rq)
     if (snapshot) {
         snapshot->own = NGX_ATP_SNAPSHOT_ALL;
         snapshot->inherited = NGX_ATP_SNAPSHOT_ALL;
+        snapshot->limit = NGX_ATP_SNAPSHOT_TURNS;
     }
 
     return snapshot;
@@ -89,8 +90,13 @@ ngx_atp_snapshot_create(ngx_atp_request_t *rq)
 static void
 ngx_atp_snapshot_cleanup(void *data)
 {
-    ngx_atp_snapshot_t  *snapshot = data;
+    ngx_atp_snapshot_free_page(data);
+}
 
+
+void
+ngx_atp_snapshot_free_page(ngx_atp_snapshot_t *snapshot)
+{
     if (snapshot->pool) {
         ngx_destroy_pool(snapshot->pool);
         snapshot->pool = NULL;
@@ -108,7 +114,7 @@ ngx_atp_snapshot_next_page(ngx_atp_request_t *rq, ngx_atp_handler_pt handler)
 {
     ngx_atp_snapshot_t  *snapshot = rq->data;
 
-    ngx_atp_snapshot_cleanup(snapshot);
+    ngx_atp_snapshot_free_page(snapshot);
 
     snapshot->page = ngx_create_pool(4096, rq->pool->log);
     if (snapshot->page == NULL) {
@@ -124,7 +130,7 @@ ngx_atp_snapshot_next_page(ngx_atp_request_t *rq, ngx_atp_handler_pt handler)
     ngx_atp_turns_page(ngx_atp_then(rq, ngx_atp_snapshot_listed,
                                     ngx_atp_expect(AHEAD)),
                        &rq->user.id, &rq->chat_id, snapshot->own,
-                       NGX_ATP_SNAPSHOT_TURNS, snapshot->current);
+                       snapshot->limit, snapshot->current);
 }
 
 
@@ -184,6 +190,8 @@ ngx_atp_snapshot_listed(ngx_atp_request_t *rq)
 
         snapshot->starts[snapshot->count] = ngx_atp_json_integer(record, "seq",
                                                                  0);
+        snapshot->feedback[snapshot->count] = ngx_atp_json_get(record,
+                                                               "feedback");
         snapshot->predecessors[snapshot->count++] = number;
     }
 
@@ -201,7 +209,7 @@ ngx_atp_snapshot_next_turn(ngx_atp_request_t *rq)
         snapshot->pool = NULL;
     }
 
-    if (snapshot->done == NGX_ATP_SNAPSHOT_TURNS
+    if (snapshot->done == snapshot->limit
         || snapshot->size > NGX_ATP_SNAPSHOT_SIZE)
     {
         snapshot->handler(rq);
@@ -263,6 +271,7 @@ ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
     ngx_int_t            rc;
     ngx_str_t            entries;
     ngx_atp_buf_t       *text;
+    ngx_atp_json_t      *feedback;
     ngx_atp_entry_t      entry;
     ngx_atp_snapshot_t  *snapshot;
 
@@ -298,10 +307,18 @@ ngx_atp_snapshot_fold(ngx_atp_request_t *rq)
 
     snapshot->own = snapshot->predecessors[snapshot->done];
 
+    feedback = snapshot->feedback[snapshot->done];
     text = &snapshot->texts[snapshot->done++];
 
     ngx_atp_buf_init(text, snapshot->page, NGX_ATP_MAX_REPLY);
     ngx_atp_fold_write(snapshot->fold, text);
+
+    /* it is no event, so it joins the folded turn, before the closing brace */
+
+    if (feedback && !text->failed) {
+        text->str.len--;
+        ngx_atp_json_write(text, ",'feedback':%J}", feedback);
+    }
 
     snapshot->size += text->str.len;
     rq->out.failed |= text->failed;

@@ -30,6 +30,7 @@ typedef struct {
     ngx_flag_t           current;
     ngx_str_t            queue;
 
+    ngx_uint_t           limit;     /* of turns in a page; it may be lowered */
     void                *data;
 
     /* the page, newest first; it lasts until the next is asked for */
@@ -42,6 +43,7 @@ typedef struct {
     ngx_atp_handler_pt   handler;
     int64_t              starts[NGX_ATP_SNAPSHOT_TURNS];
     int64_t              predecessors[NGX_ATP_SNAPSHOT_TURNS];
+    ngx_atp_json_t      *feedback[NGX_ATP_SNAPSHOT_TURNS];
     ngx_uint_t           count;     /* of the chat's own turns for the page */
 
     ngx_pool_t          *pool;      /* of the turn being folded */
@@ -57,6 +59,8 @@ ngx_atp_snapshot_t *ngx_atp_snapshot_create(ngx_atp_request_t *rq);
 /* "handler" is called with the page, unless the request is refused */
 void ngx_atp_snapshot_next_page(ngx_atp_request_t *rq,
     ngx_atp_handler_pt handler);
+
+void ngx_atp_snapshot_free_page(ngx_atp_snapshot_t *snapshot);
 
 
 #endif /* _NGX_ATP_SNAPSHOT_H_INCLUDED_ */

@@ -118,6 +118,11 @@ ngx_atp_metrics_turns(ngx_atp_metrics_t *page)
 
     ngx_atp_metrics_archive(page);
 
+    ngx_atp_metrics_family(page, "feedback_total", "counter",
+                           "Ratings that users gave to answers.");
+    ngx_atp_metrics_count(page, "rating", "up", ngx_atp_stats->rated_up);
+    ngx_atp_metrics_count(page, "rating", "down", ngx_atp_stats->rated_down);
+
     ngx_atp_metrics_family(page, "queue_wait_seconds", "histogram",
                            "Time from a turn's acceptance to its start.");
     ngx_atp_metrics_histogram(page, &ngx_atp_stats->queue_wait);

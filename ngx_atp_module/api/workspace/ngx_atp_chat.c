@@ -1,7 +1,7 @@
 
 #include "api/workspace/ngx_atp_chat.h"
 #include "api/ngx_atp_request_store.h"
-#include "api/workspace/ngx_atp_chat_walk.h"
+#include "api/workspace/ngx_atp_chat_list.h"
 #include "api/workspace/ngx_atp_workspace.h"
 #include "codec/time/ngx_atp_time.h"
 #include "store/chat/ngx_atp_outbox.h"
@@ -19,11 +19,6 @@ static void ngx_atp_chat_team_read(ngx_atp_request_t *rq);
 static void ngx_atp_chat_index(ngx_atp_request_t *rq, const ngx_atp_id_t *team);
 static void ngx_atp_chat_indexed(ngx_atp_request_t *rq);
 static void ngx_atp_chat_show(ngx_atp_request_t *rq);
-static void ngx_atp_chat_write(ngx_atp_request_t *rq, ngx_atp_chat_t *chat);
-static void ngx_atp_chat_list(ngx_atp_request_t *rq);
-static ngx_int_t ngx_atp_chat_list_add(ngx_atp_request_t *rq,
-    ngx_atp_chat_t *chat);
-static void ngx_atp_chat_list_end(ngx_atp_request_t *rq);
 static void ngx_atp_chat_put(ngx_atp_request_t *rq);
 static void ngx_atp_chat_set_title(ngx_atp_request_t *rq);
 static void ngx_atp_chat_remove(ngx_atp_request_t *rq);
@@ -223,19 +218,19 @@ ngx_atp_chat_indexed(ngx_atp_request_t *rq)
 static void
 ngx_atp_chat_show(ngx_atp_request_t *rq)
 {
-    ngx_atp_json_write(&rq->out, "{'data':");
-    ngx_atp_chat_write(rq, rq->chat);
-    ngx_atp_json_write(&rq->out, "}");
+    ngx_atp_json_write(&rq->out, "{'data':{");
+    ngx_atp_chat_write_members(rq, rq->chat);
+    ngx_atp_json_write(&rq->out, "}}");
 
     ngx_atp_reply(rq, rq->http->method == NGX_HTTP_POST ? NGX_HTTP_CREATED
                                                         : NGX_HTTP_OK);
 }
 
 
-static void
-ngx_atp_chat_write(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
+void
+ngx_atp_chat_write_members(ngx_atp_request_t *rq, const ngx_atp_chat_t *chat)
 {
-    ngx_atp_json_write(&rq->out, "{'id':%Q,'workspace_id':%Q,'team_id':%Q,"
+    ngx_atp_json_write(&rq->out, "'id':%Q,'workspace_id':%Q,'team_id':%Q,"
                        "'title':%Q,'created_at':%T,'updated_at':%T",
                        ngx_atp_id_str(&chat->id),
                        ngx_atp_id_str(&chat->workspace),
@@ -244,35 +239,6 @@ ngx_atp_chat_write(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
                        chat->updated);
 
     ngx_atp_write_owner(rq);
-    ngx_atp_json_write(&rq->out, "}");
-}
-
-
-static void
-ngx_atp_chat_list(ngx_atp_request_t *rq)
-{
-    ngx_atp_json_write(&rq->out, "{'data':[");
-    ngx_atp_chat_walk(rq, ngx_atp_chat_list_add, ngx_atp_chat_list_end);
-}
-
-
-static ngx_int_t
-ngx_atp_chat_list_add(ngx_atp_request_t *rq, ngx_atp_chat_t *chat)
-{
-    if (ngx_atp_serves_chat(rq, chat)) {
-        ngx_atp_json_write(&rq->out, "%,");
-        ngx_atp_chat_write(rq, chat);
-    }
-
-    return NGX_OK;
-}
-
-
-static void
-ngx_atp_chat_list_end(ngx_atp_request_t *rq)
-{
-    ngx_atp_json_write(&rq->out, "]}");
-    ngx_atp_reply(rq, NGX_HTTP_OK);
 }
 
 

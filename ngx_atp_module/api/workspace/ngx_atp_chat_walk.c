@@ -40,6 +40,14 @@ void
 ngx_atp_chat_walk(ngx_atp_request_t *rq, ngx_atp_chat_visit_pt visit,
     ngx_atp_handler_pt next)
 {
+    ngx_atp_chat_walk_from(rq, NULL, visit, next);
+}
+
+
+void
+ngx_atp_chat_walk_from(ngx_atp_request_t *rq, const ngx_atp_id_t *before,
+    ngx_atp_chat_visit_pt visit, ngx_atp_handler_pt next)
+{
     ngx_atp_chat_walk_t  *walk;
 
     walk = ngx_pcalloc(rq->pool, sizeof(ngx_atp_chat_walk_t));
@@ -56,7 +64,7 @@ ngx_atp_chat_walk(ngx_atp_request_t *rq, ngx_atp_chat_visit_pt visit,
     rq->data = walk;
 
     ngx_atp_index_list(ngx_atp_then(rq, ngx_atp_chat_walk_listed, 0),
-                       &rq->user.id, &rq->workspace_id, NULL,
+                       &rq->user.id, &rq->workspace_id, before,
                        NGX_ATP_CHATS_PAGE);
 }
 

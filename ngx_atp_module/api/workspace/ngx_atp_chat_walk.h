@@ -20,5 +20,9 @@ typedef ngx_int_t (*ngx_atp_chat_visit_pt)(ngx_atp_request_t *rq,
 void ngx_atp_chat_walk(ngx_atp_request_t *rq, ngx_atp_chat_visit_pt visit,
     ngx_atp_handler_pt next);
 
+/* only the chats that are older than "before", unless it is NULL */
+void ngx_atp_chat_walk_from(ngx_atp_request_t *rq, const ngx_atp_id_t *before,
+    ngx_atp_chat_visit_pt visit, ngx_atp_handler_pt next);
+
 
 #endif /* _NGX_ATP_CHAT_WALK_H_INCLUDED_ */

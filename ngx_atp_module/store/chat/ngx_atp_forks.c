@@ -53,8 +53,9 @@ ngx_atp_fork_finish(ngx_atp_op_t *op, const ngx_atp_fork_t *fork)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_chat_fork,
                        ngx_atp_chat_key(&fork->chat), NGX_ATP_SCRIPT_COMMAND,
-                       "IIsVVL", &fork->user, &fork->id, "finish", &fork->files,
-                       &fork->history, ngx_atp_now());
+                       "IIsVVLV", &fork->user, &fork->id, "finish",
+                       &fork->files, &fork->history, ngx_atp_now(),
+                       &fork->words);
 }
 
 

@@ -35,6 +35,7 @@ typedef struct {
     ngx_atp_id_t   id;         /* of this attempt */
     ngx_str_t      history;    /* these two as the source gave them */
     ngx_str_t      files;
+    ngx_str_t      words;      /* its word list, for the last step */
 } ngx_atp_fork_t;
 
 

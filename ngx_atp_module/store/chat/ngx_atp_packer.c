@@ -3,6 +3,7 @@
 #include "store/chat/ngx_atp_outbox.h"
 #include "store/chat/ngx_atp_pack.h"
 #include "store/ngx_atp_script.h"
+#include "store/search/ngx_atp_word_list.h"
 
 
 /* how many chats a worker packs at once, and how many may wait for that */
@@ -21,6 +22,10 @@ typedef struct {
     int64_t             first;
     int64_t             last;
     size_t              size;
+
+    /* of the chat's word list: how many bytes stay, and what follows them */
+    size_t              kept_words;
+    ngx_str_t           new_words;
 } ngx_atp_pack_job_t;
 
 
@@ -28,7 +33,8 @@ typedef struct {
 enum {
     NGX_ATP_UNPACKED_FIRST = 0,
     NGX_ATP_UNPACKED_LAST,
-    NGX_ATP_UNPACKED_LINES
+    NGX_ATP_UNPACKED_LINES,
+    NGX_ATP_UNPACKED_WORDS
 };
 
 
@@ -122,8 +128,9 @@ ngx_atp_packer_cleanup(void *data)
 static void
 ngx_atp_packer_read(ngx_atp_op_t *op)
 {
-    ngx_str_t            lines;
-    ngx_atp_pack_job_t  *job;
+    ngx_str_t             lines;
+    ngx_atp_pack_job_t   *job;
+    ngx_atp_word_list_t   words;
 
     job = op->data;
     lines = ngx_atp_op_text(op, NGX_ATP_UNPACKED_LINES);
@@ -140,6 +147,17 @@ ngx_atp_packer_read(ngx_atp_op_t *op)
     job->first = ngx_atp_op_number(op, NGX_ATP_UNPACKED_FIRST);
     job->last = ngx_atp_op_number(op, NGX_ATP_UNPACKED_LAST);
     job->size = lines.len;
+
+    ngx_atp_word_list_init(&words, op->pool,
+                           ngx_atp_op_value(op, NGX_ATP_UNPACKED_WORDS));
+
+    if (ngx_atp_word_list_add_entries(&words, lines, job->first) != NGX_OK) {
+        ngx_atp_packer_finish(op);
+        return;
+    }
+
+    job->kept_words = words.stored.len;
+    job->new_words = words.added.str;
 
     ngx_atp_packer_compress(&job->resume);
 }
@@ -170,8 +188,9 @@ ngx_atp_packer_compress(ngx_event_t *ev)
     job->op->handler = ngx_atp_packer_written;
 
     ngx_atp_script_run(job->op, &ngx_atp_lua_pack_write,
-                       ngx_atp_chat_key(&job->chat), 0, "LLLV", job->first,
-                       job->last, (int64_t) job->size, &pack);
+                       ngx_atp_chat_key(&job->chat), 0, "LLLVLV", job->first,
+                       job->last, (int64_t) job->size, &pack,
+                       (int64_t) job->kept_words, &job->new_words);
 }
 
 

@@ -78,6 +78,7 @@ def own_everything(api, model):
         "users": {"suspended": False},
         "budgets": {"name": "b", "key": "k"},
         "messages": {"message": "Taken"},
+        "feedback": {"turn_id": ids["completions"], "rating": "up"},
         "steer": {"text": "Taken"},
         "retry": {"turn_id": ids["completions"]},
         "regenerate": {"turn_id": ids["completions"], "if_busy": "interrupt"},

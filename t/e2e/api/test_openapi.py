@@ -298,6 +298,10 @@ def manage_chats(chat):
     api.put(copy.path, {"title": "A copy"})
     api.get(copy.path)
     assert api.get("/workspaces/default/chats").data
+    assert api.get("/workspaces/default/chats", params={"q": "copy", "limit": 1}).data
+    turn_id = chat.snapshot()["turns"][0]["turn_id"]
+    chat.post("feedback", {"turn_id": turn_id, "rating": "up", "comment": "Good"})
+    chat.get("export", params={"format": "json"})
     api.delete(copy.path)
 
     workspace = f"/workspaces/{api.post('/workspaces', {'name': 'Work'}).data['id']}"

@@ -215,3 +215,16 @@ def test_an_upload_waits_for_a_document_and_throws_if_it_cannot_be_read(lab, ngi
     assert "| 1,234.50 € |" in got["text"]
     assert got["code"] == "document_encrypted" and "password" in got["message"]
     assert [each["attachment_id"] for each in attachments(chat)] == [got["id"]]
+
+
+def test_chats_are_paged_found_rated_and_exported(api, chat, redis):
+    chat.ask("Learn C++ & Go")
+    later = api.chat()
+    redis.wait_settled()
+
+    assert run("findRateAndExport", api.url, chat, q="go & c++") == {
+        "pages": [[later.id], [chat.id]],
+        "snippet": "Learn C++ & Go",
+        "feedback": {"rating": "down", "comment": "Too short"},
+        "markdown": chat.get("export").text,
+    }

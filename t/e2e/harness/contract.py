@@ -125,7 +125,8 @@ def check_reply(method, path, response):
         return
 
     media_type = response.headers.get("Content-Type", "").partition(";")[0]
-    is_json = media_type == "application/json" and "Content-Disposition" not in response.headers
+    is_file = "Content-Disposition" in response.headers and not path.endswith("/export")
+    is_json = media_type == "application/json" and not is_file
     body = strict_json(response.content) if is_json else None
 
     keys, declared = _declared_reply(method, path, response, what)

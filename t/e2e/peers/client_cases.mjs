@@ -92,6 +92,21 @@ const cases = {
     return { gone: await gone, inputs: inputs(state), copied: inputs(await copy.snapshot()) };
   },
 
+  async findRateAndExport({ q }) {
+    const first = await client.chatPage({ limit: 1 });
+    const second = await client.chatPage({ cursor: first.next });
+    const [hit] = (await client.chatPage({ q })).data;
+    await chat.feedback(hit.turn_id, 'down', 'Too short');
+
+    const { turns } = JSON.parse(await (await chat.export('json')).text());
+    return {
+      pages: [first, second].map((page) => page.data.map(({ id }) => id)),
+      snippet: hit.snippet,
+      feedback: turns[0].feedback,
+      markdown: await (await chat.export()).text(),
+    };
+  },
+
   async abort() {
     const controller = new AbortController();
     const onStatus = () => controller.abort();

@@ -154,6 +154,9 @@ def check(dump, start, redis, model, mcp):
     for path, reply in dump["replies"].items():
         assert within(reply, read(api, path)), path
 
+    (hit,) = wait_until(lambda: api.get("/workspaces/default/chats?q=written").data)
+    assert (hit["id"], hit["snippet"]) == (idle.id, "Writing Written ✓")
+
     request = waiting.events().one("approval.request")
     in_time = datetime.fromisoformat(request.data["deadline"]) > datetime.now(UTC)
     if in_time:

@@ -8,6 +8,7 @@
 -- include past
 -- include history
 -- include shelf
+-- include words
 
 local user, id, step = unpack(ARGV)
 local inherited, steps = chat .. ':inherited', {}
@@ -65,11 +66,12 @@ function steps.add(before, turns)
     return {'ok'}
 end
 
-function steps.finish(files, lines, time)
+function steps.finish(files, lines, time, words)
     -- Redis checks its memory only at the first write, and not at a delete.
     redis.call('HSET', chat, 'updated', time)
     write_history(meta, id, lines, time)
     redis.call('HDEL', chat, 'forking')
+    redis.call('HINCRBY', chat, 'bytes', rewrite_words(0, words))
 
     if redis.call('EXISTS', inherited) == 1 then
         redis.call('HSET', chat, 'inherited', redis.call('LLEN', inherited))

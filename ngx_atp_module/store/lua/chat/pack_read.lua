@@ -1,16 +1,32 @@
 -- The entries for a chat's next pack: of one turn, and of a size at most,
--- unless the first alone is larger.
+-- unless the first alone is larger.  With them comes the word list so far.
 -- include clock
 -- include chat
 -- include open
 -- include range
 -- include packable
 -- include overdraw
+-- include words
 
 local PACKING_TIME, NOT_YET = 10000, 1000
 
 local function ends_turn(entry)
     return entry:find('^%d+\t%w+\t\tturn%.[cf]')
+end
+
+-- An edit takes away the words of the turns that it replaces.
+local function standing_words(entry)
+    local words = redis.call('GET', chat .. ':words') or ''
+    local ulid = entry:match('^%d+\t(%w+)\t\tturn%.accepted\t')
+    local number = ulid
+                   and redis.call('HGET', chat .. ':index', 'cmpl_' .. ulid)
+
+    local function record(n)
+        return cjson.decode(redis.call('LINDEX', chat .. ':turns', n - 1))
+    end
+
+    local follows = number and record(number).follows
+    return follows and words_before(words, record(follows + 1).seq) or words
 end
 
 overdraw()
@@ -42,4 +58,5 @@ if not found.texts[1] then
     found = range(after, after + 1, found.next_size)
 end
 
-return {'ok', found.first, found.last, table.concat(found.texts, '\n')}
+return {'ok', found.first, found.last, table.concat(found.texts, '\n'),
+        standing_words(found.texts[1] or '')}

@@ -1,10 +1,12 @@
 -- Puts a pack in the place of its entries, if they are the next to be packed.
+-- The word list is cut to a size, and gets their new words.
 -- include clock
 -- include chat
 -- include open
 -- include outbox
 -- include packable
 -- include overdraw
+-- include words
 
 local first, last, size = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
 local stored = table.concat(ARGV, ' ', 1, 3) .. '\n' .. ARGV[4]
@@ -30,11 +32,14 @@ if last == tonumber(meta.seq) then
     redis.call('DEL', log)
 end
 
+local grown = rewrite_words(tonumber(ARGV[5]), ARGV[6])
+
 -- The line breaks between entries were never counted.
 redis.call('HSET', chat, 'packed', last,
            'packs', redis.call('RPUSH', chat .. ':packs', stored),
            'joined', (meta.joined or 0) - (count - removed),
-           'bytes', math.max(meta.bytes - (size - count + 1), 0) + #stored)
+           'bytes', math.max(meta.bytes - (size - count + 1), 0) + #stored
+                    + grown)
 
 if last < limit then
     return {'ok'}

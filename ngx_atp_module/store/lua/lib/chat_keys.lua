@@ -2,7 +2,7 @@
 -- A chat at work may also have an outbox, and the tail that its hash names.
 
 local CHAT_KEYS = {
-    'past', 'queue',
+    'past', 'queue', 'words',
     'packs', 'log', 'turns', 'index', 'history', 'terms', 'journal', 'inbox',
     'requests', 'sessions', 'schedules', 'inherited', 'lenders', 'drafts',
     'files', 'names', 'pieces', 'objects', 'forks',

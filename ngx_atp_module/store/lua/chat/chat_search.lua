@@ -1,0 +1,84 @@
+-- Looks for the words of a query in some chats of one partition, as far as it
+-- gets in a short time.  store/search/ngx_atp_scan.c reads the reply.
+-- include chat
+-- include open
+-- include words
+
+-- Bytes compared, and what looking at any chat counts as.
+local BUDGET, CHAT_COST = 524288, 2048
+
+-- Bytes on each side of a match; more than a snippet takes.
+local NEARBY = 512
+
+local query, reply, budget = {}, {'ok', 0}, BUDGET
+
+for word in ARGV[1]:gmatch('[^ ]+') do
+    query[#query + 1] = word
+end
+
+table.sort(query, function(one, two) return #one > #two end)
+
+local function nearby(words, position)
+    local _, _, tab = word_line(words, position)
+    local before = words:sub(math.max(position - NEARBY, 1), position - 1)
+    return before:sub(#before + 2 - (before:reverse():find('\n', 1, true)
+                                     or #before + 1))
+           .. words:sub(position, math.min(position + NEARBY, tab - 1))
+end
+
+-- An archived chat has its title and its keywords in pieces: see open.lua.
+local function joined(key, name, first)
+    local value, piece, n = first or '', first, 1
+    while piece and #piece == SHORT_VALUE do
+        piece, n = redis.call('HGET', key, name .. '+' .. n), n + 1
+        value = value .. (piece or '')
+    end
+    return value
+end
+
+local function search(key)
+    local title, keywords = unpack(redis.call('HMGET', key, 'title', 'words'))
+    local words = keywords and joined(key, 'words', keywords) .. '\tA?\n'
+                  or redis.call('GET', key .. ':words') or ''
+
+    title = joined(key, 'title', title)
+
+    local unmatched, longest, position = '', '', nil
+
+    budget = budget - CHAT_COST - #words
+
+    for _, word in ipairs(query) do
+        local found = words:find(word, 1, true)
+        budget = budget - (found or #words)
+
+        if found and not position then
+            longest, position = word, found
+        elseif not found and not title:lower():find(word, 1, true) then
+            if not title:find('[\128-\255]') then
+                return
+            end
+            unmatched = unmatched .. word .. ' '
+        end
+    end
+
+    local seq = position and word_line(words, position) or 0
+
+    for _, value in ipairs({reply[2], unmatched,
+                            unmatched ~= '' and title or '', longest, seq,
+                            position and seq == 0 and nearby(words, position)
+                            or ''})
+    do
+        reply[#reply + 1] = value
+    end
+end
+
+for id in ARGV[2]:gmatch('[^ ]+') do
+    reply[2] = reply[2] + 1
+    search(partition .. id)
+
+    if budget <= 0 then
+        break
+    end
+end
+
+return reply
