@@ -71,6 +71,20 @@ export class Client {
     forgetSettings(source: string): Promise<void>;
     /** @returns {Promise<ChatInfo[]>} */
     chats(): Promise<ChatInfo[]>;
+    /**
+     * One page of the chats, newest first. With `q`, of those that have its words.
+     * @param {{q?: string, limit?: number, cursor?: string | null, signal?: AbortSignal}} [options]
+     * @returns {Promise<{data: FoundChat[], next: string | null}>} `next` is the next `cursor`.
+     */
+    chatPage({ q, limit, cursor, signal }?: {
+        q?: string;
+        limit?: number;
+        cursor?: string | null;
+        signal?: AbortSignal;
+    }): Promise<{
+        data: FoundChat[];
+        next: string | null;
+    }>;
     /** @param {string} [team] A name or an id. Default: the first that the user may use. */
     createChat(team?: string): Promise<Chat>;
     /** @param {string} id */
@@ -166,6 +180,15 @@ export class Chat {
     attachment(id: string, kind?: "original" | "derived"): Promise<Blob>;
     /** @param {string} id */
     artifact(id: string): Promise<Blob>;
+    /** @param {'markdown' | 'json'} [format] */
+    export(format?: "markdown" | "json"): Promise<Blob>;
+    /**
+     * Replaces the feedback on a finished turn.
+     * @param {string} turnId
+     * @param {Feedback['rating']} rating
+     * @param {string} [comment]
+     */
+    feedback(turnId: string, rating: Feedback["rating"], comment?: string): Promise<void>;
     /** @param {string | null} title */
     rename(title: string | null): Promise<void>;
     delete(): Promise<void>;
@@ -295,6 +318,10 @@ export type Turn = {
      * Every other event, such as a steer or a new title.
      */
     notices: Kept[];
+    /**
+     * As of the snapshot, since no event tells of it.
+     */
+    feedback?: Feedback | undefined;
 };
 export type AgentWork = {
     model: string;
@@ -379,6 +406,14 @@ export type ChatInfo = {
     team_id: string;
     title: string | null;
     updated_at: string;
+};
+export type FoundChat = ChatInfo & {
+    snippet?: string;
+    turn_id?: string | null;
+};
+export type Feedback = {
+    rating: "up" | "down" | null;
+    comment: string | null;
 };
 export type Team = {
     id: string;

@@ -295,7 +295,11 @@ export class Client {
    * @returns {Promise<{data: FoundChat[], next: string | null}>} `next` is the next `cursor`.
    */
   chatPage({ q, limit = 20, cursor, signal } = {}) {
-    const query = new URLSearchParams({ limit: `${limit}`, ...(q && { q }), ...(cursor && { cursor }) });
+    const query = new URLSearchParams({
+      limit: `${limit}`,
+      ...(q && { q }),
+      ...(cursor && { cursor }),
+    });
     return this.request('GET', `${this.chatsPath}?${query}`, { signal });
   }
 
