@@ -18,6 +18,9 @@
 #define NGX_ATP_FIRST_ROUND   250
 #define NGX_ATP_LATER_ROUNDS  2000
 
+/* a page that reads the archive ends after so many chats, to stay quick */
+#define NGX_ATP_MAX_REVIVED   20
+
 /* a chat may go while it is being found, and one bad chat must hide no other */
 #define NGX_ATP_UNREADABLE                                                    \
     (ngx_atp_expect(MISSING)|ngx_atp_expect(DAMAGED)|ngx_atp_expect(NEWER)     \
@@ -32,6 +35,10 @@ typedef struct {
     ngx_uint_t            wanted;     /* chats that the round asked for */
     ngx_uint_t            visited;
 
+    ngx_flag_t            revives;    /* archived chats are read in full */
+    ngx_uint_t            revived;
+    ngx_atp_scan_t        rescan;     /* of the latest of those */
+
     ngx_atp_chat_t        chat;       /* the latest that was found */
     size_t                batch;      /* bytes to read for its snippet */
 } ngx_atp_search_t;
@@ -44,6 +51,7 @@ static void ngx_atp_search_list(ngx_atp_request_t *rq);
 static void ngx_atp_search_listed(ngx_atp_request_t *rq);
 static void ngx_atp_search_scanned(ngx_atp_scan_t *scan);
 static void ngx_atp_search_next(ngx_atp_request_t *rq);
+static void ngx_atp_search_revived(ngx_atp_request_t *rq);
 static void ngx_atp_search_chat_read(ngx_atp_request_t *rq);
 static void ngx_atp_search_read_entry(ngx_atp_request_t *rq);
 static void ngx_atp_search_entry_read(ngx_atp_request_t *rq);
@@ -76,6 +84,7 @@ ngx_atp_chat_search(ngx_atp_request_t *rq, ngx_atp_chat_page_t *page,
     }
 
     search->page = page;
+    search->revives = ngx_atp_request_flag(rq, "archive");
     search->wanted = NGX_ATP_FIRST_ROUND;
 
     ngx_atp_search_list(rq);
@@ -166,6 +175,7 @@ ngx_atp_search_listed(ngx_atp_request_t *rq)
 
     scan->query = search->query;
     scan->count = rq->op->nvalues;
+    scan->all_archived = search->revives;
     scan->handler = ngx_atp_search_scanned;
     scan->data = rq;
     scan->pool = ngx_create_pool(4096, rq->pool->log);
@@ -207,7 +217,7 @@ ngx_atp_search_scanned(ngx_atp_scan_t *scan)
 static void
 ngx_atp_search_next(ngx_atp_request_t *rq)
 {
-    ngx_flag_t          more;
+    ngx_flag_t          more, unread;
     ngx_atp_search_t   *search;
     ngx_atp_scanned_t  *scanned;
 
@@ -215,9 +225,21 @@ ngx_atp_search_next(ngx_atp_request_t *rq)
 
     while (search->visited < search->scan.count) {
         scanned = &search->scan.chats[search->visited++];
+        unread = search->revives && scanned->archived && !scanned->found;
 
-        if (scanned->found && search->page->room == 0) {
+        if (((scanned->found || unread) && search->page->room == 0)
+            || (unread && search->revived++ == NGX_ATP_MAX_REVIVED))
+        {
             ngx_atp_chat_page_reply(rq, search->page, 1);
+            return;
+        }
+
+        /* any read of a chat's turns revives it */
+
+        if (unread) {
+            ngx_atp_turns_page(ngx_atp_then(rq, ngx_atp_search_revived,
+                                            NGX_ATP_UNREADABLE),
+                               &rq->user.id, &scanned->id, 0, 0, 0);
             return;
         }
 
@@ -246,6 +268,40 @@ ngx_atp_search_next(ngx_atp_request_t *rq)
     ngx_atp_room_keep_only(rq, 0);
     ngx_atp_room_for_read(rq, search->wanted * sizeof(ngx_atp_scanned_t),
                           ngx_atp_search_list);
+}
+
+
+/* the chat is scanned and visited once more, now with all its words */
+
+static void
+ngx_atp_search_revived(ngx_atp_request_t *rq)
+{
+    ngx_atp_scan_t    *rescan;
+    ngx_atp_search_t  *search;
+
+    search = rq->data;
+    rescan = &search->rescan;
+
+    if (rq->op->status != NGX_ATP_STORE_OK) {
+        search->page->last = ngx_atp_search_current(search)->id;
+        ngx_atp_search_next(rq);
+        return;
+    }
+
+    ngx_memzero(rescan, sizeof(ngx_atp_scan_t));
+
+    rescan->pool = search->scan.pool;
+    rescan->query = search->query;
+    rescan->chats = &search->scan.chats[--search->visited];
+    rescan->count = 1;
+    rescan->handler = ngx_atp_search_scanned;
+    rescan->data = rq;
+
+    rescan->chats->archived = 0;
+
+    if (ngx_atp_scan_start(rescan) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+    }
 }
 
 

@@ -30,6 +30,7 @@ typedef struct {
 
 enum {
     NGX_ATP_ROW_POSITION = 0,
+    NGX_ATP_ROW_ARCHIVED,
     NGX_ATP_ROW_UNMATCHED,           /* words that only the title may have */
     NGX_ATP_ROW_TITLE,
     NGX_ATP_ROW_WORD,
@@ -122,8 +123,8 @@ ngx_atp_scan_send(ngx_atp_scan_lane_t *lane)
     ids.len = p - bytes;
 
     ngx_atp_script_run(lane->op, &ngx_atp_lua_chat_search,
-                       ngx_atp_chat_key(&lane->rest->id), 0, "VV", &scan->query,
-                       &ids);
+                       ngx_atp_chat_key(&lane->rest->id), 0, "VVL",
+                       &scan->query, &ids, (int64_t) scan->all_archived);
 
     return NGX_OK;
 }
@@ -173,6 +174,8 @@ ngx_atp_scan_take(ngx_atp_scan_lane_t *lane, ngx_uint_t row)
     op = lane->op;
     chat = lane->rest;
     title = &lane->title.str;
+
+    chat->archived = ngx_atp_op_number(op, row + NGX_ATP_ROW_ARCHIVED);
 
     ngx_atp_buf_reset(&lane->title);
     ngx_atp_words_fold(&lane->title,

@@ -28,6 +28,7 @@ typedef void (*ngx_atp_scan_handler_pt)(ngx_atp_scan_t *scan);
 struct ngx_atp_scanned_s {
     ngx_atp_id_t              id;
     ngx_flag_t                found;
+    ngx_flag_t                archived;  /* if found, or "all_archived" */
 
     /* the longest of the query's words that is not only in the title, if any */
     ngx_str_t                 word;
@@ -45,6 +46,7 @@ struct ngx_atp_scan_s {
     ngx_str_t                 query;     /* as ngx_atp_words_fold() gives it */
     ngx_atp_scanned_t        *chats;     /* zeroed, but for their ids */
     ngx_uint_t                count;     /* at least 1 */
+    ngx_flag_t                all_archived;
 
     ngx_atp_scan_handler_pt   handler;
     void                     *data;

@@ -11,9 +11,18 @@
 -- include trash
 -- include archive_retry
 -- include overdraw
+-- include words
+-- include keywords
 
 -- A part ends after the value that takes it past this size.
 local PART_SIZE, VALUE_COST = 524288, 128
+
+-- Keywords fill the hash up to this size, a class of Redis's allocator.  With
+-- its key and its entries at the user, the chat then takes under 1 KB.
+local HASH_SIZE, FIELD_COST = 640 - 8, 5
+
+-- Beside a long title, they still get this much.
+local LEAST_KEYWORDS = 64
 
 -- Scripts that do not revive a chat use these.
 local STAYING = {schedules = true, forks = true, lenders = true}
@@ -109,6 +118,19 @@ local function leave_only_hash()
     return {'ok'}
 end
 
+-- The bytes that the hash has left for keywords, less what their fields take.
+local function room_for_keywords()
+    local room = HASH_SIZE - #'archived' - #written - FIELD_COST
+
+    for name, value in pairs(meta) do
+        room = room - #value - (#name + FIELD_COST)
+                               * math.max(math.ceil(#value / SHORT_VALUE), 1)
+    end
+
+    return math.max(room - math.ceil(room / SHORT_VALUE)
+                           * (#'words+1' + FIELD_COST), LEAST_KEYWORDS)
+end
+
 local function begin()
     if refusal == 'newer' then
         return {refusal}
@@ -177,6 +199,9 @@ local function go_on(cursor)
 
     meta.first_part, meta.last_part = tostring(cursor.first), written
     meta.quiet = cursor.quiet
+    meta.moving = nil
+    meta.words = keywords(redis.call('GET', chat .. ':words') or '',
+                          meta.title or '', room_for_keywords())
     return leave_only_hash()
 end
 

@@ -58,7 +58,7 @@ if line_end > 1 then
     return {'ok', 0}
 end
 
-meta.archived = nil
+meta.archived, meta.words = nil, nil
 redis.call('DEL', chat)
 
 for name, value in pairs(meta) do

@@ -11,6 +11,7 @@ local BUDGET, CHAT_COST = 524288, 2048
 local NEARBY = 512
 
 local query, reply, budget = {}, {'ok', 0}, BUDGET
+local all_archived = ARGV[3] == '1'
 
 for word in ARGV[1]:gmatch('[^ ]+') do
     query[#query + 1] = word
@@ -54,7 +55,8 @@ local function search(key)
         if found and not position then
             longest, position = word, found
         elseif not found and not title:lower():find(word, 1, true) then
-            if not title:find('[\128-\255]') then
+            if not (keywords and all_archived or title:find('[\128-\255]'))
+            then
                 return
             end
             unmatched = unmatched .. word .. ' '
@@ -62,14 +64,12 @@ local function search(key)
     end
 
     local seq = position and word_line(words, position) or 0
+    local n = #reply
 
-    for _, value in ipairs({reply[2], unmatched,
-                            unmatched ~= '' and title or '', longest, seq,
-                            position and seq == 0 and nearby(words, position)
-                            or ''})
-    do
-        reply[#reply + 1] = value
-    end
+    reply[n + 1], reply[n + 2] = reply[2], keywords and 1 or 0
+    reply[n + 3], reply[n + 4] = unmatched, unmatched ~= '' and title or ''
+    reply[n + 5], reply[n + 6] = longest, seq
+    reply[n + 7] = position and seq == 0 and nearby(words, position) or ''
 end
 
 for id in ARGV[2]:gmatch('[^ ]+') do
