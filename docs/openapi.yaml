@@ -413,12 +413,16 @@ paths:
       operationId: listChats
       tags: [Chats]
       summary: List or search chats
-      description: With any of these parameters the list is paged. With none it has every chat.
+      description: With `q`, `limit` or `cursor` the list is paged. Otherwise it has every chat.
       parameters:
         - name: q
           in: query
           schema: {type: string, maxLength: 255}
           description: Words that a chat's title, messages and answers must have, whatever their case and accents.
+        - name: archive
+          in: query
+          schema: {type: boolean, default: false}
+          description: With `q`, revives archived chats to search all of their text, up to 20 for a page.
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 20}}
         - {name: cursor, in: query, schema: {type: string}, description: The `next` of a page.}
       responses:

@@ -73,15 +73,10 @@ export class Client {
     chats(): Promise<ChatInfo[]>;
     /**
      * One page of the chats, newest first. With `q`, of those that have its words.
-     * @param {{q?: string, limit?: number, cursor?: string | null, signal?: AbortSignal}} [options]
+     * @param {PageOptions} [options]
      * @returns {Promise<{data: FoundChat[], next: string | null}>} `next` is the next `cursor`.
      */
-    chatPage({ q, limit, cursor, signal }?: {
-        q?: string;
-        limit?: number;
-        cursor?: string | null;
-        signal?: AbortSignal;
-    }): Promise<{
+    chatPage({ q, archive, limit, cursor, signal }?: PageOptions): Promise<{
         data: FoundChat[];
         next: string | null;
     }>;
@@ -489,6 +484,19 @@ export type MessageOptions = {
     idempotencyKey?: string | undefined;
 };
 export type RegenerateOptions = Omit<MessageOptions, "attachment_ids" | "scenarios" | "replaces">;
+export type PageOptions = {
+    q?: string | undefined;
+    /**
+     * Searches all the text of archived chats, which is slower.
+     */
+    archive?: boolean | undefined;
+    /**
+     * Default: 20.
+     */
+    limit?: number | undefined;
+    cursor?: string | null | undefined;
+    signal?: AbortSignal | undefined;
+};
 export type FollowOptions = {
     /**
      * Ends it quietly.

@@ -147,6 +147,15 @@
 /** @typedef {Omit<MessageOptions, 'attachment_ids' | 'scenarios' | 'replaces'>} RegenerateOptions */
 
 /**
+ * @typedef {object} PageOptions
+ * @property {string} [q]
+ * @property {boolean} [archive] Searches all the text of archived chats, which is slower.
+ * @property {number} [limit] Default: 20.
+ * @property {string | null} [cursor]
+ * @property {AbortSignal} [signal]
+ */
+
+/**
  * @typedef {object} FollowOptions
  * @property {AbortSignal} [signal] Ends it quietly.
  * @property {(status: 'live' | 'reconnecting', error?: AtpError) => void} [onStatus]
@@ -291,13 +300,14 @@ export class Client {
 
   /**
    * One page of the chats, newest first. With `q`, of those that have its words.
-   * @param {{q?: string, limit?: number, cursor?: string | null, signal?: AbortSignal}} [options]
+   * @param {PageOptions} [options]
    * @returns {Promise<{data: FoundChat[], next: string | null}>} `next` is the next `cursor`.
    */
-  chatPage({ q, limit = 20, cursor, signal } = {}) {
+  chatPage({ q, archive, limit = 20, cursor, signal } = {}) {
     const query = new URLSearchParams({
       limit: `${limit}`,
       ...(q && { q }),
+      ...(archive && { archive: 'true' }),
       ...(cursor && { cursor }),
     });
     return this.request('GET', `${this.chatsPath}?${query}`, { signal });

@@ -16,7 +16,7 @@
 #include "store/ngx_atp_store.h"
 
 
-#define NGX_ATP_MAX_QUERY_WORDS  16
+#define NGX_ATP_MAX_QUERY_WORDS  8
 
 
 typedef struct ngx_atp_scan_s       ngx_atp_scan_t;

@@ -19,6 +19,22 @@ end
 
 table.sort(query, function(one, two) return #one > #two end)
 
+-- Lua stops at each byte that is like the first that it seeks.  The letters of
+-- one script begin with the same byte, so it is given the word without that.
+local function find(words, word)
+    local first = word:byte()
+    if first < 128 then
+        return words:find(word, 1, true)
+    end
+
+    local rest, position = word:sub(2), 1
+    repeat
+        position = words:find(rest, position + 1, true)
+    until not position or words:byte(position - 1) == first
+
+    return position and position - 1
+end
+
 local function nearby(words, position)
     local _, _, tab = word_line(words, position)
     local before = words:sub(math.max(position - NEARBY, 1), position - 1)
@@ -49,7 +65,7 @@ local function search(key)
     budget = budget - CHAT_COST - #words
 
     for _, word in ipairs(query) do
-        local found = words:find(word, 1, true)
+        local found = find(words, word)
         budget = budget - (found or #words)
 
         if found and not position then

@@ -125,6 +125,15 @@ def test_any_script_is_found_whatever_its_case_and_accents(api, model):
         assert hits == [(titled.id, text), (said.id, text)]
 
 
+def test_letters_that_share_their_last_byte_are_told_apart(api, chat, model):
+    api.put(chat.path, {"title": "Letters"})
+    model.reply("αб")
+    chat.ask("α")
+
+    assert one_hit(api, "б")["snippet"] == "αб"
+    assert found(api, "бб") == []
+
+
 def test_a_word_at_the_end_of_a_long_message_has_its_snippet(api, chat):
     chat.ask("Plenty of straw. " * 20_000 + "The Needle lies here. " + "More straw. " * 50)
 
