@@ -53,9 +53,8 @@ typedef struct {
     ngx_atp_json_t     *record;
     ngx_atp_json_t     *order;
     ngx_uint_t          failures;
-    ngx_atp_source_t   *source;
+    ngx_atp_source_t   *source;         /* set when it asks for places */
     ngx_str_t          *users_places;   /* a name for permits */
-    ngx_flag_t          placed;         /* it has asked for those */
 
     ngx_pool_t         *transfer_pool;  /* has the original's bytes */
     ngx_atp_caller_t    caller;
@@ -238,6 +237,7 @@ ngx_atp_conversion_claimed(ngx_atp_op_t *op)
 {
     ngx_str_t             *name;
     ngx_atp_json_t        *state;
+    ngx_atp_source_t      *source;
     ngx_atp_conversion_t  *conversion;
 
     conversion = op->data;
@@ -262,10 +262,9 @@ ngx_atp_conversion_claimed(ngx_atp_op_t *op)
     conversion->failures = ngx_atp_json_integer(state, "failures", 0);
 
     name = ngx_atp_json_text(conversion->order, "pool");
-    conversion->source = ngx_atp_main_conf_find(&ngx_atp_main_conf->sources,
-                                                name);
+    source = ngx_atp_main_conf_find(&ngx_atp_main_conf->sources, name);
 
-    if (conversion->source == NULL || !conversion->source->package_pool) {
+    if (source == NULL || !source->package_pool) {
         ngx_log_error(NGX_LOG_WARN, ngx_cycle->log, 0,
                       "atp: a document waits for the package pool \"%V\", "
                       "which this configuration lacks", name);
@@ -276,7 +275,7 @@ ngx_atp_conversion_claimed(ngx_atp_op_t *op)
 
     ngx_add_timer(&conversion->renewal, ngx_atp_main_conf->lease_time / 3);
 
-    conversion->placed = 1;
+    conversion->source = source;
     op->handler = ngx_atp_conversion_user_placed;
 
     ngx_atp_permit_change(op, conversion->users_places, &conversion->attachment,
@@ -669,7 +668,7 @@ ngx_atp_conversion_end(ngx_atp_conversion_t *conversion,
 static void
 ngx_atp_conversion_close(ngx_atp_conversion_t *conversion)
 {
-    if (conversion->placed) {
+    if (conversion->source) {
         ngx_atp_permit_change(NULL, conversion->users_places,
                               &conversion->attachment, 0, 0);
 
