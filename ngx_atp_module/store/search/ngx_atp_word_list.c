@@ -9,6 +9,9 @@
 /* in a list up to this size, a word is also looked for inside other words */
 #define NGX_ATP_SHORT_LIST  8192
 
+/* a longer run of ASCII is encoded data, of which the start is enough */
+#define NGX_ATP_LONGEST_WORD  256
+
 
 static const char *ngx_atp_word_list_member(const ngx_atp_entry_t *entry);
 static ngx_int_t ngx_atp_word_list_load(ngx_atp_word_list_t *list);
@@ -177,6 +180,13 @@ ngx_atp_word_list_add(ngx_atp_word_list_t *list, const ngx_str_t *text,
 
     for (words = folded->str; words.len; /* void */) {
         word = ngx_atp_words_next(&words);
+
+        if (word.len > NGX_ATP_LONGEST_WORD
+            && ngx_atp_text_length(&word) == word.len)
+        {
+            word.len = NGX_ATP_LONGEST_WORD;
+        }
+
         used = list->stored.len + added->str.len + NGX_ATP_LINE_END;
 
         if (used + word.len >= NGX_ATP_MAX_WORD_LIST

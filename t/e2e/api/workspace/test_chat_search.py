@@ -7,6 +7,7 @@ import pytest
 
 from harness import ROOT, wait_until
 from harness.files import stored
+from harness.redis_setups import Cluster
 from scripted_model import Call, Gate, Think
 
 CHATS = "/workspaces/default/chats"
@@ -141,6 +142,13 @@ def test_a_word_at_the_end_of_a_long_message_has_its_snippet(api, chat):
 
     assert "straw. The Needle lies here. More" in snippet
     assert snippet[0] == snippet[-1] == "…" and len(snippet) <= 162
+
+
+def test_a_long_run_is_kept_whole_unless_it_is_encoded_data(api, chat, redis):
+    chat.ask("c0ffee" + "0f" * 5000 + " " + "字" * 1000 + "終")
+
+    assert one_hit(api, "c0ffee 終")["id"] == chat.id
+    assert redis.call("STRLEN", f"{key_of(redis, chat)}:words") < 3400
 
 
 def test_a_chat_with_too_many_words_goes_on_and_keeps_the_first(api, chat, redis, model):
@@ -280,3 +288,12 @@ def test_a_fork_is_found_by_what_it_inherited(api, chat, redis):
 
     hit = one_hit(api, "figs pears")
     assert (hit["id"], hit["snippet"], hit["turn_id"]) == (fork.id, "apples and pears", None)
+
+
+def test_a_search_reaches_every_primary_of_a_cluster(lab, nginx):
+    api = nginx(redis=Cluster(lab).directives).api()
+    chats = [api.chat() for _ in range(12)]
+    for chat in chats:
+        chat.ask("Marmalade")
+
+    wait_until(lambda: found(api, "said marmalade") == [chat.id for chat in reversed(chats)])
