@@ -8,7 +8,7 @@ import sys
 from .archive import archive
 from .overload import CASES
 from .report import Table
-from .scenarios import DEFAULT, SCENARIOS, endurance
+from .scenarios import DEFAULT, SCENARIOS, endurance, headline
 from .servers import Failure
 from .work import Load
 
@@ -20,9 +20,9 @@ def parse_arguments() -> argparse.Namespace:
         epilog="\n".join(f"{name:11}{run.__doc__}" for name, run in SCENARIOS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("scenario", nargs="*", help='those below (all but "module")')
+    parser.add_argument("scenario", nargs="*", help="those below (all)")
     parser.add_argument(
-        "--runs", type=int, default=3, help="of each, but one of archive and endurance (3)"
+        "--runs", type=int, help="of each (3; of headline 7); archive and endurance run once"
     )
     parser.add_argument("--turns", type=int, default=Load.turns, help="at once (%(default)s)")
     parser.add_argument("--deltas", type=int, default=Load.deltas, help="a turn (%(default)s)")
@@ -33,7 +33,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     for name in set(arguments.scenario) - set(SCENARIOS):
         parser.error(f'there is no scenario "{name}"')
-    if min(arguments.runs, arguments.turns, arguments.deltas - 1, arguments.rate) < 1:
+    runs = 1 if arguments.runs is None else arguments.runs
+    if min(runs, arguments.turns, arguments.deltas - 1, arguments.rate) < 1:
         parser.error("--deltas is at least 2, and the other numbers at least 1")
     return arguments
 
@@ -55,7 +56,8 @@ def main() -> None:
     for scenario in [SCENARIOS[name] for name in arguments.scenario] or DEFAULT:
         print(f"\n## {scenario.__name__}\n\n{scenario.__doc__}\n", flush=True)
         table = Table()
-        for _ in range(1 if scenario in (archive, endurance) else arguments.runs):
+        runs = arguments.runs or (7 if scenario is headline else 3)
+        for _ in range(1 if scenario in (archive, endurance) else runs):
             asyncio.run(scenario(table, load))
             gc.collect()
         print(table, flush=True)

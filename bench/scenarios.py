@@ -3,44 +3,61 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 
+from .agent import agent
 from .archive import archive, revival
 from .client import Client, request
 from .overload import overload
 from .report import Table, percentile
 from .servers import Failure
-from .systems import USERS, AiSdk, Chat, Module, Nchan, ProxyPass, System, upload_request
+from .systems import (
+    USERS,
+    AiSdk,
+    Chat,
+    Module,
+    Nchan,
+    ProxyPass,
+    System,
+    TwoWorkers,
+    upload_request,
+)
 from .upstream import Answer, English, prose
-from .work import CPU, Load, cpu_of, first_token, open_idle_streams, stream_turns
+from .work import CPU, Load, cpu_of, first_token, long_history, open_idle_streams, stream_turns
 
 UNMERGED = "module, atp_flush_interval 0"
 FIRST_TOKEN = "Added time to first token, ms"
 KB = 1024
+ON_TLS = (partial(ProxyPass, tls=True), partial(Module, tls=True))
 
 
 def unmerged() -> Module:
     return Module(UNMERGED, http="atp_flush_interval 0;")
 
 
-async def compare(table: Table, load: Load, *systems: Callable[[], System]) -> None:
+async def compare(
+    table: Table, load: Load, *systems: Callable[[], System], suffix: str = ""
+) -> None:
     """The same work on each; ratios are to the first."""
     names = []
     for make in systems:
         async with make() as system:
-            await stream_turns(system, Load(load.turns, 10, load.rate))  # to warm it up
-            table.add(system.name, await stream_turns(system, load))
-            names.append(system.name)
+            # Long enough for all turns to overlap, so that each leaves a connection.
+            await stream_turns(system, Load(load.turns, 30, load.rate))
+            names.append(system.name + suffix)
+            table.add(names[-1], await stream_turns(system, load))
     table.compare(CPU, names[0], *names)
 
 
-async def module(table: Table, load: Load) -> None:
-    """Turns that stream at once, on the module and proxy_pass."""
-    await compare(table, load, ProxyPass, Module, unmerged)
+async def headline(table: Table, load: Load) -> None:
+    """Turns that stream at once, from a plain HTTP/1.1 model and from one on TLS and HTTP/2."""
+    await compare(table, load, ProxyPass, Module)
+    await compare(table, load, *ON_TLS, suffix=", TLS")
 
 
 async def deltas(table: Table, load: Load) -> None:
-    """Turns that stream at once."""
-    await compare(table, load, ProxyPass, Module, unmerged, Nchan, AiSdk)
+    """The same from the plain model, set up in other ways and on other software."""
+    await compare(table, load, ProxyPass, TwoWorkers, unmerged, Nchan, AiSdk)
 
 
 async def latency(table: Table, load: Load) -> None:
@@ -52,15 +69,11 @@ async def latency(table: Table, load: Load) -> None:
             table.add(system.name, {FIRST_TOKEN: await first_token(system) - base})
 
 
-async def tls(table: Table, load: Load) -> None:
-    """The model is behind TLS. Its connections are all new, and their handshakes count."""
-    async with System() as direct:
-        base = await first_token(direct)
-    for system in (ProxyPass(tls=True), Module(tls=True)):
-        async with system:
-            added = await first_token(system) - base
-            figures = {FIRST_TOKEN: added, "Connections for 100 turns": system.upstream.connections}
-            table.add(system.name, await stream_turns(system, load) | figures)
+async def handshakes(table: Table, load: Load) -> None:
+    """The headline's turns on TLS, with no connection to the model open beforehand."""
+    for make in ON_TLS:
+        async with make() as system:
+            table.add(system.name, await stream_turns(system, load))
     table.compare(CPU, "proxy_pass", "proxy_pass", "module")
 
 
@@ -74,9 +87,10 @@ async def replicas(table: Table, load: Load) -> None:
 
 async def memory(table: Table, load: Load) -> None:
     """The server's growth with 500 turns at their 20th delta, or with 2,000 idle streams."""
-    for make in (ProxyPass, Module, AiSdk):
+    for make in (ProxyPass, Module, AiSdk, *ON_TLS):
         async with make() as system:
-            table.add(system.name, {"KB per running turn": await memory_per_turn(system, 500)})
+            figures = {"KB per running turn": await memory_per_turn(system, 500)}
+            table.add(system.name + ", TLS" * system.tls, figures)
 
     async with Module() as atp:
         before = atp.server.memory()
@@ -200,16 +214,6 @@ async def replay(table: Table, load: Load) -> None:
             "Time, ms": 1000 * (client.pieces[-1][0] - client.asked),
         },
     )
-
-
-async def long_history(atp: Module, size: int) -> Chat:
-    """A chat whose turns are a message and an answer of 1,000 bytes each."""
-    chat = await atp.chat()
-    for _ in range(size // 2000):
-        await atp.ask(chat, Answer(200, rate=0), prose(1000))
-    if atp.upstream.request_size < size:
-        raise Failure("the model was not sent the whole history")
-    return chat
 
 
 async def neighbour(table: Table, load: Load) -> None:
@@ -338,6 +342,6 @@ async def idle(table: Table, load: Load) -> None:
     table.add("module", {f"{name}, µs a second": 1e6 * s / 4.5 for name, s in cpu.items()})
 
 
-DEFAULT = [deltas, latency, tls, replicas, memory, storage, crowd, readers, replay, neighbour]
-DEFAULT += [growth, idle, revival, archive, endurance, overload]
-SCENARIOS = {scenario.__name__: scenario for scenario in (*DEFAULT, module)}
+DEFAULT = [headline, deltas, agent, latency, handshakes, replicas, memory, storage, crowd]
+DEFAULT += [readers, replay, neighbour, growth, idle, revival, archive, endurance, overload]
+SCENARIOS = {scenario.__name__: scenario for scenario in DEFAULT}

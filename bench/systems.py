@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import json
 import os
-import ssl
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from .upstream import WORD, Answer, Upstream
 JSON = "Content-Type: application/json\r\n"
 EVENTS = "Accept: text/event-stream\r\n"
 USERS = 100
+STREAMING_PROXY = 'proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off;'
 
 
 @dataclass
@@ -46,12 +46,15 @@ class System:
 
     def __init__(self, tls: bool = False) -> None:
         self.site = Site()
-        self.upstream = Upstream(self._certify() if tls else None)
+        self.upstream = Upstream()
+        self.tls = tls
+        self.model_port = 0
         self.processes: dict[str, Server] = {}
 
     async def __aenter__(self) -> Self:
         try:
             self.site.callback((await self.upstream.listen()).close)
+            self.model_port = self._start_provider() if self.tls else self.upstream.port
             self.start()
             await self.ask(await self.chat(), Answer())
         except BaseException:
@@ -69,8 +72,8 @@ class System:
     def cpu(self) -> dict[str, float]:
         return {name: process.cpu() for name, process in self.processes.items()}
 
-    async def connect(self) -> Client:
-        client = await connect(self.server.port)
+    async def connect(self, server: Server | None = None) -> Client:
+        client = await connect((server or self.server).port)
         self.site.callback(client.transport.abort)
         return client
 
@@ -92,7 +95,24 @@ class System:
             raise Failure(f"{self.name} changed an answer: {client.raw()[-1000:]!r}")
         return [at for at, text in deltas for _ in range(len(text) // WORD)]
 
-    def _certify(self) -> ssl.SSLContext:
+    def _start_provider(self) -> int:
+        """An nginx before the model, as hosted providers have it. Its CPU is not counted."""
+        self._certify()
+        port = self.site.port()
+        self.site.nginx(
+            f"""upstream model {{ server 127.0.0.1:{self.upstream.port}; keepalive 1024; }}
+            server {{
+                listen 127.0.0.1:{port} ssl http2 backlog=4096;
+                http2_max_concurrent_streams 100;
+                ssl_certificate model.pem; ssl_certificate_key model.key; ssl_protocols TLSv1.3;
+                client_max_body_size 0; client_body_buffer_size 1m;
+                location / {{ proxy_pass http://model; {STREAMING_PROXY} }}
+            }}""",
+            "",
+        )
+        return port
+
+    def _certify(self) -> None:
         """The model's certificate is trusted along with the system's, whose loading has a cost."""
         certificate, key = self.site.dir / "model.pem", self.site.dir / "model.key"
         command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
@@ -103,25 +123,20 @@ class System:
         bundle = Path("/etc/ssl/certs/ca-certificates.crt").read_text()
         (self.site.dir / "trusted.pem").write_text(bundle + certificate.read_text())
 
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate, key)
-        return context
-
 
 class ProxyPass(System):
     name = "proxy_pass"
 
     def start(self) -> None:
         self.server = self.site.nginx(
-            f"upstream model {{ server 127.0.0.1:{self.upstream.port}; keepalive 256; }}",
+            f"upstream model {{ server 127.0.0.1:{self.model_port}; keepalive 256; }}",
             f"""location /v1/ {{
-                proxy_pass {"https" if self.upstream.tls else "http"}://model;
-                proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off;
+                proxy_pass {"https" if self.tls else "http"}://model; {STREAMING_PROXY}
             }}"""
             + """
             proxy_ssl_verify on; proxy_ssl_trusted_certificate trusted.pem;
             proxy_ssl_name localhost; proxy_ssl_protocols TLSv1.3;"""
-            * bool(self.upstream.tls),
+            * self.tls,
         )
         self.processes = {"server": self.server}
 
@@ -215,8 +230,8 @@ class Module(System):
     def start_nginx(self) -> Nginx:
         address = f"127.0.0.1:{self.upstream.port}"
         endpoint = f"url http://{address}/main/v1;"
-        if self.upstream.tls:
-            endpoint = f"url https://{address}/v1; host localhost;"
+        if self.tls:
+            endpoint = f"url https://127.0.0.1:{self.model_port}/v1; host localhost;"
             endpoint += "ssl_trusted_certificate trusted.pem;"
 
         return self.site.nginx(
@@ -249,9 +264,9 @@ class Module(System):
         if b'"turn.completed"' not in chat.client.raw():
             raise Failure(f"a turn did not complete: {chat.client.raw()[-1000:]!r}")
 
-    async def follow(self, chat: Chat) -> Client:
+    async def follow(self, chat: Chat, server: Server | None = None) -> Client:
         """Opens the chat's stream, and returns once the backlog has come."""
-        client = await self.connect()
+        client = await self.connect(server)
         client.send(request("GET", f"{chat.path}/events", headers=chat.headers + EVENTS))
         await client.until_text(b'"ping"')
         return client
@@ -259,3 +274,29 @@ class Module(System):
     def delta(self, event: dict[str, Any]) -> str:
         shown = event["type"] == "agent.text.delta" and not event["agent"]["parent_id"]
         return str(event["data"]["delta"]) if shown else ""
+
+
+class TwoWorkers(Module):
+    """One nginx takes the message and runs the turn, and another has the reader."""
+
+    def __init__(self) -> None:
+        super().__init__("module, the reader on another worker")
+
+    def start(self) -> None:
+        super().start()
+        self.processes["reader's server"] = self.other = self.start_nginx()
+
+    async def chat(
+        self, client: Client | None = None, user: int | None = None, **fields: str
+    ) -> Chat:
+        chat = await super().chat(client, user, **fields)
+        chat.publisher, chat.client = chat.client, await self.follow(chat, self.other)
+        return chat
+
+    async def ask(self, chat: Chat, answer: Answer, more: str = "") -> None:
+        assert chat.publisher
+        body = json.dumps({"message": self.upstream.expect(answer) + more}).encode()
+        await chat.publisher.call(
+            request("POST", f"{chat.path}/messages", body, chat.headers + JSON)
+        )
+        await chat.client.until_text(b'"turn.completed"')

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import json
 import re
-import ssl
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -100,8 +99,7 @@ class English(Answer):
 
 
 class Upstream:
-    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
-        self.tls = tls
+    def __init__(self) -> None:
         self.port = 0
         self.answers: dict[int, Answer] = {}
         self.standing: dict[int, Answer] = {}  # those that any number of requests may get
@@ -110,10 +108,12 @@ class Upstream:
         self.down = False  # for the model that is named "main"
         self.largest_request = 0
         self.request_size = 0  # of the latest to the model
+        self.tools = [{"name": "fetch", "inputSchema": {"type": "object"}}]
+        self.tool_calls = 0
 
     async def listen(self) -> asyncio.Server:
         server = await asyncio.get_running_loop().create_server(
-            lambda: Exchange(self), "127.0.0.1", 0, ssl=self.tls, backlog=4096
+            lambda: Exchange(self), "127.0.0.1", 0, backlog=4096
         )
         self.port = server.sockets[0].getsockname()[1]
         return server
@@ -179,7 +179,7 @@ class Exchange(Connection):
         self.transport.write(b"%x\r\n%s\r\n%s" % (len(data), data, b"0\r\n\r\n" * last))
 
     def serve_mcp(self, message: dict[str, Any]) -> None:
-        """One tool, "fetch", which returns as many bytes as it is asked for."""
+        """Each tool returns as many bytes as it is asked for."""
         reply: dict[str, Any] = {"jsonrpc": "2.0", "id": message.get("id")}
 
         match message.get("method"):
@@ -190,8 +190,9 @@ class Exchange(Connection):
                     "serverInfo": {"name": "bench", "version": "1"},
                 }
             case "tools/list":
-                reply["result"] = {"tools": [{"name": "fetch", "inputSchema": {"type": "object"}}]}
+                reply["result"] = {"tools": self.upstream.tools}
             case "tools/call":
+                self.upstream.tool_calls += 1
                 text = prose(message["params"]["arguments"]["bytes"])
                 reply["result"] = {"content": [{"type": "text", "text": text}]}
             case _:

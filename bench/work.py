@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from .client import Client
 from .report import percentile
-from .systems import Module, System
-from .upstream import Answer
+from .servers import Failure
+from .systems import Chat, Module, System
+from .upstream import Answer, prose
 
 # Not a divisor of any pause between deltas, so that the turns do not beat in time.
 START_GAP = 0.0011
@@ -74,3 +75,13 @@ async def open_idle_streams(module: Module, count: int) -> list[Client]:
     """Each on a chat of its own."""
     creator = await module.connect()
     return [await module.follow(await module.chat(creator)) for _ in range(count)]
+
+
+async def long_history(atp: Module, size: int) -> Chat:
+    """A chat whose turns are a message and an answer of 1,000 bytes each."""
+    chat = await atp.chat()
+    for _ in range(size // 2000):
+        await atp.ask(chat, Answer(200, rate=0), prose(1000))
+    if atp.upstream.request_size < size:
+        raise Failure("the model was not sent the whole history")
+    return chat

@@ -4,7 +4,7 @@
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import { generateId, streamText } from 'ai';
+import { generateId, isStepCount, jsonSchema, streamText, tool } from 'ai';
 import { createClient } from 'redis';
 import { createResumableStreamContext } from 'resumable-stream';
 
@@ -23,10 +23,44 @@ const streams = createResumableStreamContext({
   subscriber: await connect(),
 });
 
+/**
+ * The bench's MCP server needs no session, so a client would only add to the cost.
+ * @param {string} method
+ * @param {object} params
+ * @returns {Promise<any>}
+ */
+async function mcp(method, params) {
+  const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
+  const response = await fetch(`http://127.0.0.1:${modelPort}/mcp`, { method: 'POST', body });
+  return /** @type {any} */ (await response.json()).result;
+}
+
+async function listTools() {
+  /** @type {import('ai').ToolSet} */
+  const listed = {};
+
+  for (const { name, description, inputSchema } of (await mcp('tools/list', {})).tools) {
+    listed[name] = tool({
+      description,
+      inputSchema: jsonSchema(inputSchema),
+      execute: async (input) =>
+        (await mcp('tools/call', { name, arguments: input })).content[0].text,
+    });
+  }
+  return listed;
+}
+
+/** @type {import('ai').ToolSet | undefined} */
+let tools;
+
 const server = createServer(async (request, response) => {
   const body = /** @type {{ messages: import('ai').ModelMessage[] }} */ (await json(request));
 
-  const result = streamText({ model: provider('scripted-model'), messages: body.messages });
+  const result = streamText({
+    model: provider('scripted-model'),
+    messages: body.messages,
+    ...(request.url === '/agent' && { tools: (tools ??= await listTools()), stopWhen: isStepCount(20) }),
+  });
 
   await result.pipeUIMessageStreamToResponse(response, {
     async consumeSseStream({ stream }) {
