@@ -1,7 +1,20 @@
 
+/*
+ * A chat's only reader is often on the worker that runs its turn, and then
+ * nothing needs to be published.  A worker knows that it is alone once a
+ * message of its own has had one receiver, and until another says that it has
+ * joined.
+ */
+
+
 #include "store/chat/ngx_atp_feed.h"
 #include "store/ngx_atp_script.h"
 
+
+#define NGX_ATP_FEED_JOINED      "joined"
+
+/* then the receivers are counted again, in case a "joined" was lost */
+#define NGX_ATP_FEED_ALONE_TIME  1000
 
 #define ngx_atp_feed_hash(chat)                                               \
     ngx_murmur_hash2((u_char *) (chat)->data, (chat)->len)
@@ -12,6 +25,10 @@ struct ngx_atp_feed_s {
     ngx_atp_id_t                   chat;
     ngx_queue_t                    followers;
     ngx_flag_t                     delivering;
+    ngx_flag_t                     alone;
+    ngx_msec_t                     counted;
+    int64_t                        unpublished;     /* the latest seq, or 0 */
+    ngx_atp_redis_call_t           count;
     ngx_atp_redis_subscription_t   subscription;
     u_char                         channel[];
 };
@@ -22,9 +39,15 @@ static ngx_atp_feed_t *ngx_atp_feed_create(const ngx_atp_id_t *chat);
 static void ngx_atp_feed_close_unused(ngx_atp_feed_t *feed);
 static void ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub,
     ngx_str_t *message);
+static void ngx_atp_feed_counted(ngx_atp_redis_call_t *call, redisReply *reply);
+static void ngx_atp_feed_end_alone(ngx_atp_feed_t *feed);
+static int64_t ngx_atp_feed_parse(const ngx_str_t *message, ngx_str_t *entries);
 static void ngx_atp_feed_deliver(ngx_atp_feed_t *feed, int64_t seq,
     const ngx_str_t *entries);
 static int64_t ngx_atp_feed_count(const ngx_str_t *entries);
+
+
+ngx_atp_plain_command(SPUBLISH);
 
 
 static ngx_rbtree_t       ngx_atp_feeds;
@@ -72,15 +95,74 @@ ngx_atp_feed_subscribed(const ngx_atp_id_t *chat)
 
 
 void
-ngx_atp_feed_tell(const ngx_atp_id_t *chat, int64_t seq, const ngx_str_t *entry)
+ngx_atp_feed_publish(const ngx_atp_id_t *chat, const ngx_str_t *message)
 {
+    int64_t          seq;
+    ngx_str_t        entries;
     ngx_atp_feed_t  *feed;
 
     feed = ngx_atp_feed_find(chat);
 
-    if (feed) {
-        ngx_atp_feed_deliver(feed, seq, entry);
+    if (feed == NULL) {
+        ngx_atp_script_runv(NULL, &ngx_atp_plain_SPUBLISH,
+                            ngx_atp_chat_key(chat), 0, message, 1);
+        return;
     }
+
+    seq = ngx_atp_feed_parse(message, &entries);
+
+    if (feed->alone
+        && ngx_current_msec - feed->counted < NGX_ATP_FEED_ALONE_TIME)
+    {
+        feed->unpublished = seq;
+
+    } else {
+        feed->alone = 0;
+        feed->unpublished = 0;
+
+        ngx_atp_redis_cancel(&feed->count);
+
+        (void) ngx_atp_redis_eval(&feed->count, &ngx_atp_plain_SPUBLISH,
+                                  &feed->subscription.channel, message, 1, 0);
+    }
+
+    ngx_atp_feed_deliver(feed, seq, &entries);
+}
+
+
+static void
+ngx_atp_feed_counted(ngx_atp_redis_call_t *call, redisReply *reply)
+{
+    ngx_atp_feed_t  *feed = call->data;
+
+    feed->counted = ngx_current_msec;
+    feed->alone = reply && reply->integer == 1
+                  && ngx_atp_redis_subscribed(&feed->subscription);
+}
+
+
+/* a worker that has just joined is told how far to read the log */
+
+static void
+ngx_atp_feed_end_alone(ngx_atp_feed_t *feed)
+{
+    u_char     text[NGX_INT64_LEN + 1];
+    ngx_str_t  message;
+
+    feed->alone = 0;
+    ngx_atp_redis_cancel(&feed->count);
+
+    if (feed->unpublished == 0) {
+        return;
+    }
+
+    message.data = text;
+    message.len = ngx_sprintf(text, "%L\n", feed->unpublished) - text;
+
+    feed->unpublished = 0;
+
+    ngx_atp_script_runv(NULL, &ngx_atp_plain_SPUBLISH,
+                        &feed->subscription.channel, 0, &message, 1);
 }
 
 
@@ -112,6 +194,9 @@ ngx_atp_feed_create(const ngx_atp_id_t *chat)
     feed->subscription.channel.len = key->len;
     feed->subscription.handler = ngx_atp_feed_message;
     feed->subscription.data = feed;
+
+    feed->count.handler = ngx_atp_feed_counted;
+    feed->count.data = feed;
 
     if (ngx_atp_redis_subscribe(&feed->subscription) != NGX_OK) {
         ngx_free(feed);
@@ -147,30 +232,64 @@ ngx_atp_feed_close_unused(ngx_atp_feed_t *feed)
         return;
     }
 
+    ngx_atp_feed_end_alone(feed);
+
     ngx_atp_redis_unsubscribe(&feed->subscription);
     ngx_rbtree_delete(&ngx_atp_feeds, &feed->node.node);
     ngx_free(feed);
 }
 
 
-/* a message is the seq of its last entry, a line break, and the entries */
-
 static void
 ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub, ngx_str_t *message)
 {
-    off_t       seq;
-    u_char     *end;
-    ngx_str_t   entries = ngx_null_string;
+    int64_t          seq;
+    ngx_str_t        entries;
+    ngx_atp_feed_t  *feed;
+
+    feed = sub->data;
+
+    if (message == NULL) {
+        ngx_atp_feed_end_alone(feed);
+        ngx_atp_script_run(NULL, &ngx_atp_plain_SPUBLISH, &sub->channel, 0,
+                           "s", NGX_ATP_FEED_JOINED);
+
+    } else if (ngx_atp_text_is(message, NGX_ATP_FEED_JOINED)) {
+        ngx_atp_feed_end_alone(feed);
+        return;
+    }
+
+    seq = ngx_atp_feed_parse(message, &entries);
+
+    if (seq >= feed->unpublished) {
+        feed->unpublished = 0;
+    }
+
+    ngx_atp_feed_deliver(feed, seq, &entries);
+}
+
+
+/* returns the seq of the last entry, or 0 if the message has none */
+
+static int64_t
+ngx_atp_feed_parse(const ngx_str_t *message, ngx_str_t *entries)
+{
+    off_t    seq;
+    u_char  *end;
+
+    ngx_str_null(entries);
 
     end = message ? memchr(message->data, LF, message->len) : NULL;
     seq = end ? ngx_atoof(message->data, end - message->data) : 0;
 
-    if (seq > 0) {
-        entries.data = end + 1;
-        entries.len = message->data + message->len - entries.data;
+    if (seq <= 0) {
+        return 0;
     }
 
-    ngx_atp_feed_deliver(sub->data, ngx_max(seq, 0), &entries);
+    entries->data = end + 1;
+    entries->len = message->data + message->len - entries->data;
+
+    return seq;
 }
 
 

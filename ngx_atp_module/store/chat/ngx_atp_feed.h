@@ -55,9 +55,11 @@ void ngx_atp_feed_unfollow(ngx_atp_follower_t *follower);
 
 ngx_flag_t ngx_atp_feed_subscribed(const ngx_atp_id_t *chat);
 
-/* a writer tells its own worker's readers, who then need not wait for Redis */
-void ngx_atp_feed_tell(const ngx_atp_id_t *chat, int64_t seq,
-    const ngx_str_t *entry);
+/*
+ * Tells all readers of entries that Redis has stored and has not published.
+ * "message" is the seq of the last one, a line break, and the entries.
+ */
+void ngx_atp_feed_publish(const ngx_atp_id_t *chat, const ngx_str_t *message);
 
 
 #endif /* _NGX_ATP_FEED_H_INCLUDED_ */

@@ -17,7 +17,6 @@ static void ngx_atp_tail_publish(const ngx_atp_lease_t *lease,
 
 ngx_atp_plain_command(RPUSHX);
 ngx_atp_plain_command(LSET);
-ngx_atp_plain_command(SPUBLISH);
 
 
 #define ngx_atp_tail_of(lease)                                                \
@@ -152,17 +151,13 @@ ngx_atp_tail_appended(ngx_atp_op_t *op, ngx_atp_lease_t *lease,
 static void
 ngx_atp_tail_publish(const ngx_atp_lease_t *lease, const ngx_atp_batch_t *batch)
 {
-    u_char     text[NGX_INT64_LEN + 1 + NGX_ATP_TAIL_SIZE];
-    ngx_str_t  message, entries;
+    u_char     text[NGX_INT64_LEN + 1 + NGX_ATP_TAIL_SIZE], *p;
+    ngx_str_t  message;
 
-    entries.data = ngx_sprintf(text, "%L\n", lease->seq);
-    entries.len = ngx_atp_tail_join(entries.data, batch) - entries.data;
+    p = ngx_sprintf(text, "%L\n", lease->seq);
 
     message.data = text;
-    message.len = entries.data + entries.len - text;
+    message.len = ngx_atp_tail_join(p, batch) - text;
 
-    ngx_atp_script_runv(NULL, &ngx_atp_plain_SPUBLISH,
-                        ngx_atp_chat_key(&lease->chat), 0, &message, 1);
-
-    ngx_atp_feed_tell(&lease->chat, lease->seq, &entries);
+    ngx_atp_feed_publish(&lease->chat, &message);
 }
