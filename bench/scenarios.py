@@ -191,6 +191,8 @@ async def long_log(atp: Module) -> Chat:
     chat = await atp.chat()
     for _ in range(15):
         await atp.ask(chat, Answer(3334, rate=0, thinks=True))
+    while atp.redis.call("KEYS", "*:unpacked").strip():
+        await asyncio.sleep(0.1)
     return chat
 
 

@@ -347,6 +347,18 @@ ngx_atp_http_set_options(ngx_atp_transfer_t *t, struct curl_slist *headers)
     easy = t->job.easy;
     endpoint = t->http->endpoint;
 
+    /*
+     * Only a connection of its own can rest.  On one that HTTP/2 shares,
+     * libcurl also visits every transfer for each piece that arrives.
+     */
+
+    if (t->http->trickles
+        && curl_easy_setopt(easy, CURLOPT_HTTP_VERSION,
+                            (long) CURL_HTTP_VERSION_1_1))
+    {
+        return NGX_ERROR;
+    }
+
     if (curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, t->http->method)
         || curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers)
         || curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https")

@@ -92,6 +92,7 @@ struct ngx_atp_http_s {
     ngx_array_t              *avoid_peers;  /* of the same, or NULL */
     ngx_msec_t                read_timeout; /* 0: the endpoint's */
     ngx_atp_take_e            take;
+    ngx_flag_t                trickles;     /* its answer, in many pieces */
 
     ngx_int_t               (*on_head)(ngx_atp_http_t *http);   /* or NULL */
     ngx_int_t               (*on_data)(ngx_atp_http_t *http, u_char *bytes,

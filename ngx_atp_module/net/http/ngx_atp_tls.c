@@ -20,6 +20,7 @@
 struct ngx_atp_tls_s {
     X509_STORE  *authorities;
     SSL_CTX     *identity;      /* holds the client certificate; or NULL */
+    CURLSH      *sessions;      /* to resume, for this endpoint alone */
 };
 
 
@@ -34,10 +35,12 @@ static char *ngx_atp_tls_load_authorities(ngx_conf_t *cf, ngx_str_t *file,
     X509_STORE **store);
 static char *ngx_atp_tls_load_identity(ngx_conf_t *cf,
     ngx_atp_endpoint_t *endpoint, SSL_CTX **identity);
+static CURLSH *ngx_atp_tls_create_sessions(ngx_pool_t *pool);
 static char *ngx_atp_tls_error(ngx_conf_t *cf, const char *directive,
     ngx_str_t *file);
 static void ngx_atp_tls_free_authorities(void *data);
 static void ngx_atp_tls_free_identity(void *data);
+static void ngx_atp_tls_free_sessions(void *data);
 static CURLcode ngx_atp_tls_on_context(CURL *easy, void *context, void *data);
 
 
@@ -72,6 +75,11 @@ ngx_atp_tls_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 
     target->tls = tls;
 
+    tls->sessions = ngx_atp_tls_create_sessions(cf->pool);
+    if (tls->sessions == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
     rv = ngx_atp_tls_load_authorities(cf, &endpoint->ssl_trusted_certificate,
                                       &tls->authorities);
     if (rv != NGX_CONF_OK) {
@@ -89,7 +97,8 @@ ngx_atp_tls_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 ngx_int_t
 ngx_atp_tls_apply(ngx_atp_endpoint_t *endpoint, CURL *easy)
 {
-    if (curl_easy_setopt(easy, CURLOPT_CAINFO, NULL)
+    if (curl_easy_setopt(easy, CURLOPT_SHARE, endpoint->target->tls->sessions)
+        || curl_easy_setopt(easy, CURLOPT_CAINFO, NULL)
         || curl_easy_setopt(easy, CURLOPT_CAPATH, NULL)
         || curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL)
         || curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL)
@@ -207,6 +216,35 @@ ngx_atp_tls_load_identity(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint,
 }
 
 
+static CURLSH *
+ngx_atp_tls_create_sessions(ngx_pool_t *pool)
+{
+    CURLSH              *sessions;
+    ngx_pool_cleanup_t  *cln;
+
+    cln = ngx_pool_cleanup_add(pool, 0);
+    if (cln == NULL) {
+        return NULL;
+    }
+
+    sessions = curl_share_init();
+    if (sessions == NULL) {
+        return NULL;
+    }
+
+    cln->handler = ngx_atp_tls_free_sessions;
+    cln->data = sessions;
+
+    if (curl_share_setopt(sessions, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION)
+        != CURLSHE_OK)
+    {
+        return NULL;
+    }
+
+    return sessions;
+}
+
+
 static char *
 ngx_atp_tls_error(ngx_conf_t *cf, const char *directive, ngx_str_t *file)
 {
@@ -236,6 +274,13 @@ ngx_atp_tls_free_identity(void *data)
 }
 
 
+static void
+ngx_atp_tls_free_sessions(void *data)
+{
+    (void) curl_share_cleanup(data);
+}
+
+
 /* libcurl calls this for the connection to an HTTPS proxy too */
 
 static CURLcode
@@ -244,6 +289,10 @@ ngx_atp_tls_on_context(CURL *easy, void *context, void *data)
     ngx_atp_tls_t  *tls = data;
 
     STACK_OF(X509)  *chain;
+
+    /* a connection then holds its 33 KB of buffers only while it uses them */
+
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
 
     if (!SSL_CTX_set1_verify_cert_store(context, tls->authorities)) {
         return CURLE_OUT_OF_MEMORY;

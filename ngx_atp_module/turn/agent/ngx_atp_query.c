@@ -439,6 +439,7 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     http->body = request.body;
     http->avoid_peers = &query->failed_peers;
     http->take = NGX_ATP_TAKE_NONE;
+    http->trickles = 1;
     http->on_wait = ngx_atp_query_on_wait;
     http->on_head = ngx_atp_query_on_head;
     http->on_data = ngx_atp_query_on_early_data;

@@ -2,8 +2,8 @@
 
 import base64
 import contextlib
-import select
 import re
+import select
 import socket
 import socketserver
 import threading
@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import PEERS, wait_until
+from harness.mcp import mcp_config, use
 from harness.process import holds_port
 from harness.tls import Authority
 from scripted_model import Gate, Pause, Reset, Silence, Status
@@ -190,12 +191,13 @@ def test_libcurl_would_resend_a_request_dropped_on_a_reused_connection(nginx, mo
     assert model.requests[1].port == model.requests[0].port
 
 
-def test_libcurl_would_resend_a_refused_http2_stream(lab, nginx, authority):
+def test_libcurl_would_resend_a_refused_http2_stream(lab, nginx, model, authority):
     port, issued = lab.port(), authority.issue()
     server = lab.spawn_node([PEERS / "refusing_http2.mjs", port, issued.cert, issued.key], port)
-    node = nginx(model=f"url https://127.0.0.1:{port}/v1; retry_tries 2; {trusting(authority)}")
-    assert not answered(node.chat())
-    assert server.log.count("refused") == 2
+    node = nginx(**mcp_config(f"https://127.0.0.1:{port}/mcp", trusting(authority)))
+    [told] = use(node.chat(), model, "pay")
+    assert told.startswith("Error")
+    assert server.log.count("refused") == 1
 
 
 def test_read_timeout_limits_a_silence_and_not_the_whole_answer(nginx, model):
@@ -415,21 +417,33 @@ def test_libcurl_would_lend_a_connection_to_a_model_that_distrusts_it(lab, nginx
     assert counts(model) == [1]
 
 
-def test_calls_over_http2_share_one_connection(secure, model, authority):
-    node = secure(f"host api.test; {trusting(authority)}", "$server_protocol $connection", "http2")
+def test_a_resumed_session_does_not_excuse_the_wrong_name(secure, model, authority):
+    wrong = f"host other.test; retry_tries 3; {trusting(authority)}"
+    chat = secure(wrong, server="ssl_session_cache shared:sessions:1m;").chat()
+    assert not answered(chat)
+    assert not answered(chat)
+    assert counts(model) == [0]
+
+
+def test_a_model_that_offers_http2_gets_a_kept_connection_for_each_call(secure, model, authority):
+    way = "$server_protocol $ssl_session_reused $connection"
+    node = secure(f"host api.test; {trusting(authority)}", way, "http2", "ssl_protocols TLSv1.3;")
     assert answered(node.chat())
 
-    gate = Gate()
-    model.respond(lambda request: [gate, *[request.prompt * 5000] * 4])
-    chats = [node.chat() for _ in range(5)]
-    turns = [chat.send(str(n)) for n, chat in enumerate(chats)]
-    model.wait(6)
-    gate.release()
+    for asked in (6, 11):
+        gate = Gate()
+        model.respond(lambda request, gate=gate: [gate, *[request.prompt * 5000] * 4])
+        chats = [node.chat() for _ in range(5)]
+        turns = [chat.send(str(n)) for n, chat in enumerate(chats)]
+        model.wait(asked)
+        gate.release()
 
-    for n, chat in enumerate(chats):
-        assert chat.wait(turns[n]).text == str(n) * 20_000
-    (way,) = set(seen(model))
-    assert way.startswith("HTTP/2.0")
+        for n, chat in enumerate(chats):
+            assert chat.wait(turns[n]).text == str(n) * 20_000
+
+    # Only the first connection has had a full handshake.
+    ways = sorted(way.rpartition(" ")[0] for way in set(seen(model)))
+    assert ways == ["HTTP/1.1 ."] + ["HTTP/1.1 r"] * 4
 
 
 # Proxies

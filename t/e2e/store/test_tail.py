@@ -84,6 +84,32 @@ def test_a_turn_is_accepted_and_claimed_in_one_round_trip(lab, nginx, redis):
     wait_until(lambda: redis.call("HGET", key, "lease"), "the claim")
 
 
+@pytest.mark.parametrize("replicas", [0, 1])
+def test_deltas_are_not_published_until_another_worker_reads(lab, nginx, redis, model, replicas):
+    if replicas:
+        replica_of(lab, redis)
+    config = {"http": "atp_flush_interval 0;", "redis": f"replicas {replicas};"}
+    chat = nginx(**config).chat()
+    other, near = chat.via(nginx(**config)), chat.stream()
+    gates = [Gate() for _ in range(30)]
+    model.reply("Go", *[step for gate in gates for step in (gate, " on")], Silence())
+    chat.send()
+    near.wait_text("Go")
+    published = calls(redis, "spublish")
+
+    for n, gate in enumerate(gates[:20]):
+        gate.release()
+        near.wait_text("Go" + " on" * (n + 1))
+    assert calls(redis, "spublish") - published < 10
+
+    far = other.stream()
+    for n, gate in enumerate(gates[20:], 20):
+        gate.release()
+        far.wait_text("Go" + " on" * (n + 1))
+    near.wait_text(far.events.text)
+    assert other.events() == near.events == far.events
+
+
 def test_a_thawed_owner_adds_and_publishes_nothing(nginx, redis, model):
     first = nginx(http="atp_lease_time 1s;")
     chat = first.chat().via(nginx(http="atp_lease_time 1s;"))
