@@ -27,6 +27,13 @@ local LEAST_KEYWORDS = 64
 -- Scripts that do not revive a chat use these.
 local STAYING = {schedules = true, forks = true, lenders = true}
 
+-- Fields of the hash that only the scripts which revive a chat use.  They go
+-- in the first part, as the type "fields".
+local MOVING_FIELDS = {
+    'commit', 'ended', 'usage', 'turns', 'packs', 'packed', 'joined', 'history',
+    'history_bytes', 'named', 'rewritten',
+}
+
 local SCANS = {hash = 'HSCAN', set = 'SSCAN', zset = 'ZSCAN'}
 
 local idle, written = tonumber(ARGV[1]), ARGV[2]
@@ -56,9 +63,20 @@ local function read_values(key, kind, position)
     return found[2], found[1]
 end
 
+local function read_fields()
+    local values = {}
+    for _, name in ipairs(MOVING_FIELDS) do
+        if meta[name] then
+            values[#values + 1] = name
+            values[#values + 1] = meta[name]
+        end
+    end
+    return {'', 'fields', values}
+end
+
 -- Fills a part with the keys that the cursor still has to do.
 local function read_part(cursor)
-    local part, size = {}, 0
+    local part, size = cursor.first and {} or {read_fields()}, 0
 
     while cursor.keys[1] and size < PART_SIZE do
         local key, all = chat .. ':' .. cursor.keys[1], {}
@@ -196,6 +214,10 @@ local function go_on(cursor)
 
     -- They were kept until now for a backup of Redis that refers to them.
     discard_parts(meta)
+
+    for _, name in ipairs(MOVING_FIELDS) do
+        meta[name] = nil
+    end
 
     meta.first_part, meta.last_part = tostring(cursor.first), written
     meta.quiet = cursor.quiet

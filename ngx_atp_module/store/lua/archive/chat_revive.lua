@@ -14,6 +14,12 @@ end
 
 local restore = {}
 
+function restore.fields(_, values)
+    for i = 1, #values, 2 do
+        meta[values[i]] = values[i + 1]
+    end
+end
+
 function restore.string(key, values)
     redis.call('SET', key, values[1])
 end
