@@ -197,18 +197,19 @@ ngx_atp_settings_declared(const ngx_atp_source_t *source, const ngx_str_t *name)
 static void
 ngx_atp_settings_store(ngx_atp_request_t *rq)
 {
-    ngx_atp_settings_save(rq, rq->data, ngx_atp_settings_done);
+    ngx_atp_settings_save(rq, rq->data, ngx_atp_json_get(rq->body, "values"),
+                          ngx_atp_settings_done);
 }
 
 
 void
 ngx_atp_settings_save(ngx_atp_request_t *rq, const ngx_atp_source_t *source,
-    ngx_atp_handler_pt then)
+    ngx_atp_json_t *values, ngx_atp_handler_pt then)
 {
     ngx_int_t  rc;
 
     rc = ngx_atp_settings_merge(ngx_atp_then(rq, then, 0), &rq->user.id, source,
-                                ngx_atp_json_get(rq->body, "values"));
+                                values);
 
     if (rc == NGX_DECLINED) {
         ngx_atp_refuse_field(rq, NULL, "values", NGX_ATP_SETTINGS_RULE);
