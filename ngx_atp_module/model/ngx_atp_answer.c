@@ -69,6 +69,18 @@ ngx_atp_answer_begin(ngx_atp_answer_t *answer, ngx_uint_t status,
 }
 
 
+size_t
+ngx_atp_answer_memory(const ngx_atp_answer_t *answer)
+{
+    ngx_atp_reader_t  *reader = answer->reader;
+
+    /* a buffer may be twice as large as its content */
+
+    return 2 * (answer->output_bytes + reader->kept) + reader->images_size
+           + reader->body.size + reader->sse.line.size + reader->sse.event.size;
+}
+
+
 ngx_int_t
 ngx_atp_answer_feed(ngx_atp_answer_t *answer, u_char *bytes, size_t len)
 {

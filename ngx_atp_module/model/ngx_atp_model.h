@@ -170,6 +170,9 @@ ngx_int_t ngx_atp_answer_begin(ngx_atp_answer_t *answer, ngx_uint_t status,
 ngx_int_t ngx_atp_answer_feed(ngx_atp_answer_t *answer, u_char *bytes,
     size_t len);
 
+/* about how much memory the answer takes so far, with its reader's copy */
+size_t ngx_atp_answer_memory(const ngx_atp_answer_t *answer);
+
 /* however the transfer ended; NGX_ERROR if memory ran out at any point */
 ngx_int_t ngx_atp_answer_finish(ngx_atp_answer_t *answer);
 

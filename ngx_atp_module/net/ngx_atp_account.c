@@ -17,6 +17,8 @@
 /* of a limit that several resources share, each is sure of an eighth */
 #define NGX_ATP_FLOOR          8
 
+#define NGX_ATP_GROWTH_STEP    (32 * 1024)
+
 #define NGX_ATP_MAX_READS      (2 * 1024 * 1024)
 
 /*
@@ -368,6 +370,16 @@ ngx_atp_account_charge(ngx_atp_ticket_t *ticket, const ngx_str_t *user,
 
 
 void
+ngx_atp_account_grow(ngx_atp_ticket_t *ticket, const ngx_str_t *user,
+    size_t amount)
+{
+    if (amount >= ticket->held + NGX_ATP_GROWTH_STEP) {
+        ngx_atp_account_charge(ticket, user, amount);
+    }
+}
+
+
+void
 ngx_atp_account_release(ngx_atp_ticket_t *ticket)
 {
     ngx_atp_share_t   *share;
@@ -486,13 +498,18 @@ ngx_atp_account_room(ngx_atp_resource_e resource)
     ngx_uint_t  n;
 
     limit = ngx_atp_ledgers[resource].limit;
-    taken = ngx_atp_ledgers[resource].used;
+    taken = 0;
 
     for (n = 0; n < NGX_ATP_RESOURCES; n++) {
         if (ngx_atp_resources[resource].rivals & ngx_atp_bit(n)) {
             taken += ngx_max(ngx_atp_ledgers[n].used, limit / NGX_ATP_FLOOR);
         }
     }
+
+    /* what is charged to the rivals does not eat into its own eighth */
+
+    taken = ngx_min(taken, limit - limit / NGX_ATP_FLOOR);
+    taken += ngx_atp_ledgers[resource].used;
 
     return limit - ngx_min(taken, limit);
 }

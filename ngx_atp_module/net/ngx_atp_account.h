@@ -33,7 +33,7 @@ typedef enum {
     /* bytes of atp_worker_memory */
     NGX_ATP_CLIENT_MEMORY,      /* clients' requests, and replies to them */
     NGX_ATP_TURN_MEMORY,        /* histories and journals */
-    NGX_ATP_BODY_MEMORY,        /* requests to models, until they are sent */
+    NGX_ATP_BODY_MEMORY,        /* requests until sent, answers until whole */
 
     /* bytes that Redis has been asked for and has not delivered yet */
     NGX_ATP_REDIS_READS,
@@ -101,6 +101,10 @@ ngx_int_t ngx_atp_account_take(ngx_atp_ticket_t *ticket, const ngx_str_t *user,
 
 /* for what is in use already, and so is counted whether it fits or not */
 void ngx_atp_account_charge(ngx_atp_ticket_t *ticket, const ngx_str_t *user,
+    size_t amount);
+
+/* a charge for what grows in small steps; cheap, since it skips most of them */
+void ngx_atp_account_grow(ngx_atp_ticket_t *ticket, const ngx_str_t *user,
     size_t amount);
 
 /* also ends a wait; does nothing to an idle or zeroed ticket */

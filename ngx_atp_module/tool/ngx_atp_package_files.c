@@ -86,6 +86,7 @@ ngx_atp_package_files_load(ngx_atp_run_t *run,
         return NGX_ERROR;
     }
 
+    files->payload->has_connection = 1;
     files->payload->base64 = 1;
     ngx_str_set(&files->payload->after, "\"}]");
 

@@ -129,9 +129,10 @@ ngx_atp_payload_take_connection(ngx_event_t *ev)
 {
     ngx_atp_payload_t  *payload = ev->data;
 
-    if (ngx_atp_account_take(payload->connection,
-                             ngx_atp_id_str(&payload->user), 1)
-        == NGX_OK)
+    if (payload->has_connection
+        || ngx_atp_account_take(payload->connection,
+                                ngx_atp_id_str(&payload->user), 1)
+           == NGX_OK)
     {
         ngx_atp_payload_take_memory(payload->connection);
     }

@@ -27,6 +27,7 @@ struct ngx_atp_payload_s {
     void                        *data;
 
     /* the caller may set these before the load */
+    ngx_flag_t                   has_connection;  /* so it takes none */
     ngx_flag_t                   base64;
     ngx_str_t                    after;     /* follows the last file */
 

@@ -3,9 +3,9 @@
  * The one interface behind which every kind of tool sits.
  *
  * A tool does the work of one call, as a "run".  The turn does the rest: it
- * asks for approval, takes a place under "max_calls", journals the call
- * before it starts, emits the events, cuts the result to size, saves the
- * files, and decides what a cancel or a takeover means.
+ * asks for approval, takes a connection and a place under "max_calls",
+ * journals the call before it starts, emits the events, cuts the result to
+ * size, saves the files, and decides what a cancel or a takeover means.
  *
  * The turn owns a run and its pool, and destroys the pool once the run has
  * ended, always from the event loop and never from within a host function.
@@ -19,6 +19,7 @@
 
 #include "codec/ngx_atp_id.h"
 #include "model/ngx_atp_model.h"
+#include "net/ngx_atp_account.h"
 #include "tool/ngx_atp_source.h"
 
 
@@ -29,7 +30,8 @@
 #define NGX_ATP_FILES_KEY   "ngx-atp/files"
 
 
-typedef struct ngx_atp_run_s  ngx_atp_run_t;
+typedef struct ngx_atp_run_s   ngx_atp_run_t;
+typedef struct ngx_atp_link_s  ngx_atp_link_t;
 
 
 typedef struct {
@@ -50,7 +52,10 @@ typedef struct {
      */
     ngx_flag_t                 (*wind_down)(ngx_atp_run_t *run);
 
-    /* whether this worker has no connection for the run yet; or NULL */
+    /* how many connections a run may need at once; NULL stands for none */
+    ngx_uint_t                 (*connections)(ngx_atp_link_t *link);
+
+    /* whether the run waits for a socket or for memory; or NULL */
     ngx_flag_t                 (*waiting)(ngx_atp_run_t *run);
 } ngx_atp_tool_class_t;
 
@@ -78,8 +83,6 @@ typedef struct {
 
 
 /* one chat's use of one source, while this worker holds the turn */
-
-typedef struct ngx_atp_link_s  ngx_atp_link_t;
 
 struct ngx_atp_link_s {
     ngx_pool_t                  *pool;       /* outlives the runs' */
@@ -177,6 +180,7 @@ struct ngx_atp_run_s {
 
     ngx_atp_tool_t              *tool;
     ngx_atp_link_t              *link;       /* if the tool has a source */
+    ngx_atp_ticket_t            *connection; /* if its class needs any */
     ngx_atp_id_t                 id;         /* the call's, in each run */
     ngx_atp_json_t              *args;       /* an object */
 

@@ -92,6 +92,7 @@ struct ngx_atp_call_s {
     ngx_atp_run_t         *run;
     ngx_atp_artifacts_t   *artifacts;     /* once the tool has finished */
     ngx_uint_t             progress_events;
+    ngx_atp_ticket_t      *connection;    /* once it has needed one */
     ngx_atp_op_t          *permit;
     int64_t                not_before;    /* for asking Redis again */
 };

@@ -1,10 +1,11 @@
 
 /*
  * A transfer's way to libcurl: its turn in the account, its peer, and the
- * pauses while the worker has no socket for it.
+ * pauses while the worker has no socket for it, or no memory for its answer.
  */
 
 
+#include "net/http/ngx_atp_socket.h"
 #include "net/http/ngx_atp_transfer.h"
 
 
@@ -14,6 +15,7 @@
 static ngx_int_t ngx_atp_connect_take(ngx_atp_transfer_t *t);
 static void ngx_atp_connect_granted(ngx_atp_ticket_t *ticket);
 static void ngx_atp_connect_pause_over(ngx_event_t *ev);
+static void ngx_atp_connect_offer_again(ngx_event_t *ev);
 static void ngx_atp_connect_tell_wait(ngx_atp_transfer_t *t);
 static void ngx_atp_connect(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_connect_choose_peer(ngx_atp_transfer_t *t);
@@ -56,8 +58,9 @@ ngx_atp_connect_take(ngx_atp_transfer_t *t)
     case NGX_ATP_TAKE_NONE:
         return NGX_OK;
 
-    case NGX_ATP_TAKE_TWO:
-        return ngx_atp_account_take(&t->ticket, user, 2);
+    case NGX_ATP_TAKE_OVER:
+        ngx_atp_account_charge(&t->ticket, user, 1);
+        return NGX_OK;
 
     case NGX_ATP_TAKE_MODULES_OWN:
         return ngx_atp_account_take(&t->ticket, NULL, 1);
@@ -88,7 +91,8 @@ ngx_atp_http_waiting(ngx_atp_http_t *http)
 {
     ngx_atp_transfer_t  *t = http->transfer;
 
-    return t && (t->ticket.wanted || t->job.obstacle == NGX_ATP_CURL_NO_SLOT
+    return t && (t->ticket.wanted || t->held_back
+                 || t->job.obstacle == NGX_ATP_CURL_NO_SLOT
                  || t->job.obstacle == NGX_ATP_CURL_NO_DESCRIPTOR);
 }
 
@@ -136,6 +140,57 @@ ngx_atp_connect_pause_over(ngx_event_t *ev)
 {
     ngx_atp_connect(ev->data);
     ngx_atp_connect_tell_wait(ev->data);
+}
+
+
+void
+ngx_atp_connect_hold_back(ngx_atp_transfer_t *t)
+{
+    t->pause.handler = ngx_atp_connect_offer_again;
+    ngx_add_timer(&t->pause, NGX_ATP_CONNECT_PAUSE);
+
+    if (!t->held_back) {
+        t->held_back = 1;
+        t->held_at = ngx_current_msec;
+
+        ngx_atp_connect_tell_wait(t);
+    }
+}
+
+
+static void
+ngx_atp_connect_offer_again(ngx_event_t *ev)
+{
+    CURLcode             code;
+    ngx_atp_transfer_t  *t;
+
+    t = ev->data;
+    t->active_at = ngx_current_msec;
+
+    /* a paused socket is not polled, so it has given up its slot */
+
+    if (!ngx_atp_socket_slot_available()) {
+        ngx_add_timer(ev, NGX_ATP_CONNECT_PAUSE);
+        return;
+    }
+
+    /* this calls "on_data", and leaves a failure there to us */
+
+    code = curl_easy_pause(t->job.easy, CURLPAUSE_CONT);
+
+    if (code != CURLE_OK) {
+        t->job.handler(&t->job, code);
+    }
+}
+
+
+void
+ngx_atp_connect_go_on(ngx_atp_transfer_t *t)
+{
+    t->held_back = 0;
+    t->http->delay += ngx_current_msec - t->held_at;
+
+    ngx_atp_connect_tell_wait(t);
 }
 
 

@@ -349,10 +349,11 @@ ngx_atp_http_set_options(ngx_atp_transfer_t *t, struct curl_slist *headers)
 
     /*
      * Only a connection of its own can rest.  On one that HTTP/2 shares,
-     * libcurl also visits every transfer for each piece that arrives.
+     * libcurl also visits every transfer for each piece that arrives, and a
+     * pause only moves what the server sends ahead into libcurl's memory.
      */
 
-    if (t->http->trickles
+    if ((t->http->trickles || t->http->may_hold_back)
         && curl_easy_setopt(easy, CURLOPT_HTTP_VERSION,
                             (long) CURL_HTTP_VERSION_1_1))
     {
@@ -519,6 +520,7 @@ ngx_atp_http_on_write(char *bytes, size_t one, size_t len, void *data)
 {
     ngx_atp_transfer_t  *t = data;
 
+    ngx_int_t        rc;
     ngx_atp_http_t  *http;
 
     http = t->http;
@@ -539,7 +541,18 @@ ngx_atp_http_on_write(char *bytes, size_t one, size_t len, void *data)
     /* the timer is moved when it fires, not for each chunk */
     t->active_at = ngx_current_msec;
 
-    if (len && http->on_data(http, (u_char *) bytes, len) != NGX_OK) {
+    rc = len ? http->on_data(http, (u_char *) bytes, len) : NGX_OK;
+
+    if (rc == NGX_BUSY && http->may_hold_back) {
+        ngx_atp_connect_hold_back(t);
+        return CURL_WRITEFUNC_PAUSE;
+    }
+
+    if (t->held_back) {
+        ngx_atp_connect_go_on(t);
+    }
+
+    if (rc != NGX_OK) {
         t->stopped = 1;
         return CURL_WRITEFUNC_ERROR;
     }

@@ -8,6 +8,9 @@
  * an abort.  "on_head" and "on_data" run inside libcurl: they may not start
  * or abort a transfer or destroy a pool, and stop theirs by returning
  * anything but NGX_OK.  "on_done" fires once, and may do anything.
+ *
+ * With "may_hold_back", "on_data" may also return NGX_BUSY.  The transfer then
+ * waits, as it does for a connection, and soon offers the same bytes again.
  */
 
 
@@ -61,7 +64,7 @@ typedef struct {
 
 typedef enum {
     NGX_ATP_TAKE_ONE = 0,
-    NGX_ATP_TAKE_TWO,                       /* one is for another transfer */
+    NGX_ATP_TAKE_OVER,                      /* one that the caller gives up */
     NGX_ATP_TAKE_NONE,                      /* the caller has taken one */
     NGX_ATP_TAKE_MODULES_OWN                /* holders of others wait for it */
 } ngx_atp_take_e;
@@ -93,6 +96,7 @@ struct ngx_atp_http_s {
     ngx_msec_t                read_timeout; /* 0: the endpoint's */
     ngx_atp_take_e            take;
     ngx_flag_t                trickles;     /* its answer, in many pieces */
+    ngx_flag_t                may_hold_back;
 
     ngx_int_t               (*on_head)(ngx_atp_http_t *http);   /* or NULL */
     ngx_int_t               (*on_data)(ngx_atp_http_t *http, u_char *bytes,
@@ -108,7 +112,7 @@ struct ngx_atp_http_s {
     ngx_str_t                 error;        /* for the error log */
     ngx_str_t                 redirect;     /* the same, if not followed */
     ngx_flag_t                reused;       /* a kept-alive connection */
-    ngx_msec_t                delay;        /* the wait for a connection */
+    ngx_msec_t                delay;        /* all its waits in this worker */
 
     ngx_atp_transfer_t       *transfer;
 };

@@ -24,6 +24,8 @@ struct ngx_atp_transfer_s {
     ngx_event_t          pause;
     ngx_msec_t           started;
     ngx_flag_t           warned;        /* the log has told of a shortage */
+    ngx_flag_t           held_back;     /* by "on_data" */
+    ngx_msec_t           held_at;
 
     ngx_event_t          timer;
     ngx_msec_t           read_timeout;
@@ -49,6 +51,10 @@ void ngx_atp_connect_start(ngx_atp_transfer_t *t);
 
 /* after the job has met an obstacle: nothing was sent, and it is tried again */
 void ngx_atp_connect_pause(ngx_atp_transfer_t *t);
+
+/* inside libcurl: "on_data" has put bytes off, or has taken them at last */
+void ngx_atp_connect_hold_back(ngx_atp_transfer_t *t);
+void ngx_atp_connect_go_on(ngx_atp_transfer_t *t);
 
 /* after a redirect, with the same ticket and the same peer */
 void ngx_atp_connect_again(ngx_atp_transfer_t *t);

@@ -73,6 +73,7 @@ static void ngx_atp_mcp_call_relisted(ngx_atp_mcp_listing_t *listing);
 static void ngx_atp_mcp_call_timeout(ngx_event_t *ev);
 static void ngx_atp_mcp_call_cancel(ngx_atp_run_t *run);
 static ngx_flag_t ngx_atp_mcp_call_wind_down(ngx_atp_run_t *run);
+static ngx_uint_t ngx_atp_mcp_call_connections(ngx_atp_link_t *link);
 static ngx_flag_t ngx_atp_mcp_call_waiting(ngx_atp_run_t *run);
 static void ngx_atp_mcp_call_fail(ngx_atp_mcp_call_t *call, const char *why);
 static void ngx_atp_mcp_connect_start(ngx_atp_run_t *run);
@@ -84,6 +85,7 @@ const ngx_atp_tool_class_t  ngx_atp_mcp_server_class = {
     .answered = ngx_atp_mcp_call_answered,
     .cancel = ngx_atp_mcp_call_cancel,
     .wind_down = ngx_atp_mcp_call_wind_down,
+    .connections = ngx_atp_mcp_call_connections,
     .waiting = ngx_atp_mcp_call_waiting
 };
 
@@ -93,6 +95,7 @@ const ngx_atp_tool_class_t  ngx_atp_mcp_package_class = {
     .answered = ngx_atp_mcp_call_answered,
     .cancel = ngx_atp_mcp_call_cancel,
     .wind_down = ngx_atp_mcp_call_wind_down,
+    .connections = ngx_atp_mcp_call_connections,
     .waiting = ngx_atp_mcp_call_waiting
 };
 
@@ -183,6 +186,7 @@ ngx_atp_mcp_call_create(ngx_atp_run_t *run)
     call->request.message.method = "tools/call";
     call->request.message.progress = 1;
     call->request.repeatable = run->tool->idempotent;
+    call->request.connection = run->connection;
     call->request.on_progress = ngx_atp_mcp_call_progress;
     call->request.on_elicit = ngx_atp_mcp_call_elicit;
     call->request.on_done = ngx_atp_mcp_call_done;
@@ -515,6 +519,7 @@ ngx_atp_mcp_call_done(ngx_atp_mcp_request_t *request)
                                                       ngx_atp_mcp_call_relisted,
                                                       call);
             if (call->listing) {
+                call->listing->request.connection = run->connection;
                 return;
             }
         }
@@ -733,6 +738,19 @@ ngx_atp_mcp_call_wind_down(ngx_atp_run_t *run)
     call->last_round = 1;
 
     return ngx_atp_mcp_request_wind_down(&call->request);
+}
+
+
+/* a server with sessions needs a second one, for the listener */
+
+static ngx_uint_t
+ngx_atp_mcp_call_connections(ngx_atp_link_t *link)
+{
+    ngx_atp_mcp_session_t  *session;
+
+    session = &((ngx_atp_source_use_t *) link->data)->client.session;
+
+    return session->version.len && session->id.len == 0 ? 1 : 2;
 }
 
 

@@ -18,7 +18,6 @@ static void ngx_atp_mcp_client_switch(ngx_atp_mcp_client_t *client,
 static ngx_flag_t ngx_atp_mcp_client_listen(ngx_atp_mcp_client_t *client);
 static void ngx_atp_mcp_client_listening(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_client_yield(ngx_event_t *ev);
-static ngx_flag_t ngx_atp_mcp_client_can_lend(ngx_atp_mcp_client_t *client);
 static void ngx_atp_mcp_client_heard_all(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_client_heard(ngx_atp_mcp_exchange_t *ex,
     ngx_pool_t *pool, ngx_atp_json_t *message);
@@ -258,9 +257,9 @@ ngx_atp_mcp_client_listen(ngx_atp_mcp_client_t *client)
         return 1;
     }
 
-    /* or listeners could take all connections, and leave none to the calls */
+    /* it outlives the call, which has taken a second connection for it */
 
-    ex->take = NGX_ATP_TAKE_TWO;
+    ex->take = NGX_ATP_TAKE_OVER;
     ex->read_timeout = NGX_ATP_MCP_NO_TIMEOUT;
     ex->on_open = ngx_atp_mcp_client_listening;
     ex->on_message = ngx_atp_mcp_client_heard;
@@ -315,28 +314,23 @@ ngx_atp_mcp_client_yield(ngx_event_t *ev)
 }
 
 
-/* whether the second of the listener's two connections is free */
+/* whether a request that waits for the handshake has a connection for it */
 
-static ngx_flag_t
+ngx_flag_t
 ngx_atp_mcp_client_can_lend(ngx_atp_mcp_client_t *client)
 {
-    ngx_queue_t             *q;
-    ngx_atp_mcp_exchange_t  *ex;
-
-    if (client->listener == NULL || client->listening != NGX_ATP_MCP_LISTENING)
-    {
-        return 0;
-    }
+    ngx_queue_t            *q;
+    ngx_atp_mcp_request_t  *request;
 
     ngx_atp_mcp_each_request(q, client) {
-        ex = (ngx_atp_mcp_queued(q))->exchange;
+        request = ngx_atp_mcp_queued(q);
 
-        if (ex && ex->take == NGX_ATP_TAKE_NONE) {
-            return 0;
+        if (ngx_atp_mcp_unsent(request) && request->connection) {
+            return 1;
         }
     }
 
-    return 1;
+    return 0;
 }
 
 
@@ -516,8 +510,13 @@ ngx_atp_mcp_request_dispatch(ngx_atp_mcp_request_t *request)
         return;
     }
 
-    if (ngx_atp_mcp_client_can_lend(client)) {
+    /* by now a listener, if there is one, counts its own connection */
+
+    if (request->connection) {
         ex->take = NGX_ATP_TAKE_NONE;
+
+        ngx_atp_account_charge(request->connection,
+                               &client->link->caller->user_id, 1);
     }
 
     ex->read_timeout = request->on_elicit ? NGX_ATP_MCP_NO_TIMEOUT : 0;
@@ -691,17 +690,15 @@ ngx_msec_t
 ngx_atp_mcp_request_extension(ngx_atp_mcp_request_t *request,
     ngx_msec_t timeout)
 {
-    ngx_msec_t  waited;
+    ngx_msec_t  waited, owed;
 
     if (ngx_atp_mcp_request_waiting(request)) {
         return timeout;
     }
 
-    if (request->client == NULL || request->extended) {
+    if (request->client == NULL) {
         return 0;
     }
-
-    request->extended = 1;
 
     /* for the handshake and the listener, and then for its own transfer */
 
@@ -712,7 +709,10 @@ ngx_atp_mcp_request_extension(ngx_atp_mcp_request_t *request,
         waited = request->client->link->waited - request->waited_before;
     }
 
-    return ngx_min(waited, timeout);
+    owed = waited - ngx_min(request->made_up, waited);
+    request->made_up += owed;
+
+    return ngx_min(owed, timeout);
 }
 
 

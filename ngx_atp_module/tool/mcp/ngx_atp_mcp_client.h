@@ -53,6 +53,9 @@ struct ngx_atp_mcp_request_s {
     ngx_atp_mcp_message_t    message;
     ngx_flag_t               repeatable;   /* harmless if it runs twice */
 
+    /* what the owner has taken for it and for what must come first; or NULL */
+    ngx_atp_ticket_t        *connection;
+
     /* only for a tool call, whose owner then keeps the deadline */
     void                   (*on_progress)(ngx_atp_mcp_request_t *request,
                                           ngx_pool_t *pool,
@@ -84,7 +87,7 @@ struct ngx_atp_mcp_request_s {
     /* the link's "waited" at the start, and its growth until the exchange */
     ngx_msec_t               waited_before;
     ngx_msec_t               held_up;
-    ngx_flag_t               extended;
+    ngx_msec_t               made_up;      /* of its waits, by extensions */
 };
 
 
@@ -103,7 +106,7 @@ ngx_int_t ngx_atp_mcp_client_redactor(ngx_atp_mcp_client_t *client,
 void ngx_atp_mcp_request_send(ngx_atp_mcp_request_t *request,
     ngx_atp_mcp_client_t *client);
 
-/* whether this worker has no connection for it, or for what must come first */
+/* whether it, or what must come first, waits for room in this worker */
 ngx_flag_t ngx_atp_mcp_request_waiting(ngx_atp_mcp_request_t *request);
 
 /* once "timeout" is over: the time that it is owed for such waits, or 0 */
@@ -122,6 +125,7 @@ void ngx_atp_mcp_request_close(ngx_atp_mcp_request_t *request);
 /* between the client and its handshake */
 
 void ngx_atp_mcp_handshake_start(ngx_atp_mcp_client_t *client);
+ngx_flag_t ngx_atp_mcp_client_can_lend(ngx_atp_mcp_client_t *client);
 void ngx_atp_mcp_client_agreed(ngx_atp_mcp_client_t *client,
     const ngx_atp_mcp_session_t *session);
 

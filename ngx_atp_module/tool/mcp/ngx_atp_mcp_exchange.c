@@ -20,6 +20,8 @@
  */
 #define NGX_ATP_MCP_LINGER            50
 
+#define ngx_atp_mcp_is_large(unread)  ((unread) > NGX_ATP_MCP_SMALL_MESSAGE)
+
 
 static ngx_atp_mcp_exchange_t *ngx_atp_mcp_exchange_create(ngx_atp_link_t *link,
     const ngx_atp_mcp_session_t *session);
@@ -39,7 +41,7 @@ static ngx_int_t ngx_atp_mcp_exchange_data(ngx_atp_http_t *http, u_char *bytes,
     size_t len);
 static void ngx_atp_mcp_exchange_set_unread(ngx_atp_mcp_exchange_t *ex,
     size_t unread);
-static ngx_flag_t ngx_atp_mcp_exchange_over_budget(ngx_atp_mcp_exchange_t *ex);
+static ngx_flag_t ngx_atp_mcp_exchange_must_wait(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_exchange_message(ngx_atp_mcp_reader_t *reader,
     ngx_pool_t *pool, ngx_atp_json_t *message);
 static void ngx_atp_mcp_exchange_lingered(ngx_event_t *ev);
@@ -49,7 +51,7 @@ static ngx_int_t ngx_atp_mcp_exchange_resume(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_post_done(ngx_atp_mcp_exchange_t *ex);
 
 
-/* the exchanges that are reading a large message */
+/* the exchanges that are reading a large message, the oldest first */
 static ngx_queue_t  ngx_atp_mcp_large = {
     &ngx_atp_mcp_large, &ngx_atp_mcp_large
 };
@@ -160,6 +162,7 @@ ngx_atp_mcp_exchange_create(ngx_atp_link_t *link,
     ex->event.data = ex;
     ex->event.log = pool->log;
 
+    ngx_atp_ticket_init(&ex->memory, NGX_ATP_BODY_MEMORY, NULL, NULL);
     ngx_atp_buf_init(&ex->last_event, pool, NGX_ATP_MCP_MAX_EVENT_ID);
 
     return ex;
@@ -226,7 +229,7 @@ ngx_atp_mcp_exchange_ready(ngx_atp_mcp_exchange_t *ex, ngx_atp_link_t *link,
         ex->body.nelts = 1;
     }
 
-    /* the files go last in "_meta", and their loader has taken a connection */
+    /* the files go last in "_meta" */
 
     if (message && message->files.len) {
         pieces[1] = message->files;
@@ -234,7 +237,6 @@ ngx_atp_mcp_exchange_ready(ngx_atp_mcp_exchange_t *ex, ngx_atp_link_t *link,
         pieces[0].len -= pieces[2].len;
 
         ex->body.nelts = 3;
-        ex->take = NGX_ATP_TAKE_NONE;
     }
 
     ngx_post_event(&ex->event, &ngx_posted_events);
@@ -344,6 +346,7 @@ ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex)
 
     ngx_memzero(http, sizeof(ngx_atp_http_t));
     ngx_memzero(&ex->reader, sizeof(ngx_atp_mcp_reader_t));
+    ex->delay_told = 0;
 
     http->pool = ngx_create_pool(4096, ex->pool->log);
     if (http->pool == NULL) {
@@ -360,6 +363,7 @@ ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex)
     http->avoid_peers = &ex->dead_peers;
     http->read_timeout = ex->read_timeout;
     http->take = ex->take;
+    http->may_hold_back = 1;
     http->on_wait = ngx_atp_mcp_exchange_wait;
     http->on_head = ngx_atp_mcp_exchange_head;
     http->on_data = ngx_atp_mcp_exchange_data;
@@ -378,16 +382,19 @@ ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex)
 static void
 ngx_atp_mcp_exchange_wait(ngx_atp_http_t *http)
 {
-    ngx_atp_link_t  *link;
+    ngx_atp_link_t          *link;
+    ngx_atp_mcp_exchange_t  *ex;
 
-    link = ((ngx_atp_mcp_exchange_t *) http->data)->link;
+    ex = http->data;
+    link = ex->link;
 
     if (link == NULL) {
         return;
     }
 
     if (!ngx_atp_http_waiting(http)) {
-        link->waited += http->delay;
+        link->waited += http->delay - ex->delay_told;
+        ex->delay_told = http->delay;
     }
 
     if (link->on_wait) {
@@ -429,12 +436,11 @@ ngx_atp_mcp_exchange_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
 
     ex = http->data;
 
-    ngx_atp_mcp_exchange_set_unread(ex, ex->unread + len);
-
-    if (ngx_atp_mcp_exchange_over_budget(ex)) {
-        ex->reader.too_large = 1;
-        return NGX_DECLINED;
+    if (ngx_atp_mcp_exchange_must_wait(ex)) {
+        return NGX_BUSY;
     }
+
+    ngx_atp_mcp_exchange_set_unread(ex, ex->unread + len);
 
     rc = ngx_atp_mcp_reader_feed(&ex->reader, bytes, len);
 
@@ -454,55 +460,75 @@ ngx_atp_mcp_exchange_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
 static void
 ngx_atp_mcp_exchange_set_unread(ngx_atp_mcp_exchange_t *ex, size_t unread)
 {
-    if (ex->unread > NGX_ATP_MCP_SMALL_MESSAGE) {
+    if (ngx_atp_mcp_is_large(ex->unread) && !ngx_atp_mcp_is_large(unread)) {
         ngx_queue_remove(&ex->large);
     }
 
-    if (unread > NGX_ATP_MCP_SMALL_MESSAGE) {
+    if (!ngx_atp_mcp_is_large(ex->unread) && ngx_atp_mcp_is_large(unread)) {
         ngx_queue_insert_tail(&ngx_atp_mcp_large, &ex->large);
     }
 
     ngx_atp_mcp_unread = ngx_atp_mcp_unread - ex->unread + unread;
     ex->unread = unread;
+
+    if (unread == 0) {
+        ngx_atp_account_release(&ex->memory);
+
+    } else if (ex->id.len) {
+
+        /* a buffer may be twice as large as its content */
+
+        ngx_atp_account_grow(&ex->memory,
+                             ex->caller ? &ex->caller->user_id : NULL,
+                             2 * unread);
+    }
 }
 
 
-/* a user who reads no more than one message's worth may overdraw the budget */
+/*
+ * Past the budget, only each user's oldest large message is read on, and past
+ * twice the budget only the oldest of all.  Nobody waits behind a listener,
+ * which has no deadline.
+ */
 
 static ngx_flag_t
-ngx_atp_mcp_exchange_over_budget(ngx_atp_mcp_exchange_t *ex)
+ngx_atp_mcp_exchange_must_wait(ngx_atp_mcp_exchange_t *ex)
 {
-    size_t                   of_user;
     ngx_queue_t             *q;
-    ngx_atp_mcp_exchange_t  *other;
+    ngx_atp_mcp_exchange_t  *older;
 
-    if (ex->unread <= NGX_ATP_MCP_SMALL_MESSAGE
-        || ngx_atp_mcp_unread <= NGX_ATP_MCP_MAX_UNREAD)
+    if (!ngx_atp_mcp_is_large(ex->unread)
+        || ngx_atp_mcp_unread <= NGX_ATP_MCP_MAX_UNREAD
+        || ex->reader.response)
     {
         return 0;
     }
 
-    if (ex->caller == NULL || ngx_atp_mcp_unread > 2 * NGX_ATP_MCP_MAX_UNREAD) {
+    if (ex->id.len == 0) {
         return 1;
     }
 
-    of_user = 0;
-
     for (q = ngx_queue_head(&ngx_atp_mcp_large);
-         q != ngx_queue_sentinel(&ngx_atp_mcp_large);
+         q != &ex->large;
          q = ngx_queue_next(q))
     {
-        other = ngx_queue_data(q, ngx_atp_mcp_exchange_t, large);
+        older = ngx_queue_data(q, ngx_atp_mcp_exchange_t, large);
 
-        if (other->caller
-            && ngx_atp_text_equal(&other->caller->user_id,
-                                  &ex->caller->user_id))
+        if (older->id.len == 0) {
+            continue;
+        }
+
+        if (ngx_atp_mcp_unread > 2 * NGX_ATP_MCP_MAX_UNREAD
+            || ex->caller == NULL
+            || (older->caller
+                && ngx_atp_text_equal(&older->caller->user_id,
+                                      &ex->caller->user_id)))
         {
-            of_user += other->unread;
+            return 1;
         }
     }
 
-    return of_user > NGX_ATP_MCP_MAX_MESSAGE;
+    return 0;
 }
 
 

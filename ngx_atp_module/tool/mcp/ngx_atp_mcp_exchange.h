@@ -66,6 +66,8 @@ struct ngx_atp_mcp_exchange_s {
     ngx_atp_mcp_reader_t     reader;
     size_t                   unread;         /* bytes since the last message */
     ngx_queue_t              large;          /* while those are many */
+    ngx_atp_ticket_t         memory;         /* counts them */
+    ngx_msec_t               delay_told;     /* to the link */
 };
 
 

@@ -89,6 +89,10 @@ ngx_atp_mcp_handshake_step(ngx_atp_mcp_client_t *client,
         return;
     }
 
+    if (ngx_atp_mcp_client_can_lend(client)) {
+        next->take = NGX_ATP_TAKE_NONE;
+    }
+
     next->on_done = on_done;
     next->data = client;
 }

@@ -387,6 +387,8 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     attempt->pool = pool;
     query->attempt = attempt;
 
+    ngx_atp_ticket_init(&attempt->memory, NGX_ATP_BODY_MEMORY, NULL, NULL);
+
     ngx_atp_deltas_init(&attempt->deltas, query->agent, pool, &attempt->http,
                         query->step ? query->agent->state.text_size : 0,
                         query->step
@@ -506,6 +508,9 @@ ngx_atp_query_on_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
     query = http->data;
 
     rc = ngx_atp_answer_feed(&query->attempt->answer, bytes, len);
+
+    ngx_atp_account_grow(&query->attempt->memory, &http->caller->user_id,
+                         ngx_atp_answer_memory(&query->attempt->answer));
 
     if (query->attempt->answer.provider_acted && query->step
         && !query->agent->state.acted)
@@ -845,6 +850,7 @@ ngx_atp_query_end_attempt(ngx_atp_query_t *query)
         ngx_atp_query_count(query);
     }
 
+    ngx_atp_account_release(&query->attempt->memory);
     ngx_destroy_pool(query->attempt->pool);
     query->attempt = NULL;
 }

@@ -28,6 +28,7 @@ typedef struct {
     ngx_atp_prompt_t           prompt;    /* as it was sent */
     ngx_atp_http_t             http;
     ngx_atp_answer_t           answer;
+    ngx_atp_ticket_t           memory;    /* of the answer */
     ngx_atp_deltas_t           deltas;
     ngx_msec_t                 sent;
     ngx_flag_t                 open;      /* it is not counted yet */

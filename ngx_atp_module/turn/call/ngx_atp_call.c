@@ -35,8 +35,12 @@ static ngx_flag_t ngx_atp_call_waiting(ngx_atp_call_t *call);
 static ngx_flag_t ngx_atp_call_cleared(ngx_atp_call_t *call,
     ngx_atp_tool_t *tool);
 static const char *ngx_atp_call_fault(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_has_connection(ngx_atp_call_t *call,
+    ngx_atp_tool_t *tool);
+static void ngx_atp_call_on_connection(ngx_atp_ticket_t *ticket);
+static void ngx_atp_call_release_connection(ngx_atp_call_t *call);
 static ngx_flag_t ngx_atp_call_permitted(ngx_atp_call_t *call,
-    ngx_atp_source_t *source);
+    ngx_atp_tool_t *tool);
 static void ngx_atp_call_on_permit(ngx_atp_op_t *op);
 static void ngx_atp_call_give_back(ngx_atp_call_t *call);
 static void ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool);
@@ -117,7 +121,10 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
         return;
     }
 
+    /* the listing may need the connection that this call holds */
+
     if (!ngx_atp_toolset_ready(call->agent)) {
+        ngx_atp_call_release_connection(call);
         return;
     }
 
@@ -129,9 +136,14 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
 
     if (call->commit == 0) {
 
-        if (!ngx_atp_turn_may_work(turn)
-            || !ngx_atp_call_permitted(call, tool->source))
-        {
+        /* a call that cannot start keeps neither connection nor permit */
+
+        if (!ngx_atp_turn_may_work(turn)) {
+            ngx_atp_call_end_run(call);
+            return;
+        }
+
+        if (!ngx_atp_call_permitted(call, tool)) {
             return;
         }
 
@@ -140,6 +152,9 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
         call->check = ngx_atp_standing_check(turn->standing);
 
         ngx_atp_record(call->agent, "sent", ",'call':%i", call->position);
+
+    } else if (!ngx_atp_call_has_connection(call, tool)) {
+        return;
     }
 
     ngx_atp_turn_work(turn);
@@ -251,9 +266,82 @@ ngx_atp_call_fault(ngx_atp_call_t *call)
 
 
 static ngx_flag_t
-ngx_atp_call_permitted(ngx_atp_call_t *call, ngx_atp_source_t *source)
+ngx_atp_call_has_connection(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
 {
-    ngx_atp_turn_t  *turn = call->agent->turn;
+    ngx_atp_link_t  *link;
+    ngx_atp_turn_t  *turn;
+
+    if (tool->class->connections == NULL) {
+        return 1;
+    }
+
+    turn = call->agent->turn;
+    link = ngx_atp_toolset_link(turn, tool->source);
+
+    if (call->connection == NULL) {
+        call->connection = ngx_atp_ticket_create(turn->pool, NGX_ATP_OUTBOUND,
+                                                 ngx_atp_call_on_connection,
+                                                 turn);
+    }
+
+    if (link == NULL || call->connection == NULL) {
+        ngx_atp_turn_break(turn);
+        return 0;
+    }
+
+    if (!call->connection->held && !call->connection->wanted) {
+        (void) ngx_atp_account_take(call->connection, &turn->caller.user_id,
+                                    tool->class->connections(link));
+    }
+
+    if (call->connection->wanted) {
+        ngx_atp_turn_stay(turn);
+        return 0;
+    }
+
+    return 1;
+}
+
+
+static void
+ngx_atp_call_on_connection(ngx_atp_ticket_t *ticket)
+{
+    ngx_atp_turn_changed(ticket->data);
+}
+
+
+static void
+ngx_atp_call_release_connection(ngx_atp_call_t *call)
+{
+    if (call->connection) {
+        ngx_atp_account_release(call->connection);
+    }
+}
+
+
+/*
+ * The connection comes first, since the wait for it has no limit: a permit
+ * would lapse, and a call that is journalled as sent is lost with its worker.
+ */
+
+static ngx_flag_t
+ngx_atp_call_permitted(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
+{
+    ngx_atp_turn_t    *turn;
+    ngx_atp_source_t  *source;
+
+    turn = call->agent->turn;
+    source = tool->source;
+
+    if (ngx_atp_now() < call->not_before) {
+        ngx_atp_turn_work(turn);
+        ngx_atp_turn_due(turn, call->not_before);
+        return 0;
+    }
+
+    if (!ngx_atp_call_has_connection(call, tool)) {
+        return 0;
+    }
 
     if (source == NULL || source->max_calls == 0 || call->permitted) {
         return 1;
@@ -270,10 +358,7 @@ ngx_atp_call_permitted(ngx_atp_call_t *call, ngx_atp_source_t *source)
 
     ngx_atp_turn_work(turn);
 
-    if (ngx_atp_now() < call->not_before) {
-        ngx_atp_turn_due(turn, call->not_before);
-
-    } else if (!call->permit->pending) {
+    if (!call->permit->pending) {
         ngx_atp_permit_change(call->permit, &source->name, &call->id,
                               source->max_calls,
                               source->timeout + ngx_atp_hold_time());
@@ -292,6 +377,8 @@ ngx_atp_call_on_permit(ngx_atp_op_t *op)
     call->not_before = 0;
 
     if (!call->permitted) {
+        ngx_atp_call_release_connection(call);
+
         call->not_before = ngx_atp_now() + NGX_ATP_PERMIT_PAUSE
                            + ngx_random() % NGX_ATP_PERMIT_PAUSE;
     }
@@ -342,6 +429,7 @@ ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
     run->owner = call;
     run->tool = tool;
     run->link = tool->source ? ngx_atp_toolset_link(turn, tool->source) : NULL;
+    run->connection = call->connection;
     run->id = call->id;
     run->args = ngx_atp_call_args(call);
     run->state = call->state.tool_state;
@@ -396,6 +484,8 @@ ngx_atp_call_end_run(ngx_atp_call_t *call)
         ngx_atp_op_cancel(call->permit);
         ngx_atp_call_give_back(call);
     }
+
+    ngx_atp_call_release_connection(call);
 
     call->run = NULL;
     call->artifacts = NULL;

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import json
 import os
 import threading
 import time
@@ -11,7 +12,7 @@ import pytest
 
 from harness import wait_until
 from harness.files import LARGE_BODIES, MIB, PNG, attach, encoded, send_with
-from harness.mcp import McpServer, mcp_config, results, use
+from harness.mcp import McpServer, mcp_config, results, text, use, will_call
 from harness.nginx import NO_QUARANTINE
 from harness.process import resident_bytes
 from harness.teams import member, task, team_config
@@ -204,9 +205,9 @@ def test_a_backlog_outlasts_a_reload(nginx, model):
     assert len(model.requests) == 70
 
 
-def crowd(node):
+def crowd(node, count=87):
     """Has the other site take nearly all connections. The node must listen as "deferred"."""
-    guests = [Http1(node) for _ in range(87)]
+    guests = [Http1(node) for _ in range(count)]
     for guest in guests:
         guest.sock.sendall(b"GET /site HTTP/1.1\r\n")
     wait_until(lambda: descriptors(node) > 96, "the other site to take nearly all")
@@ -254,6 +255,54 @@ def test_a_calls_wait_is_neither_running_time_nor_the_tools(lab, nginx, model, s
     assert results(model) == ["finished"]
 
 
+@pytest.mark.parametrize("stateless", [True, False])
+def test_a_call_that_waited_for_a_connection_is_sent_after_a_takeover(lab, nginx, model, stateless):
+    server = McpServer(lab, stateless=stateless)
+    server.tool("pay", lambda _: "paid")
+    config = mcp_config(server.url, http="atp_lease_time 2s;")
+    node = nginx(**config, **SMALL, listen="deferred")
+    model.reply(gate := Gate(), Call("pay", {}))
+    model.reply("Done")
+    chat = node.chat()
+    stream = chat.stream()
+    turn_id = chat.send()
+    gate.wait()
+    guests = crowd(node, 86)
+    gate.release()
+    stream.wait("agent.tool.start")
+
+    node.kill()
+
+    assert server.calls == []
+    for guest in guests:
+        guest.close()
+    assert chat.via(nginx(**config)).wait(turn_id).text == "Done"
+    assert results(model) == ["paid"] and len(server.calls) == 1
+
+
+def test_a_call_has_no_place_in_a_pool_while_it_waits_for_a_connection(lab, nginx, model):
+    server = McpServer(lab, stateless=True)
+    config = mcp_config(server.url, "max_calls 1;", block="package_pool")
+    node, other = nginx(**config, **SMALL, listen="deferred"), nginx(**config)
+    gate = Gate()
+    model.respond(lambda request: ["Done"] if request.results else [gate, Call("echo", {})])
+    chat = node.chat()
+    stream = chat.stream()
+    turn_id = chat.send()
+    gate.wait()
+    guests = crowd(node, 86)
+    gate.release()
+    stream.wait("agent.tool.start")
+
+    assert other.chat("bob").ask().text == "Done"
+
+    assert len(server.calls) == 1
+    for guest in guests:
+        guest.close()
+    assert chat.wait(turn_id).text == "Done"
+    assert len(server.calls) == 2
+
+
 def test_a_source_is_not_left_out_while_its_listing_waits_for_a_connection(nginx, model, mcp):
     scout = member("scout", "mcp crm;")
     source = f"atp_mcp crm {{ url {mcp.url}; header X-User $atp_user; }} atp_turn_time 5s;"
@@ -296,6 +345,75 @@ def test_one_users_large_results_do_not_cost_another_hers(nginx, model, mcp):
 
     done.set()
     assert told.startswith("xxx")
+
+
+def test_a_users_own_excess_of_large_results_waits(nginx, model, mcp):
+    done = threading.Event()
+
+    def large(request):
+        request.head(200, {"Connection": "close"})
+        request.write(b" " * 15 * MIB)
+        done.wait(30)
+        request.write(json.dumps({"id": request.id, "result": text("whole")}).encode())
+
+    mcp.tool("large", large)
+    node = nginx(**mcp_config(mcp.url, server=PAGES))
+    will_call(model, *(Call("large", {"n": n}) for n in range(6)))
+    chat = node.chat()
+    turn_id = chat.send()
+
+    # The account counts twice what has been read.
+    wait_until(lambda: account(node, "model_request_bytes") > 2 * 63 * MIB, "a spent budget")
+    time.sleep(0.5)  # in which the rest would be read
+
+    assert account(node, "model_request_bytes") < 2 * 80 * MIB
+    done.set()
+    assert chat.wait(turn_id).outcome == "completed"
+    assert results(model) == ["whole"] * 6
+    wait_idle(node)
+
+
+def test_new_work_waits_while_long_answers_fill_the_memory(nginx, model):
+    node = nginx(http="atp_worker_memory 2m;", server=PAGES)
+    first, last = Gate(), Gate()
+    answer = [first, *["long " * 10_000] * 6, last, "Done"]
+    model.respond(lambda request: answer if request.prompt == "Greedy" else ["Hi"])
+    turns = flood(node, 4)
+    model.wait(4)
+    first.release()
+    wait_until(lambda: account(node, "model_request_bytes") > 2 * MIB, "the answers to count")
+
+    late = node.chat()
+    turns.append((late, late.send("Late")))
+
+    memory = "turn_bytes", "model_request_bytes"
+    wait_until(lambda: any(account(node, part, "waiting") for part in memory), "a wait")
+    assert len(model.requests) == 4
+    last.release()
+    assert [len(turn.text) for turn in finish(turns)] == [300_004] * 4 + [2]
+    assert len(model.requests) == 5
+    wait_idle(node)
+
+
+def test_a_small_answer_of_a_tool_is_counted_while_it_arrives(nginx, model, mcp):
+    done = threading.Event()
+
+    def slow(request):
+        request.head(200, {"Connection": "close"})
+        request.write(b" " * 500_000)
+        done.wait(30)
+        request.write(json.dumps({"id": request.id, "result": text("whole")}).encode())
+
+    mcp.tool("slow", slow)
+    node = nginx(**mcp_config(mcp.url, server=PAGES))
+    will_call(model, "slow")
+    chat = node.chat()
+    turn_id = chat.send()
+
+    wait_until(lambda: account(node, "model_request_bytes") > 500_000, "the answer to count")
+    done.set()
+    assert chat.wait(turn_id).outcome == "completed" and results(model) == ["whole"]
+    wait_idle(node)
 
 
 def test_connections_that_fall_idle_together_are_not_all_kept(nginx, model):
