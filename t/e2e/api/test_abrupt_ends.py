@@ -8,6 +8,7 @@ import pytest
 
 from harness import wait_until
 from harness.files import LARGE_BODIES, PDF, attach
+from harness.redis_setups import info
 from harness.routes import served_routes
 from harness.wire import METRICS, Http1, Http2, account, descriptors
 
@@ -27,20 +28,25 @@ def form_headers(length):
     }
 
 
-def start(nginx, **config):
+def start(nginx, redis, **config):
     """Also returns a check that the worker is back where it was."""
     node = nginx(server=ADMIN + METRICS + LARGE_BODIES, listen="sndbuf=16k", **config)
     chat = node.chat()
     chat.ask()
     chat.api.disconnect()
     account(node, "inbound_connections")
-    before = descriptors(node)
+
+    def kept():
+        # A connection to Redis is made when it is first needed.
+        return descriptors(node) - int(info(redis, "clients")["connected_clients"])
+
+    before = kept()
 
     def check():
         chat.api.disconnect()
         # The one connection in use is that of the metrics.
         wait_until(lambda: account(node, "inbound_connections") == 1, "no requests", timeout=10)
-        wait_until(lambda: descriptors(node) <= before, "the descriptors to close", timeout=10)
+        wait_until(lambda: kept() <= before, "the descriptors to close", timeout=10)
         assert account(node, "client_bytes") == account(node, "redis_read_bytes") == 0
 
     return node, chat, check
@@ -62,8 +68,8 @@ def requests(chat):
             yield route.method, "/api/v1" + path, "alice"
 
 
-def test_a_small_upload_that_ends_short_of_its_length_is_refused(nginx):
-    node, chat, check = start(nginx, http2=True)
+def test_a_small_upload_that_ends_short_of_its_length_is_refused(nginx, redis):
+    node, chat, check = start(nginx, redis, http2=True)
     path = f"/api/v1{chat.path}/attachments"
     client = Http2(node)
 
@@ -74,8 +80,8 @@ def test_a_small_upload_that_ends_short_of_its_length_is_refused(nginx):
     check()
 
 
-def test_every_route_outlasts_abrupt_ends_over_http1(nginx):
-    node, chat, check = start(nginx)
+def test_every_route_outlasts_abrupt_ends_over_http1(nginx, redis):
+    node, chat, check = start(nginx, redis)
     chunked = {"transfer-encoding": "chunked", **form_headers(0)}
     del chunked["content-length"]
 
@@ -95,8 +101,8 @@ def test_every_route_outlasts_abrupt_ends_over_http1(nginx):
     check()
 
 
-def test_every_route_outlasts_abrupt_ends_over_http2(nginx):
-    node, chat, check = start(nginx, http2=True)
+def test_every_route_outlasts_abrupt_ends_over_http2(nginx, redis):
+    node, chat, check = start(nginx, redis, http2=True)
 
     for request in requests(chat):
         client = Http2(node)
@@ -114,8 +120,8 @@ def test_every_route_outlasts_abrupt_ends_over_http2(nginx):
 
 
 @pytest.mark.parametrize("protocol", [Http1, Http2])
-def test_a_download_that_is_given_up_ends_at_once(nginx, protocol):
-    node, chat, check = start(nginx, http2=protocol is Http2)
+def test_a_download_that_is_given_up_ends_at_once(nginx, redis, protocol):
+    node, chat, check = start(nginx, redis, http2=protocol is Http2)
     attachment = attach(chat, PDF + bytes(1_000_000), "a.pdf")
     path = f"/api/v1{chat.path}/attachments/{attachment}/download?kind=original"
 
@@ -126,8 +132,8 @@ def test_a_download_that_is_given_up_ends_at_once(nginx, protocol):
     check()
 
 
-def test_a_stream_whose_request_had_a_late_body_notices_that_its_client_left(nginx):
-    node, chat, check = start(nginx)
+def test_a_stream_whose_request_had_a_late_body_notices_that_its_client_left(nginx, redis):
+    node, chat, check = start(nginx, redis)
     path = f"/api/v1{chat.atp_path}/events"
     client = Http1(node).send("GET", path, headers={"content-length": 2})
     assert client.status() == 200

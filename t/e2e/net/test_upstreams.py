@@ -215,8 +215,8 @@ def test_read_timeout_limits_a_silence_and_not_the_whole_answer(nginx, model):
 def test_libcurl_would_blame_the_peer_or_crash_when_no_socket_is_free(nginx, model, limit):
     """The call waits while visitors hold all there is, and loses no try."""
     node = nginx(**limit, model="retry_tries 2; retry_delay 2s;")
-    full = re.compile(r"worker_connections are not enough|Too many open files")
-    node.allow_log(f"{full.pattern}|worker_rlimit_nofile")
+    node.allow_log(r"worker_connections are not enough|Too many open files|worker_rlimit_nofile")
+    full = re.compile(r"worker_connections are not enough(?!, reusing)|Too many open files")
     model.reply(gate := Gate(), Reset())
     model.reply("Hi")
     chat = node.chat()
@@ -226,20 +226,20 @@ def test_libcurl_would_blame_the_peer_or_crash_when_no_socket_is_free(nginx, mod
 
     with contextlib.ExitStack() as visitors:
 
-        def crowd_in(count):
-            for _ in range(count):
-                visitor = visitors.enter_context(socket.create_connection(("127.0.0.1", node.port)))
-                with contextlib.suppress(ConnectionError):
-                    visitor.sendall(b"GET / HTTP/1.1\r\n")
+        def visit():
+            visitor = visitors.enter_context(socket.create_connection(("127.0.0.1", node.port)))
+            with contextlib.suppress(ConnectionError):
+                visitor.sendall(b"GET / HTTP/1.1\r\n")
 
-        crowd_in(40)
-        node.wait_log(full.pattern)
+        # To make room, nginx closes visitors whose first bytes it has not read yet.
+        def crowd_in():
+            refused = len(full.findall(node.log))
+            wait_until(lambda: visit() or len(full.findall(node.log)) > refused, "a refusal")
+
+        crowd_in()
         gate.release()
         stream.wait("agent.retry")
-
-        # nginx may have closed some visitors whose first bytes it had not read yet
-        refused = len(full.findall(node.log))
-        wait_until(lambda: crowd_in(1) or len(full.findall(node.log)) > refused, "a refusal")
+        crowd_in()
         time.sleep(3)  # past the pause before the second try
         assert len(model.requests) == 1
 

@@ -15,6 +15,9 @@ from scripted_model import Call, Gate, Pause, Silence
 
 RELEASE = "e7854b0"
 
+# The first test to run builds the release, and the others wait for it.
+pytestmark = pytest.mark.timeout(400)
+
 
 @pytest.fixture(scope="session")
 def release():

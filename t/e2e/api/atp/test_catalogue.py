@@ -76,6 +76,8 @@ def test_every_type_in_the_catalogue_is_emitted_and_no_other(lab, nginx, model):
     model.reply(Call("echo"))
     turn_id = chat.send()
     stream.wait("approval.request", turn_id=turn_id)
+    chat.api.delete(f"{chat.atp_path}/queue/{chat.send(if_busy='queue')}")
+    stream.wait("chat.queue.withdrawn")
     chat.cancel()
     stream.turn(turn_id)
 

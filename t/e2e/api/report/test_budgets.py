@@ -425,6 +425,7 @@ def test_the_event_log_reads_large_events_a_few_at_a_time(api, chat, model, redi
     model.respond(lambda _: ["x" * 400_000])
     events = [event for _ in range(4) for event in chat.ask()]
     path = f"/projects/{api.get('/workspaces/default').data['project_id']}/logs"
+    redis.wait_settled()
     redis.call("CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 100_000)
 
     listed = api.get(f"{path}?per_page=100").data
@@ -432,10 +433,10 @@ def test_the_event_log_reads_large_events_a_few_at_a_time(api, chat, model, redi
     assert [entry["id"] for entry in listed] == [event["id"] for event in reversed(events)]
     # A script is logged after the commands that it ran.
     commands = [entry[3] for entry in reversed(redis.call("SLOWLOG", "GET", -1))]
-    counts = [0]
+    packs = [set()]
     for command in commands:
-        if command[0] == "XREVRANGE":
-            counts[-1] += int(command[-1])
+        if command[0] == "LINDEX" and command[1].endswith(":packs"):
+            packs[-1].add(command[2])
         elif command[0].upper().startswith("EVAL"):
-            counts.append(0)
-    assert 0 < max(counts) <= 2 * len(events) / 4
+            packs.append(set())
+    assert 0 < max(map(len, packs)) <= len(set().union(*packs)) / 2
