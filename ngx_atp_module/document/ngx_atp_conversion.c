@@ -2,6 +2,7 @@
 #include "document/ngx_atp_conversion.h"
 #include "codec/ngx_atp_file_type.h"
 #include "codec/time/ngx_atp_time.h"
+#include "store/archive/ngx_atp_recall.h"
 #include "store/chat/ngx_atp_outbox.h"
 #include "store/ngx_atp_draft.h"
 #include "store/ngx_atp_limits.h"
@@ -388,6 +389,15 @@ ngx_atp_conversion_send(ngx_atp_payload_t *payload)
     conversion = payload->data;
     caller = &conversion->caller;
     http = &conversion->http;
+
+    /* a turn may be waiting for a PDF's text, and has to go on without it */
+
+    if (ngx_atp_recall_failed()
+        && ngx_atp_conversion_needed(conversion->record))
+    {
+        ngx_atp_conversion_wait(conversion);
+        return;
+    }
 
     http->pool = conversion->transfer_pool;
     http->body = ngx_array_create(http->pool, 1, sizeof(ngx_str_t));

@@ -155,8 +155,9 @@ ngx_atp_recall_fetched(ngx_atp_object_t *object)
     }
 
     ngx_atp_script_run(revival, &ngx_atp_lua_chat_revive,
-                       ngx_atp_chat_key(&object->chat), 0, "VV",
-                       &object->reference, ngx_atp_object_bytes(object));
+                       ngx_atp_chat_key(&object->chat), 0, "VVL",
+                       &object->reference, ngx_atp_object_bytes(object),
+                       (int64_t) ngx_atp_archive_conf->idle);
 }
 
 

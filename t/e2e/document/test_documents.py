@@ -359,3 +359,20 @@ def test_documents_and_packages_work_on_an_archived_chat(lab, nginx, bucket, red
     archive(redis, chat)
     told = use(chat, model, Call("size", {"files": ["sales.xlsx"]}))
     assert told == [f"{len(document('sales.xlsx'))}\n"] and ROW in sent(model)
+
+
+def test_a_conversion_waits_for_the_archive(nginx, bucket, gateway, held):
+    pool = f"atp_package_pool code {{ url http://{held.address}/mcp; }}"
+    chat = nginx(**bucket.config(port=gateway.port, http=pool)).chat()
+
+    # The last has to wait for a place.
+    *_, last = (attach(chat, ZIP, "a.docx", "application/octet-stream") for _ in range(5))
+    held.wait(4)
+    reads, gateway.fault = gateway.count("GET"), "down"
+    held.gate.set()
+
+    # Three tries are all that a pool gets, and each read is made twice.
+    wait_until(lambda: gateway.count("GET") >= reads + 6, timeout=3 * TIMEOUT)
+    gateway.fault = None
+
+    assert settled(chat, last)["lifecycle"] == "ready"

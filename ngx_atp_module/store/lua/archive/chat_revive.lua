@@ -4,8 +4,9 @@
 -- include clock
 -- include chat
 -- include open
+-- include trash
 
-local reference, part = unpack(ARGV)
+local reference, part, idle = unpack(ARGV)
 local meta = listed('')
 
 if not meta or meta.archived ~= reference then
@@ -63,6 +64,10 @@ if line_end > 1 then
     redis.call('HDEL', chat, 'archived+1')
     return {'ok', 0}
 end
+
+-- A backup of Redis may refer to the parts.  They must not stay for longer than
+-- that needs, since they may hold a file that the user goes on to delete.
+discard_parts(meta, tonumber(idle))
 
 meta.archived, meta.words = nil, nil
 redis.call('DEL', chat)

@@ -98,6 +98,8 @@ if meta then
     if kept then
         redis.call('HSET', chat, 'bytes', kept, 'created', meta.created,
                    'objects', meta.objects or 0)
+    end
+    if not meta.archived then
         discard_parts(meta)
     end
     post(cjson.encode({deleted = true, sessions = sessions}))

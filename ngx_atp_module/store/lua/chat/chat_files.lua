@@ -35,6 +35,11 @@ if not meta then
     then
         redis.call('ZREM', due, due_member(ARGV[3]))
     end
+    local object = action == 'write' and read_reference(ARGV[10])
+    if object and refusal == 'missing' then
+        overdraw()
+        give_up_object(object)
+    end
     return {refusal}
 end
 

@@ -37,10 +37,10 @@ local function give_up_object(number)
     redis.call('ZADD', trash, 'XX', now(), chat_id .. ' ' .. number)
 end
 
-local function discard_objects(first, last)
-    local AT_ONCE = 64
+local function discard_objects(first, last, delay)
+    local AT_ONCE, time = 64, now() + (delay or 0)
     for from = first, last, AT_ONCE do
-        redis.call('ZADD', trash, now(), chat_id .. ' ' .. from .. ' '
+        redis.call('ZADD', trash, time, chat_id .. ' ' .. from .. ' '
                    .. math.min(from + AT_ONCE - 1, last))
     end
 end
@@ -58,10 +58,11 @@ local function discard_all_objects()
     end
 end
 
--- The objects that the chat was last archived in.
-local function discard_parts(meta)
+-- The objects that the chat was last archived in.  A later call replaces the
+-- delay of an earlier one.
+local function discard_parts(meta, delay)
     if meta.first_part then
         discard_objects(tonumber(meta.first_part),
-                        (read_reference(meta.last_part)))
+                        read_reference(meta.last_part), delay)
     end
 end

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import wait_until
-from harness.files import PNG, ask_with, attach, download, encoded, sent
+from harness.files import PNG, ask_with, attach, download, encoded, sent, upload
 from harness.s3 import age, archive, hurry_trash, is_archived, is_at_rest, request, wait_archived
+from harness.schedules import create, make_due
 
 
 @pytest.fixture
@@ -198,3 +199,39 @@ def test_idle_chats_leave_a_redis_that_is_full(chat, redis):
 
     redis.call("CONFIG", "SET", "maxmemory", 0)
     assert chat.snapshot() == snapshot
+
+
+def test_an_upload_to_a_chat_that_is_deleted_meanwhile_leaves_nothing(
+    nginx, bucket, gateway, redis
+):
+    node = nginx(**bucket.config(port=gateway.port, more="read_timeout 1m;"))
+    chat = node.chat()
+    gateway.fault = "mute"
+
+    with ThreadPoolExecutor() as pool:
+        late = pool.submit(upload, chat.via(node), PNG, "cat.png", status=404)
+        name = f"{bucket.path}/{wait_until(bucket.names)[0]}"
+        chat.api.delete(chat.path)
+        wait_until(lambda: not bucket.names())
+
+        # The write overtakes the deletion.
+        request(bucket.port, "PUT", name, PNG)
+        gateway.released.set()
+        late.result()
+
+    wait_until(lambda: not bucket.names() and not redis.keys("*:trash"), "the object to go")
+
+
+def test_a_schedule_waits_for_its_chat(nginx, bucket, gateway, redis, model):
+    node = nginx(**bucket.config(port=gateway.port, http="atp_lease_time 1s;"))
+    chat = node.chat()
+    chat.ask()
+    cron = create(chat)
+    archive(redis, chat)
+    gateway.fault = "down"
+
+    make_due(redis, cron)
+    node.wait_log("atp: archive: GET")
+    gateway.fault = None
+
+    assert "100%s" in model.wait(2).prompt

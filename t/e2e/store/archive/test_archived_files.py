@@ -1,6 +1,7 @@
 """Attachments and artifacts go straight to the archive."""
 
 import os
+import time
 
 from harness import wait_until
 from harness.files import (
@@ -15,7 +16,7 @@ from harness.files import (
     upload,
 )
 from harness.mcp import use
-from harness.s3 import archive
+from harness.s3 import archive, hurry_trash, request
 from scripted_model import Call
 
 IMAGE = PNG + os.urandom(500_000)
@@ -76,3 +77,29 @@ def test_a_fork_keeps_the_files_of_an_archived_source_that_is_deleted(nginx, buc
     archive(redis, copy)
     api.delete(copy.path)
     wait_until(lambda: not bucket.names() and not redis.keys("*cht_*"), "all to be gone")
+
+
+def test_a_deleted_file_leaves_the_bucket_though_its_chat_stays_in_use(nginx, bucket, redis):
+    node = nginx()
+    chat = node.chat()
+    attachment = attach(chat, b"From before the archive")
+    node.wait_gone(node.reload(**bucket.config()))
+    archive(redis, chat)
+    (part,) = bucket.names()
+    assert b"From before" in request(bucket.port, "GET", f"{bucket.path}/{part}").content
+
+    chat = chat.via(node)
+    chat.api.delete(f"{chat.path}/attachments/{attachment}")
+
+    # A backup of Redis may still refer to it.
+    (trash,) = redis.keys("*:trash")
+    assert redis.call("ZCOUNT", trash, 0, int((time.time() + 3000) * 1000)) == 0
+
+    wait_until(lambda: hurry_trash(redis) or not bucket.names(), "the old copy to go")
+    assert chat.ask().outcome == "completed"
+    snapshot = chat.snapshot()
+    archive(redis, chat)
+    assert chat.snapshot() == snapshot
+
+    chat.api.delete(chat.path)
+    wait_until(lambda: not bucket.names() and not redis.keys("*:trash"), "all to be gone")
