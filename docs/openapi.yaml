@@ -19,6 +19,7 @@ tags:
   - {name: Schedules, description: Prompts that are sent at set times.}
   - {name: Account, description: "The user's settings, budgets and use."}
   - {name: Discovery, description: What this server offers.}
+  - {name: OpenAI, description: "OpenAI's API, with teams as models. clients.md says what is taken."}
   - {name: Operators, description: "Locations of their own, beside the API's."}
   - {name: Refused, description: Routes of ATP that are known and always refused.}
 
@@ -79,6 +80,7 @@ paths:
                 strict_model: {type: boolean, default: false}
                 stream: {type: boolean, default: true}
                 interactive: {type: boolean, default: true}
+                retract: {type: boolean, default: true}
                 if_busy: {$ref: '#/components/schemas/IfBusy'}
       responses:
         '200': {$ref: '#/components/responses/Events'}
@@ -1128,6 +1130,42 @@ paths:
                         properties: {types: {type: array, items: {type: string}}}
         default: {$ref: '#/components/responses/Error'}
 
+  /openai/v1/models:
+    get:
+      operationId: listOpenAIModels
+      tags: [OpenAI]
+      summary: The teams that the user may use
+      responses:
+        '200': {$ref: '#/components/responses/OpenAIObject'}
+        default: {$ref: '#/components/responses/OpenAIError'}
+
+  /openai/v1/models/{team}:
+    parameters: [{name: team, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: getOpenAIModel
+      tags: [OpenAI]
+      summary: One team, by its name
+      responses:
+        '200': {$ref: '#/components/responses/OpenAIObject'}
+        default: {$ref: '#/components/responses/OpenAIError'}
+
+  /openai/v1/chat/completions:
+    post:
+      operationId: createChatCompletion
+      tags: [OpenAI]
+      summary: Run one turn of a temporary chat
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [model, messages]
+              properties: {model: {type: string}, messages: {type: array}, stream: {type: [boolean, 'null']}}
+      responses:
+        '200': {$ref: '#/components/responses/OpenAIAnswer'}
+        default: {$ref: '#/components/responses/OpenAIError'}
+
   /up:
     get:
       operationId: getUp
@@ -1410,6 +1448,32 @@ components:
       description: A refusal or a fault. Another user's resource is a 404.
       headers: {Retry-After: {schema: {type: integer}, description: 'Seconds, where waiting helps.'}}
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    OpenAIObject:
+      description: As OpenAI's API reference has it.
+      content: {application/json: {schema: {type: object, required: [object]}}}
+    OpenAIAnswer:
+      description: As OpenAI's API reference has it. With `stream`, Server-Sent Events.
+      content:
+        application/json: {schema: {type: object, required: [id, object, model]}}
+        text/event-stream: {schema: {type: string}}
+    OpenAIError:
+      description: A refusal or a fault, in OpenAI's form. A parameter that cannot be honoured is a 400.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [error]
+            properties:
+              error:
+                type: object
+                additionalProperties: false
+                required: [message, type, param, code]
+                properties:
+                  message: {type: string, minLength: 1}
+                  type: {type: string}
+                  param: {type: [string, 'null']}
+                  code: {type: [string, 'null']}
     Events:
       description: Server-Sent Events. Each `data:` line is an event of events.schema.json.
       content: {text/event-stream: {schema: {type: string}}}
@@ -1607,6 +1671,7 @@ components:
         stream: {type: boolean, default: true, description: "If false, a step's text comes only once it is whole."}
         timezone: {type: string, default: UTC, description: 'An IANA zone, for the date that the model is told.'}
         interactive: {type: boolean, default: true, description: 'If false, approvals and forms are declined.'}
+        retract: {type: boolean, default: true, description: "If false, the orchestrator's text stands after a break, and the model goes on from it."}
         if_busy: {$ref: '#/components/schemas/IfBusy'}
         replaces:
           $ref: '#/components/schemas/TurnId'

@@ -6,6 +6,7 @@
 ngx_atp_script(user_enter, NGX_ATP_LUA_USER_ENTER);
 ngx_atp_script(user_standing, NGX_ATP_LUA_USER_STANDING);
 ngx_atp_script(user_usage, NGX_ATP_LUA_USER_USAGE);
+ngx_atp_script(user_request, NGX_ATP_LUA_USER_REQUEST);
 ngx_atp_script(user_chats, NGX_ATP_LUA_USER_CHATS);
 ngx_atp_script(document_read, NGX_ATP_LUA_DOCUMENT_READ);
 ngx_atp_script(document_list, NGX_ATP_LUA_DOCUMENT_LIST);
@@ -26,6 +27,16 @@ ngx_atp_user_standing(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 {
     ngx_atp_script_run(op, &ngx_atp_lua_user_standing, ngx_atp_user_key(user),
                        NGX_ATP_SCRIPT_COMMAND, "s", change);
+}
+
+
+void
+ngx_atp_user_note_request(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *digest, const ngx_atp_id_t *id, ngx_flag_t repeats)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_user_request, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_COMMAND, "IIs", digest, id,
+                       repeats ? "1" : "0");
 }
 
 

@@ -50,6 +50,10 @@ void ngx_atp_user_enter(ngx_atp_op_t *op, const ngx_atp_id_t *user);
 void ngx_atp_user_standing(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *change);
 
+/* gives "id", or if the request "repeats", the one noted for it lately */
+void ngx_atp_user_note_request(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *digest, const ngx_atp_id_t *id, ngx_flag_t repeats);
+
 /* days count from the epoch; "key" may be NULL; gives rows, the latest first */
 void ngx_atp_user_usage(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     int64_t from, int64_t to, const ngx_str_t *key);

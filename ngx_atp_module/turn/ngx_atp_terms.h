@@ -52,6 +52,7 @@ typedef struct {
     ngx_flag_t               stream;        /* write deltas */
     ngx_flag_t               interactive;   /* someone answers questions */
     ngx_flag_t               retract;       /* shown text may be taken back */
+    int64_t                  max_tokens;    /* in its own answers; or 0 */
 
     /* these are the client's own, and not trusted; each may be absent */
     ngx_str_t                system;        /* joins the orchestrator's */

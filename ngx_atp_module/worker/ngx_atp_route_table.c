@@ -36,11 +36,15 @@ extern const ngx_atp_route_t  ngx_atp_admin_user_routes[];
 extern const ngx_atp_route_t  ngx_atp_jwks_routes[];
 extern const ngx_atp_route_t  ngx_atp_metrics_routes[];
 extern const ngx_atp_route_t  ngx_atp_status_routes[];
+extern const ngx_atp_route_t  ngx_atp_openai_model_routes[];
+extern const ngx_atp_route_t  ngx_atp_openai_chat_routes[];
 
+extern const ngx_atp_frontend_t  ngx_atp_openai_chat_frontend;
 extern const ngx_atp_frontend_t  ngx_atp_v3_frontend;
 
 
 const ngx_atp_frontend_t *const  ngx_atp_frontends[] = {
+    &ngx_atp_openai_chat_frontend,
     &ngx_atp_v3_frontend
 };
 
@@ -68,6 +72,8 @@ const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_budget_routes },
     { NGX_ATP_SERVE_API, ngx_atp_usage_routes },
     { NGX_ATP_SERVE_API, ngx_atp_event_search_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_openai_model_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_openai_chat_routes },
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_budget_routes },
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_user_routes },
     { NGX_ATP_SERVE_JWKS, ngx_atp_jwks_routes },

@@ -5,6 +5,7 @@
 #include "turn/repair/ngx_atp_omission.h"
 
 
+static void ngx_atp_prompt_cap_answer(ngx_atp_query_t *query);
 static ngx_int_t ngx_atp_prompt_add_shown(ngx_array_t *messages,
     const ngx_str_t *shown);
 static ngx_int_t ngx_atp_prompt_add_text(ngx_array_t *messages,
@@ -26,6 +27,8 @@ ngx_atp_prompt_finish(ngx_atp_query_t *query)
     prompt = &query->attempt->prompt;
 
     *prompt = query->prompt;
+
+    ngx_atp_prompt_cap_answer(query);
 
     if (ngx_atp_omission_apply(query, pool, prompt) != NGX_OK
         || ngx_array_init(&messages, pool, prompt->nmessages + 4,
@@ -71,6 +74,27 @@ ngx_atp_prompt_finish(ngx_atp_query_t *query)
     prompt->nmessages = messages.nelts;
 
     return NGX_OK;
+}
+
+
+/* a client may lower the cap on the orchestrator's answers, not raise it */
+
+static void
+ngx_atp_prompt_cap_answer(ngx_atp_query_t *query)
+{
+    int64_t  asked, cap;
+
+    asked = query->agent->turn->terms.request.max_tokens;
+
+    if (asked == 0 || !query->step || query->agent->parent) {
+        return;
+    }
+
+    cap = ngx_atp_model_output_cap(&query->attempt->dialect);
+
+    if (cap == 0 || asked < cap) {
+        query->attempt->dialect.max_output_tokens = asked;
+    }
 }
 
 

@@ -174,6 +174,7 @@ def test_every_described_reply_is_seen(lab, nginx, model, redis, exchanges):
     use_files(chat)
     define(chat)
     read_the_account(chat)
+    use_openai(chat.api)
     manage_chats(chat)
     operate(node, redis)
 
@@ -191,6 +192,13 @@ def test_every_described_reply_is_seen(lab, nginx, model, redis, exchanges):
         for status in operation["responses"]
         if status != "default"
     }
+
+
+def use_openai(api):
+    api.get("/openai/v1/models")
+    api.get("/openai/v1/models/assistant")
+    messages = [{"role": "user", "content": "Hi"}]
+    api.post("/openai/v1/chat/completions", {"model": "assistant", "messages": messages})
 
 
 def run_turns(chat, model):

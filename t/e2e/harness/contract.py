@@ -147,6 +147,8 @@ def _declared_reply(method, path, response, what):
     if operation and status in look_up(operation)[1]["responses"]:
         return look_up((*operation, "responses", status))
     assert response.is_error, f"{what} is not in docs/openapi.yaml"
+    if operation and "default" in look_up(operation)[1]["responses"]:
+        return look_up((*operation, "responses", "default"))
     return look_up(("components", "responses", "Error"))
 
 

@@ -1,0 +1,16 @@
+-- Notes the id that a request was given, so that its repeat gets the same.
+-- include user
+
+local KEPT_FOR = 900
+
+local digest, id, repeats = unpack(ARGV)
+local key = user .. ':request:' .. digest
+
+local first = repeats == '1' and redis.call('GET', key)
+if first then
+    return {'ok', first}
+end
+
+redis.call('SET', key, id, 'EX', KEPT_FOR)
+
+return {'ok', id}
