@@ -111,7 +111,7 @@ static void ngx_atp_account_trim(ngx_event_t *ev);
 static const ngx_atp_resource_t  ngx_atp_resources[NGX_ATP_RESOURCES] = {
 
     [NGX_ATP_INBOUND] = { "inbound_connections",
-        ngx_atp_bit(NGX_ATP_OUTBOUND), 8 },
+        ngx_atp_bit(NGX_ATP_OUTBOUND), 16 },
 
     [NGX_ATP_OUTBOUND] = { "outbound_connections",
         ngx_atp_bit(NGX_ATP_INBOUND), 16 },
