@@ -23,7 +23,16 @@ from .systems import (
     upload_request,
 )
 from .upstream import Answer, English, prose
-from .work import CPU, Load, cpu_of, first_token, long_history, open_idle_streams, stream_turns
+from .work import (
+    CPU,
+    Load,
+    cpu_of,
+    first_token,
+    long_history,
+    open_idle_streams,
+    stream_turns,
+    stream_warm_turns,
+)
 
 UNMERGED = "module, atp_flush_interval 0"
 FIRST_TOKEN = "Added time to first token, ms"
@@ -42,10 +51,8 @@ async def compare(
     names = []
     for make in systems:
         async with make() as system:
-            # Long enough for all turns to overlap, so that each leaves a connection.
-            await stream_turns(system, Load(load.turns, 30, load.rate))
             names.append(system.name + suffix)
-            table.add(names[-1], await stream_turns(system, load))
+            table.add(names[-1], await stream_warm_turns(system, load))
     table.compare(CPU, names[0], *names)
 
 
@@ -82,7 +89,7 @@ async def replicas(table: Table, load: Load) -> None:
     for count in (0, 1):
         async with Module(f"replicas {count}", replicas=count) as system:
             figures = {"Time to first token, ms": await first_token(system)}
-            table.add(system.name, await stream_turns(system, load) | figures)
+            table.add(system.name, await stream_warm_turns(system, load) | figures)
 
 
 async def memory(table: Table, load: Load) -> None:

@@ -34,8 +34,18 @@ async def cpu_of(system: System, work: Awaitable[object]) -> dict[str, float]:
 
 
 async def stream_turns(system: System, load: Load) -> dict[str, float]:
-    """Runs the turns at once, from their messages to their ends, and checks every delta."""
+    return await stream_in(system, [await system.chat() for _ in range(load.turns)], load)
+
+
+async def stream_warm_turns(system: System, load: Load) -> dict[str, float]:
+    """Right after as many shorter ones, which all overlap and so each leave a connection."""
     chats = [await system.chat() for _ in range(load.turns)]
+    await stream_turns(system, Load(load.turns, 100, 50))
+    return await stream_in(system, chats, load)
+
+
+async def stream_in(system: System, chats: list[Chat], load: Load) -> dict[str, float]:
+    """Runs the turns at once, from their messages to their ends, and checks every delta."""
     answers = [Answer(load.deltas, load.rate) for _ in chats]
 
     async def turn(n: int) -> None:
