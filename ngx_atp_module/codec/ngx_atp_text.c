@@ -8,6 +8,9 @@
 
 #define ngx_atp_text_is_tail(ch)  (((ch) & 0xc0) == 0x80)
 
+/* a word of eight such bytes */
+#define ngx_atp_text_eight(ch)    ((ch) * (uint64_t) 0x0101010101010101)
+
 #define ngx_atp_text_is_character(code)                                       \
     ((code) < 0xd800 || ((code) > 0xdfff && (code) < NGX_ATP_TEXT_INVALID))
 
@@ -15,6 +18,8 @@
 static uint32_t ngx_atp_text_decode(u_char **pos, const u_char *last);
 static u_char *ngx_atp_text_skip_valid(u_char *p, const u_char *last);
 static u_char *ngx_atp_text_skip_plain(u_char *p, const u_char *last);
+static ngx_inline u_char *ngx_atp_text_skip_plain_ascii(u_char *p,
+    const u_char *last);
 static void ngx_atp_text_mend(ngx_atp_buf_t *buf, u_char *p, u_char *last,
     ngx_flag_t keep_halves);
 static ngx_flag_t ngx_atp_text_is_space(uint32_t code);
@@ -392,11 +397,11 @@ ngx_atp_text_skip_plain(u_char *p, const u_char *last)
     u_char    *next;
     uint32_t   code;
 
-    while (p != last && *p >= 0x20 && *p != '"' && *p != '\\') {
+    for ( ;; ) {
+        p = ngx_atp_text_skip_plain_ascii(p, last);
 
-        if (*p < 0x80) {
-            p++;
-            continue;
+        if (p == last || *p < 0x80) {
+            break;
         }
 
         next = p;
@@ -407,6 +412,38 @@ ngx_atp_text_skip_plain(u_char *p, const u_char *last)
         }
 
         p = next;
+    }
+
+    return p;
+}
+
+
+/* a history passes through here at each step, so it takes a word at a time */
+
+static ngx_inline u_char *
+ngx_atp_text_skip_plain_ascii(u_char *p, const u_char *last)
+{
+    uint64_t  word, found;
+
+    while (last - p >= (ssize_t) sizeof(word) && *p < 0x80) {
+        ngx_memcpy(&word, p, sizeof(word));
+
+        /* a subtraction sets the high bit of a byte that is too small for it */
+
+        found = word
+                | (word - ngx_atp_text_eight(0x20))
+                | ((word ^ ngx_atp_text_eight('"')) - ngx_atp_text_eight(1))
+                | ((word ^ ngx_atp_text_eight('\\')) - ngx_atp_text_eight(1));
+
+        if (found & ngx_atp_text_eight(0x80)) {
+            break;
+        }
+
+        p += sizeof(word);
+    }
+
+    while (p != last && *p >= 0x20 && *p < 0x80 && *p != '"' && *p != '\\') {
+        p++;
     }
 
     return p;

@@ -113,6 +113,32 @@ TEST(the_escaped_size_is_what_the_writer_writes)
 }
 
 
+TEST(each_byte_is_escaped_alike_anywhere_in_a_long_text)
+{
+    u_char      bytes[24];
+    ngx_str_t   text, one, before, after;
+    ngx_uint_t  ch, at;
+
+    text = (ngx_str_t) { sizeof(bytes), bytes };
+
+    for (ch = 0; ch < 256; ch++) {
+        for (at = 0; at < sizeof(bytes); at++) {
+            ngx_memset(bytes, 'x', sizeof(bytes));
+            bytes[at] = (u_char) ch;
+
+            before = (ngx_str_t) { at, bytes };
+            one = (ngx_str_t) { 1, bytes + at };
+            after = (ngx_str_t) { sizeof(bytes) - at - 1, bytes + at + 1 };
+
+            check(ngx_atp_text_equal(ngx_atp_json_format(pool, "%E", &text),
+                                     ngx_atp_json_format(pool, "%V%E%V",
+                                                         &before, &one,
+                                                         &after)));
+        }
+    }
+}
+
+
 TEST(blank_means_unicode_white_space)
 {
     check(ngx_atp_text_blank(S("")));
