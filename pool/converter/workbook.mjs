@@ -2,6 +2,7 @@
 
 import { read, utils } from '@e965/xlsx';
 
+import { shown } from './cell.mjs';
 import { MORE_ROWS } from './length.mjs';
 
 /** @typedef {import('@e965/xlsx').WorkSheet} WorkSheet */
@@ -51,10 +52,8 @@ function checkSheetsAreWhole(book) {
   }
 }
 
-/** @param {import('@e965/xlsx').CellObject} cell */
-function shown(cell) {
-  // A workbook that a program wrote has formulas that were never calculated.
-  const text = cell.t === 'z' ? (cell.f ? `=${cell.f}` : '') : (cell.w ?? String(cell.v ?? ''));
+/** @param {string} text */
+function escaped(text) {
   return text.trim().replaceAll('|', '\\|').replace(/\r\n|[\r\n]/g, '<br>');
 }
 
@@ -62,15 +61,16 @@ function shown(cell) {
  * Empty rows and columns are left out: one stray cell can make billions.
  *
  * @param {WorkSheet} sheet
+ * @param {boolean} from1904
  */
-function table(sheet) {
+function table(sheet, from1904) {
   /** @type {Map<number, Map<number, string>>} */
   const rows = new Map();
   /** @type {Set<number>} */
   const used = new Set();
 
   for (const [address, cell] of Object.entries(sheet)) {
-    const text = address.startsWith('!') ? '' : shown(cell);
+    const text = address.startsWith('!') ? '' : escaped(shown(cell, from1904));
     if (!text) continue;
 
     const { r, c } = utils.decode_cell(address);
@@ -98,9 +98,8 @@ function isCut(sheet) {
 export function readWorkbook(bytes) {
   checkUnpackedSize(bytes);
 
-  // Excel shows its default date in the reader's own way, and 3/4/26 could be either month.
   const book = read(bytes, {
-    dateNF: 'yyyy-mm-dd',
+    cellNF: true,
     sheetRows: MAX_ROWS + 1,
     sheetStubs: true,
     cellHTML: false,
@@ -109,12 +108,14 @@ export function readWorkbook(bytes) {
 
   checkSheetsAreWhole(book);
 
+  const from1904 = Boolean(book.Workbook?.WBProps?.date1904);
+
   const sections = book.SheetNames.flatMap((name, index) => {
     const sheet = book.Sheets[name];
     if (!sheet) throw new Error('a sheet cannot be read');
 
     const hidden = book.Workbook?.Sheets?.[index]?.Hidden ? ' (hidden)' : '';
-    const parts = [table(sheet), isCut(sheet) ? MORE_ROWS : ''].filter(Boolean);
+    const parts = [table(sheet, from1904), isCut(sheet) ? MORE_ROWS : ''].filter(Boolean);
     return parts.length ? [`## ${name}${hidden}`, ...parts] : [];
   });
 

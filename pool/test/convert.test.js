@@ -46,7 +46,7 @@ function withPart(name, part, content) {
   return Buffer.from(CFB.write(zip, { fileType: 'zip', compression: true }));
 }
 
-for (const name of ['report.docx', 'report.odt', 'report.doc', 'report.pdf']) {
+for (const name of ['report.docx', 'report.docm', 'report.odt', 'report.doc', 'report.pdf']) {
   test(`${name} keeps its heading, its list and its table`, async () => {
     const markdown = await text(document(name));
     assert.match(markdown, /^# Quarterly report\n\nSales in Köln rose. 東京 is next./);
@@ -55,7 +55,7 @@ for (const name of ['report.docx', 'report.odt', 'report.doc', 'report.pdf']) {
   });
 }
 
-for (const name of ['sales.xlsx', 'sales.ods', 'sales.xls']) {
+for (const name of ['sales.xlsx', 'sales.xlsm', 'sales.ods', 'sales.xls']) {
   test(`${name} has every sheet, with dates and numbers as they are shown`, async () => {
     const markdown = await text(document(name));
     const row = '| Köln | 15 Mar 2026 | 1,234.50 € | 7.5% | 00042 | 14:30 | 30:05 | 0.3 |';
@@ -65,7 +65,7 @@ for (const name of ['sales.xlsx', 'sales.ods', 'sales.xls']) {
   });
 }
 
-for (const name of ['plans.pptx', 'plans.odp']) {
+for (const name of ['plans.pptx', 'plans.ppsx', 'plans.odp']) {
   test(`${name} has its table and the speaker's notes`, async () => {
     assert.match(await text(document(name)), /Plans for Köln.*\| Köln \| 1,234.50 € \|.*slowly/s);
   });
@@ -74,6 +74,39 @@ for (const name of ['plans.pptx', 'plans.odp']) {
 test("Excel's default date names its month beyond doubt", async () => {
   const sheet = { '!ref': 'A1', A1: { t: 'n', v: 46085, z: 'm/d/yy' } };
   assert.match(await text(workbook(sheet)), /2026-03-04/);
+});
+
+test('the formats of other countries, halves and long numbers read right', async () => {
+  const afternoon = 46085 + 14.5 / 24;
+  const cases = [
+    [afternoon, 'dd.mm.yyyy', '04.03.2026'],
+    [afternoon, 'yyyy年m月d日', '2026年3月4日'],
+    [afternoon, '[$-407]d. mmmm yyyy', '4. März 2026'],
+    [afternoon, '[$-1010409]d mmm yyyy', '4 Mar 2026'],
+    [afternoon, 'yyyy-mm-ddThh:mm:ss', '2026-03-04T14:30:00'],
+    [afternoon, 'm/d/yy h:mm', '2026-03-04 14:30'],
+    [afternoon, '[$-411]ggge"年"m"月"d"日"', '2026-03-04 14:30:00'],
+    [-0.5, '[h]:mm', '-12:00'],
+    [0.075, '0.0 %', '7.5 %'],
+    [2.675, '#,##0.00', '2.68'],
+    [-2.5, '0', '-3'],
+    [1234.5, '£#,##0.00', '£1,234.50'],
+    [1234, '#,##0 [$€-407]', '1,234 €'],
+    [-1234.5, '#,##0.00;[Red]#,##0.00', '-1,234.50'],
+    [-1234.5, '#,##0.00;[Red](#,##0.00)', '(1,234.50)'],
+    [4006381333931, 'General', '4006381333931'],
+  ];
+  const sheet = utils.aoa_to_sheet([['Cell'], ...cases.map(([v, z]) => [{ t: 'n', v, z }])]);
+
+  const rows = (await text(workbook(sheet))).trim().split('\n').slice(4);
+
+  assert.deepEqual(rows, cases.map(([, , shown]) => `| ${shown} |`));
+});
+
+test('a workbook that counts its days from 1904 has the same dates', async () => {
+  const book = utils.book_new({ '!ref': 'A1', A1: { t: 'n', v: 44623, z: 'dd.mm.yyyy' } }, 'Data');
+  book.Workbook = { WBProps: { date1904: true } };
+  assert.match(await text(write(book, { type: 'buffer', bookType: 'xlsx' })), /04\.03\.2026/);
 });
 
 test('a large workbook gives a sample, and says so once', async () => {
