@@ -82,6 +82,11 @@ static const ngx_atp_verdict_error_t  ngx_atp_verdict_errors[] = {
       .message = "A document could not be read, and its \"conversion\" says "
                  "why. Send the message without it." },
 
+    { NGX_ATP_REFUSED_COMPLEX, .field = "attachment_ids",
+      .code = "attachment_unreadable",
+      .message = "A document unpacks to more than can be read. Attach a part "
+                 "of it, or export it as a PDF or CSV." },
+
     { NGX_ATP_REFUSED_LOAD, .field = "attachment_ids",
       .code = "attachments_too_large",
       .message = "No model reads this much. A message takes at most 4 MiB of "

@@ -478,7 +478,8 @@ export class Chat {
    * @param {Blob} file
    * @param {string} name
    * @returns {Promise<string>} An id for a message's `attachment_ids`, once a document is read.
-   *   One that cannot be read is deleted, and the error says why.
+   *   One that cannot be read is deleted, and the error says why. One that is only too large to
+   *   read is kept, since a team with packages takes it.
    */
   async upload(file, name) {
     const body = new FormData();
@@ -494,7 +495,9 @@ export class Chat {
       ({ conversion } = (await this.#client.request('GET', path)).data);
     }
 
-    if (conversion.status !== 'failed') return id;
+    if (conversion.status !== 'failed' || conversion.error_code === 'document_too_complex') {
+      return id;
+    }
 
     await this.deleteAttachment(id).catch(() => {});
     throw new AtpError(422, { code: conversion.error_code, message: conversion.error_message });

@@ -87,6 +87,13 @@ ngx_atp_file_list(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
 
 
 void
+ngx_atp_file_list_standing(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf)
+{
+    ngx_atp_shelf_run(op, shelf, NGX_ATP_SCRIPT_RESEND, "", "list_standing");
+}
+
+
+void
 ngx_atp_file_remove(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_str_t *name, ngx_flag_t recursive)
 {
@@ -128,9 +135,10 @@ ngx_atp_file_describe(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
 
 
 void
-ngx_atp_file_attach(const ngx_atp_shelf_t *shelf, const ngx_str_t *names)
+ngx_atp_file_attach(const ngx_atp_shelf_t *shelf, const ngx_str_t *names,
+    const ngx_atp_id_t *turn)
 {
-    ngx_atp_shelf_run(NULL, shelf, 0, "V", "attach", names);
+    ngx_atp_shelf_run(NULL, shelf, 0, "VI", "attach", names, turn);
 }
 
 

@@ -86,6 +86,9 @@ void ngx_atp_file_find(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
 void ngx_atp_file_list(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_str_t *prefix);
 
+/* the same for a chat, less the files of replaced or unstarted turns */
+void ngx_atp_file_list_standing(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf);
+
 /* gives a file's record; CONFLICT: a directory, and not "recursive" */
 void ngx_atp_file_remove(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_str_t *name, ngx_flag_t recursive);
@@ -103,8 +106,9 @@ void ngx_atp_file_keeper(const ngx_atp_json_t *record, ngx_atp_id_t *chat);
 void ngx_atp_file_describe(ngx_atp_op_t *op, const ngx_atp_shelf_t *shelf,
     const ngx_str_t *names);
 
-/* adds "attached", the time, to the records that lack it */
-void ngx_atp_file_attach(const ngx_atp_shelf_t *shelf, const ngx_str_t *names);
+/* notes in the records when they were first "attached", and the turn, if any */
+void ngx_atp_file_attach(const ngx_atp_shelf_t *shelf, const ngx_str_t *names,
+    const ngx_atp_id_t *turn);
 
 /* drop one draft, and those whose writers are long gone */
 void ngx_atp_file_abandon(const ngx_atp_shelf_t *shelf, const ngx_atp_id_t *id);

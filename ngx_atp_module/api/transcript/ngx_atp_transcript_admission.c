@@ -275,7 +275,7 @@ ngx_atp_intake_fill(ngx_atp_intake_t *intake)
             return NGX_ERROR;
         }
 
-        ngx_atp_file_attach(&intake->shelf, text);
+        ngx_atp_file_attach(&intake->shelf, text, NULL);
     }
 
     return ngx_atp_intake_fill_messages(intake);

@@ -413,7 +413,9 @@ ngx_atp_admission_check_model(ngx_atp_admission_t *admission)
     ngx_array_t  *models;
 
     if (!ngx_atp_admission_files_usable(admission)) {
-        ngx_atp_admission_end(admission, NGX_ATP_REFUSED_LOAD);
+        ngx_atp_admission_end(admission, admission->too_complex
+                                         ? NGX_ATP_REFUSED_COMPLEX
+                                         : NGX_ATP_REFUSED_LOAD);
         return;
     }
 

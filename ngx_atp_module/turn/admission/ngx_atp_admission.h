@@ -29,6 +29,7 @@ typedef enum {
     NGX_ATP_REFUSED_ATTACHMENT,      /* the chat has no such attachment */
     NGX_ATP_REFUSED_CONVERTING,      /* a document has no text yet */
     NGX_ATP_REFUSED_UNCONVERTED,     /* its conversion has failed */
+    NGX_ATP_REFUSED_COMPLEX,         /* only a package could take it */
     NGX_ATP_REFUSED_LOAD,            /* the attachments are too large */
     NGX_ATP_REFUSED_RETRY,
     NGX_ATP_REFUSED_UNKNOWN_TURN,    /* these three: the turn to replace */
@@ -78,6 +79,7 @@ struct ngx_atp_admission_s {
     ngx_atp_verdict_e       verdict;
     int64_t                 seq;         /* no event of the turn is earlier */
     ngx_flag_t              oversized;        /* its files, for any model */
+    ngx_flag_t              too_complex;      /* a document, to be converted */
     ngx_atp_op_t           *op;
 
     ngx_atp_ticket_t       *read;        /* for what it moves through Redis */

@@ -29,6 +29,7 @@ ngx_atp_admission_files_find(ngx_atp_admission_t *admission)
 ngx_atp_verdict_e
 ngx_atp_admission_files_take(ngx_atp_admission_t *admission)
 {
+    ngx_str_t             *fault;
     ngx_uint_t             i;
     ngx_atp_id_t           keeper;
     ngx_atp_buf_t          message, manifests;
@@ -58,8 +59,24 @@ ngx_atp_admission_files_take(ngx_atp_admission_t *admission)
 
         if (ngx_atp_conversion_needed(file)) {
 
-            if (ngx_atp_json_get(ngx_atp_json_get(file, "conversion"), "code"))
-            {
+            fault = ngx_atp_json_text(ngx_atp_json_get(file, "conversion"),
+                                      "code");
+
+            /* a package may manage it; with no "chat", a model gets its name */
+
+            if (ngx_atp_text_is(fault, "document_too_complex")) {
+                admission->too_complex = 1;
+
+                ngx_atp_json_write(&message,
+                                   "%,{'id':%Q,'name':%Q,'media_type':%Q}",
+                                   ngx_atp_json_text(file, "id"),
+                                   ngx_atp_json_text(file, "name"),
+                                   ngx_atp_json_text(file, "media_type"));
+                ngx_atp_admission_files_manifest(&manifests, file);
+                continue;
+            }
+
+            if (fault->len) {
                 return NGX_ATP_REFUSED_UNCONVERTED;
             }
 
@@ -132,7 +149,7 @@ ngx_atp_admission_files_manifest(ngx_atp_buf_t *out, ngx_atp_json_t *file)
 {
     ngx_atp_json_t  *sent = file;
 
-    if (ngx_atp_conversion_needed(file)) {
+    if (ngx_atp_conversion_needed(file) && ngx_atp_json_get(file, "derived")) {
         sent = ngx_atp_json_get(file, "derived");
     }
 
@@ -159,7 +176,7 @@ ngx_atp_admission_files_usable(ngx_atp_admission_t *admission)
     ngx_array_t       *names;
     ngx_atp_source_t  *source;
 
-    if (!admission->oversized) {
+    if (!admission->oversized && !admission->too_complex) {
         return 1;
     }
 
@@ -185,6 +202,6 @@ ngx_atp_admission_files_mark(ngx_atp_admission_t *admission)
 {
     if (admission->attachment_ids) {
         ngx_atp_file_attach(ngx_atp_admission_files_shelf(admission),
-                            admission->attachment_ids);
+                            admission->attachment_ids, &admission->turn.turn);
     }
 }

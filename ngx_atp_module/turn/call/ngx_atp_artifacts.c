@@ -146,10 +146,11 @@ ngx_atp_artifacts_begin(ngx_atp_artifacts_t *artifacts)
     }
 
     members = ngx_atp_json_format(pool, ",'artifact':%Q,'name':%Q,"
-                                  "'media_type':%Q,'shown':%b",
+                                  "'media_type':%Q,'shown':%b,'turns':[%Q]",
                                   ngx_atp_id_str(&artifacts->id), &file->name,
                                   type ? type : &file->media_type,
-                                  (ngx_flag_t) (type != NULL));
+                                  (ngx_flag_t) (type != NULL),
+                                  ngx_atp_id_str(&turn->id));
     if (members == NULL) {
         return NGX_ERROR;
     }

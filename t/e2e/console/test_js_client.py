@@ -9,7 +9,7 @@ import pytest
 from harness import KEYS, PEERS, TIMEOUT, wait_until
 from harness.files import attachments, encoded
 from harness.mcp import SECRET_FILE, answer, text
-from harness.pool import Packages, document, pool_config
+from harness.pool import Packages, document, pool_config, vast_workbook
 from harness.relay import Relay
 from scripted_model import Call, Gate, Reset, Silence, Status, Think, Usage
 
@@ -209,12 +209,13 @@ def test_an_upload_waits_for_a_document_and_throws_if_it_cannot_be_read(lab, ngi
     node = nginx(**pool_config(Packages(lab).serve()))
     chat = node.chat()
     files = [encoded(document(name)) for name in ("sales.xlsx", "locked.xlsx")]
+    files.append(encoded(vast_workbook()))
 
     got = run("documents", node.url, chat, files=files)
 
     assert "| 1,234.50 € |" in got["text"]
     assert got["code"] == "document_encrypted" and "password" in got["message"]
-    assert [each["attachment_id"] for each in attachments(chat)] == [got["id"]]
+    assert [each["attachment_id"] for each in attachments(chat)] == [got["id"], got["vast"]]
 
 
 def test_chats_are_paged_found_rated_and_exported(api, chat, redis):

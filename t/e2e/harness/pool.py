@@ -30,3 +30,11 @@ def pool_config(address, directives="", **config):
 def document(name):
     """One of the files that LibreOffice saved."""
     return (ROOT / "pool/test/documents" / name).read_bytes()
+
+
+def vast_workbook():
+    """Its ZIP directory says that a sheet unpacks to 3 GB."""
+    content = bytearray(document("sales.xlsx"))
+    size = content.rindex(b"xl/worksheets/sheet1.xml") - 22
+    content[size : size + 4] = (3 * 10**9).to_bytes(4, "little")
+    return bytes(content)

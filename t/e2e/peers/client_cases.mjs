@@ -17,12 +17,12 @@ function foldAll(state, events) {
 
 const cases = {
   async documents({ files }) {
-    const [good, bad] = files.map((file) => new Blob([Buffer.from(file, 'base64')]));
+    const [good, bad, vast] = files.map((file) => new Blob([Buffer.from(file, 'base64')]));
 
     const id = await chat.upload(good, 'good.xlsx');
     const text = await (await chat.attachment(id, 'derived')).text();
     const { code, message } = await chat.upload(bad, 'bad.xlsx').catch((error) => error);
-    return { id, text, code, message };
+    return { id, text, code, message, vast: await chat.upload(vast, 'vast.xlsx') };
   },
 
   folds({ events, snapshots }) {

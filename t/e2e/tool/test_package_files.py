@@ -8,9 +8,9 @@ import pytest
 from harness import wait_until
 from harness.files import LARGE_BODIES, MIB, ask_with, attach, save, send_with
 from harness.mcp import results, use, will_call
-from harness.pool import Packages, document, pool_config
+from harness.pool import Packages, document, pool_config, vast_workbook
 from harness.wire import account
-from scripted_model import Call
+from scripted_model import Call, Gate
 
 DIGESTS = """exec node -e '
 for (const file of JSON.parse(fs.readFileSync(0)).files)
@@ -115,3 +115,72 @@ def test_a_fork_on_another_node_gives_the_files_that_it_borrows(nginx, model, co
     chat.post("fork", {"destination_chat_id": fork.id})
 
     assert use(fork, model, digest("a.txt")) == [line("a.txt", b"lent")]
+
+
+def test_it_gets_no_file_of_a_replaced_turn_or_of_a_later_one_in_a_fork(nginx, model, config):
+    chat = nginx(**config).chat()
+    first = ask_with(chat, attach(chat, b"right", "a.txt"))
+    second = ask_with(chat, attach(chat, b"wrong", "a.txt"), attach(chat, b"b", "b.txt"))
+    use(chat, model, "make")
+
+    def fork(turn):
+        copy = chat.api.chat()
+        chat.post("fork", {"destination_chat_id": copy.id, "turn_id": turn.id})
+        return copy
+
+    early = fork(first)
+    again = chat.wait(chat.post("regenerate", {"turn_id": second.id}).json["turn_id"])
+    assert use(chat, model, digest("b.txt")) == [line("b.txt", b"b")]
+    edit = chat.ask("Without those", replaces=again.id)
+
+    for branch in (chat, early, fork(edit)):
+        given, refused = use(branch, model, digest("a.txt"), digest("out.bin"))
+        assert given == line("a.txt", b"right")
+        assert refused.endswith('This chat has: ["a.txt"]')
+
+    assert use(fork(second), model, digest("a.txt")) == [line("a.txt", b"wrong")]
+
+
+def test_it_gets_a_queued_messages_file_only_once_that_has_started(nginx, model, config):
+    chat = nginx(**config).chat()
+    model.reply(gate := Gate(), digest("kept.txt"))
+    model.reply("Done")
+    model.reply(digest("kept.txt"), digest("gone.txt"))
+    chat.send()
+    gate.wait()
+
+    gone, kept = (
+        chat.send(
+            name,
+            if_busy="queue",
+            attachment_ids=[attach(chat, b"text", name)],
+            headers={"Idempotency-Key": name},
+        )
+        for name in ("gone.txt", "kept.txt")
+    )
+    chat.api.delete(f"{chat.atp_path}/queue/{gone}")
+    gate.release()
+
+    chat.wait(kept)
+    assert "This chat has: []" in model.requests[1].raw.decode()
+    assert results(model)[0] == line("kept.txt", b"text")
+    assert results(model)[1].endswith('This chat has: ["kept.txt"]')
+
+
+def test_a_document_too_large_to_convert_goes_to_packages_only(nginx, model, config):
+    def uploaded(node):
+        chat = node.chat()
+        attachment = attach(chat, vast_workbook(), "vast.xlsx")
+        path = f"{chat.path}/attachments/{attachment}"
+        wait_until(lambda: chat.api.get(path).data["conversion"]["status"] == "failed")
+        return chat, attachment
+
+    chat, attachment = uploaded(nginx(**config))
+    will_call(model, digest("vast.xlsx"))
+
+    assert ask_with(chat, attachment).outcome == "completed"
+    assert '[File "vast.xlsx" is not shown here.]' in model.requests[0].prompt
+    assert results(model) == [line("vast.xlsx", vast_workbook())]
+
+    reply = send_with(*uploaded(nginx(**config | {"agent": ""})), status=422)
+    assert reply.code == "attachment_unreadable" and "a part" in reply.error["message"]

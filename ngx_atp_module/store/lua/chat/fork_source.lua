@@ -7,6 +7,7 @@
 -- include lending
 -- include past
 -- include branch
+-- include branch_files
 -- include upgrade
 
 local user, source, id = unpack(ARGV)
@@ -47,13 +48,15 @@ end
 
 shelf.key = chat
 
-local files = {}
+local files, has_turn = {}, branch_of(tonumber(number))
 
 for _, name in ipairs(on('HKEYS', 'files')) do
     local file, record = find(name)
     if file.chat then
         files[name] = record
-    elseif lendable(name, file) and on('HEXISTS', 'drafts', file.id) == 0 then
+    elseif lendable(name, file) and on_branch(name, file, has_turn)
+           and on('HEXISTS', 'drafts', file.id) == 0
+    then
         files[name] = '{"chat":"' .. source .. '",' .. record:sub(2)
     end
 end
