@@ -13,6 +13,8 @@
 
 static ngx_atp_review_e ngx_atp_review_terms(const ngx_atp_terms_t *terms,
     ngx_atp_location_t *location, ngx_pool_t *pool);
+static ngx_int_t ngx_atp_review_model(const ngx_str_t *chosen,
+    ngx_atp_offer_t *offer);
 static ngx_flag_t ngx_atp_review_keeps_groups(const ngx_atp_user_t *user,
     ngx_str_t earlier);
 static ngx_atp_location_t *ngx_atp_review_locate(const ngx_atp_grant_t *grant,
@@ -82,12 +84,36 @@ ngx_atp_review_terms(const ngx_atp_terms_t *terms, ngx_atp_location_t *location,
 
     rc = ngx_atp_rights_cover(terms, &offer);
 
+    if (rc == NGX_OK) {
+        rc = ngx_atp_review_model(&terms->request.model, &offer);
+    }
+
     if (rc != NGX_OK) {
         return rc == NGX_DECLINED ? NGX_ATP_REVIEW_NO_GROUP
                                   : NGX_ATP_REVIEW_FAILED;
     }
 
     return ngx_atp_review_sending(&user, &terms->team, location);
+}
+
+
+/* a model that this configuration lacks is no question of rights */
+
+static ngx_int_t
+ngx_atp_review_model(const ngx_str_t *chosen, ngx_atp_offer_t *offer)
+{
+    ngx_array_t  *offered;
+
+    if (ngx_atp_main_conf_find(&ngx_atp_main_conf->models, chosen) == NULL) {
+        return NGX_OK;
+    }
+
+    offered = ngx_atp_offer_models(offer);
+    if (offered == NULL) {
+        return NGX_ERROR;
+    }
+
+    return ngx_atp_main_conf_find(offered, chosen) ? NGX_OK : NGX_DECLINED;
 }
 
 

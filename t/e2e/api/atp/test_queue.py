@@ -286,6 +286,20 @@ def test_a_queued_message_meets_the_configuration_of_when_it_starts(nginx, model
     assert len(model.requests) == 1
 
 
+def test_a_queued_message_cannot_keep_a_model_that_is_no_longer_offered(nginx, model):
+    dear = "atp_model dear { url @MODEL@; model dear; } atp_agent second { model dear; }"
+    node = nginx(http=dear, location="atp assistant second;")
+    chat = node.chat()
+    _, gate = hold(chat, model)
+    second = queue(chat, "2", model="dear")
+
+    node.reload(http=dear, location="atp assistant;")
+    gate.release()
+
+    assert chat.via(node).wait(second).end.data.get("code") == "access_revoked"
+    assert len(model.requests) == 1
+
+
 def test_a_suspension_stops_the_queue_too(nginx, model):
     node = nginx(server=ADMIN)
     admin, chat = node.api("carol", prefix="/admin"), node.chat()
