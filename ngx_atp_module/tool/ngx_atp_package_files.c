@@ -48,8 +48,6 @@ ngx_atp_package_files_load(ngx_atp_run_t *run,
     ngx_atp_json_t           *names;
     ngx_atp_package_files_t  *files;
 
-    static ngx_str_t  all = ngx_string("");
-
     names = ngx_atp_json_get(run->args, "files");
 
     if (!run->tool->takes_files
@@ -90,7 +88,7 @@ ngx_atp_package_files_load(ngx_atp_run_t *run,
     files->payload->base64 = 1;
     ngx_str_set(&files->payload->after, "\"}]");
 
-    ngx_atp_file_list(files->op, &files->chat, &all);
+    ngx_atp_file_list_standing(files->op, &files->chat);
 
     return NGX_AGAIN;
 }
