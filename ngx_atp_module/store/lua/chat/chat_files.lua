@@ -10,6 +10,8 @@
 -- include trash
 -- include shelf_objects
 -- include conversion
+-- include branch
+-- include branch_files
 -- include overdraw
 
 local DRAFT_TIME = 600000
@@ -145,18 +147,41 @@ function actions.describe(names)
     return reply
 end
 
-local function mark_attached(name)
-    local file, record = find(name)
-    if file and not file.attached then
-        on('HSET', 'files', name,
-           '{"attached":' .. now() .. ',' .. record:sub(2))
+function actions.list_standing()
+    local has_turn = branch_of(tonumber(meta.turns or 0))
+    local reply = {'ok'}
+
+    for _, name in ipairs(under('', MAX_FILES)) do
+        local file, record = find(name)
+        if on_branch(name, file, has_turn) then
+            reply[#reply + 1] = name
+            reply[#reply + 1] = record
+        end
     end
+    return reply
 end
 
-function actions.attach(names)
+local function mark_attached(name, turn)
+    local file = find(name)
+
+    -- One that was attached in no known turn belongs to every branch.
+    if not file or file.attached and not file.turns then
+        return
+    end
+
+    if turn ~= '' then
+        file.turns = file.turns or {}
+        file.turns[#file.turns + 1] = turn
+    end
+
+    file.attached = file.attached or now()
+    save_record(name, file)
+end
+
+function actions.attach(names, turn)
     for _, name in ipairs(cjson.decode(names)) do
-        mark_attached(name)
-        mark_attached(derived_name(name))
+        mark_attached(name, turn)
+        mark_attached(derived_name(name), '')
     end
     return {'ok'}
 end
