@@ -20,6 +20,7 @@ tags:
   - {name: Account, description: "The user's settings, budgets and use."}
   - {name: Discovery, description: What this server offers.}
   - {name: OpenAI, description: "OpenAI's API, with teams as models. clients.md says what is taken."}
+  - {name: Threads, description: 'AG-UI and useChat, whose clients name their chats. clients.md says what is taken.'}
   - {name: Operators, description: "Locations of their own, beside the API's."}
   - {name: Refused, description: Routes of ATP that are known and always refused.}
 
@@ -1166,6 +1167,93 @@ paths:
         '200': {$ref: '#/components/responses/OpenAIAnswer'}
         default: {$ref: '#/components/responses/OpenAIError'}
 
+  /ag-ui/{team}:
+    parameters: [{$ref: '#/components/parameters/thread_team'}]
+    post:
+      operationId: runAgUi
+      tags: [Threads]
+      summary: Start a turn, or go on with one, as a run of AG-UI
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [threadId, runId, messages]
+              properties:
+                threadId: {type: string, minLength: 1, maxLength: 512}
+                runId: {type: string, minLength: 1, maxLength: 512}
+                messages: {type: array, minItems: 1}
+                tools: {type: [array, 'null']}
+                context: {type: [array, 'null']}
+                resume: {type: [array, 'null'], maxItems: 1}
+                state: {}
+                forwardedProps: {}
+                parentRunId: {type: [string, 'null']}
+                protocolVersion: {type: string}
+      responses:
+        '200': {$ref: '#/components/responses/ThreadEvents'}
+        default:
+          description: A refusal or a fault. A bad field is a 400.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [message, code]
+                properties: {message: {type: string}, code: {type: string}}
+
+  /ai-sdk/{team}:
+    parameters: [{$ref: '#/components/parameters/thread_team'}, {$ref: '#/components/parameters/retract'}]
+    post:
+      operationId: sendAiSdk
+      tags: [Threads]
+      summary: Start a turn, or go on with one, for useChat
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [id, messages]
+              properties:
+                id: {type: string, pattern: '^[^/]+$', maxLength: 512}
+                messages: {type: array, minItems: 1}
+                trigger: {enum: [submit-message, regenerate-message]}
+                messageId: {type: [string, 'null']}
+                system: {type: [string, 'null']}
+                tools: {type: [object, 'null']}
+                metadata: {}
+      responses:
+        '200': {$ref: '#/components/responses/ThreadEvents'}
+        default: {$ref: '#/components/responses/TextError'}
+
+  /ai-sdk/{team}/{thread}/stream:
+    parameters:
+      - $ref: '#/components/parameters/thread_team'
+      - $ref: '#/components/parameters/thread'
+      - $ref: '#/components/parameters/retract'
+    get:
+      operationId: resumeAiSdk
+      tags: [Threads]
+      summary: Follow the running turn from its start
+      responses:
+        '200': {$ref: '#/components/responses/ThreadEvents'}
+        '204': {description: 'No turn runs, or the user has no such chat.'}
+        default: {$ref: '#/components/responses/TextError'}
+
+  /ai-sdk/{team}/{thread}/stop:
+    parameters: [{$ref: '#/components/parameters/thread_team'}, {$ref: '#/components/parameters/thread'}]
+    post:
+      operationId: stopAiSdk
+      tags: [Threads]
+      summary: Cancel the running turn
+      responses:
+        '204': {description: 'It is cancelled, or there was none.'}
+        default: {$ref: '#/components/responses/TextError'}
+
   /up:
     get:
       operationId: getUp
@@ -1415,6 +1503,9 @@ components:
       description: A key of `atp_key_file`. With `atp_user`, the site's own sign-in serves too.
 
   parameters:
+    thread_team: {name: team, in: path, required: true, schema: {type: string}, description: A team's name or id.}
+    thread: {name: thread, in: path, required: true, schema: {type: string}, description: The id that the client gave the chat.}
+    retract: {name: retract, in: query, schema: {enum: ['1', 'true']}, description: The client knows `reset-step`.}
     workspace_id:
       name: workspace_id
       in: path
@@ -1477,6 +1568,12 @@ components:
     Events:
       description: Server-Sent Events. Each `data:` line is an event of events.schema.json.
       content: {text/event-stream: {schema: {type: string}}}
+    ThreadEvents:
+      description: Server-Sent Events, as that protocol has them.
+      content: {text/event-stream: {schema: {type: string}}}
+    TextError:
+      description: A refusal or a fault, as a sentence for the person. A bad field is a 400.
+      content: {text/plain: {schema: {type: string}}}
     Download: {description: 'The bytes, with their media type and `Content-Disposition`.', content: {'*/*': {}}}
     Accepted:
       description: The turn exists; follow it on the stream.

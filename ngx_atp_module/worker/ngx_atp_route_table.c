@@ -28,6 +28,8 @@ extern const ngx_atp_route_t  ngx_atp_snapshot_routes[];
 extern const ngx_atp_route_t  ngx_atp_export_routes[];
 extern const ngx_atp_route_t  ngx_atp_feedback_routes[];
 extern const ngx_atp_route_t  ngx_atp_discovery_routes[];
+extern const ngx_atp_route_t  ngx_atp_ag_ui_routes[];
+extern const ngx_atp_route_t  ngx_atp_ai_sdk_routes[];
 extern const ngx_atp_route_t  ngx_atp_budget_routes[];
 extern const ngx_atp_route_t  ngx_atp_usage_routes[];
 extern const ngx_atp_route_t  ngx_atp_event_search_routes[];
@@ -41,10 +43,14 @@ extern const ngx_atp_route_t  ngx_atp_openai_chat_routes[];
 
 extern const ngx_atp_frontend_t  ngx_atp_openai_chat_frontend;
 extern const ngx_atp_frontend_t  ngx_atp_v3_frontend;
+extern const ngx_atp_frontend_t  ngx_atp_ag_ui_frontend;
+extern const ngx_atp_frontend_t  ngx_atp_ai_sdk_frontend;
 
 
 const ngx_atp_frontend_t *const  ngx_atp_frontends[] = {
     &ngx_atp_openai_chat_frontend,
+    &ngx_atp_ag_ui_frontend,
+    &ngx_atp_ai_sdk_frontend,
     &ngx_atp_v3_frontend
 };
 
@@ -69,6 +75,8 @@ const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_fork_routes },
     { NGX_ATP_SERVE_API, ngx_atp_queue_routes },
     { NGX_ATP_SERVE_API, ngx_atp_discovery_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_ag_ui_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_ai_sdk_routes },
     { NGX_ATP_SERVE_API, ngx_atp_budget_routes },
     { NGX_ATP_SERVE_API, ngx_atp_usage_routes },
     { NGX_ATP_SERVE_API, ngx_atp_event_search_routes },

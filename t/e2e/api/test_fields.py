@@ -75,6 +75,7 @@ def test_every_route_refuses_an_unknown_field_and_takes_all_those_of_the_contrac
         if route.method in ("POST", "PUT", "PATCH")
         and not NO_JSON.search(route.pattern)
         and "{action}" not in route.pattern
+        and route.table not in ("ag_ui", "ai_sdk")  # Theirs are 400s: see thread/.
         and "openai" not in route.table  # Its refusals are OpenAI's: see openai/.
     ]
     assert len({shape(route.method, route.pattern) for route in routes} & set(sdks)) >= 17

@@ -20,10 +20,14 @@ TOOL = {"name": "private", "description": SECRET, "parameters": {"type": "object
 AGENT = {"name": "private", "system_prompt": SECRET, "mode": "primary"}
 SKILL = {"name": "private", "content": SECRET}
 CRON = {"prompt": SECRET, "interval_minutes": 600, "repeat_count": 1}
+SAID = {"id": "1", "role": "user", "content": "Hi", "parts": [{"type": "text", "text": "Hi"}]}
 QUERY = {"path": "/private.md", "kind": "original"}
 
 # These name nothing of a user's, whatever is in the path.
 IMPERSONAL = {"/chats/{id}/{action}", "/settings/{source}"}
+
+# A thread's name counts within its user, so a stranger's finds nothing to follow or stop.
+BY_OWN_NAME = {"/ai-sdk/{team}/{id}/stream", "/ai-sdk/{team}/{id}/stop"}
 
 
 def own_everything(api, model):
@@ -50,6 +54,8 @@ def own_everything(api, model):
         "chats": chat.id,
         "agents": agent,
         "teams": team,
+        "ag-ui": team,
+        "ai-sdk": team,
         "models": SECRET,
         "tools": "private",
         "users": project,
@@ -81,6 +87,9 @@ def own_everything(api, model):
         "messages": {"message": "Taken"},
         "feedback": {"turn_id": ids["completions"], "rating": "up"},
         "completions": {"model": SECRET, "messages": [{"role": "user", "content": "Taken"}]},
+        "ag-ui": {"threadId": "t", "runId": "r", "messages": [SAID]},
+        "ai-sdk": {"id": "t", "messages": [SAID]},
+        "stop": None,
         "steer": {"text": "Taken"},
         "retry": {"turn_id": ids["completions"]},
         "regenerate": {"turn_id": ids["completions"], "if_busy": "interrupt"},
@@ -155,6 +164,8 @@ def test_no_route_gives_a_second_user_or_nobody_anything(node, model):
             reply = call(node, "bob", route, attempt, bodies)
             if "admin" in route.table:
                 assert reply.status == 403, route
+            elif route.pattern in BY_OWN_NAME:
+                assert reply.status == 204, route
             elif last and route.pattern not in IMPERSONAL:
                 assert reply.status == 404, (route, attempt, reply.text)
             assert not [word for word in private if word in reply.text], route

@@ -175,6 +175,7 @@ def test_every_described_reply_is_seen(lab, nginx, model, redis, exchanges):
     define(chat)
     read_the_account(chat)
     use_openai(chat.api)
+    use_threads(chat.api, model)
     manage_chats(chat)
     operate(node, redis)
 
@@ -199,6 +200,19 @@ def use_openai(api):
     api.get("/openai/v1/models/assistant")
     messages = [{"role": "user", "content": "Hi"}]
     api.post("/openai/v1/chat/completions", {"model": "assistant", "messages": messages})
+
+
+def use_threads(api, model):
+    message = {"id": "1", "role": "user"}
+    run = {"threadId": "t", "runId": "r", "messages": [message | {"content": "Hi"}]}
+    api.post("/ag-ui/assistant", run)
+
+    model.reply(Call("echo"))
+    messages = [message | {"parts": [{"type": "text", "text": "Hi"}]}]
+    api.post("/ai-sdk/assistant", {"id": "t", "messages": messages})
+    api.get("/ai-sdk/assistant/t/stream", status=200)
+    api.post("/ai-sdk/assistant/t/stop")
+    wait_until(lambda: api.get("/ai-sdk/assistant/t/stream").status == 204)
 
 
 def run_turns(chat, model):
