@@ -191,13 +191,13 @@ def test_libcurl_would_resend_a_request_dropped_on_a_reused_connection(nginx, mo
     assert model.requests[1].port == model.requests[0].port
 
 
-def test_libcurl_would_resend_a_refused_http2_stream(lab, nginx, model, authority):
+def test_a_tool_that_offers_http2_is_called_once_and_without_it(lab, nginx, model, authority):
     port, issued = lab.port(), authority.issue()
     server = lab.spawn_node([PEERS / "refusing_http2.mjs", port, issued.cert, issued.key], port)
     node = nginx(**mcp_config(f"https://127.0.0.1:{port}/mcp", trusting(authority)))
     [told] = use(node.chat(), model, "pay")
     assert told.startswith("Error")
-    assert server.log.count("refused") == 1
+    assert server.log.count("refused") == 1 and "refused over HTTP/1.1" in server.log
 
 
 def test_read_timeout_limits_a_silence_and_not_the_whole_answer(nginx, model):

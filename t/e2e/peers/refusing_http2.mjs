@@ -1,4 +1,4 @@
-// An MCP server on HTTP/2 that refuses the stream of every tool call, and prints a line for each.
+// An MCP server that prefers HTTP/2. It refuses every tool call, and prints the version of each.
 // Arguments: port, certificate, key.
 
 import { readFileSync } from "node:fs";
@@ -16,23 +16,24 @@ const RESULTS = {
   "tools/list": { tools: [{ name: "pay", inputSchema: { type: "object" } }] },
 };
 
-createSecureServer({ cert: readFileSync(cert), key: readFileSync(key) })
-  .on("stream", (stream) => {
+createSecureServer({ cert: readFileSync(cert), key: readFileSync(key), allowHTTP1: true })
+  .on("request", (request, response) => {
     let body = "";
-    stream.on("error", () => {});
-    stream.on("data", (piece) => (body += piece));
-    stream.on("end", () => {
+    request.on("error", () => {});
+    request.on("data", (piece) => (body += piece));
+    request.on("end", () => {
       const { id, method } = JSON.parse(body || "{}");
       if (method === "tools/call") {
-        console.log("refused");
-        stream.close(constants.NGHTTP2_REFUSED_STREAM);
+        console.log(`refused over HTTP/${request.httpVersion}`);
+        if (request.stream) request.stream.close(constants.NGHTTP2_REFUSED_STREAM);
+        else request.socket.destroy();
       } else if (id === undefined) {
-        stream.respond({ ":status": 202 }, { endStream: true });
+        response.writeHead(202).end();
       } else {
         const error = { code: -32601, message: "Method not found" };
         const outcome = method in RESULTS ? { result: RESULTS[method] } : { error };
-        stream.respond({ ":status": 200, "content-type": "application/json" });
-        stream.end(JSON.stringify({ jsonrpc: "2.0", id, ...outcome }));
+        response.writeHead(200, { "content-type": "application/json" });
+        response.end(JSON.stringify({ jsonrpc: "2.0", id, ...outcome }));
       }
     });
   })
