@@ -45,6 +45,17 @@ ngx_atp_storage_hold(ngx_atp_op_t *op, ngx_atp_storage_hold_t *hold,
 }
 
 
+/* only the reply may have been lost, so a large one is still given back */
+
+void
+ngx_atp_storage_not_held(ngx_atp_storage_hold_t *hold)
+{
+    if (hold->size < NGX_ATP_STORAGE_SMALL) {
+        hold->open = 0;
+    }
+}
+
+
 void
 ngx_atp_storage_settle(ngx_atp_storage_hold_t *hold, ngx_flag_t written)
 {

@@ -35,6 +35,9 @@ void ngx_atp_storage_hold(ngx_atp_op_t *op, ngx_atp_storage_hold_t *hold,
     const ngx_atp_id_t *user, const ngx_atp_id_t *chat, size_t size,
     off_t limit);
 
+/* after a hold that has failed, so that a refusal writes nothing to Redis */
+void ngx_atp_storage_not_held(ngx_atp_storage_hold_t *hold);
+
 /* after the write, or its refusal; does nothing unless the hold is open */
 void ngx_atp_storage_settle(ngx_atp_storage_hold_t *hold, ngx_flag_t written);
 

@@ -553,6 +553,8 @@ ngx_atp_admission_storage_held(ngx_atp_op_t *op)
     ngx_atp_admission_t  *admission = op->data;
 
     if (op->status != NGX_ATP_STORE_OK) {
+        ngx_atp_storage_not_held(&admission->storage);
+
         ngx_atp_admission_end(admission, op->status == NGX_ATP_STORE_FULL
                                          ? NGX_ATP_REFUSED_STORAGE
                                          : NGX_ATP_REFUSED_BY_STORE);
