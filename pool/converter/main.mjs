@@ -6,6 +6,8 @@ import { readFileSync } from 'node:fs';
 import { formatFromBytes, formatFromExtension, toMarkdownBytes } from '@firecrawl/anydoc';
 
 import { fitDocument, fitWorkbook } from './length.mjs';
+import { withNotationAsText } from './notation.mjs';
+import { checkUnpackedSize, readWorkbook } from './workbook.mjs';
 
 /** @type {Record<string, string>} */
 const CODES = {
@@ -15,21 +17,38 @@ const CODES = {
 
 const CONTROLS = /[\0-\x08\x0b-\x1f]/g;
 
+/**
+ * For a file that anydoc has read, and so found to be within its limits.
+ *
+ * @param {Buffer} bytes
+ * @param {Parameters<typeof toMarkdownBytes>[1]} format
+ */
+async function withNotation(bytes, format) {
+  try {
+    checkUnpackedSize(bytes);
+    const copy = withNotationAsText(bytes);
+    return copy && (await toMarkdownBytes(copy, format));
+  } catch {
+    // SheetJS unpacks fewer kinds of ZIP than anydoc, whose first text then stands.
+    return undefined;
+  }
+}
+
 /** @param {Buffer} bytes */
 async function convert(bytes) {
   const format = formatFromBytes(bytes);
 
   // anydoc 0.1.9 ignores Excel's number formats, so that 7.5% reads 0.075.
   // SheetJS can go once it applies them.
-  if (format === 'xlsx') {
-    const { readWorkbook } = await import('./workbook.mjs');
-    return fitWorkbook(readWorkbook(bytes));
-  }
+  if (format === 'xlsx') return fitWorkbook(readWorkbook(bytes));
 
   try {
     // An encrypted Office file does not show its format, and any reader says that it is encrypted.
     const text = await toMarkdownBytes(bytes, format ?? formatFromExtension('docx'));
-    return format === 'ods' ? fitWorkbook(text) : fitDocument(text);
+    if (format === 'ods') return fitWorkbook(text);
+    if (format !== 'docx' && format !== 'pptx') return fitDocument(text);
+
+    return fitDocument((await withNotation(bytes, format)) ?? text);
   } catch (error) {
     // This is how anydoc tells of a PDF that has only pictures.
     if (format === 'pdf' && /** @type {any} */ (error).code === 'unsupported') return '';

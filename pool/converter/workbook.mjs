@@ -19,7 +19,7 @@ const ZIP_DIRECTORY_END = 'PK\x05\x06';
  *
  * @param {Buffer} bytes
  */
-function checkUnpackedSize(bytes) {
+export function checkUnpackedSize(bytes) {
   if (bytes.toString('latin1', 0, 2) !== 'PK') return;
 
   const end = bytes.lastIndexOf(ZIP_DIRECTORY_END);

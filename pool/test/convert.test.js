@@ -109,6 +109,24 @@ test('a workbook that counts its days from 1904 has the same dates', async () =>
   assert.match(await text(write(book, { type: 'buffer', bookType: 'xlsx' })), /04\.03\.2026/);
 });
 
+test('an exponent or a minus does not turn into another number', async () => {
+  function changed(name, part, from, to) {
+    const { content } = CFB.find(CFB.read(document(name), { type: 'buffer' }), part);
+    return withPart(name, part, Buffer.from(Buffer.from(content).toString().replace(from, to)));
+  }
+  const run = (words, place = 'baseline') =>
+    `<w:r><w:rPr><w:vertAlign w:val="${place}"/></w:rPr><w:t>${words}</w:t></w:r>`;
+  const line = [run('10'), run('-6', 'superscript'), run('g/CO'), run('2', 'subscript'), run('/')];
+  const paragraph = `<w:p>${line.join('')}<w:r><w:noBreakHyphen/><w:t>5</w:t></w:r></w:p>`;
+  const power = '<a:r><a:t>/10</a:t></a:r><a:r><a:rPr baseline="30000"/><a:t>3</a:t></a:r>';
+
+  const report = changed('report.docx', '/word/document.xml', '<w:body>', `$&${paragraph}`);
+  const slides = changed('plans.pptx', '/ppt/slides/slide1.xml', '</a:r>', `$&${power}`);
+
+  assert.match(await text(report), /^10⁻⁶g\/CO₂\/-5\n\n# Quarterly report.*1,234.50 €/s);
+  assert.match(await text(slides), /Köln\/10³.*slowly/s);
+});
+
 test('a large workbook gives a sample, and says so once', async () => {
   const rows = Array.from({ length: 21000 }, (_, n) => [n, `row number ${n}`]);
   const markdown = await text(workbook(utils.aoa_to_sheet(rows)));
