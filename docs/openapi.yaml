@@ -1150,6 +1150,73 @@ paths:
         '200': {$ref: '#/components/responses/OpenAIObject'}
         default: {$ref: '#/components/responses/OpenAIError'}
 
+  /openai/v1/responses:
+    post:
+      operationId: createResponse
+      tags: [OpenAI]
+      summary: Start a turn, or answer its calls and approvals
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [input]
+              properties: {model: {type: string}, input: {type: [string, array]}}
+      responses:
+        '200': {$ref: '#/components/responses/OpenAIAnswer'}
+        default: {$ref: '#/components/responses/OpenAIError'}
+
+  /openai/v1/responses/{response_id}:
+    parameters: [{name: response_id, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: getResponse
+      tags: [OpenAI]
+      summary: A response as it is now, or its events
+      parameters:
+        - {name: stream, in: query, schema: {type: boolean}}
+        - {name: starting_after, in: query, schema: {type: integer, minimum: 0}}
+      responses:
+        '200': {$ref: '#/components/responses/OpenAIAnswer'}
+        default: {$ref: '#/components/responses/OpenAIError'}
+
+  /openai/v1/responses/{response_id}/cancel:
+    parameters: [{name: response_id, in: path, required: true, schema: {type: string}}]
+    post:
+      operationId: cancelResponse
+      tags: [OpenAI]
+      summary: Cancel a response's turn
+      responses:
+        '200': {$ref: '#/components/responses/OpenAIObject'}
+        default: {$ref: '#/components/responses/OpenAIError'}
+
+  /openai/v1/conversations:
+    post:
+      operationId: createConversation
+      tags: [OpenAI]
+      summary: Make a chat in the default workspace
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        '200': {$ref: '#/components/responses/OpenAIObject'}
+        default: {$ref: '#/components/responses/OpenAIError'}
+
+  /openai/v1/conversations/{conversation_id}:
+    parameters: [{name: conversation_id, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: getConversation
+      tags: [OpenAI]
+      summary: A conversation
+      responses:
+        '200': {$ref: '#/components/responses/OpenAIObject'}
+        default: {$ref: '#/components/responses/OpenAIError'}
+    delete:
+      operationId: deleteConversation
+      tags: [OpenAI]
+      summary: Delete a conversation with its responses
+      responses:
+        '200': {$ref: '#/components/responses/OpenAIObject'}
+        default: {$ref: '#/components/responses/OpenAIError'}
+
   /openai/v1/chat/completions:
     post:
       operationId: createChatCompletion

@@ -182,6 +182,7 @@ ngx_atp_turn_request_read(ngx_atp_turn_request_t *request,
     request->interactive = ngx_atp_json_flag(stored, "interactive",
                                              request->interactive);
     request->retract = ngx_atp_json_flag(stored, "retract", request->retract);
+    request->no_forms = ngx_atp_json_flag(stored, "no_forms", 0);
     request->max_tokens = ngx_atp_json_integer(stored, "max_tokens", 0);
     request->system = *ngx_atp_json_text(stored, "system");
     request->tools = ngx_atp_json_get(stored, "declared_tools");
@@ -505,6 +506,10 @@ ngx_atp_terms_text(const ngx_atp_terms_t *terms, ngx_pool_t *pool)
 
     if (!request->retract) {
         ngx_atp_json_write(out, ",'retract':false");
+    }
+
+    if (request->no_forms) {
+        ngx_atp_json_write(out, ",'no_forms':true");
     }
 
     if (request->max_tokens) {

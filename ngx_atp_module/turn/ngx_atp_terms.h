@@ -51,6 +51,7 @@ typedef struct {
     ngx_flag_t               strict_model;  /* no fallback for that model */
     ngx_flag_t               stream;        /* write deltas */
     ngx_flag_t               interactive;   /* someone answers questions */
+    ngx_flag_t               no_forms;      /* but only approvals */
     ngx_flag_t               retract;       /* shown text may be taken back */
     int64_t                  max_tokens;    /* in its own answers; or 0 */
 

@@ -40,7 +40,10 @@ extern const ngx_atp_route_t  ngx_atp_metrics_routes[];
 extern const ngx_atp_route_t  ngx_atp_status_routes[];
 extern const ngx_atp_route_t  ngx_atp_openai_model_routes[];
 extern const ngx_atp_route_t  ngx_atp_openai_chat_routes[];
+extern const ngx_atp_route_t  ngx_atp_openai_response_routes[];
+extern const ngx_atp_route_t  ngx_atp_openai_conversation_routes[];
 
+extern const ngx_atp_frontend_t  ngx_atp_openai_responses_frontend;
 extern const ngx_atp_frontend_t  ngx_atp_openai_chat_frontend;
 extern const ngx_atp_frontend_t  ngx_atp_v3_frontend;
 extern const ngx_atp_frontend_t  ngx_atp_ag_ui_frontend;
@@ -48,6 +51,7 @@ extern const ngx_atp_frontend_t  ngx_atp_ai_sdk_frontend;
 
 
 const ngx_atp_frontend_t *const  ngx_atp_frontends[] = {
+    &ngx_atp_openai_responses_frontend,
     &ngx_atp_openai_chat_frontend,
     &ngx_atp_ag_ui_frontend,
     &ngx_atp_ai_sdk_frontend,
@@ -82,6 +86,8 @@ const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_event_search_routes },
     { NGX_ATP_SERVE_API, ngx_atp_openai_model_routes },
     { NGX_ATP_SERVE_API, ngx_atp_openai_chat_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_openai_response_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_openai_conversation_routes },
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_budget_routes },
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_user_routes },
     { NGX_ATP_SERVE_JWKS, ngx_atp_jwks_routes },

@@ -4,12 +4,13 @@
  * parameter, and what is taken is a history in which each call has its result.
  *
  * Links: api/openai/ngx_atp_openai_request.c
+ * Links: api/openai/ngx_atp_response_request.c
  * Links: api/transcript/ngx_atp_transcript.c
  */
 
 
 #include "ngx_atp_fuzz.h"
-#include "api/openai/ngx_atp_openai_request.h"
+#include "api/openai/ngx_atp_response_request.h"
 
 
 static void
@@ -56,8 +57,14 @@ expect_verdict(ngx_int_t rc, ngx_atp_openai_request_t *request)
 
 FUZZ
 {
-    ngx_atp_json_t            *body;
-    ngx_atp_openai_request_t   request;
+    ngx_str_t                    id = *input;
+    ngx_atp_id_t                 chat;
+    ngx_atp_json_t              *body;
+    ngx_atp_openai_request_t     request;
+    ngx_atp_response_request_t   response;
+
+    expect(ngx_atp_response_id_start(&id) >= 0 && id.len <= input->len);
+    expect(ngx_atp_response_id_chat(&chat, "resp_", &id) != NGX_ERROR);
 
     body = ngx_atp_json_parse(pool, input, NGX_ATP_JSON_STRICT, NULL);
 
@@ -67,4 +74,6 @@ FUZZ
 
     expect_verdict(ngx_atp_openai_read_completion(&request, pool, body),
                    &request);
+    expect_verdict(ngx_atp_response_request_read(&response, pool, body),
+                   &response.common);
 }

@@ -113,8 +113,7 @@ ngx_atp_openai_chat_post(ngx_atp_request_t *rq)
     ngx_atp_buf_init(&chat->reasoning, rq->pool, NGX_ATP_MAX_COMPLETION);
     ngx_atp_buf_init(&chat->calls, rq->pool, NGX_ATP_MAX_COMPLETION);
 
-    ngx_atp_openai_identify(rq, &rq->chat_id, "cht_",
-                            ngx_atp_openai_chat_start);
+    ngx_atp_openai_identify(rq, &rq->chat_id, ngx_atp_openai_chat_start);
 }
 
 
@@ -435,19 +434,13 @@ static void
 ngx_atp_openai_chat_reply(ngx_atp_request_t *rq, void *reader)
 {
     ngx_atp_buf_t          *out;
-    ngx_atp_error_t         error;
     ngx_atp_openai_chat_t  *chat;
 
     chat = reader;
     out = &rq->out;
 
     if (chat->finish == NULL) {
-        error.status = NGX_HTTP_BAD_GATEWAY;
-        error.type = "server_error";
-        error.code = (char *) chat->code.data;
-        error.message = (char *) chat->message.data;
-
-        ngx_atp_refuse_as(rq, &error, NULL);
+        ngx_atp_openai_refuse_failed(rq, &chat->code, &chat->message);
         return;
     }
 

@@ -12,7 +12,6 @@
 
 typedef struct {
     ngx_atp_id_t        *id;
-    const char          *prefix;
     ngx_atp_handler_pt   next;
     void                *data;
 } ngx_atp_openai_identity_t;
@@ -85,6 +84,21 @@ ngx_atp_openai_refuse(ngx_atp_request_t *rq, ngx_atp_openai_request_t *request,
 }
 
 
+void
+ngx_atp_openai_refuse_failed(ngx_atp_request_t *rq, const ngx_str_t *code,
+    const ngx_str_t *message)
+{
+    ngx_atp_error_t  error;
+
+    error.status = NGX_HTTP_BAD_GATEWAY;
+    error.type = "server_error";
+    error.code = (char *) code->data;
+    error.message = (char *) message->data;
+
+    ngx_atp_refuse_as(rq, &error, NULL);
+}
+
+
 /*
  * The SDKs repeat a request with no Idempotency-Key, but count their tries.  A
  * repeat is then taken for the user's latest request with the same body.
@@ -92,7 +106,7 @@ ngx_atp_openai_refuse(ngx_atp_request_t *rq, ngx_atp_openai_request_t *request,
 
 void
 ngx_atp_openai_identify(ngx_atp_request_t *rq, ngx_atp_id_t *id,
-    const char *prefix, ngx_atp_handler_pt next)
+    ngx_atp_handler_pt next)
 {
     ngx_str_t                  *key, *tries;
     ngx_atp_id_t                digest;
@@ -117,7 +131,6 @@ ngx_atp_openai_identify(ngx_atp_request_t *rq, ngx_atp_id_t *id,
     }
 
     identity->id = id;
-    identity->prefix = prefix;
     identity->next = next;
     identity->data = rq->data;
 
@@ -132,17 +145,20 @@ ngx_atp_openai_identify(ngx_atp_request_t *rq, ngx_atp_id_t *id,
 static void
 ngx_atp_openai_identified(ngx_atp_request_t *rq)
 {
-    ngx_atp_openai_identity_t  *identity = rq->data;
+    ngx_str_t                   id;
+    ngx_atp_openai_identity_t  *identity;
 
+    identity = rq->data;
     rq->data = identity->data;
 
-    if (ngx_atp_id_parse(identity->id, identity->prefix,
-                         ngx_atp_op_value(rq->op, 0))
-        != NGX_OK)
-    {
-        ngx_atp_refuse(rq, NGX_ATP_E_IDEMPOTENCY_CONFLICT, NULL);
+    id = ngx_atp_op_text(rq->op, 0);
+
+    if (id.len != identity->id->len) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
+
+    ngx_memcpy(identity->id->data, id.data, id.len);
 
     identity->next(rq);
 }

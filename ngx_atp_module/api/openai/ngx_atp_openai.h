@@ -34,12 +34,16 @@ void ngx_atp_openai_error(ngx_atp_request_t *rq, ngx_atp_refusal_t *refusal);
 void ngx_atp_openai_refuse(ngx_atp_request_t *rq,
     ngx_atp_openai_request_t *request, ngx_int_t rc);
 
+/* after a turn has failed; a NUL follows each text */
+void ngx_atp_openai_refuse_failed(ngx_atp_request_t *rq, const ngx_str_t *code,
+    const ngx_str_t *message);
+
 /*
  * Sets "id" and calls "next".  A repeat gets the id that the first request
  * got, and any other request keeps the one that "id" has.
  */
 void ngx_atp_openai_identify(ngx_atp_request_t *rq, ngx_atp_id_t *id,
-    const char *prefix, ngx_atp_handler_pt next);
+    ngx_atp_handler_pt next);
 
 /*
  * An admission with the request's options.  Within one chat, those with one

@@ -135,9 +135,8 @@ ngx_atp_openai_check_param(ngx_atp_openai_request_t *request,
         }
     }
 
-    return ngx_atp_openai_flaw(request, "This value cannot be honoured, since "
-                               "the team's configuration decides. Leave it "
-                               "out.");
+    return ngx_atp_openai_flaw(request, "This value cannot be honoured here. "
+                               "Leave it out.");
 }
 
 

@@ -218,6 +218,11 @@ ngx_atp_chat_start_create(ngx_atp_request_t *rq)
         return;
     }
 
+    if (start->kind == NGX_ATP_CHAT_REASSIGNED) {
+        ngx_atp_chat_reassign(op, &rq->user.id, rq->chat);
+        return;
+    }
+
     /* with a title, no model is asked for one */
     ngx_str_set(&rq->chat->title, "Temporary chat");
 

@@ -14,7 +14,8 @@
 
 typedef enum {
     NGX_ATP_CHAT_LISTED = 0,
-    NGX_ATP_CHAT_TEMPORARY       /* not listed, and soon deleted */
+    NGX_ATP_CHAT_TEMPORARY,      /* not listed, and soon deleted */
+    NGX_ATP_CHAT_REASSIGNED      /* the user's, with no turn: it changes team */
 } ngx_atp_chat_kind_e;
 
 

@@ -49,6 +49,17 @@ ngx_atp_chat_create_temporary(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 
 void
+ngx_atp_chat_reassign(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_chat_t *chat)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_chat_create,
+                       ngx_atp_chat_key(&chat->id), NGX_ATP_SCRIPT_COMMAND,
+                       "IIIVssss", user, &chat->workspace, &chat->team,
+                       &chat->home, "", "", "", "reassign");
+}
+
+
+void
 ngx_atp_chat_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat)
 {

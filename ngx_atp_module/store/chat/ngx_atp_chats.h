@@ -68,6 +68,10 @@ ngx_int_t ngx_atp_chat_new_id(ngx_atp_id_t *id);
 void ngx_atp_chat_create(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_chat_t *chat, time_t ttl);
 
+/* gives a chat of that workspace its team; a CONFLICT once it has a turn */
+void ngx_atp_chat_reassign(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_chat_t *chat);
+
 /* it keeps this "ttl", whatever the locations say */
 void ngx_atp_chat_create_temporary(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_chat_t *chat, time_t ttl);

@@ -1,6 +1,7 @@
 
 #include "turn/call/ngx_atp_client_tool.h"
 #include "codec/json/ngx_atp_canonical.h"
+#include "turn/agent/ngx_atp_agent.h"
 #include "turn/call/ngx_atp_call.h"
 #include "turn/call/ngx_atp_question.h"
 #include "turn/call/ngx_atp_toolset.h"
@@ -149,6 +150,16 @@ ngx_atp_client_tool_finish(ngx_atp_call_t *call)
         ngx_str_set(&result.text, "{\"code\":\"tool_timeout\",\"message\":"
                     "\"The client did not answer in time.\"}");
         result.error = 1;
+
+        /* a client that declared the tool has gone, or went on elsewhere */
+
+        if (ngx_atp_json_find_item(call->agent->turn->terms.request.tools,
+                                   "name",
+                                   ngx_atp_json_text(call->target, "title"))
+            && !ngx_atp_turn_stopping(call->agent->turn))
+        {
+            ngx_atp_agent_fail(call->agent, NGX_ATP_FAILURE_TURN_TIMEOUT);
+        }
 
     } else {
         result.text = *ngx_atp_json_text(call->state.answer, "output");

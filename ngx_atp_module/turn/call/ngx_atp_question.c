@@ -284,7 +284,11 @@ ngx_atp_question_end(ngx_atp_call_t *call)
 
     ngx_atp_record_end(turn);
 
-    if (!turn->terms.request.interactive) {
+    if (!turn->terms.request.interactive
+        || (turn->terms.request.no_forms
+            && !ngx_atp_text_is(ngx_atp_json_text(call->state.question, "asks"),
+                                "approval")))
+    {
         ngx_atp_question_decide(call, "{\"action\":\"decline\",\"reason\":"
                                 "\"Nobody is there to ask in this turn.\"}");
     }

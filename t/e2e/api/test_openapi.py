@@ -200,6 +200,12 @@ def use_openai(api):
     api.get("/openai/v1/models/assistant")
     messages = [{"role": "user", "content": "Hi"}]
     api.post("/openai/v1/chat/completions", {"model": "assistant", "messages": messages})
+    conversation = api.post("/openai/v1/conversations", {}).json["id"]
+    response = api.post("/openai/v1/responses", {"input": "Hi", "conversation": conversation}).json
+    api.get(f"/openai/v1/responses/{response['id']}")
+    api.post(f"/openai/v1/responses/{response['id']}/cancel")
+    api.get(f"/openai/v1/conversations/{conversation}")
+    api.delete(f"/openai/v1/conversations/{conversation}")
 
 
 def use_threads(api, model):

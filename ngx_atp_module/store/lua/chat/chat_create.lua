@@ -1,11 +1,11 @@
--- Makes an empty chat, unless it exists.
+-- Makes an empty chat, unless it exists; or gives an empty one another team.
 -- include clock
 -- include chat
 -- include open
 -- include idle
 -- include upgrade
 
-local user, workspace, team, home, title, time, ttl, temporary = unpack(ARGV)
+local user, workspace, team, home, title, time, ttl, mode = unpack(ARGV)
 
 local format = fleet_upgraded() and FORMAT or 1
 
@@ -15,14 +15,24 @@ if home ~= '' and format > 1 then
     team = team .. ' ' .. home
 end
 
-if redis.call('EXISTS', chat) == 0 then
+if mode == 'reassign' then
+    local meta, refusal = owned(user)
+    if not meta then
+        return {refusal}
+    end
+    if meta.workspace ~= workspace or meta.seq ~= '0' then
+        return {'conflict'}
+    end
+    redis.call('HSET', chat, 'team', team)
+
+elseif redis.call('EXISTS', chat) == 0 then
     redis.call('HSET', chat, 'format', format, 'user', user,
                'workspace', workspace, 'team', team, 'created', time,
                'updated', time, 'seq', 0, 'bytes', 256, 'ttl', ttl)
     if title ~= '' then
         redis.call('HSET', chat, 'title', title, 'named', 1)
     end
-    if temporary then
+    if mode == 'temporary' then
         redis.call('HSET', chat, 'temporary', 1)
     end
     idle_from_now(ttl)
