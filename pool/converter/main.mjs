@@ -46,7 +46,7 @@ async function convert(bytes) {
     // An encrypted Office file does not show its format, and any reader says that it is encrypted.
     const text = await toMarkdownBytes(bytes, format ?? formatFromExtension('docx'));
     if (format === 'ods') return fitWorkbook(text);
-    if (format !== 'docx' && format !== 'pptx') return fitDocument(text);
+    if (!['docx', 'pptx', 'odt', 'odp'].includes(format ?? '')) return fitDocument(text);
 
     return fitDocument((await withNotation(bytes, format)) ?? text);
   } catch (error) {

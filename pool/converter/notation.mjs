@@ -7,9 +7,13 @@ const PLAIN = '0123456789+-−()';
 const RAISED = '⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾';
 const LOWERED = '₀₁₂₃₄₅₆₇₈₉₊₋₋₍₎';
 
-const TEXT_PART = /\/(word\/(document|footnotes|endnotes)|ppt\/slides\/slide\d+)\.xml$/;
+const OFFICE_PART = /\/(word\/(document|footnotes|endnotes)|ppt\/slides\/slide\d+)\.xml$/;
 const RUN = /<[wa]:r[ >].*?<\/[wa]:r>/gs;
 const TEXT = /(?<=<[wa]:t(?: [^>]*)?>)[^<]+/g;
+
+const POSITIONED_STYLE =
+  /<style:style style:name="([^"]+)"[^>]*>\s*<style:text-properties[^>]*text-position="([^"]+)/g;
+const SPAN = /(<text:span text:style-name="([^"]+)">)([^<]+)/g;
 
 // A run's earlier formatting, which tracked changes keep, says nothing of how it is shown.
 const EARLIER = /<w:rPrChange.*<\/w:rPrChange>/s;
@@ -21,20 +25,37 @@ function signsOf(run) {
   if (/<w:vertAlign w:val="subscript"|<a:rPr[^>]* baseline="-/.test(format)) return LOWERED;
 }
 
-/** @param {string} run */
-function respell(run) {
-  const signs = signsOf(run);
-  const hyphened = run.replaceAll('<w:noBreakHyphen/>', '<w:t>-</w:t>');
-  if (!signs) return hyphened;
+/**
+ * @param {string} text as it is in XML, with entities such as &#160;
+ * @param {string} [signs]
+ */
+function respell(text, signs = PLAIN) {
+  return text.replace(/&[^;]*;|./g, (sign) => signs[PLAIN.indexOf(sign)] ?? sign);
+}
 
-  // An entity such as &#160; is passed over.
-  return hyphened.replace(TEXT, (text) =>
-    text.replace(/&[^;]*;|./g, (sign) => (sign.length === 1 && signs[PLAIN.indexOf(sign)]) || sign),
-  );
+/** @param {string} xml */
+function respellOffice(xml) {
+  return xml.replace(RUN, (run) => {
+    const signs = signsOf(run);
+    const hyphened = run.replaceAll('<w:noBreakHyphen/>', '<w:t>-</w:t>');
+    return signs ? hyphened.replace(TEXT, (text) => respell(text, signs)) : hyphened;
+  });
+}
+
+/** @param {string} xml */
+function respellOpenDocument(xml) {
+  const styles = new Map();
+
+  for (const [, name, position] of xml.matchAll(POSITIONED_STYLE)) {
+    if (/^(super|[1-9])/.test(position)) styles.set(name, RAISED);
+    if (/^(sub|-)/.test(position)) styles.set(name, LOWERED);
+  }
+
+  return xml.replace(SPAN, (_, tag, style, text) => tag + respell(text, styles.get(style)));
 }
 
 /**
- * @param {Buffer} bytes a .docx or a .pptx that is known to unpack to a bounded size
+ * @param {Buffer} bytes a text or a presentation that is known to unpack to a bounded size
  * @returns {Buffer | undefined} a copy, if there was anything to change
  */
 export function withNotationAsText(bytes) {
@@ -42,10 +63,11 @@ export function withNotationAsText(bytes) {
   let changed = false;
 
   for (const [index, part] of zip.FileIndex.entries()) {
-    if (!TEXT_PART.test(zip.FullPaths[index])) continue;
+    const isOffice = OFFICE_PART.test(zip.FullPaths[index]);
+    if (!isOffice && part.name !== 'content.xml') continue;
 
     const xml = Buffer.from(part.content).toString();
-    const respelt = xml.replace(RUN, respell);
+    const respelt = isOffice ? respellOffice(xml) : respellOpenDocument(xml);
     if (respelt === xml) continue;
 
     part.content = Buffer.from(respelt);

@@ -123,6 +123,13 @@ test('an exponent or a minus does not turn into another number', async () => {
   const report = changed('report.docx', '/word/document.xml', '<w:body>', `$&${paragraph}`);
   const slides = changed('plans.pptx', '/ppt/slides/slide1.xml', '</a:r>', `$&${power}`);
 
+  const style = `<style:style style:name="Up" style:family="text">
+    <style:text-properties style:text-position="super 58%"/></style:style>`;
+  const span = '<text:p>10<text:span text:style-name="Up">6</text:span></text:p>';
+  const ends = /(<\/office:automatic-styles>.*)(<\/office:text>)/s;
+  const open = changed('report.odt', '/content.xml', ends, `${style}$1${span}$2`);
+
+  assert.match(await text(open), /1,234.50 €.*^10⁶$/ms);
   assert.match(await text(report), /^10⁻⁶g\/CO₂\/-5\n\n# Quarterly report.*1,234.50 €/s);
   assert.match(await text(slides), /Köln\/10³.*slowly/s);
 });
