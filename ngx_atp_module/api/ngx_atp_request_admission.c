@@ -16,6 +16,7 @@ typedef struct {
     ngx_atp_admission_t   admission;
     ngx_atp_request_t    *rq;
     ngx_atp_admitted_pt   admitted;
+    ngx_pool_cleanup_t   *cleanup;      /* of the request's pool */
 } ngx_atp_request_admission_t;
 
 
@@ -107,7 +108,7 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
     ngx_atp_admission_t          *admission;
     ngx_atp_request_admission_t  *ctx;
 
-    cln = ngx_pool_cleanup_add(rq->pool, sizeof(ngx_atp_request_admission_t));
+    cln = ngx_pool_cleanup_add(rq->pool, 0);
     pool = cln ? ngx_create_pool(4096, ngx_cycle->log) : NULL;
 
     if (pool == NULL) {
@@ -115,13 +116,22 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
         return NULL;
     }
 
-    ctx = cln->data;
+    ctx = ngx_palloc(pool, sizeof(ngx_atp_request_admission_t));
+
+    if (ctx == NULL) {
+        ngx_destroy_pool(pool);
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return NULL;
+    }
+
     ctx->rq = rq;
+    ctx->cleanup = cln;
 
     admission = &ctx->admission;
     ngx_atp_admission_init(admission, pool);
 
     cln->handler = ngx_atp_request_admission_free;
+    cln->data = ctx;
 
     if (ngx_atp_grant_require(rq, &admission->terms.grant) != NGX_OK) {
         return NULL;
@@ -203,7 +213,9 @@ ngx_atp_request_admit(ngx_atp_admission_t *admission,
 static void
 ngx_atp_request_decided(ngx_atp_admission_t *admission)
 {
+    int64_t                       seq;
     ngx_atp_request_t            *rq;
+    ngx_atp_admitted_pt           admitted;
     ngx_atp_request_admission_t  *ctx;
 
     ctx = admission->data;
@@ -213,11 +225,13 @@ ngx_atp_request_decided(ngx_atp_admission_t *admission)
 
     case NGX_ATP_ADMITTED:
         rq->turn_id = admission->turn.turn;
+        admitted = ctx->admitted;
+        seq = admission->seq;
 
         /* a stream need not keep the copies of the message and the terms */
         ngx_atp_request_admission_free(ctx);
 
-        ctx->admitted(rq, admission->seq);
+        admitted(rq, seq);
         return;
 
     case NGX_ATP_REFUSED_BY_STORE:
@@ -269,8 +283,6 @@ ngx_atp_request_admission_free(void *data)
 {
     ngx_atp_request_admission_t  *ctx = data;
 
-    if (ctx->admission.pool) {
-        ngx_destroy_pool(ctx->admission.pool);
-        ctx->admission.pool = NULL;
-    }
+    ctx->cleanup->handler = NULL;
+    ngx_destroy_pool(ctx->admission.pool);
 }

@@ -24,7 +24,7 @@ typedef void (*ngx_atp_admitted_pt)(ngx_atp_request_t *rq, int64_t seq);
 /*
  * An admission with the request's grant and trace.  The caller goes on to set
  * "terms.request", and perhaps "attachment_ids", "regenerates" and what "turn"
- * allows, such as "if_busy" and "replaces".  Its pool lasts until the verdict.
+ * allows, such as "if_busy" and "replaces".  It lasts until the verdict.
  * After NULL, the request has been refused.
  */
 ngx_atp_admission_t *ngx_atp_request_admission(ngx_atp_request_t *rq);
