@@ -159,12 +159,13 @@ async def bytes_stored(atp: Module, load: Load) -> dict[str, float]:
 
 
 async def crowd(table: Table, load: Load) -> None:
-    """10,000 idle streams, with 2,000 turns of 100 deltas at 5 a second; no delta is merged."""
+    """6,000 idle streams, with 2,000 turns of 100 deltas at 5 a second; no delta is merged."""
     async with unmerged() as atp:
         table.add(UNMERGED, await stream_turns(atp, load))
 
-    async with Module("crowd") as atp:
-        idle = await open_idle_streams(atp, 10_000)
+    # The module takes 9/16 of the descriptors, and a machine may allow no more than 20,000.
+    async with Module("crowd", http="atp_worker_memory 1g;") as atp:
+        idle = await open_idle_streams(atp, 6000)
         figures = await stream_turns(atp, Load(2000, 100, 5))
         if any(client.transport.is_closing() for client in idle):
             raise Failure("an idle stream was closed")
