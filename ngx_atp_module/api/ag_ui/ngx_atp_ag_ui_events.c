@@ -2,6 +2,9 @@
 /*
  * A turn as AG-UI's events.  Text is taken back by a snapshot, which must have
  * every message that is to stay, so the turn's messages are kept.
+ *
+ * A member's message is held until it is whole.  A snapshot in the middle of a
+ * member's work makes assistant-ui show the orchestrator's text twice.
  */
 
 
@@ -29,6 +32,7 @@ struct ngx_atp_ag_ui_message_s {
     ngx_atp_speech_e           part;      /* SILENT: "content" is JSON */
     size_t                     offset;    /* in the text of its agent */
     ngx_atp_buf_t              content;
+    ngx_flag_t                 held;      /* the client does not have it */
 };
 
 
@@ -37,6 +41,7 @@ typedef struct {
     u_char                     prefix[NGX_ATP_AG_UI_ID_PREFIX + 1];
     ngx_atp_ag_ui_message_t   *first;
     ngx_atp_ag_ui_message_t  **last;
+    ngx_int_t                  server_calls;  /* that have no result yet */
     unsigned                   forgetful:1;
     unsigned                   replaced:1;  /* the client's copy of the turn */
 } ngx_atp_ag_ui_t;
@@ -63,6 +68,10 @@ static void ngx_atp_ag_ui_open(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice);
 static void ngx_atp_ag_ui_start_part(ngx_atp_narrator_t *n,
     ngx_atp_voice_t *voice);
 static void ngx_atp_ag_ui_delta(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice,
+    const ngx_str_t *text);
+static void ngx_atp_ag_ui_release(ngx_atp_narrator_t *n,
+    ngx_atp_voice_t *voice);
+static void ngx_atp_ag_ui_content(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice,
     const ngx_str_t *text);
 static void ngx_atp_ag_ui_close(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice);
 static ngx_int_t ngx_atp_ag_ui_retract(ngx_atp_narrator_t *n,
@@ -103,6 +112,9 @@ static const ngx_atp_style_t  ngx_atp_ag_ui_style = {
 
 #define ngx_atp_ag_ui_of(n)      ((ngx_atp_ag_ui_t *) (n)->data)
 #define ngx_atp_ag_ui_prefix(n)  ((char *) ngx_atp_ag_ui_of(n)->prefix)
+
+#define ngx_atp_ag_ui_holds(voice)                                            \
+    ((voice)->data && ((ngx_atp_ag_ui_message_t *) (voice)->data)->held)
 
 
 ngx_atp_narrator_t *
@@ -149,10 +161,10 @@ ngx_atp_ag_ui_resume(ngx_atp_narrator_t *n, ngx_flag_t exact)
         exact = exact && !ngx_atp_ag_ui_is_ahead(n, message);
     }
 
-    /* a run that goes on has results of earlier calls, so it names those */
+    /* a run may have the result only of a call that it has named */
 
-    if ((!exact || n->anchor.len) && ngx_atp_ag_ui_snapshot(n) != NGX_OK
-        && !exact)
+    if ((!exact || ngx_atp_ag_ui_of(n)->server_calls)
+        && ngx_atp_ag_ui_snapshot(n) != NGX_OK && !exact)
     {
         ngx_atp_narrator_no_memory(n);
     }
@@ -164,7 +176,7 @@ ngx_atp_ag_ui_resume(ngx_atp_narrator_t *n, ngx_flag_t exact)
             ngx_atp_ag_ui_start_member(n, voice);
         }
 
-        if (voice->part != NGX_ATP_SILENT) {
+        if (voice->part != NGX_ATP_SILENT && !ngx_atp_ag_ui_holds(voice)) {
             ngx_atp_ag_ui_start_part(n, voice);
         }
     }
@@ -216,6 +228,11 @@ ngx_atp_ag_ui_snapshot(ngx_atp_narrator_t *n)
     }
 
     for (message = ui->first; message; message = message->next) {
+
+        if (message->held) {
+            continue;
+        }
+
         ngx_atp_json_write(n->out, ",{'id':'%s%L',", ngx_atp_ag_ui_prefix(n),
                            message->seq);
 
@@ -351,9 +368,17 @@ ngx_atp_ag_ui_part_event(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice,
 static void
 ngx_atp_ag_ui_open(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice)
 {
-    voice->data = ngx_atp_ag_ui_keep(n, voice);
+    ngx_atp_ag_ui_message_t  *message;
 
-    ngx_atp_ag_ui_start_part(n, voice);
+    message = ngx_atp_ag_ui_keep(n, voice);
+    voice->data = message;
+
+    if (message && voice->parent) {
+        message->held = 1;
+
+    } else {
+        ngx_atp_ag_ui_start_part(n, voice);
+    }
 }
 
 
@@ -381,6 +406,37 @@ ngx_atp_ag_ui_delta(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice,
     if (!ngx_atp_ag_ui_of(n)->forgetful) {
         ngx_atp_buf_add(&message->content, text);
         ngx_atp_ag_ui_count(n, message, text->len);
+
+        if (message->held && !message->content.failed) {
+            return;
+        }
+    }
+
+    ngx_atp_ag_ui_release(n, voice);
+    ngx_atp_ag_ui_content(n, voice, text);
+}
+
+
+static void
+ngx_atp_ag_ui_release(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice)
+{
+    ngx_atp_ag_ui_message_t  *message = voice->data;
+
+    if (ngx_atp_ag_ui_holds(voice)) {
+        message->held = 0;
+
+        ngx_atp_ag_ui_start_part(n, voice);
+        ngx_atp_ag_ui_content(n, voice, &message->content.str);
+    }
+}
+
+
+static void
+ngx_atp_ag_ui_content(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice,
+    const ngx_str_t *text)
+{
+    if (text->len == 0) {
+        return;
     }
 
     ngx_atp_json_write(n->out, "data: {'type':'%s_MESSAGE_CONTENT',"
@@ -395,6 +451,14 @@ ngx_atp_ag_ui_delta(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice,
 static void
 ngx_atp_ag_ui_close(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice)
 {
+    ngx_atp_ag_ui_message_t  *message = voice->data;
+
+    if (ngx_atp_ag_ui_holds(voice) && message->content.str.len == 0) {
+        return;
+    }
+
+    ngx_atp_ag_ui_release(n, voice);
+
     if (voice->part == NGX_ATP_SAYS_TEXT) {
         ngx_atp_ag_ui_part_event(n, voice, "TEXT_MESSAGE_END", "");
         return;
@@ -410,23 +474,32 @@ ngx_atp_ag_ui_retract(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice,
     const ngx_str_t *standing)
 {
     size_t                    room;
+    ngx_flag_t                shown;
     ngx_atp_ag_ui_message_t  *message;
 
-    if (voice->part == NGX_ATP_SAYS_REASONING && voice->data) {
-        ((ngx_atp_ag_ui_message_t *) voice->data)->content.str.len = 0;
-    }
-
-    ngx_atp_narrator_close(n, voice);
+    shown = ngx_atp_ag_ui_of(n)->forgetful;
 
     for (message = ngx_atp_ag_ui_of(n)->first; message; message = message->next)
     {
         if (message->voice == voice && message->part == NGX_ATP_SAYS_TEXT) {
             room = standing->len - ngx_min(message->offset, standing->len);
-            message->content.str.len = ngx_min(message->content.str.len, room);
+
+        } else if (message == voice->data && voice->part != NGX_ATP_SILENT) {
+            room = 0;
+
+        } else {
+            continue;
+        }
+
+        if (message->content.str.len > room) {
+            message->content.str.len = room;
+            shown |= !message->held;
         }
     }
 
-    return ngx_atp_ag_ui_snapshot(n);
+    ngx_atp_narrator_close(n, voice);
+
+    return shown ? ngx_atp_ag_ui_snapshot(n) : NGX_OK;
 }
 
 
@@ -439,6 +512,8 @@ ngx_atp_ag_ui_call(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice,
     ngx_atp_ag_ui_message_t  *message;
 
     name = ngx_atp_json_text(call->data, "tool_name");
+
+    ngx_atp_ag_ui_of(n)->server_calls += (call->question == NULL);
 
     ngx_atp_buf_init(&args, call->pool, NGX_ATP_AG_UI_MAX_KEPT);
     ngx_atp_json_write(&args, "{%M}", ngx_atp_json_get(call->data, "args"));
@@ -479,6 +554,8 @@ ngx_atp_ag_ui_result(ngx_atp_narrator_t *n, ngx_atp_voice_t *voice,
     ngx_atp_told_result_t *result)
 {
     ngx_atp_ag_ui_message_t  *message;
+
+    ngx_atp_ag_ui_of(n)->server_calls -= !result->clients;
 
     message = ngx_atp_ag_ui_keep(n, voice);
 

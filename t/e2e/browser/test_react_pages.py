@@ -9,6 +9,7 @@ from harness import KEYS, NODE_MODULES, PEERS
 from harness.browser import button, say
 from harness.mcp import McpServer, mcp_config
 from harness.pages import NODE_22, heard
+from harness.teams import lead, member, task
 from scripted_model import Call, Gate, Reset
 
 pytestmark = pytest.mark.browser
@@ -29,8 +30,9 @@ def node(lab, nginx, bundle):
             default_type 'text/html; charset=utf-8';
             return 200 '<!doctype html><main></main><script src=page.js></script>';
         }"""
-    config = mcp_config(McpServer(lab).url, "approve echo;", "atp_lease_time 1s;", server=server)
-    node = nginx(**config)
+    http = "atp_lease_time 1s;" + member("scout")
+    config = mcp_config(McpServer(lab).url, "approve echo;", http, server=server)
+    node = nginx(**config | {"agent": "mcp crm; delegate scout;"})
     (node.dir / "page.js").write_text(bundle)
     return node
 
@@ -100,3 +102,35 @@ def test_assistant_ui_regenerates_after_a_killed_worker(node, model, open_page):
 
     shows(page, "Go", "Whole.")
     assert heard(model.requests[-1]) == ["Go"]
+
+
+def test_assistant_ui_runs_its_own_tool_after_a_members_broken_answer(model, open_page):
+    page = open_page("assistant-ui")
+    lead(model, "Sending.", task("scout"))
+    model.reply("Broken ha", Reset(), when="You are scout")
+    model.reply("Found it.", when="You are scout")
+    lead(model, Call("where"), Call("where"))
+    lead(model, "All done.")
+
+    say(page, "Go")
+
+    shows(page, "Go", "Sending.", "All done.")
+    expect(page.locator("output")).to_contain_text(["Found it.", "Lisbon", "Lisbon"])
+    assert ["Lisbon" in result.text for result in model.requests[-1].results] == [True, True]
+    assert len(model.requests) == 5
+
+
+def test_assistant_ui_takes_back_text_that_follows_calls(model, open_page):
+    page = open_page("assistant-ui")
+    lead(model, "Sending.", task("scout"))
+    model.reply("Found it.", when="You are scout")
+    lead(model, "Broken ha", gate := Gate(), Reset())
+    lead(model, "Whole.", Call("where"))
+    lead(model, "All done.")
+
+    say(page, "Go")
+    shows(page, "Go", "Sending.", "Broken ha")
+    gate.release()
+
+    # A snapshot brings a member's text out of its call.
+    shows(page, "Go", "Sending.", "Found it.", "Whole.", "All done.")

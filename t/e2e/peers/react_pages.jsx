@@ -7,6 +7,7 @@ import {
   ComposerPrimitive,
   MessagePrimitive,
   ThreadPrimitive,
+  useAssistantTool,
 } from '@assistant-ui/react';
 import { useAgUiRuntime } from '@assistant-ui/react-ag-ui';
 import { DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
@@ -57,6 +58,16 @@ function Tool({ result, approval, respondToApproval }) {
 
 const Message = () => <MessagePrimitive.Parts components={{ Text, tools: { Fallback: Tool } }} />;
 
+const locate = {
+  toolName: 'where',
+  parameters: { type: 'object', properties: {} },
+  execute: async () => 'Lisbon',
+};
+
+function Locate() {
+  useAssistantTool(locate);
+}
+
 function AssistantUi() {
   const runtime = useAgUiRuntime({ agent });
 
@@ -67,6 +78,7 @@ function AssistantUi() {
 
   return (
     <AssistantRuntimeProvider runtime={runtime}>
+      <Locate />
       <ThreadPrimitive.Messages components={{ Message }} />
       <ComposerPrimitive.Root>
         <ComposerPrimitive.Input aria-label="Message" />

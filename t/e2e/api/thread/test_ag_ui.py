@@ -237,6 +237,7 @@ def test_a_member_is_a_subagent_across_an_interrupt(lab, nginx, model, open_page
     source = f"atp_mcp crm {{ url {McpServer(lab).url}; approve echo; }}"
     page = open_page(nginx(**team_config(source, member("scout", "mcp crm;"), delegate="scout")))
     lead(model, task("scout"))
+    model.reply("Broken ha", Reset(), when="You are scout")
     model.reply("Looking.", Call("echo", {"text": "a"}), when="You are scout")
     model.reply("Found it.", when="You are scout")
     lead(model, "All done.")
