@@ -30,8 +30,8 @@ static const char *const  ngx_atp_occurrence_refusals[] = {
     [NGX_ATP_REVIEW_UNKNOWN] =
         "the address where it was made is no longer served",
     [NGX_ATP_REVIEW_NO_ENTRY] =
-        "the key or sign-in that made it has been withdrawn. Save the schedule "
-        "again if it is yours, or else delete it",
+        ("the key or sign-in that made it has been withdrawn. Save the "
+         "schedule again if it is yours, or else delete it"),
     [NGX_ATP_REVIEW_NO_SENDING] = "its owner may not send messages",
     [NGX_ATP_REVIEW_NO_TEAM] = "its team is no longer offered",
     [NGX_ATP_REVIEW_NO_GROUP] = "its owner may not use its team",
@@ -282,8 +282,10 @@ ngx_atp_occurrence_turn_checked(ngx_atp_op_t *op)
 
     if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
         ngx_atp_occurrence_leave(op);
+        return;
+    }
 
-    } else if (op->status != NGX_ATP_STORE_OK) {
+    if (op->status != NGX_ATP_STORE_OK) {
         ngx_atp_occurrence_close(firing);
 
     } else if (!ngx_atp_text_equal(ngx_atp_op_value(op, NGX_ATP_INBOX_TURN),

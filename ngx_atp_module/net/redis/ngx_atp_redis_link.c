@@ -178,17 +178,17 @@ ngx_atp_redis_link_close(ngx_atp_redis_link_t *link, const char *fmt, ...)
         link->misses++;
     }
 
-    if (ngx_atp_redis_link_has_untried(link)) {
-        pause = 1;
+    pause = 1;
 
-    } else if (link->state <= NGX_ATP_REDIS_CONNECTING) {
-        pause = NGX_ATP_REDIS_CONNECT_PAUSE;
+    if (!ngx_atp_redis_link_has_untried(link)) {
 
-    } else if (ngx_current_msec - link->opened < NGX_ATP_REDIS_GREET_PAUSE) {
-        pause = link->opened + NGX_ATP_REDIS_GREET_PAUSE - ngx_current_msec;
+        if (link->state <= NGX_ATP_REDIS_CONNECTING) {
+            pause = NGX_ATP_REDIS_CONNECT_PAUSE;
 
-    } else {
-        pause = 1;
+        } else if (ngx_current_msec - link->opened < NGX_ATP_REDIS_GREET_PAUSE)
+        {
+            pause = link->opened + NGX_ATP_REDIS_GREET_PAUSE - ngx_current_msec;
+        }
     }
 
     ngx_atp_redis_link_stop(link);

@@ -456,7 +456,7 @@ ngx_atp_pack_read_delta(ngx_str_t line, ngx_atp_delta_t *delta)
     delta->ext = line;
 
     if (line.data == delta->text.data + delta->text.len) {
-        delta->ext.data = NULL;
+        ngx_str_null(&delta->ext);
     }
 
     return NGX_OK;

@@ -180,11 +180,9 @@ ngx_atp_repair_begin(ngx_atp_query_t *query)
     repair->longest_taken = ngx_atp_lesson_recall(model,
                                                NGX_ATP_LESSON_LONGEST_TAKEN, 0);
 
-    if (ngx_atp_context_follows_failure(&agent->state.context)) {
-        repair->persistent = 1;
-
-    } else if (repair->longest_taken == 0
-               && ngx_atp_lesson_recall(model, NGX_ATP_LESSON_HAS_REFUSED, 0))
+    if (ngx_atp_context_follows_failure(&agent->state.context)
+        || (repair->longest_taken == 0
+            && ngx_atp_lesson_recall(model, NGX_ATP_LESSON_HAS_REFUSED, 0)))
     {
         repair->persistent = 1;
     }
