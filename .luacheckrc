@@ -45,7 +45,7 @@ for _, path in ipairs(list("*/*.lua")) do
 end
 
 local shared = {}
-for _, path in ipairs(list("lib/*.lua")) do
+for _, path in ipairs(list("lib/*.lua " .. folder .. "lib/*/*.lua")) do
     add_locals(shared, path)
 end
 

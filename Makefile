@@ -29,7 +29,7 @@ SHELL      := bash
 MODULE     := $(BUILD)/ngx_http_atp_module.so
 NGINX      := $(BUILD)/nginx
 SOURCES    := $(sort $(shell find ngx_atp_module -name '*.c'))
-SCRIPTS    := $(wildcard ngx_atp_module/store/lua/*/*.lua)
+SCRIPTS    := $(sort $(shell find ngx_atp_module/store/lua -name '*.lua'))
 OBJECTS    := $(SOURCES:ngx_atp_module/%.c=$(BUILD)/obj/%.o) \
               $(BUILD)/obj/modules.o
 LIBS       := $(filter -l%,$(shell sed -n 's/^ngx_module_libs=//p' config | xargs))

@@ -2,7 +2,7 @@
 
 # nginx's configure reads this file to add rules to its Makefile.
 
-ngx_atp_lua=$(echo "$ngx_addon_dir"/ngx_atp_module/store/lua/*/*.lua)
+ngx_atp_lua=$(find "$ngx_addon_dir"/ngx_atp_module/store/lua -name '*.lua' | sort | tr '\n' ' ')
 
 cat << END >> "$NGX_MAKEFILE"
 

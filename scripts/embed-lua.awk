@@ -18,7 +18,7 @@ function embed(path, folder,    line, words) {
 
 BEGIN {
     for (i = 1; i < ARGC; i++) {
-        if (ARGV[i] ~ /\/lib\/[^\/]*$/) {
+        if (ARGV[i] ~ /\/store\/lua\/lib\//) {
             continue
         }
         name = folder = ARGV[i]

@@ -14,7 +14,7 @@
 
 
 #include "api/ngx_atp_request.h"
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 typedef struct {

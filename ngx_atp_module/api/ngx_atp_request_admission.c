@@ -4,7 +4,7 @@
 #include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
 #include "codec/time/ngx_atp_time.h"
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 /* in a traceparent header */

@@ -11,7 +11,7 @@
 #define NGX_ATP_ARCHIVE_IDLE         (7 * 24 * 3600 * 1000)
 #define NGX_ATP_ARCHIVE_TIMEOUT      10000
 
-/* lib/trash.lua gives a write an hour */
+/* lib/file/trash.lua gives a write an hour */
 #define NGX_ATP_ARCHIVE_MAX_TIMEOUT  600000
 
 

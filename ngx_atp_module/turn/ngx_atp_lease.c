@@ -1,10 +1,10 @@
 
 #include "turn/ngx_atp_lease.h"
 #include "store/chat/ngx_atp_chats.h"
-#include "store/chat/ngx_atp_log.h"
+#include "store/log/ngx_atp_log.h"
 #include "store/chat/ngx_atp_outbox.h"
-#include "store/chat/ngx_atp_packer.h"
-#include "store/chat/ngx_atp_tail.h"
+#include "store/log/ngx_atp_packer.h"
+#include "store/log/ngx_atp_tail.h"
 #include "turn/admission/ngx_atp_slot.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/agent/ngx_atp_query.h"

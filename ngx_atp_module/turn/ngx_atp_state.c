@@ -1,6 +1,6 @@
 
 #include "turn/ngx_atp_state.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 
 
 typedef struct {

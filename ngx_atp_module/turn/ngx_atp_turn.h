@@ -22,7 +22,7 @@
 
 
 #include "codec/time/ngx_atp_time.h"
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 #include "store/chat/ngx_atp_turns.h"
 #include "store/ngx_atp_standing.h"
 #include "team/ngx_atp_main_conf.h"

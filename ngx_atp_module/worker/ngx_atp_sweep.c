@@ -7,7 +7,7 @@
 #include "store/chat/ngx_atp_chats.h"
 #include "store/chat/ngx_atp_due.h"
 #include "store/chat/ngx_atp_outbox.h"
-#include "store/chat/ngx_atp_packer.h"
+#include "store/log/ngx_atp_packer.h"
 #include "store/ngx_atp_files.h"
 #include "turn/admission/ngx_atp_slot.h"
 #include "turn/ngx_atp_lease.h"

@@ -4,7 +4,7 @@
 #include "api/stream/ngx_atp_stream.h"
 #include "document/ngx_atp_conversion.h"
 #include "net/ngx_atp_account.h"
-#include "store/chat/ngx_atp_feed.h"
+#include "store/log/ngx_atp_feed.h"
 #include "team/ngx_atp_chat_sessions.h"
 #include "turn/agent/ngx_atp_deltas.h"
 #include "turn/call/ngx_atp_builtin.h"

@@ -4,7 +4,7 @@
  *
  * Links: api/ag_ui/ngx_atp_ag_ui_input.c api/ag_ui/ngx_atp_ag_ui_events.c
  * Links: api/thread/ngx_atp_thread.c api/thread/ngx_atp_narrator.c
- * Links: api/transcript/ngx_atp_transcript.c store/chat/ngx_atp_entry.c
+ * Links: api/transcript/ngx_atp_transcript.c store/log/ngx_atp_entry.c
  */
 
 

@@ -4,7 +4,7 @@
  *
  * Links: api/ai_sdk/ngx_atp_ai_sdk_input.c api/ai_sdk/ngx_atp_ai_sdk_chunks.c
  * Links: api/thread/ngx_atp_thread.c api/thread/ngx_atp_narrator.c
- * Links: api/transcript/ngx_atp_transcript.c store/chat/ngx_atp_entry.c
+ * Links: api/transcript/ngx_atp_transcript.c store/log/ngx_atp_entry.c
  */
 
 

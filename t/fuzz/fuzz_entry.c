@@ -4,7 +4,7 @@
  * Whatever is read is rendered, and a delta comes back as one frame with the
  * same text.
  *
- * Links: store/chat/ngx_atp_entry.c api/atp/ngx_atp_envelope.c
+ * Links: store/log/ngx_atp_entry.c api/atp/ngx_atp_envelope.c
  */
 
 

@@ -3,8 +3,8 @@
  * The input is the records of a turn's journal, a line each.  In whatever
  * order they come, each is applied or refused, and the state stays in bounds.
  *
- * Links: turn/ngx_atp_state.c turn/agent/ngx_atp_context.c
- * Links: store/chat/ngx_atp_entry.c
+ * Links: turn/ngx_atp_state.c turn/context/ngx_atp_context.c
+ * Links: store/log/ngx_atp_entry.c
  */
 
 

@@ -3,12 +3,12 @@
  * The input is a pack, then merged entries, and then lines of a log, which
  * come back from a pack as they were.
  *
- * Links: store/chat/ngx_atp_pack.c store/chat/ngx_atp_entry.c
+ * Links: store/log/ngx_atp_pack.c store/log/ngx_atp_entry.c
  */
 
 
 #include "ngx_atp_fuzz.h"
-#include "store/chat/ngx_atp_pack.h"
+#include "store/log/ngx_atp_pack.h"
 
 
 /* a log has no empty line, and no "ext" that is not JSON */

@@ -9,7 +9,7 @@
 #define _NGX_ATP_ENVELOPE_H_INCLUDED_
 
 
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 /* appends the value of the envelope's "agent" */

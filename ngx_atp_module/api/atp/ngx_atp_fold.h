@@ -9,7 +9,7 @@
 #define _NGX_ATP_FOLD_H_INCLUDED_
 
 
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 typedef struct ngx_atp_fold_s  ngx_atp_fold_t;

@@ -13,7 +13,7 @@
 #include "store/chat/ngx_atp_history.h"
 #include "store/chat/ngx_atp_outbox.h"
 #include "store/search/ngx_atp_word_list.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 
 
 #define NGX_ATP_MAX_RESTORED  10000

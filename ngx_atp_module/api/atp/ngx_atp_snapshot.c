@@ -3,8 +3,8 @@
 #include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
 #include "store/chat/ngx_atp_forks.h"
-#include "store/chat/ngx_atp_log.h"
-#include "store/chat/ngx_atp_pack.h"
+#include "store/log/ngx_atp_log.h"
+#include "store/log/ngx_atp_pack.h"
 
 
 /* a page ends with the turn that takes it past this */

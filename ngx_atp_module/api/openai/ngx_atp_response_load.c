@@ -7,7 +7,7 @@
 #include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/openai/ngx_atp_responses.h"
-#include "store/chat/ngx_atp_log.h"
+#include "store/log/ngx_atp_log.h"
 #include "store/ngx_atp_definitions.h"
 #include "team/ngx_atp_offer.h"
 

@@ -13,8 +13,8 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/report/ngx_atp_period.h"
 #include "api/workspace/ngx_atp_chat_walk.h"
-#include "store/chat/ngx_atp_entry.h"
-#include "store/chat/ngx_atp_log.h"
+#include "store/log/ngx_atp_entry.h"
+#include "store/log/ngx_atp_log.h"
 #include "store/ngx_atp_users.h"
 
 

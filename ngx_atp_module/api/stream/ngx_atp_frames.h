@@ -12,7 +12,7 @@
 
 
 #include "api/ngx_atp_frontend.h"
-#include "store/chat/ngx_atp_feed.h"
+#include "store/log/ngx_atp_feed.h"
 
 
 /* whom frames are rendered for */

@@ -5,7 +5,7 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/stream/ngx_atp_frames.h"
 #include "api/stream/ngx_atp_revocation.h"
-#include "store/chat/ngx_atp_log.h"
+#include "store/log/ngx_atp_log.h"
 #include "turn/ngx_atp_inbox.h"
 
 

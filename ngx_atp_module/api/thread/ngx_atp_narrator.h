@@ -14,7 +14,7 @@
 
 
 #include "api/command/ngx_atp_client_answer.h"
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 /* the blank line between the texts of two steps, as it is escaped */

@@ -2,7 +2,7 @@
 #include "api/transcript/ngx_atp_transcript_admission.h"
 #include "api/ngx_atp_request_store.h"
 #include "store/ngx_atp_draft.h"
-#include "turn/agent/ngx_atp_media.h"
+#include "turn/context/ngx_atp_media.h"
 
 #include <openssl/sha.h>
 

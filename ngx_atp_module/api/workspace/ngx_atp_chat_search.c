@@ -4,7 +4,7 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/workspace/ngx_atp_chat.h"
 #include "codec/ngx_atp_words.h"
-#include "store/chat/ngx_atp_log.h"
+#include "store/log/ngx_atp_log.h"
 #include "store/ngx_atp_users.h"
 #include "store/search/ngx_atp_scan.h"
 #include "store/search/ngx_atp_word_list.h"

@@ -1,6 +1,6 @@
 
 #include "store/archive/ngx_atp_object.h"
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 static void ngx_atp_object_start(ngx_atp_object_t *object,

@@ -2,7 +2,7 @@
 /*
  * The objects of the archive.  Each belongs to a chat, which numbers them, and
  * is written once.  Redis knows one by its reference: the number, the size and
- * the SHA-256.  lua/lib/trash.lua sees to it that none is left behind.
+ * the SHA-256.  lua/lib/file/trash.lua sees to it that none is left behind.
  *
  * An ngx_atp_object_t belongs to its pool, and does one thing at a time.  Its
  * handler fires once for each, from the event loop, and may do anything.

@@ -2,7 +2,7 @@
 #include "store/chat/ngx_atp_outbox.h"
 #include "store/chat/ngx_atp_chats.h"
 #include "store/chat/ngx_atp_forks.h"
-#include "store/chat/ngx_atp_log.h"
+#include "store/log/ngx_atp_log.h"
 #include "store/ngx_atp_script.h"
 
 

@@ -8,7 +8,7 @@
 #define _NGX_ATP_TURNS_H_INCLUDED_
 
 
-#include "store/chat/ngx_atp_batch.h"
+#include "store/log/ngx_atp_batch.h"
 #include "store/ngx_atp_store.h"
 
 
@@ -49,7 +49,7 @@ typedef struct {
 
     int64_t        seq;           /* after the latest commit; 0: not known */
 
-    /* store/chat/ngx_atp_tail.h */
+    /* store/log/ngx_atp_tail.h */
     ngx_uint_t     tail;          /* the commit that opened it; 0: none */
     ngx_uint_t     tail_items;
     ngx_uint_t     tail_entries;

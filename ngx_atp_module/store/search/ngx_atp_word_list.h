@@ -17,7 +17,7 @@
 
 
 #include "codec/ngx_atp_map.h"
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 /* about 30,000 different words; a search misses those that come later */

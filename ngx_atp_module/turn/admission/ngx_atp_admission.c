@@ -1,7 +1,7 @@
 
 #include "turn/admission/ngx_atp_admission.h"
 #include "store/chat/ngx_atp_chats.h"
-#include "store/chat/ngx_atp_log.h"
+#include "store/log/ngx_atp_log.h"
 #include "store/ngx_atp_limits.h"
 #include "team/ngx_atp_user_team.h"
 #include "turn/admission/ngx_atp_admission_files.h"

@@ -1,7 +1,7 @@
 
 #include "turn/admission/ngx_atp_admission_files.h"
 #include "document/ngx_atp_conversion.h"
-#include "turn/agent/ngx_atp_media.h"
+#include "turn/context/ngx_atp_media.h"
 
 
 #define NGX_ATP_MAX_MESSAGE  (16 * 1024 * 1024)

@@ -1,6 +1,6 @@
 
 #include "turn/admission/ngx_atp_admission_record.h"
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 static void ngx_atp_admission_write_entry(ngx_atp_buf_t *out,

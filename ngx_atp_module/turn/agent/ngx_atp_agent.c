@@ -1,6 +1,6 @@
 
 #include "turn/agent/ngx_atp_agent.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 #include "turn/agent/ngx_atp_query.h"
 #include "turn/agent/ngx_atp_step.h"
 #include "turn/call/ngx_atp_call.h"

@@ -1,6 +1,6 @@
 
 #include "turn/agent/ngx_atp_hold.h"
-#include "turn/agent/ngx_atp_media.h"
+#include "turn/context/ngx_atp_media.h"
 #include "turn/ngx_atp_meter.h"
 
 

@@ -1,10 +1,10 @@
 
 #include "turn/agent/ngx_atp_query.h"
 #include "turn/agent/ngx_atp_agent.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 #include "turn/agent/ngx_atp_hold.h"
-#include "turn/agent/ngx_atp_media.h"
-#include "turn/agent/ngx_atp_prompt.h"
+#include "turn/context/ngx_atp_media.h"
+#include "turn/context/ngx_atp_prompt.h"
 #include "turn/agent/ngx_atp_retry.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"

@@ -1,10 +1,10 @@
 
 #include "turn/agent/ngx_atp_step.h"
 #include "turn/agent/ngx_atp_agent.h"
-#include "turn/agent/ngx_atp_compaction.h"
+#include "turn/context/ngx_atp_compaction.h"
 #include "turn/agent/ngx_atp_images.h"
-#include "turn/agent/ngx_atp_memory.h"
-#include "turn/agent/ngx_atp_preface.h"
+#include "turn/context/ngx_atp_memory.h"
+#include "turn/context/ngx_atp_preface.h"
 #include "turn/agent/ngx_atp_query.h"
 #include "turn/call/ngx_atp_instructions.h"
 #include "turn/call/ngx_atp_toolset.h"

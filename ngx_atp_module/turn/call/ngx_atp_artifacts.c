@@ -1,7 +1,7 @@
 
 #include "turn/call/ngx_atp_artifacts.h"
 #include "codec/ngx_atp_file_type.h"
-#include "turn/agent/ngx_atp_media.h"
+#include "turn/context/ngx_atp_media.h"
 #include "turn/ngx_atp_journal.h"
 
 

@@ -2,7 +2,7 @@
 #include "turn/call/ngx_atp_call.h"
 #include "store/ngx_atp_limits.h"
 #include "team/ngx_atp_permission.h"
-#include "turn/agent/ngx_atp_compaction.h"
+#include "turn/context/ngx_atp_compaction.h"
 #include "turn/call/ngx_atp_artifacts.h"
 #include "turn/call/ngx_atp_client_tool.h"
 #include "turn/call/ngx_atp_escalate.h"

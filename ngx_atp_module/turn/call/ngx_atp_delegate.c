@@ -2,7 +2,7 @@
 #include "turn/call/ngx_atp_delegate.h"
 #include "codec/json/ngx_atp_schema.h"
 #include "turn/agent/ngx_atp_agent.h"
-#include "turn/agent/ngx_atp_compaction.h"
+#include "turn/context/ngx_atp_compaction.h"
 #include "turn/call/ngx_atp_builtin.h"
 #include "turn/call/ngx_atp_call.h"
 #include "turn/ngx_atp_journal.h"

@@ -1,7 +1,7 @@
 
 #include "turn/repair/ngx_atp_misstep.h"
 #include "turn/agent/ngx_atp_agent.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 #include "turn/repair/ngx_atp_markup.h"
 #include "turn/repair/ngx_atp_shown.h"
 

@@ -1,6 +1,6 @@
 
 #include "turn/repair/ngx_atp_omission.h"
-#include "turn/agent/ngx_atp_media.h"
+#include "turn/context/ngx_atp_media.h"
 #include "turn/call/ngx_atp_toolset.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/repair/ngx_atp_lesson.h"

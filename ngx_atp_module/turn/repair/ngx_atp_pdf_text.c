@@ -1,7 +1,7 @@
 
 #include "turn/repair/ngx_atp_pdf_text.h"
 #include "document/ngx_atp_conversion.h"
-#include "turn/agent/ngx_atp_media.h"
+#include "turn/context/ngx_atp_media.h"
 #include "turn/repair/ngx_atp_lesson.h"
 
 

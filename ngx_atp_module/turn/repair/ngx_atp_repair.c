@@ -1,8 +1,8 @@
 
 #include "turn/repair/ngx_atp_repair.h"
 #include "turn/agent/ngx_atp_agent.h"
-#include "turn/agent/ngx_atp_compaction.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_compaction.h"
+#include "turn/context/ngx_atp_context.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/repair/ngx_atp_lesson.h"
 #include "turn/repair/ngx_atp_omission.h"

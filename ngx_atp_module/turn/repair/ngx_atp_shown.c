@@ -1,6 +1,6 @@
 
 #include "turn/repair/ngx_atp_shown.h"
-#include "store/chat/ngx_atp_log.h"
+#include "store/log/ngx_atp_log.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_state.h"
 

@@ -1,6 +1,6 @@
 
 #include "turn/repair/ngx_atp_suspect_files.h"
-#include "turn/agent/ngx_atp_media.h"
+#include "turn/context/ngx_atp_media.h"
 #include "turn/repair/ngx_atp_lesson.h"
 #include "turn/repair/ngx_atp_pdf_text.h"
 

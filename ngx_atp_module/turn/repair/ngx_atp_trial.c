@@ -1,6 +1,6 @@
 
 #include "turn/repair/ngx_atp_trial.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 #include "turn/repair/ngx_atp_lesson.h"
 #include "turn/repair/ngx_atp_omission.h"
 

@@ -7,7 +7,7 @@
 
 
 #include "turn/repair/ngx_atp_window.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 #include "turn/repair/ngx_atp_lesson.h"
 
 

@@ -1,11 +1,11 @@
 
 /*
- * Links: turn/agent/ngx_atp_context.c
+ * Links: turn/context/ngx_atp_context.c
  */
 
 
 #include "ngx_atp_test.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 
 
 /* a letter for each message: summary, user, assistant or tool */

@@ -1,7 +1,7 @@
 
 /*
- * Links: turn/ngx_atp_state.c turn/agent/ngx_atp_context.c
- * Links: store/chat/ngx_atp_entry.c
+ * Links: turn/ngx_atp_state.c turn/context/ngx_atp_context.c
+ * Links: store/log/ngx_atp_entry.c
  */
 
 

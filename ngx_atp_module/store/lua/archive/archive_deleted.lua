@@ -1,7 +1,7 @@
 -- Takes objects that the store has deleted out of the trash.
 -- include clock
 -- include chat
--- include trash
+-- include file/trash
 
 redis.call('ZREM', trash, chat_id .. ' ' .. ARGV[1] .. ' ' .. ARGV[2])
 

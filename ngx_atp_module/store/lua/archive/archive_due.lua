@@ -2,7 +2,7 @@
 -- else a chat to move.  It comes due again unless it is finished.
 -- include clock
 -- include chat
--- include trash
+-- include file/trash
 -- include archive_retry
 -- include overdraw
 

@@ -8,7 +8,7 @@
 -- include chat
 -- include chat_keys
 -- include open
--- include trash
+-- include file/trash
 -- include archive_retry
 -- include overdraw
 -- include words

@@ -4,7 +4,7 @@
 -- include clock
 -- include chat
 -- include open
--- include trash
+-- include file/trash
 
 local reference, part, idle = unpack(ARGV)
 local meta = listed('')

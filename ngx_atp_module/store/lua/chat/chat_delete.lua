@@ -6,10 +6,10 @@
 -- include open
 -- include outbox
 -- include overdraw
--- include shelf
--- include trash
--- include shelf_objects
--- include lending
+-- include file/shelf
+-- include file/trash
+-- include file/shelf_objects
+-- include file/lending
 
 local SPARE_AFTER, SPARE_FOR = 3000, 3600000
 

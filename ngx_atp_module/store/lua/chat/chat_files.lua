@@ -6,12 +6,12 @@
 -- include open
 -- include outbox
 -- include idle
--- include shelf
--- include trash
--- include shelf_objects
--- include conversion
--- include branch
--- include branch_files
+-- include file/shelf
+-- include file/trash
+-- include file/shelf_objects
+-- include file/conversion
+-- include turn/branch
+-- include turn/branch_files
 -- include overdraw
 
 local DRAFT_TIME = 600000

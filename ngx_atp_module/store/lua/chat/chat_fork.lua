@@ -5,9 +5,9 @@
 -- include open
 -- include outbox
 -- include idle
--- include past
--- include history
--- include shelf
+-- include turn/past
+-- include turn/history
+-- include file/shelf
 -- include words
 
 local user, id, step = unpack(ARGV)

@@ -4,10 +4,10 @@
 -- include clock
 -- include chat
 -- include outbox
--- include shelf
--- include trash
--- include shelf_objects
--- include lending
+-- include file/shelf
+-- include file/trash
+-- include file/shelf_objects
+-- include file/lending
 
 local fork, time = ARGV[1], tonumber(ARGV[2])
 local forks = chat .. ':forks'

@@ -3,11 +3,11 @@
 -- include clock
 -- include chat
 -- include open
--- include shelf
--- include lending
--- include past
--- include branch
--- include branch_files
+-- include file/shelf
+-- include file/lending
+-- include turn/past
+-- include turn/branch
+-- include turn/branch_files
 -- include upgrade
 
 local user, source, id = unpack(ARGV)

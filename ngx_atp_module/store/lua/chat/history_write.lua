@@ -4,8 +4,8 @@
 -- include open
 -- include outbox
 -- include idle
--- include past
--- include history
+-- include turn/past
+-- include turn/history
 
 local user, id, lines, time = unpack(ARGV)
 local meta, refusal = open(user)

@@ -1,8 +1,8 @@
 -- Lets readers have the log up to a seq that the replicas hold.
 -- include clock
 -- include chat
--- include log
--- include range
+-- include log/log
+-- include log/range
 -- include settled
 -- include overdraw
 

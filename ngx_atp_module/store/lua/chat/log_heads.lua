@@ -1,11 +1,11 @@
--- Searches a chat's log backwards; store/chat/ngx_atp_log.h has the arguments
+-- Searches a chat's log backwards; store/log/ngx_atp_log.h has the arguments
 -- and the reply.  A turn that cannot hold a match is not read.
 -- include chat
 -- include open
--- include event_types
--- include packs
--- include range
--- include visible
+-- include log/event_types
+-- include log/packs
+-- include log/range
+-- include log/visible
 
 local HEAD = '^((%d+)\t%w+\t[^\t]*\t([^\t]*))'
 

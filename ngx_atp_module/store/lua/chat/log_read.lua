@@ -1,10 +1,10 @@
 -- Entries from one of the log's three parts: the packs, the stream or the
--- tail.  store/chat/ngx_atp_log.c drops those that were not asked for.
+-- tail.  store/log/ngx_atp_log.c drops those that were not asked for.
 -- include chat
 -- include open
--- include packs
--- include range
--- include visible
+-- include log/packs
+-- include log/range
+-- include log/visible
 
 local user, after, size = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 

@@ -3,8 +3,8 @@
 -- include clock
 -- include chat
 -- include open
--- include range
--- include packable
+-- include log/range
+-- include log/packable
 -- include overdraw
 -- include words
 

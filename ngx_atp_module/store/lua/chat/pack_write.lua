@@ -4,7 +4,7 @@
 -- include chat
 -- include open
 -- include outbox
--- include packable
+-- include log/packable
 -- include overdraw
 -- include words
 

@@ -2,7 +2,7 @@
 -- include clock
 -- include chat
 -- include open
--- include inbox
+-- include turn/inbox
 -- include overdraw
 
 local turn, id, entry, request, ending, key, limit = unpack(ARGV)

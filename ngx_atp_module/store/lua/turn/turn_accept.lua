@@ -2,14 +2,14 @@
 -- include clock
 -- include chat
 -- include open
--- include repeat
--- include log
--- include event_types
--- include past
--- include branch
--- include start
--- include inbox
--- include queue
+-- include turn/repeat
+-- include log/log
+-- include log/event_types
+-- include turn/past
+-- include turn/branch
+-- include turn/start
+-- include turn/inbox
+-- include turn/queue
 
 local user, key, fingerprint, id, retry_of, terms, record, entry, time, ttl,
       replicated, if_busy, replaces, summary = unpack(ARGV)

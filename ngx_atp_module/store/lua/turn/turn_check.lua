@@ -1,10 +1,10 @@
 -- What admission needs to know before it prepares a turn.
 -- include chat
 -- include open
--- include repeat
--- include branch
--- include inbox
--- include queue
+-- include turn/repeat
+-- include turn/branch
+-- include turn/inbox
+-- include turn/queue
 
 local user, key, fingerprint, retry, if_busy, replaces = unpack(ARGV)
 

@@ -2,8 +2,8 @@
 -- include clock
 -- include chat
 -- include open
--- include turn_size
--- include tail
+-- include turn/turn_size
+-- include log/tail
 -- include upgrade
 -- include overdraw
 

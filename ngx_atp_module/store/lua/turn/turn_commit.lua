@@ -3,18 +3,18 @@
 -- include clock
 -- include chat
 -- include open
--- include log
+-- include log/log
 -- include outbox
--- include lease
+-- include turn/lease
 -- include idle
--- include event_types
--- include tail
--- include past
--- include branch
--- include start
--- include inbox
--- include queue
--- include start_queued
+-- include log/event_types
+-- include log/tail
+-- include turn/past
+-- include turn/branch
+-- include turn/start
+-- include turn/inbox
+-- include turn/queue
+-- include turn/start_queued
 -- include overdraw
 
 -- A long turn tells its user each time that the chat has grown by this much.

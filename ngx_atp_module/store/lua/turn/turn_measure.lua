@@ -3,7 +3,7 @@
 -- include clock
 -- include chat
 -- include overdraw
--- include turn_size
+-- include turn/turn_size
 
 local time = now()
 local user, expires = unpack(redis.call('HMGET', chat, 'user', 'expires'))

@@ -1,10 +1,10 @@
 -- The records of the turns that lead to one, newest first.
 -- include chat
 -- include open
--- include visible
--- include branch
--- include inbox
--- include queue
+-- include log/visible
+-- include turn/branch
+-- include turn/inbox
+-- include turn/queue
 
 local user, top, count, current = ARGV[1], tonumber(ARGV[2]),
     tonumber(ARGV[3]), ARGV[4] == '1'

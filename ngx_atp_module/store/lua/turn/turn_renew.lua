@@ -1,7 +1,7 @@
 -- Extends a lease, and returns the inbox's unread entries.
 -- include clock
 -- include chat
--- include lease
+-- include turn/lease
 -- include overdraw
 
 local token, read, lease_time, ran, tail = unpack(ARGV)

@@ -5,7 +5,7 @@
 -- "names" has those of the user's messages in the copy, newest first.
 -- include chat
 -- include open
--- include branch
+-- include turn/branch
 
 local NAME_SIZE = 26
 

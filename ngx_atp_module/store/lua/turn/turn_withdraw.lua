@@ -2,9 +2,9 @@
 -- include clock
 -- include chat
 -- include open
--- include branch
--- include inbox
--- include queue
+-- include turn/branch
+-- include turn/inbox
+-- include turn/queue
 -- include overdraw
 
 local user, id = unpack(ARGV)

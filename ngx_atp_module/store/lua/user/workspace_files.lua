@@ -1,6 +1,6 @@
 -- One action on the files of a workspace.  Each is written in one piece.
 -- include user
--- include shelf
+-- include file/shelf
 
 local workspace, action = unpack(ARGV)
 

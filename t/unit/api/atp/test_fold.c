@@ -1,6 +1,6 @@
 
 /*
- * Links: api/atp/ngx_atp_fold.c store/chat/ngx_atp_entry.c
+ * Links: api/atp/ngx_atp_fold.c store/log/ngx_atp_entry.c
  * Links: api/atp/ngx_atp_envelope.c
  */
 

@@ -1,5 +1,5 @@
 
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 
 
 #define NGX_ATP_MESSAGE_TOKENS  4

@@ -1,6 +1,6 @@
 
-#include "store/chat/ngx_atp_log.h"
-#include "store/chat/ngx_atp_pack.h"
+#include "store/log/ngx_atp_log.h"
+#include "store/log/ngx_atp_pack.h"
 #include "store/ngx_atp_script.h"
 
 

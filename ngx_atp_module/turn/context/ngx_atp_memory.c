@@ -1,5 +1,5 @@
 
-#include "turn/agent/ngx_atp_memory.h"
+#include "turn/context/ngx_atp_memory.h"
 #include "store/ngx_atp_files.h"
 #include "turn/call/ngx_atp_instructions.h"
 

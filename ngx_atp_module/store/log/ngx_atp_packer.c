@@ -1,7 +1,7 @@
 
-#include "store/chat/ngx_atp_packer.h"
+#include "store/log/ngx_atp_packer.h"
 #include "store/chat/ngx_atp_outbox.h"
-#include "store/chat/ngx_atp_pack.h"
+#include "store/log/ngx_atp_pack.h"
 #include "store/ngx_atp_script.h"
 #include "store/search/ngx_atp_word_list.h"
 

@@ -7,7 +7,7 @@
  */
 
 
-#include "store/chat/ngx_atp_feed.h"
+#include "store/log/ngx_atp_feed.h"
 #include "store/ngx_atp_script.h"
 
 

@@ -1,12 +1,12 @@
 
 /*
- * Links: store/chat/ngx_atp_entry.c
+ * Links: store/log/ngx_atp_entry.c
  */
 
 
 #include "ngx_atp_test.h"
 #include "codec/time/ngx_atp_time.h"
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 /* made at 1700000000000 */

@@ -35,7 +35,7 @@ local function is_below_file(name)
     return false
 end
 
--- lib/shelf_objects.lua extends these three to pieces in the archive.
+-- lib/file/shelf_objects.lua extends these three to pieces in the archive.
 
 function shelf.has_piece(piece)
     return on('HEXISTS', 'pieces', piece) == 1

@@ -1,7 +1,7 @@
 
-#include "turn/agent/ngx_atp_compaction.h"
+#include "turn/context/ngx_atp_compaction.h"
 #include "turn/agent/ngx_atp_agent.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 #include "turn/agent/ngx_atp_query.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/repair/ngx_atp_lesson.h"

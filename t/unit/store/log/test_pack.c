@@ -1,11 +1,11 @@
 
 /*
- * Links: store/chat/ngx_atp_pack.c store/chat/ngx_atp_entry.c
+ * Links: store/log/ngx_atp_pack.c store/log/ngx_atp_entry.c
  */
 
 
 #include "ngx_atp_test.h"
-#include "store/chat/ngx_atp_pack.h"
+#include "store/log/ngx_atp_pack.h"
 
 
 #define TURN   "\t01hf7yat00aaaaaaaaaaaaaaaa\t"

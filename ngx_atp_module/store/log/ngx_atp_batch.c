@@ -1,5 +1,5 @@
 
-#include "store/chat/ngx_atp_batch.h"
+#include "store/log/ngx_atp_batch.h"
 
 
 #define NGX_ATP_BATCH_MAX_WRITES  (256 * 1024)

@@ -7,7 +7,7 @@
  */
 
 
-#include "store/chat/ngx_atp_pack.h"
+#include "store/log/ngx_atp_pack.h"
 
 #include <zlib.h>
 

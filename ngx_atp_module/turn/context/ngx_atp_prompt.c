@@ -1,5 +1,5 @@
 
-#include "turn/agent/ngx_atp_prompt.h"
+#include "turn/context/ngx_atp_prompt.h"
 #include "turn/ngx_atp_state.h"
 #include "turn/repair/ngx_atp_lesson.h"
 #include "turn/repair/ngx_atp_omission.h"

@@ -1,5 +1,5 @@
 
-#include "turn/agent/ngx_atp_content.h"
+#include "turn/context/ngx_atp_content.h"
 #include "net/ngx_atp_account.h"
 
 

@@ -1,7 +1,7 @@
 
-#include "turn/agent/ngx_atp_preface.h"
+#include "turn/context/ngx_atp_preface.h"
 #include "codec/time/ngx_atp_tz.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_context.h"
 #include "turn/ngx_atp_journal.h"
 
 

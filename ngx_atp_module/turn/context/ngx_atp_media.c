@@ -1,10 +1,10 @@
 
-#include "turn/agent/ngx_atp_media.h"
+#include "turn/context/ngx_atp_media.h"
 #include "codec/ngx_atp_charset.h"
 #include "store/archive/ngx_atp_recall.h"
 #include "store/ngx_atp_files.h"
-#include "turn/agent/ngx_atp_content.h"
-#include "turn/agent/ngx_atp_context.h"
+#include "turn/context/ngx_atp_content.h"
+#include "turn/context/ngx_atp_context.h"
 #include "turn/repair/ngx_atp_pdf_text.h"
 
 

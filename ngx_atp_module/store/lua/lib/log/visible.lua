@@ -1,5 +1,5 @@
--- How far readers may read.  lib/tail.lua says what a tail holds.
--- include lines
+-- How far readers may read.  lib/log/tail.lua says what a tail holds.
+-- include log/lines
 
 local tail_text
 

@@ -1,7 +1,7 @@
 
 /*
  * The cheap way to commit a batch of nothing but deltas: a plain command that
- * adds it to the lease's tail.  lua/lib/tail.lua says why that is safe.
+ * adds it to the lease's tail.  lua/lib/log/tail.lua says why that is safe.
  */
 
 

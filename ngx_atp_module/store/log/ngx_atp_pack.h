@@ -14,7 +14,7 @@
 #define _NGX_ATP_PACK_H_INCLUDED_
 
 
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 
 
 /* the most bytes of entries in a pack, unless it has only one entry */

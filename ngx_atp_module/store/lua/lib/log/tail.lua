@@ -5,7 +5,7 @@
 --
 -- Its first item is how many deltas the replicas are known to have, or empty
 -- if none are waited for.
--- include lines
+-- include log/lines
 
 local TOKEN_LENGTH = 26
 

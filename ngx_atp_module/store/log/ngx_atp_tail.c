@@ -1,7 +1,7 @@
 
-#include "store/chat/ngx_atp_tail.h"
-#include "store/chat/ngx_atp_entry.h"
-#include "store/chat/ngx_atp_feed.h"
+#include "store/log/ngx_atp_tail.h"
+#include "store/log/ngx_atp_entry.h"
+#include "store/log/ngx_atp_feed.h"
 #include "store/ngx_atp_script.h"
 
 

@@ -1,5 +1,5 @@
 
-#include "store/chat/ngx_atp_entry.h"
+#include "store/log/ngx_atp_entry.h"
 #include "codec/time/ngx_atp_time.h"
 
 
