@@ -29,6 +29,11 @@ elseif redis.call('EXISTS', chat) == 0 then
     redis.call('HSET', chat, 'format', format, 'user', user,
                'workspace', workspace, 'team', team, 'created', time,
                'updated', time, 'seq', 0, 'bytes', 256, 'ttl', ttl)
+
+    -- A repeated request can bring back the id of a deleted chat, whose charges
+    -- the budgets remember by number.  So the outbox counts on from the time.
+    redis.call('HSET', chat, 'delivered', now())
+
     if title ~= '' then
         redis.call('HSET', chat, 'title', title, 'named', 1)
     end

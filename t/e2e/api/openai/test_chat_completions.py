@@ -290,6 +290,25 @@ def test_a_spent_budget_is_refused(nginx, model):
         complete(client, False)
 
 
+def test_a_repeat_that_outlasts_its_chat_is_charged_again(nginx, model, redis):
+    client = python_client(nginx(http="atp_budget person key=$atp_user tokens=5000;"))
+    repeat = {"extra_headers": {"Idempotency-Key": "once"}}
+    model.reply("Dear", Usage(2500, 5), times=2)
+    complete(client, False, **repeat)
+    (chat,) = temporary_chats(redis)
+    redis.wait_settled()
+    due = next(key for key in redis.keys() if key.endswith(chat)).removesuffix(chat) + "due"
+    redis.call("ZADD", due, 1, "x:" + chat)
+    wait_until(lambda: not [key for key in redis.keys() if chat in key or "temporary" in key])
+
+    complete(client, False, **repeat)
+    redis.wait_settled()
+
+    assert temporary_chats(redis) and len(model.requests) == 2
+    with pytest.raises(openai.APIStatusError, match="budget"):
+        complete(client, False)
+
+
 def test_the_chat_is_not_listed_and_soon_goes(api, client, redis):
     complete(client, False)
     (chat,) = temporary_chats(redis)
