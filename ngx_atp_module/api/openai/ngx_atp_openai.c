@@ -164,7 +164,10 @@ ngx_atp_openai_identified(ngx_atp_request_t *rq)
 }
 
 
-/* of the path, and of the key or else the body */
+/*
+ * Of the path, and of the key or else the body.  A refused request leaves its
+ * chat with no turn to conflict with, so a key goes with what shapes that chat.
+ */
 
 static ngx_int_t
 ngx_atp_openai_digest(ngx_atp_request_t *rq, const ngx_str_t *key,
@@ -173,12 +176,17 @@ ngx_atp_openai_digest(ngx_atp_request_t *rq, const ngx_str_t *key,
     ngx_int_t      rc;
     ngx_atp_buf_t  body;
 
-    if (key) {
-        return ngx_atp_id_derive(digest, "", &rq->http->uri, key);
-    }
-
     ngx_atp_buf_init(&body, rq->pool, NGX_ATP_MAX_REPLY);
-    ngx_atp_json_write(&body, "%J", rq->body);
+
+    if (key) {
+        ngx_atp_json_write(&body, "%J %J %b %V",
+                           ngx_atp_json_get(rq->body, "model"),
+                           ngx_atp_json_get(rq->body, "previous_response_id"),
+                           ngx_atp_json_flag(rq->body, "store", 1), key);
+
+    } else {
+        ngx_atp_json_write(&body, "%J", rq->body);
+    }
 
     rc = body.failed ? NGX_ERROR
                      : ngx_atp_id_derive(digest, "", &rq->http->uri, &body.str);

@@ -17,6 +17,11 @@ if not meta then
     return {refusal}
 end
 
+-- Its client may have made up the results of the server's tools.
+if meta.temporary then
+    return {'missing'}
+end
+
 local number = id == '' and (meta.turns or 0) or redis.call('HGET', index, id)
 if not number then
     return {'conflict', meta.workspace, meta.team, 'unknown'}
