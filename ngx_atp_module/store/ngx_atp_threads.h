@@ -31,7 +31,8 @@ enum {
     NGX_ATP_MATCH_CLOSED,         /* the ids of its closed questions */
 
     NGX_ATP_MATCH_PARENT,         /* how far back one has a turn; 0: none has */
-    NGX_ATP_MATCH_AFTER           /* the client's first turn after that one */
+    NGX_ATP_MATCH_AFTER,          /* the client's first turn after that one */
+    NGX_ATP_MATCH_FIRST           /* the only message began that turn's copy */
 };
 
 

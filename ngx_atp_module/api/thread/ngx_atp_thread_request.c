@@ -231,6 +231,15 @@ ngx_atp_thread_name_messages(ngx_atp_thread_request_t *tr)
     ngx_atp_buf_append(&tr->fingerprint, tr->names.str.data, NGX_ATP_ULID_LEN);
     ngx_atp_buf_append(&tr->fingerprint, digest.data, digest.len);
 
+    id = ngx_atp_json_text(*(ngx_atp_json_t **) thread->users.elts, "id");
+
+    if (ngx_atp_id_derive(&digest, "", ngx_atp_id_str(&tr->name), id) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    ngx_atp_buf_append(&tr->fingerprint, digest.data, digest.len);
+
     return tr->fingerprint.failed ? NGX_ERROR : NGX_OK;
 }
 
@@ -408,7 +417,11 @@ ngx_atp_thread_branch(ngx_atp_request_t *rq, ngx_flag_t known)
 
     first = (known && !parent) ? NGX_ATP_MATCH_TURN : NGX_ATP_MATCH_AFTER;
 
-    if (parent || known || tr->thread->whole) {
+    /* the message that began a seeded history has no turn, but precedes all */
+
+    if (parent || known || tr->thread->whole
+        || (tr->thread->anew && ngx_atp_op_number(rq->op, NGX_ATP_MATCH_FIRST)))
+    {
         (void) ngx_atp_id_parse(&tr->replaces, "cmpl_",
                                 ngx_atp_op_value(rq->op, first));
     }

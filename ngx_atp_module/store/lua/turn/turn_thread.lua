@@ -1,7 +1,8 @@
 -- Where a client's copy of a chat joins the chat's turns.
 --
 -- The turns that the client started have the idempotency keys "thread 1",
--- "thread 2" and so on.  A fingerprint begins with the name of the message.
+-- "thread 2" and so on.  A fingerprint begins with the name of the message, and
+-- ends with that of the user's first message in the copy that came with it.
 -- "names" has those of the user's messages in the copy, newest first.
 -- include chat
 -- include open
@@ -59,6 +60,7 @@ for place = #names / NAME_SIZE, 1, -1 do
 end
 
 local count, own, parent, after = count_entries(), nil, 0, ''
+local first = false
 
 for n = count, 1, -1 do
     local turn, seq, fingerprint = entry(n):match('^(%S+) (%d+) (.*)$')
@@ -75,6 +77,7 @@ for n = count, 1, -1 do
         end
 
         after = turn
+        first = fingerprint:sub(-NAME_SIZE) == names
 
         if own and #names <= NAME_SIZE then
             break
@@ -88,4 +91,5 @@ local running = own[1] == meta.turn
 
 return {'ok', meta.team, count, own[1], own[2], own[3],
         (running or queued(own[1])) and 1 or 0,
-        running and closed_questions() or '', parent, after}
+        running and closed_questions() or '', parent, after,
+        first and 1 or 0}

@@ -61,6 +61,25 @@ def test_a_chat_can_be_edited_and_regenerated(node, model, open_page):
     assert heard(model.requests[-1])[-3:] == ["Edited", "You said: Edited", "Alone"]
 
 
+def test_an_edit_of_a_seeded_historys_first_message_rewinds(node, model, open_page):
+    page = open_page(node)
+
+    def message(role, text):
+        return {"id": text, "role": role, "parts": [{"type": "text", "text": text}]}
+
+    page.do("set", [message("user", "Before"), message("assistant", "Earlier")])
+    page.do("send", "Now")
+
+    # From a page that sends only its last message, this may be one that was refused.
+    page.do("set", [message("user", "Refused")])
+    page.do("regenerate")
+    assert heard(model.requests[-1]) == ["Before", "Earlier", "Now", "You said: Now", "Refused"]
+
+    page.do("set", [message("user", "Before")])
+    page.do("send", "Edited", {"messageId": "Before"})
+    assert heard(model.requests[-1]) == ["Edited"]
+
+
 def test_a_broken_answer_goes_on_and_outlasts_a_reload(node, model, open_page):
     page = open_page(node)
     model.reply("Once upon a time there", first := Gate(), Reset())
