@@ -163,7 +163,8 @@ export class Chat {
      * @param {Blob} file
      * @param {string} name
      * @returns {Promise<string>} An id for a message's `attachment_ids`, once a document is read.
-     *   One that cannot be read is deleted, and the error says why.
+     *   One that cannot be read is deleted, and the error says why. One that is only too large to
+     *   read is kept, since a team with packages takes it.
      */
     upload(file: Blob, name: string): Promise<string>;
     /** @param {string} id */
@@ -470,6 +471,10 @@ export type MessageOptions = {
     timezone?: string | undefined;
     stream?: boolean | undefined;
     interactive?: boolean | undefined;
+    /**
+     * If false, text that was shown stands after a break.
+     */
+    retract?: boolean | undefined;
     /**
      * While a turn runs. Default: `reject`.
      */

@@ -139,6 +139,7 @@
  * @property {string} [timezone] An IANA zone, for the date that the model is told.
  * @property {boolean} [stream]
  * @property {boolean} [interactive]
+ * @property {boolean} [retract] If false, text that was shown stands after a break.
  * @property {'reject' | 'queue' | 'interrupt'} [if_busy] While a turn runs. Default: `reject`.
  * @property {string} [replaces] For an edit: the turn that goes, with all those after it.
  * @property {string} [idempotencyKey] Default: a new one.

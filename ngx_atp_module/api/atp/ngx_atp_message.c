@@ -264,7 +264,7 @@ ngx_atp_message_read_key(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
 
     /* an absent field and its default are the same request */
 
-    input = ngx_atp_json_format(rq->pool, "%J %J %J %J %b %b %b%V",
+    input = ngx_atp_json_format(rq->pool, "%J %J %J %J %b %b %b%V%s",
                            ngx_atp_json_get(rq->body, "message"),
                            ngx_atp_json_get(rq->body, "model"),
                            ngx_atp_json_first(scenarios) ? scenarios : NULL,
@@ -272,7 +272,8 @@ ngx_atp_message_read_key(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
                            admission->terms.request.strict_model,
                            admission->terms.request.stream,
                            admission->terms.request.interactive,
-                           ngx_atp_id_str(&admission->turn.replaces));
+                           ngx_atp_id_str(&admission->turn.replaces),
+                           admission->terms.request.retract ? "" : " stands");
 
     key = ngx_atp_json_format(rq->pool, "key %V", key);
 

@@ -24,7 +24,7 @@ def test_a_repeat_gets_the_same_turn_during_and_after_it(model, chat):
     assert len(chat.events().of("turn.accepted")) == len(model.requests) == 2
 
 
-@pytest.mark.parametrize("change", [{"message": "Twice"}, {"model": "main"}])
+@pytest.mark.parametrize("change", [{"message": "Twice"}, {"model": "main"}, {"retract": False}])
 def test_the_same_key_with_other_input_is_a_conflict(chat, change):
     chat.wait(chat.send("Once", KEY))
 
