@@ -216,6 +216,9 @@ ngx_atp_ag_ui_read_result(ngx_atp_thread_t *thread,
     ngx_atp_buf_t    all;
     ngx_atp_json_t  *part;
 
+    failure = ngx_atp_json_text(message, "error");
+    *error = (failure->len != 0);
+
     ngx_atp_buf_init(&all, thread->transcript->pool,
                      thread->transcript->system.max);
     ngx_atp_buf_add(&all, ngx_atp_json_text(message, "content"));
@@ -230,14 +233,11 @@ ngx_atp_ag_ui_read_result(ngx_atp_thread_t *thread,
         ngx_atp_buf_add(&all, ngx_atp_json_text(part, "text"));
     }
 
-    failure = ngx_atp_json_text(message, "error");
-
     if (failure->len && !ngx_atp_text_equal(failure, &all.str)) {
         ngx_atp_json_write(&all, "%s%V", all.str.len ? "\n" : "", failure);
     }
 
     *text = all.str;
-    *error = (failure->len != 0);
 
     return all.failed ? NGX_ERROR : NGX_OK;
 }

@@ -10,7 +10,7 @@
 typedef struct ngx_atp_passage_kind_s {
     const char  *id_prefix;
     const char  *item;          /* its members, up to the list of parts */
-    const char  *part;          /* takes the text */
+    const char  *part;          /* its members, but for the text */
     const char  *index;
     const char  *part_events;
     const char  *text_events;
@@ -27,6 +27,8 @@ static ngx_flag_t ngx_atp_response_part_event(ngx_atp_buf_t *out,
     ngx_atp_response_t *response, const char *family, const char *name);
 static void ngx_atp_response_part(ngx_atp_buf_t *out,
     ngx_atp_response_t *response, const char *name);
+static void ngx_atp_response_write_part(ngx_atp_buf_t *out,
+    ngx_atp_response_t *response);
 static void ngx_atp_response_write_passage(ngx_atp_buf_t *out,
     ngx_atp_response_t *response, const char *status, ngx_flag_t with_part);
 static void ngx_atp_response_close_passage(ngx_atp_buf_t *out,
@@ -49,13 +51,13 @@ static void ngx_atp_response_send_error(ngx_atp_buf_t *out,
 
 static const ngx_atp_passage_kind_t  ngx_atp_response_message = {
     "msg", "'type':'message','role':'assistant','content':[",
-    "{'type':'output_text','text':'%V','annotations':[],'logprobs':[]}",
+    "'type':'output_text','annotations':[],'logprobs':[]",
     "content_index", "response.content_part.", "response.output_text."
 };
 
 static const ngx_atp_passage_kind_t  ngx_atp_response_reasoning = {
     "rs", "'type':'reasoning','summary':[",
-    "{'type':'summary_text','text':'%V'}", "summary_index",
+    "'type':'summary_text'", "summary_index",
     "response.reasoning_summary_part.", "response.reasoning_summary_text."
 };
 
@@ -239,9 +241,18 @@ ngx_atp_response_part(ngx_atp_buf_t *out, ngx_atp_response_t *response,
                                     name))
     {
         ngx_atp_json_write(out, ",'part':");
-        ngx_atp_json_write(out, response->open->part, &response->text.str);
+        ngx_atp_response_write_part(out, response);
         ngx_atp_json_write(out, "}\n\n");
     }
+}
+
+
+static void
+ngx_atp_response_write_part(ngx_atp_buf_t *out, ngx_atp_response_t *response)
+{
+    ngx_atp_json_write(out, "{");
+    ngx_atp_json_write(out, response->open->part);
+    ngx_atp_json_write(out, ",'text':'%V'}", &response->text.str);
 }
 
 
@@ -255,7 +266,7 @@ ngx_atp_response_write_passage(ngx_atp_buf_t *out, ngx_atp_response_t *response,
     ngx_atp_json_write(out, response->open->item);
 
     if (with_part) {
-        ngx_atp_json_write(out, response->open->part, &response->text.str);
+        ngx_atp_response_write_part(out, response);
     }
 
     ngx_atp_json_write(out, "]}");
