@@ -9,6 +9,7 @@ from .agent import agent
 from .archive import archive, revival
 from .client import Client, request
 from .overload import overload
+from .protocols import protocols
 from .report import Table, percentile
 from .servers import Failure
 from .systems import (
@@ -352,6 +353,6 @@ async def idle(table: Table, load: Load) -> None:
     table.add("module", {f"{name}, µs a second": 1e6 * s / 4.5 for name, s in cpu.items()})
 
 
-DEFAULT = [headline, deltas, agent, latency, handshakes, replicas, memory, storage, crowd]
-DEFAULT += [readers, replay, neighbour, growth, idle, revival, archive, endurance, overload]
+DEFAULT = [headline, deltas, protocols, agent, latency, handshakes, replicas, memory, storage]
+DEFAULT += [crowd, readers, replay, neighbour, growth, idle, revival, archive, endurance, overload]
 SCENARIOS = {scenario.__name__: scenario for scenario in DEFAULT}
