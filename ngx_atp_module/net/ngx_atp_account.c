@@ -11,8 +11,12 @@
 /* a user may hold this many times what is free */
 #define NGX_ATP_SHARE_FACTOR   7
 
-/* however many others want more, a sixteenth is for users who hold nothing */
-#define NGX_ATP_RESERVE        16
+/*
+ * However many others want more, a sixteenth is for users who hold nothing.
+ * Outbound connections leave twice that: they can wait, and clients cannot.
+ */
+#define ngx_atp_account_reserve(resource)                                     \
+    (ngx_atp_account_most(resource) / ((resource) == NGX_ATP_OUTBOUND ? 8 : 16))
 
 /* of a limit that several resources share, each is sure of an eighth */
 #define NGX_ATP_FLOOR          8
@@ -575,7 +579,7 @@ ngx_atp_account_fits(ngx_atp_ticket_t *ticket, size_t amount)
     room -= amount;
 
     return held + amount <= NGX_ATP_SHARE_FACTOR * room
-           && room >= ngx_atp_account_most(ticket->resource) / NGX_ATP_RESERVE;
+           && room >= ngx_atp_account_reserve(ticket->resource);
 }
 
 

@@ -57,6 +57,7 @@ class Checker:
         self._check_archive()
         self._check_leaks()
         self._check_visits()
+        self._check_fairness()
 
     def _require(self, holds, rule, detail):
         if not holds:
@@ -346,6 +347,14 @@ class Checker:
         for key, fields in self._evidence.emptied.items():
             kept = FLEET_KEY.fullmatch(key) or USER_KEY.fullmatch(key)
             self._require(kept, "leaks", f"without chats: {key} {fields}")
+
+    def _check_fairness(self):
+        """Beside a crowd, a modest user's few streams may be the most that anyone has."""
+        crowds = [fault for fault in self._evidence.faults if fault.name == "overload"]
+        self.totals["modest users' 429s beside a crowd"] = len(self._evidence.told_to_wait)
+
+        for at, request in self._evidence.told_to_wait:
+            self._require(any(f.began < at < f.ended for f in crowds), "fairness", request)
 
     def _check_visits(self):
         self.totals["visits to another site"] = len(self._evidence.visits)

@@ -28,9 +28,6 @@ class Client:
         self.patience = patience
         self._endpoints = endpoints
 
-        # Only those who take too much may be told to wait.
-        self._passing = (503, 429) if user in (GREEDY, *CROWD) else (503,)
-
     @contextlib.contextmanager
     def open(self, method, path, body=None, headers=""):
         """Yields the status and the rest of the response, as a file."""
@@ -71,12 +68,14 @@ class Client:
         deadline = time.monotonic() + self.patience
         while True:
             status, answer = self.request(*request, **options)
-            if status not in (None, *self._passing) or time.monotonic() > deadline:
+            if status not in (None, 429, 503) or time.monotonic() > deadline:
                 return status, answer
             time.sleep(PAUSE)
 
     def note(self, method, path, status, refusals=(), answer=""):
-        if status >= 300 and status not in (*self._passing, *refusals):
+        if status == 429 and self.user not in (GREEDY, *CROWD):
+            self.evidence.told_to_wait.append((time.monotonic(), f"{self.user}: {method} {path}"))
+        if status >= 300 and status not in (429, 503, *refusals):
             self.evidence.surprises.append(f"{method} {path} got {status} {answer}")
 
     def frames(self, chat_id, after):

@@ -75,6 +75,7 @@ class Evidence:
     faults: list = field(default_factory=list)
     visits: list = field(default_factory=list)  # when the other site served its page
     refusals: list = field(default_factory=list)
+    told_to_wait: list = field(default_factory=list)  # the time and request of a modest user's 429
     mishaps: Counter = field(default_factory=Counter)  # of the model's streams and the readers
     surprises: list = field(default_factory=list)  # statuses and log lines that must never come
     archived: dict = field(default_factory=dict)  # as at_rest, before the chats are read back

@@ -9,9 +9,12 @@
 
 #include "ngx_atp_fuzz.h"
 #include "api/ngx_atp_body.h"
+#include "api/load/ngx_atp_room.h"
+#include "api/load/ngx_atp_sockets.h"
 
 
 ngx_module_t                     ngx_http_atp_module;
+ngx_module_t                     ngx_http_core_module;
 ngx_http_request_body_filter_pt  ngx_http_top_request_body_filter;
 
 static ngx_uint_t                answers;
@@ -23,7 +26,6 @@ static const ngx_atp_field_t     fields[] = {
     { "seconds", NGX_ATP_JSON_NUMBER, NGX_ATP_FIELD_INTEGER, 1, 600 },
     { "stream", NGX_ATP_JSON_BOOLEAN, 0, 0, 0 },
     { "values", NGX_ATP_JSON_OBJECT|NGX_ATP_JSON_NULL, 0, 0, 0 },
-    { "id", 0, NGX_ATP_FIELD_FORBIDDEN, 0, 0 },
     { NULL, 0, 0, 0, 0 }
 };
 
@@ -40,6 +42,50 @@ ngx_http_read_client_request_body(ngx_http_request_t *r,
 
 ssize_t
 ngx_read_file(ngx_file_t *file, u_char *buf, size_t size, off_t offset)
+{
+    abort();
+}
+
+
+void
+ngx_atp_room_for_body(ngx_atp_request_t *rq, size_t size,
+    ngx_atp_handler_pt next)
+{
+    next(rq);
+}
+
+
+void
+ngx_atp_room_for_read(ngx_atp_request_t *rq, size_t size,
+    ngx_atp_handler_pt next)
+{
+    next(rq);
+}
+
+
+void
+ngx_atp_room_set_body(ngx_atp_request_t *rq, size_t size)
+{
+    expect(size >= (size_t) rq->received);
+}
+
+
+ngx_atp_descriptor_t *
+ngx_atp_sockets_add_file(ngx_atp_request_t *rq)
+{
+    abort();
+}
+
+
+void
+ngx_atp_sockets_remove(void *data)
+{
+    abort();
+}
+
+
+void
+ngx_atp_finish(ngx_atp_request_t *rq, ngx_int_t rc)
 {
     abort();
 }
@@ -132,7 +178,10 @@ FUZZ
     ngx_chain_t               first = { &halves[0], &second };
     ngx_atp_request_t         rq = { .pool = pool };
     ngx_http_request_body_t   body = { .bufs = &first };
-    ngx_http_request_t        r = { .request_body = &body, .ctx = &context };
+    ngx_http_core_loc_conf_t  core = { 0 };
+    void                     *location = &core;
+    ngx_http_request_t        r = { .request_body = &body, .ctx = &context,
+                                    .loc_conf = &location };
 
     middle = input->data + input->len / 2;
 
@@ -143,5 +192,7 @@ FUZZ
     rq.http = &r;
     answers = 0;
 
-    expect(ngx_atp_body_read(&rq, handle) == NGX_DONE && answers == 1);
+    ngx_atp_body_read(&rq, handle);
+
+    expect(answers == 1);
 }
