@@ -24,7 +24,7 @@ FLEET_KEY = re.compile(r"\{secrets\}|\{slots\}:arrivals|\{budgets\}:\d{4}-\d\d(:
 USER_KEY = re.compile(r"\{prj_\w+\}(:workspaces|:usage)?")
 USER_INDEX = re.compile(r"\{prj_\w+\}:(accounts|chats:\w+)")
 IDLE_CHAT_KEYS = {None, "packs", "log", "turns", "index", "history", "past", "sessions", "terms"}
-IDLE_CHAT_KEYS |= {"files", "names", "pieces", "objects"}
+IDLE_CHAT_KEYS |= {"files", "names", "pieces", "objects", "words"}
 ARCHIVE_KEY = re.compile(r"\{c\d+\}:(last_used|trash)")
 BUSY_CHAT_FIELDS = {"turn", "lease", "expires", "held", "journal", "inbox", "orphan", "deleted"}
 

@@ -84,6 +84,13 @@ ngx_atp_sockets_remove(void *data)
 }
 
 
+ngx_str_t *
+ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name)
+{
+    abort();
+}
+
+
 void
 ngx_atp_finish(ngx_atp_request_t *rq, ngx_int_t rc)
 {
