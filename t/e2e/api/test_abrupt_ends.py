@@ -1,18 +1,21 @@
 """However a client breaks off, on whatever route, the worker keeps nothing of it."""
 
+import contextlib
 import itertools
 import re
 import socket
+from pathlib import Path
 
 import pytest
 
 from harness import wait_until
 from harness.files import LARGE_BODIES, PDF, attach
-from harness.redis_setups import info
 from harness.routes import served_routes
-from harness.wire import METRICS, Http1, Http2, account, descriptors
+from harness.wire import METRICS, Http1, Http2, account
 
-ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
+# On any site, nginx keeps a connection that is reset while a body is discarded as an idle one.
+BRIEFLY_IDLE = "keepalive_timeout 3s;"
+ADMIN = f"location /admin/ {{ atp_admin admins; atp_key_file atp.keys; {BRIEFLY_IDLE} }}"
 FORM = (
     b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.txt"\r\n\r\n'
     b"some text\r\n--b--\r\n"
@@ -28,25 +31,33 @@ def form_headers(length):
     }
 
 
+def kept(node, redis):
+    """The worker's descriptors, but for connections to Redis, which are made when first needed."""
+    targets = []
+    for descriptor in Path(f"/proc/{node.workers[0]}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(str(descriptor.readlink()))
+
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    to_redis = {f"socket:[{row[9]}]" for row in rows if row[2].endswith(f":{redis.port:04X}")}
+    return sum(target not in to_redis for target in targets)
+
+
 def start(nginx, redis, **config):
     """Also returns a check that the worker is back where it was."""
-    node = nginx(server=ADMIN + METRICS + LARGE_BODIES, listen="sndbuf=16k", **config)
+    server = ADMIN + METRICS + LARGE_BODIES
+    node = nginx(server=server, location=BRIEFLY_IDLE, listen="sndbuf=16k", **config)
     chat = node.chat()
     chat.ask()
     chat.api.disconnect()
     account(node, "inbound_connections")
-
-    def kept():
-        # A connection to Redis is made when it is first needed.
-        return descriptors(node) - int(info(redis, "clients")["connected_clients"])
-
-    before = kept()
+    before = kept(node, redis)
 
     def check():
         chat.api.disconnect()
         # The one connection in use is that of the metrics.
         wait_until(lambda: account(node, "inbound_connections") == 1, "no requests", timeout=10)
-        wait_until(lambda: kept() <= before, "the descriptors to close", timeout=10)
+        wait_until(lambda: kept(node, redis) <= before, "the descriptors to close", timeout=10)
         assert account(node, "client_bytes") == account(node, "redis_read_bytes") == 0
 
     return node, chat, check
