@@ -10,7 +10,11 @@ from harness import ROOT
 SABOTAGE = {
     "fence": ("store/lua/turn/turn_commit.lua", "if lease ~= token then", "if false then"),
     "rewind": ("store/lua/lib/turn/start.lua", "cut_history(shared)", ""),
-    "hold": ("turn/call/ngx_atp_call.c", "turn->committed >= call->commit && ", ""),
+    "hold": (
+        "turn/call/ngx_atp_call.c",
+        "turn->committed >= call->commit\n        && turn->standing->answered >= call->check",
+        "1",
+    ),
 }
 
 
