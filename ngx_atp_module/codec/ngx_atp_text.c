@@ -51,6 +51,26 @@ ngx_atp_text_is(const ngx_str_t *text, const char *literal)
 
 
 ngx_flag_t
+ngx_atp_text_is_name(const ngx_str_t *text, size_t max)
+{
+    u_char  ch;
+    size_t  i;
+
+    for (i = 0; i < text->len; i++) {
+        ch = ngx_tolower(text->data[i]);
+
+        if ((ch < 'a' || ch > 'z') && (ch < '0' || ch > '9')
+            && ch != '_' && ch != '-')
+        {
+            return 0;
+        }
+    }
+
+    return text->len > 0 && text->len <= max;
+}
+
+
+ngx_flag_t
 ngx_atp_text_among(const ngx_str_t *text, const char *words)
 {
     size_t  len;

@@ -21,6 +21,9 @@ ngx_flag_t ngx_atp_text_is(const ngx_str_t *text, const char *literal);
 /* whether it is one of "a|b|c", whatever the case of its ASCII letters */
 ngx_flag_t ngx_atp_text_among(const ngx_str_t *text, const char *words);
 
+/* whether it is 1 to "max" ASCII letters, digits, "_" or "-" */
+ngx_flag_t ngx_atp_text_is_name(const ngx_str_t *text, size_t max);
+
 /* the size of the byte order mark that the text starts with, or 0 */
 size_t ngx_atp_text_bom(const ngx_str_t *text);
 

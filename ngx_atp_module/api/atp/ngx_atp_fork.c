@@ -32,12 +32,6 @@ typedef struct {
 } ngx_atp_forking_t;
 
 
-typedef struct {
-    ngx_atp_id_t     chat;
-    int64_t          time;
-} ngx_atp_lender_t;
-
-
 #define ngx_atp_forking(rq)                                                   \
     ((ngx_atp_forking_t *) ((ngx_atp_snapshot_t *) (rq)->data)->data)
 
@@ -226,27 +220,16 @@ ngx_atp_fork_destination_read(ngx_atp_request_t *rq)
 static void
 ngx_atp_fork_begun(ngx_atp_request_t *rq)
 {
-    ngx_uint_t         n;
-    ngx_atp_lender_t  *lender;
-
     if (rq->op->status != NGX_ATP_STORE_OK) {
         ngx_atp_fork_refuse(rq);
         return;
     }
 
-    for (n = 0; n < rq->op->nvalues; n += 2) {
-        lender = ngx_array_push(&ngx_atp_forking(rq)->lenders);
-
-        if (lender == NULL
-            || ngx_atp_id_parse(&lender->chat, "cht_",
-                                ngx_atp_op_value(rq->op, n))
-               != NGX_OK)
-        {
-            ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-            return;
-        }
-
-        lender->time = ngx_atp_op_number(rq->op, n + 1);
+    if (ngx_atp_fork_read_lenders(rq->op, &ngx_atp_forking(rq)->lenders)
+        != NGX_OK)
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
     }
 
     ngx_atp_fork_next_lender(rq);

@@ -12,12 +12,6 @@
 #include "store/chat/ngx_atp_outbox.h"
 
 
-typedef struct {
-    ngx_atp_id_t  chat;
-    int64_t       time;
-} ngx_atp_branch_lender_t;
-
-
 static void ngx_atp_branch_source_read(ngx_atp_request_t *rq);
 static void ngx_atp_branch_begin(ngx_atp_request_t *rq);
 static void ngx_atp_branch_begun(ngx_atp_request_t *rq);
@@ -55,7 +49,7 @@ ngx_atp_branch_source_read(ngx_atp_request_t *rq)
 
     if (ngx_atp_id_new(&fork->id, "", ngx_atp_now()) != NGX_OK
         || ngx_array_init(&responding->lenders, rq->pool, 1,
-                          sizeof(ngx_atp_branch_lender_t))
+                          sizeof(ngx_atp_lender_t))
            != NGX_OK
         || ngx_atp_text_copy(rq->pool, &fork->history,
                              ngx_atp_op_value(rq->op, NGX_ATP_FORK_HISTORY))
@@ -91,11 +85,7 @@ ngx_atp_branch_begin(ngx_atp_request_t *rq)
 static void
 ngx_atp_branch_begun(ngx_atp_request_t *rq)
 {
-    ngx_uint_t                n;
-    ngx_atp_responding_t     *responding;
-    ngx_atp_branch_lender_t  *lender;
-
-    responding = rq->data;
+    ngx_atp_responding_t  *responding = rq->data;
 
     /* the request that this one repeats has made the fork */
 
@@ -104,19 +94,9 @@ ngx_atp_branch_begun(ngx_atp_request_t *rq)
         return;
     }
 
-    for (n = 0; n < rq->op->nvalues; n += 2) {
-        lender = ngx_array_push(&responding->lenders);
-
-        if (lender == NULL
-            || ngx_atp_id_parse(&lender->chat, "cht_",
-                                ngx_atp_op_value(rq->op, n))
-               != NGX_OK)
-        {
-            ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-            return;
-        }
-
-        lender->time = ngx_atp_op_number(rq->op, n + 1);
+    if (ngx_atp_fork_read_lenders(rq->op, &responding->lenders) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
     }
 
     ngx_atp_branch_next_lender(rq);
@@ -126,9 +106,9 @@ ngx_atp_branch_begun(ngx_atp_request_t *rq)
 static void
 ngx_atp_branch_next_lender(ngx_atp_request_t *rq)
 {
-    ngx_atp_fork_t           *fork;
-    ngx_atp_responding_t     *responding;
-    ngx_atp_branch_lender_t  *lender;
+    ngx_atp_fork_t        *fork;
+    ngx_atp_lender_t      *lender;
+    ngx_atp_responding_t  *responding;
 
     responding = rq->data;
     fork = &responding->fork;
@@ -141,7 +121,7 @@ ngx_atp_branch_next_lender(ngx_atp_request_t *rq)
     }
 
     responding->lenders.nelts--;
-    lender = (ngx_atp_branch_lender_t *) responding->lenders.elts
+    lender = (ngx_atp_lender_t *) responding->lenders.elts
              + responding->lenders.nelts;
 
     ngx_atp_fork_tell_lender(ngx_atp_then(rq, ngx_atp_branch_next_lender, 0),

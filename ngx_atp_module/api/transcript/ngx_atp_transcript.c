@@ -23,7 +23,6 @@ typedef struct {
 } ngx_atp_said_call_t;
 
 
-static ngx_flag_t ngx_atp_transcript_legal_name(const ngx_str_t *name);
 static ngx_int_t ngx_atp_transcript_decode(ngx_atp_transcript_t *transcript,
     const ngx_str_t *url, ngx_str_t *bytes);
 static ngx_int_t ngx_atp_transcript_name_file(ngx_atp_transcript_t *transcript,
@@ -96,7 +95,7 @@ ngx_atp_transcript_tool(ngx_atp_transcript_t *transcript, const ngx_str_t *name,
 {
     ngx_str_t  *listed;
 
-    if (!ngx_atp_transcript_legal_name(name)
+    if (!ngx_atp_text_is_name(name, NGX_ATP_MAX_DECLARED_NAME)
         || ngx_atp_text_listed(&transcript->tool_names, name))
     {
         return ngx_atp_transcript_refuse(transcript, "Each tool needs a name "
@@ -135,26 +134,6 @@ ngx_atp_transcript_tool(ngx_atp_transcript_t *transcript, const ngx_str_t *name,
     }
 
     return transcript->tools.failed ? NGX_ERROR : NGX_OK;
-}
-
-
-static ngx_flag_t
-ngx_atp_transcript_legal_name(const ngx_str_t *name)
-{
-    u_char  ch;
-    size_t  i;
-
-    for (i = 0; i < name->len; i++) {
-        ch = ngx_tolower(name->data[i]);
-
-        if ((ch < 'a' || ch > 'z') && (ch < '0' || ch > '9')
-            && ch != '_' && ch != '-')
-        {
-            return 0;
-        }
-    }
-
-    return name->len > 0 && name->len <= NGX_ATP_MAX_DECLARED_NAME;
 }
 
 
@@ -334,7 +313,7 @@ ngx_atp_transcript_call(ngx_atp_transcript_t *transcript, const ngx_str_t *id,
     ngx_atp_said_call_t  *call;
 
     if (!ngx_atp_transcript_speaks(transcript, NGX_ATP_FROM_ASSISTANT)
-        || !ngx_atp_transcript_legal_name(name))
+        || !ngx_atp_text_is_name(name, NGX_ATP_MAX_DECLARED_NAME))
     {
         return ngx_atp_transcript_refuse(transcript, "A tool call belongs in "
                                          "the assistant's message, and needs "

@@ -28,6 +28,29 @@ ngx_atp_fork_begin(ngx_atp_op_t *op, const ngx_atp_fork_t *fork)
 }
 
 
+ngx_int_t
+ngx_atp_fork_read_lenders(ngx_atp_op_t *op, ngx_array_t *lenders)
+{
+    ngx_uint_t         n;
+    ngx_atp_lender_t  *lender;
+
+    for (n = 0; n < op->nvalues; n += 2) {
+        lender = ngx_array_push(lenders);
+
+        if (lender == NULL
+            || ngx_atp_id_parse(&lender->chat, "cht_", ngx_atp_op_value(op, n))
+               != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+
+        lender->time = ngx_atp_op_number(op, n + 1);
+    }
+
+    return NGX_OK;
+}
+
+
 void
 ngx_atp_fork_tell_lender(ngx_atp_op_t *op, const ngx_atp_id_t *lender,
     const ngx_atp_id_t *fork, int64_t time)

@@ -39,12 +39,20 @@ typedef struct {
 } ngx_atp_fork_t;
 
 
+typedef struct {
+    ngx_atp_id_t   chat;
+    int64_t        time;       /* of the latest file that it lends */
+} ngx_atp_lender_t;
+
+
 /* up to the end of "turn", or all of it if that is empty */
 void ngx_atp_fork_read_source(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *source, const ngx_atp_id_t *turn);
 
-/* gives each lender, and the time of the latest file that it lends */
 void ngx_atp_fork_begin(ngx_atp_op_t *op, const ngx_atp_fork_t *fork);
+
+/* adds what that has replied to an array of ngx_atp_lender_t */
+ngx_int_t ngx_atp_fork_read_lenders(ngx_atp_op_t *op, ngx_array_t *lenders);
 
 /* a "time" of 0 says that the fork has been deleted */
 void ngx_atp_fork_tell_lender(ngx_atp_op_t *op, const ngx_atp_id_t *lender,

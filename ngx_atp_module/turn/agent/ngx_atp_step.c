@@ -39,7 +39,6 @@ static void ngx_atp_step_record_fragment(ngx_atp_agent_t *agent, ngx_str_t text,
 static void ngx_atp_step_record(ngx_atp_query_t *query);
 static void ngx_atp_step_write_call(ngx_atp_query_t *query,
     ngx_atp_model_call_t *call, ngx_atp_buf_t *calls, ngx_atp_buf_t *targets);
-static ngx_flag_t ngx_atp_step_legal_name(const ngx_str_t *name);
 
 
 void
@@ -434,8 +433,8 @@ ngx_atp_step_write_call(ngx_atp_query_t *query, ngx_atp_model_call_t *call,
     id[NGX_ATP_CALL_ID_LEN] = '\0';
 
     ngx_atp_json_write(calls, "%,{'id':'%s','name':%Q,'arguments':", id,
-                       ngx_atp_step_legal_name(&call->name) ? &call->name
-                                                            : &nameless);
+                       ngx_atp_text_is_name(&call->name, NGX_ATP_MAX_TOOL_NAME)
+                       ? &call->name : &nameless);
     start = calls->str.len;
 
     ngx_atp_json_write(calls, "%J", call->arguments);
@@ -473,24 +472,4 @@ ngx_atp_step_write_call(ngx_atp_query_t *query, ngx_atp_model_call_t *call,
                        tool ? tool->class->kind : "server",
                        tool && tool->source ? &tool->source->name : NULL,
                        fault);
-}
-
-
-static ngx_flag_t
-ngx_atp_step_legal_name(const ngx_str_t *name)
-{
-    u_char  ch;
-    size_t  i;
-
-    for (i = 0; i < name->len; i++) {
-        ch = ngx_tolower(name->data[i]);
-
-        if ((ch < 'a' || ch > 'z') && (ch < '0' || ch > '9')
-            && ch != '_' && ch != '-')
-        {
-            return 0;
-        }
-    }
-
-    return name->len > 0 && name->len <= NGX_ATP_MAX_TOOL_NAME;
 }
