@@ -1917,8 +1917,8 @@ components:
     TurnAgent:
       type: object
       additionalProperties: false
-      required: [instance_id, name, role, parent_id, model, mode, title, task, call_id, status, text, reasoning,
-        thinking, plan, failure, retry, tool_calls, usage, context_tokens, window_tokens]
+      required: [instance_id, name, role, parent_id, model, mode, title, task, call_id, status, text, step_ends,
+        reasoning, thinking, plan, failure, retry, tool_calls, usage, context_tokens, window_tokens]
       properties:
         instance_id: {type: string}
         name: {type: string}
@@ -1931,6 +1931,10 @@ components:
         call_id: {type: [string, 'null'], description: The parent's call that started it.}
         status: {enum: [running, completed, failed, cancelled]}
         text: {type: string, description: The text that stands.}
+        step_ends:
+          type: array
+          items: {type: integer}
+          description: The length of its `text` at each `agent.usage`, in UTF-16 units. A retry may have cut it since.
         reasoning: {type: array, items: {type: string}, description: Finished stretches.}
         thinking: {type: string, description: The unfinished stretch.}
         plan: {type: [string, 'null']}
@@ -1983,6 +1987,9 @@ components:
         agent_id: {type: [string, 'null']}
         data: {type: object}
         ext: {type: object}
+        call_id: {type: [string, 'null'], description: 'Of a notice: the call whose request it closed.'}
+        text_offset: {type: integer, description: "Of a notice: the length of the orchestrator's `text` when it came."}
+        call_count: {type: integer, description: 'Of a notice: how many calls the orchestrator had made by then.'}
       allOf: [{$ref: 'events.schema.json#/$defs/Payload'}]
 
     Tokens:

@@ -313,7 +313,7 @@ export type Turn = {
     /**
      * Every other event, such as a steer or a new title.
      */
-    notices: Kept[];
+    notices: Notice[];
     /**
      * As of the snapshot, since no event tells of it.
      */
@@ -339,6 +339,10 @@ export type AgentWork = {
      * All of its text that stands.
      */
     text: string;
+    /**
+     * The length of its text after each request to its model.
+     */
+    step_ends: number[];
     /**
      * The finished passages.
      */
@@ -392,6 +396,21 @@ export type Kept = {
     data: Record<string, any>;
     ext: Record<string, any>;
 };
+export type NoticePlace = {
+    /**
+     * The call whose request it closed, if any.
+     */
+    call_id: string | null;
+    /**
+     * The length of the lead's text when it came.
+     */
+    text_offset: number;
+    /**
+     * How many calls the lead had made by then.
+     */
+    call_count: number;
+};
+export type Notice = Kept & NoticePlace;
 export type Usage = {
     input_tokens: number;
     output_tokens: number;

@@ -57,7 +57,7 @@
  * @property {Usage} usage
  * @property {Kept[]} requests The approvals, forms and client tool calls that are open.
  * @property {Kept[]} artifacts
- * @property {Kept[]} notices Every other event, such as a steer or a new title.
+ * @property {Notice[]} notices Every other event, such as a steer or a new title.
  * @property {Feedback} [feedback] As of the snapshot, since no event tells of it.
  */
 
@@ -70,6 +70,7 @@
  * @property {string | null} call_id The parent's call that started it.
  * @property {string} status `running`, or that of its `agent.done`.
  * @property {string} text All of its text that stands.
+ * @property {number[]} step_ends The length of its text after each request to its model.
  * @property {string[]} reasoning The finished passages.
  * @property {string} thinking The passage that is being written.
  * @property {string | null} plan
@@ -107,6 +108,14 @@
  * @property {Record<string, any>} ext
  */
 
+/**
+ * @typedef {object} NoticePlace
+ * @property {string | null} call_id The call whose request it closed, if any.
+ * @property {number} text_offset The length of the lead's text when it came.
+ * @property {number} call_count How many calls the lead had made by then.
+ */
+
+/** @typedef {Kept & NoticePlace} Notice */
 /** @typedef {{input_tokens: number, output_tokens: number, cost_usd: number | null}} Usage */
 /** @typedef {{id: string, team_id: string, title: string | null, updated_at: string}} ChatInfo */
 /** @typedef {ChatInfo & {snippet?: string, turn_id?: string | null}} FoundChat */
@@ -910,10 +919,24 @@ function foldTurnEvent(turn, event) {
       turn.artifacts.push(keep(event));
       break;
     default:
-      closeRequest(turn, event, 'approval_id');
-      closeRequest(turn, event, 'request_id');
-      turn.notices.push(keep(event));
+      addNotice(turn, event);
   }
+}
+
+/**
+ * @param {Turn} turn
+ * @param {AtpEvent} event
+ */
+function addNotice(turn, event) {
+  const request =
+    closeRequest(turn, event, 'approval_id') ?? closeRequest(turn, event, 'request_id');
+
+  turn.notices.push({
+    ...keep(event),
+    call_id: request?.ext.call_id ?? null,
+    text_offset: turn.agents[0]?.text.length ?? 0,
+    call_count: turn.agents[0]?.tool_calls.length ?? 0,
+  });
 }
 
 /**
@@ -948,6 +971,7 @@ function foldAgentEvent(turn, agent, event) {
       break;
     }
     case 'agent.usage':
+      agent.step_ends.push(agent.text.length);
       addUsage(agent.usage, data);
       addUsage(turn.usage, data);
       agent.context_tokens = data.context_tokens ?? null;
@@ -1054,6 +1078,7 @@ function newAgent({ agent, data }, delegation) {
     call_id: delegation?.ext.call_id ?? null,
     status: 'running',
     text: '',
+    step_ends: [],
     reasoning: [],
     thinking: '',
     plan: null,
@@ -1099,5 +1124,7 @@ function keep({ seq, ts, type, agent, data, ext = {} }) {
  * @param {string} key
  */
 function closeRequest(turn, { data }, key) {
-  if (key in data) turn.requests = turn.requests.filter((open) => open.data[key] !== data[key]);
+  const request = turn.requests.find((open) => key in data && open.data[key] === data[key]);
+  if (request) turn.requests = turn.requests.filter((open) => open !== request);
+  return request;
 }

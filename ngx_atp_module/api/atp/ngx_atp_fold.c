@@ -19,6 +19,11 @@ typedef struct {
     ngx_int_t           agent;
     ngx_atp_json_t     *data;
     ngx_atp_json_t     *ext;
+
+    unsigned            notice:1;     /* only a notice has the rest */
+    ngx_str_t          *call_id;
+    int64_t             text_offset;
+    int64_t             call_count;
 } ngx_atp_folded_t;
 
 
@@ -35,6 +40,7 @@ typedef struct {
     ngx_atp_buf_t       text;         /* these two are escaped */
     ngx_atp_buf_t       thinking;
     ngx_atp_buf_t       reasoning;    /* the items of an array */
+    ngx_atp_buf_t       step_ends;    /* likewise */
     int64_t             text_units;   /* the text's length in UTF-16 */
     ngx_array_t         calls;
     ngx_atp_usage_t     usage;
@@ -74,6 +80,8 @@ static ngx_int_t ngx_atp_fold_agent_event(ngx_atp_fold_t *fold,
 static ngx_int_t ngx_atp_fold_tool_event(ngx_atp_fold_t *fold,
     ngx_atp_fold_agent_t *agent, ngx_atp_folded_t *event);
 static ngx_int_t ngx_atp_fold_keep(ngx_array_t *list, ngx_atp_folded_t *event);
+static ngx_int_t ngx_atp_fold_notice(ngx_atp_fold_t *fold,
+    ngx_atp_folded_t *event);
 static void ngx_atp_fold_close_request(ngx_atp_fold_t *fold,
     ngx_atp_folded_t *event, const char *key);
 static void ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent,
@@ -146,6 +154,8 @@ ngx_atp_fold_add(ngx_atp_fold_t *fold, int64_t seq,
     }
 
     ngx_memcpy(fold->turn, entry->turn, NGX_ATP_ULID_LEN);
+
+    ngx_memzero(&event, sizeof(ngx_atp_folded_t));
 
     event.seq = seq;
     event.time = entry->time;
@@ -228,10 +238,7 @@ ngx_atp_fold_turn_event(ngx_atp_fold_t *fold, ngx_atp_folded_t *event)
                && !ngx_atp_event_is(event, NGX_ATP_QUEUE_ADDED)
                && !ngx_atp_event_is(event, NGX_ATP_QUEUE_WITHDRAWN))
     {
-        ngx_atp_fold_close_request(fold, event, "approval_id");
-        ngx_atp_fold_close_request(fold, event, "request_id");
-
-        return ngx_atp_fold_keep(&fold->notices, event);
+        return ngx_atp_fold_notice(fold, event);
     }
 
     return NGX_OK;
@@ -256,6 +263,7 @@ ngx_atp_fold_add_agent(ngx_atp_fold_t *fold, const ngx_atp_entry_t *entry,
     agent->text = agent->head;
     agent->thinking = agent->head;
     agent->reasoning = agent->head;
+    agent->step_ends = agent->head;
 
     ngx_atp_envelope_agent(&agent->head, entry);
 
@@ -307,6 +315,8 @@ ngx_atp_fold_agent_event(ngx_atp_fold_t *fold, ngx_atp_fold_agent_t *agent,
 
     } else if (ngx_atp_event_is(event, "agent.usage")) {
         cost = ngx_atp_json_number(data, "cost_usd", -1);
+
+        ngx_atp_json_write(&agent->step_ends, "%,%L", agent->text_units);
 
         agent->context = data;
         agent->usage.input_tokens += ngx_atp_json_integer(data, "input_tokens",
@@ -417,6 +427,27 @@ ngx_atp_fold_keep(ngx_array_t *list, ngx_atp_folded_t *event)
 }
 
 
+static ngx_int_t
+ngx_atp_fold_notice(ngx_atp_fold_t *fold, ngx_atp_folded_t *event)
+{
+    ngx_atp_fold_agent_t  *lead;
+
+    ngx_atp_fold_close_request(fold, event, "approval_id");
+    ngx_atp_fold_close_request(fold, event, "request_id");
+
+    event->notice = 1;
+
+    if (fold->agents.nelts) {
+        lead = fold->agents.elts;
+
+        event->text_offset = lead->text_units;
+        event->call_count = lead->calls.nelts;
+    }
+
+    return ngx_atp_fold_keep(&fold->notices, event);
+}
+
+
 static void
 ngx_atp_fold_close_request(ngx_atp_fold_t *fold, ngx_atp_folded_t *event,
     const char *key)
@@ -430,6 +461,8 @@ ngx_atp_fold_close_request(ngx_atp_fold_t *fold, ngx_atp_folded_t *event,
 
     for (i = 0; id && i < fold->requests.nelts; i++) {
         if (ngx_atp_text_equal(ngx_atp_json_text(open[i].data, key), id)) {
+            event->call_id = ngx_atp_json_string(open[i].ext, "call_id");
+
             fold->requests.nelts--;
 
             ngx_memmove(&open[i], &open[i + 1],
@@ -509,7 +542,8 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
     ngx_atp_fold_call_t  *call;
 
     out->failed |= agent->head.failed | agent->text.failed
-                   | agent->thinking.failed | agent->reasoning.failed;
+                   | agent->thinking.failed | agent->reasoning.failed
+                   | agent->step_ends.failed;
 
     ngx_atp_json_write(out, "%,%V,'model':%Q", &agent->head.str, agent->model);
 
@@ -539,7 +573,8 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
         ngx_atp_json_write(out, "'retry':null,");
     }
 
-    ngx_atp_json_write(out, "'tool_calls':[");
+    ngx_atp_json_write(out, "'step_ends':[%V],'tool_calls':[",
+                       &agent->step_ends.str);
 
     for (i = 0; i < agent->calls.nelts; i++) {
         call = (ngx_atp_fold_call_t *) agent->calls.elts + i;
@@ -603,9 +638,17 @@ ngx_atp_fold_write_event(ngx_atp_fold_t *fold, ngx_atp_folded_t *event,
     ngx_atp_id_numbered(&agent, "ag_", fold->turn, ngx_max(event->agent, 0));
 
     ngx_atp_json_write(out, "{'seq':%L,'ts':%T,'type':%Q,'agent_id':%Q,"
-                       "'data':%J,'ext':{%M}}", event->seq, event->time,
+                       "'data':%J,'ext':{%M}", event->seq, event->time,
                        &event->type,
                        event->agent == NGX_ERROR ? NULL
                                                  : ngx_atp_id_str(&agent),
                        event->data, event->ext);
+
+    if (event->notice) {
+        ngx_atp_json_write(out, ",'call_id':%Q,'text_offset':%L,"
+                           "'call_count':%L", event->call_id,
+                           event->text_offset, event->call_count);
+    }
+
+    ngx_atp_json_write(out, "}");
 }
