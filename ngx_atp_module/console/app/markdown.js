@@ -1,9 +1,10 @@
 // Markdown from a model, drawn as it streams in. It can run no script and load nothing.
 
 import DOMPurify from '../vendor/dompurify/index.js';
-import { Marked } from '../vendor/marked/index.js';
 import { copyButton } from './controls.js';
 import { h } from './dom.js';
+import { highlight, typeset } from './markdown/libraries.js';
+import { marked } from './markdown/syntax.js';
 
 /** More text can change only the last block, or join it to the one before. */
 const OPEN_BLOCKS = 2;
@@ -11,30 +12,15 @@ const OPEN_BLOCKS = 2;
 /** Open blocks that are longer than this are parsed again only after growing by an eighth. */
 const LONG = 4096;
 
-const marked = new Marked({
-  // HTML is shown as it was written, but for <br>, the only way to break a line in a table
-  tokenizer: {
-    html: () => undefined,
-    tag(source) {
-      const raw = /^<br ?\/?>/i.exec(source)?.[0];
-      return raw ? /** @type {any} */ ({ type: 'br', raw }) : undefined;
-    },
-  },
-  renderer: {
-    image(token) {
-      const text = `Image: ${token.text || token.href}`;
-      return this.link({ ...token, type: 'link', tokens: [{ type: 'text', raw: text, text }] });
-    },
-  },
-});
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
 
 const ALLOWED = {
   ALLOWED_TAGS: [
     ...['p', 'br', 'hr', 'h1', 'h2', 'h3', 'h4', 'h5', 'h6', 'blockquote', 'pre', 'code'],
-    ...['a', 'em', 'strong', 'del', 'ul', 'ol', 'li', 'input'],
+    ...['a', 'em', 'strong', 'del', 'sup', 'span', 'ul', 'ol', 'li', 'input'],
     ...['table', 'thead', 'tbody', 'tr', 'th', 'td'],
   ],
-  ALLOWED_ATTR: ['href', 'title', 'start', 'align', 'type', 'checked', 'disabled'],
+  ALLOWED_ATTR: ['href', 'title', 'class', 'start', 'align', 'type', 'checked', 'disabled'],
   ADD_URI_SAFE_ATTR: ['start', 'align', 'type'],
   ALLOWED_URI_REGEXP: /^(?:https?:\/\/|mailto:)/i,
   ALLOW_DATA_ATTR: false,
@@ -51,15 +37,48 @@ function render(tokens) {
     Object.assign(link, { target: '_blank', rel: 'noopener noreferrer', title: link.href });
   }
   for (const box of page.querySelectorAll('input')) box.ariaLabel = 'Done';
-  for (const block of page.querySelectorAll('pre, table')) {
-    const frame = h('div', `framed-${block.localName}`);
-    block.replaceWith(frame);
-    if (block.localName === 'pre') frame.append(copyButton('Copy code', () => block.textContent));
-    frame.append(block);
-    // whichever scrolls sideways, so that the arrow keys can
-    (block.localName === 'pre' ? block : frame).setAttribute('tabindex', '0');
+  for (const block of page.querySelectorAll('pre')) frameCode(block);
+  for (const table of page.querySelectorAll('table')) {
+    const frame = h('div', { className: 'framed-table', tabIndex: 0 });
+    table.replaceWith(frame);
+    frame.append(table);
+  }
+  for (const block of page.children) {
+    if (runsRightToLeft(block)) block.setAttribute('dir', 'rtl');
+  }
+  for (const formula of page.querySelectorAll('span')) {
+    if (!formula.matches('.formula')) continue;
+    if (formula.matches('.display')) formula.tabIndex = 0;
+    typeset(formula);
   }
   return [...page.children];
+}
+
+/** @param {HTMLPreElement} block */
+function frameCode(block) {
+  const code = block.querySelector('[class^="language-"]');
+  const language = h('span', 'hint', code?.className.slice('language-'.length));
+  const copy = copyButton('Copy code', () => block.textContent);
+  const frame = h('div', 'framed-pre', h('div', 'code-bar', language, copy));
+
+  block.replaceWith(frame);
+  frame.append(block);
+  // whatever scrolls sideways takes the focus, so that the arrow keys can scroll it
+  block.tabIndex = 0;
+  if (code) highlight(code);
+}
+
+/**
+ * By most of its first words. The browser goes by the first letter, which is often a Latin name's.
+ * @param {Element} block
+ */
+function runsRightToLeft(block) {
+  if (block.matches('.framed-pre')) return false;
+  const words = block.textContent.slice(0, 400).match(/[\p{L}\p{M}]{2,}/gu) ?? [];
+  const count = words.filter((word) => RIGHT_TO_LEFT.test(word)).length;
+
+  // a third is enough after a first word of such a script, since code and addresses count too
+  return count * (RIGHT_TO_LEFT.test(words[0] ?? '') ? 3 : 2) > words.length;
 }
 
 /**

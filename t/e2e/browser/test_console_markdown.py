@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from harness.browser import expect_turns, say
+from harness.browser import PHONE, button, check_accessibility, expect_turns, say
 from harness.mcp import mcp_config
 from scripted_model import Call, Think
 
@@ -28,6 +28,15 @@ code
 ```
 
 [ref]: @/reference.png
+
+$\\href{javascript:window.ran=1}{x}$ $\\includegraphics{@/tex.png}$ $\\id{message}{x}$
+$$x \\label{message} \\ref{message} \\text{<img src=@/tex>}$$ \\(\\def\\a{\\a\\a}\\a\\)
+
+```html
+</code></pre><img src="@/highlighted">
+```
+
+[^<img>]: <img src="@/footnote">
 """
 
 DOCUMENT = """# Title\r\n\r\nSome *text* with `code`,
@@ -62,6 +71,13 @@ lazy
     code
 
 ***
+So $a_1$ is[^1]
+$$
+b
+$$
+
+[^1]: A note.
+
 The end.
 """
 
@@ -102,6 +118,8 @@ def test_hostile_text_runs_nothing_and_loads_nothing(site, browser, visit, model
     expect(page.locator(".reasoning .markdown")).to_contain_text("<script>")
     expect(page.locator(".tool pre").last).to_contain_text("<script>")
     expect(page.locator(".markdown").last).to_contain_text("deep")
+    expect(page.locator(".turn math").first).to_be_visible()
+    expect(page.locator(".turn .hljs-tag").first).to_be_visible()
     expect(page.get_by_role("link", name="Image: a picture")).to_have_count(2)
     expect(
         page.locator(".turn :is(script, img, iframe, link, style, form, input, [id])")
@@ -161,3 +179,117 @@ def test_a_long_answer_is_parsed_a_bounded_number_of_times(bench):
             shape,
         )
         assert complete and 1 <= times < 12, name
+
+
+def drawn(bench, texts):
+    """Each text's HTML, before any library has loaded."""
+    return bench.evaluate(
+        """(texts) => texts.map((text) => {
+            const view = new MarkdownView();
+            view.update(text);
+            return view.node.innerHTML;
+        })""",
+        texts,
+    )
+
+
+def test_ranges_products_and_prices_stay_as_they_were_written(bench):
+    texts = [
+        "10~20 or 30~40",
+        "~5 minutes (~300 s)",
+        "2*3*4",
+        "a*b + c*d, (a+b)*(c+d)*2",
+        "x**2 + y**2 and 2**3**4",
+        "Edit __init__.py",
+        "$5 and $10",
+        "From $5-$10, or $5/$6, or US$5 to CA$7",
+        "$5 a month or 50$ a year",
+        "5$ or 10$",
+        "Set $HOME/$USER and ${A}${B}",
+        "Cheap ($) or dear ($$), even ($$)",
+        "It matches /[^abc]/ and [^0-9]+",
+    ]
+
+    assert drawn(bench, texts) == [f"<p>{text}</p>" for text in texts]
+
+
+def test_what_is_meant_as_markup_is_markup(bench):
+    def formula(tex):
+        return f'<span class="formula">{tex}</span>'
+
+    def display(tex):
+        return f'<p><span class="formula display" tabindex="0">{tex}</span></p>'
+
+    cases = {
+        "One\ntwo": "<p>One<br>two</p>",
+        "~~No~~ *a* **2*3*4**": "<p><del>No</del> <em>a</em> <strong>2*3*4</strong></p>",
+        "这是**重点**内容": "<p>这是<strong>重点</strong>内容</p>",
+        "**$5** or `$x$`": "<p><strong>$5</strong> or <code>$x$</code></p>",
+        r"\[1\] and \$x\$": "<p>[1] and $x$</p>",
+        r"$5 buys $a_1 * b_1$": f"<p>$5 buys {formula('a_1 * b_1')}</p>",
+        r"\(\{x\}\), $2x$, $z^*$": "<p>{}, {}, {}</p>".format(
+            *map(formula, [r"\{x\}", "2x", "z^*"])
+        ),
+        "So:\n$$\na\n=\nb\n- c\n$$\nDone": "<p>So:</p>" + display("a\n=\nb\n- c") + "<p>Done</p>",
+        "\\[\na \\\\[2pt] b\n\\]": display(r"a \\[2pt] b"),
+        r"\begin{align}a\end{align}": display(r"\begin{align}a\end{align}"),
+        "So.[^1]\n[^1]: Smith\n[^b]: *Jones*": "<p>So.<sup>[1]</sup></p>"
+        '<p class="footnote"><sup>[1]</sup> Smith</p>'
+        '<p class="footnote"><sup>[b]</sup> <em>Jones</em></p>',
+        "[1]: Smith": '<p class="footnote">[1]: <a target="_blank" rel="noopener noreferrer"'
+        ' title="">Smith</a> </p>',
+    }
+
+    assert dict(zip(cases, drawn(bench, list(cases)), strict=True)) == cases
+
+
+def test_arabic_runs_from_the_right_and_its_code_from_the_left(site, visit, model):
+    model.reply("Python هي لغة برمجة سهلة.\n\n- أولا `f(x)`\n\nIn English, سلام is peace.")
+    page = visit(site())
+
+    say(page, "ما هذا؟")
+    expect_turns(page, 1)
+
+    directions = page.locator(".markdown :is(p, li, code)").evaluate_all(
+        "all => all.map((node) => getComputedStyle(node).direction)"
+    )
+    assert directions == ["rtl", "rtl", "ltr", "ltr"]
+    expect(page.locator(".bubble .verbatim")).to_have_css("unicode-bidi", "plaintext")
+
+
+def test_code_and_formulas_load_their_libraries_when_needed_and_fit_a_phone(site, visit, model):
+    code = 'def area(r):  # of a circle\n    return 3.14 * r**2 or "a line too long for a phone"\n'
+    model.reply("$5 and $10\n\n```\nplain\n```")
+    model.reply(f"```python\n{code}```")
+    model.reply(
+        r"So $f'(x) \in \mathscr{L}$, not $\nonsense{x}$:", "\n$$", r"\frac{a}{b}+" * 30, "1$$"
+    )
+    page = visit(site())
+    page.set_viewport_size(PHONE)
+    types = {}
+    page.on("response", lambda reply: types.update({reply.url: reply.headers.get("content-type")}))
+
+    def loaded(library):
+        return sorted(kind for url, kind in types.items() if f"/vendor/{library}/" in url)
+
+    say(page, "Prices")
+    expect_turns(page, 1)
+    assert loaded("highlight") == loaded("temml") == []
+
+    say(page, "Code")
+    expect_turns(page, 2)
+    expect(page.locator(".hljs-keyword")).to_have_text(["def", "return", "or"])
+    assert (loaded("highlight"), loaded("temml")) == (["text/javascript"], [])
+    copy, block = button(page, "Copy code").last, page.locator(".markdown pre").last
+    assert block.text_content() == code
+    assert copy.bounding_box()["y"] + copy.bounding_box()["height"] <= block.bounding_box()["y"]
+
+    say(page, "Mathematics")
+    expect_turns(page, 3)
+    expect(page.locator(".formula.display mfrac")).to_have_count(30)
+    expect(page.locator(".formula:not(:has(math))")).to_have_text(r"\nonsense{x}")
+    assert loaded("temml") == ["font/woff2", "text/css", "text/javascript"]
+    assert page.locator("#scroller").evaluate("node => node.scrollWidth === node.clientWidth")
+    for scheme in "light", "dark":
+        page.emulate_media(color_scheme=scheme)
+        check_accessibility(page)

@@ -24,6 +24,8 @@ location = /session {
 BY_COOKIE = """atp_key_file off; auth_request /auth;
     auth_request_set $user $upstream_http_x_user; atp_user $user;"""
 
+PHONE = {"width": 375, "height": 700}
+
 
 def say(page, text):
     box = page.get_by_role("textbox", name="Message")
