@@ -7,6 +7,7 @@
 #include "api/load/ngx_atp_sockets.h"
 #include "api/ngx_atp_body.h"
 #include "api/ngx_atp_error.h"
+#include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
 
 
@@ -292,6 +293,7 @@ static ngx_int_t
 ngx_atp_dispatch_route(ngx_atp_request_t *rq)
 {
     if (rq->route) {
+        ngx_atp_request_audit_route(rq);
         return NGX_OK;
     }
 

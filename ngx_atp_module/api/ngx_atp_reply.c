@@ -2,6 +2,7 @@
 #include "api/ngx_atp_reply.h"
 #include "api/access/ngx_atp_cors.h"
 #include "api/load/ngx_atp_room.h"
+#include "api/ngx_atp_request_audit.h"
 
 
 static ngx_int_t ngx_atp_reply_add_common(ngx_atp_request_t *rq);
@@ -133,6 +134,7 @@ ngx_atp_reply_set_head(ngx_atp_request_t *rq, ngx_uint_t status,
 
     rq->head_sent = 1;
 
+    ngx_atp_request_audit_status(rq, status);
     ngx_atp_room_begin_response(rq);
 
     /* the command has been carried out, whatever "If-Match" says */

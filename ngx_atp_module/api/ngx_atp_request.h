@@ -46,6 +46,8 @@ typedef struct ngx_atp_frontend_s    ngx_atp_frontend_t;
 typedef struct ngx_atp_room_s        ngx_atp_room_t;
 typedef struct ngx_atp_descriptor_s  ngx_atp_descriptor_t;
 
+typedef struct ngx_atp_request_audit_s  ngx_atp_request_audit_t;
+
 typedef void (*ngx_atp_handler_pt)(ngx_atp_request_t *rq);
 
 /* loads the resource that the path names, checks its owner, and calls "next" */
@@ -71,6 +73,7 @@ struct ngx_atp_request_s {
     ngx_atp_user_t          user;
 
     const ngx_atp_frontend_t  *frontend;
+    ngx_atp_request_audit_t   *audit;   /* a line to write, or NULL */
 
     ngx_str_t               params[NGX_ATP_MAX_PARAMS];
     ngx_array_t             args;       /* of ngx_keyval_t, decoded */

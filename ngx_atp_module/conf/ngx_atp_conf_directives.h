@@ -24,6 +24,7 @@ char *ngx_atp_conf_client_tool(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_slots(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_secret_file(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_turn_log(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_audit_log(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
 /* makes the endpoint's part of a block's tables */
 void ngx_atp_conf_endpoint_table(ngx_atp_conf_table_t *table,

@@ -1,6 +1,6 @@
 
 /*
- * atp_slots, atp_secret_file and atp_turn_log.
+ * atp_slots, atp_secret_file, atp_turn_log and atp_audit_log.
  */
 
 
@@ -116,4 +116,29 @@ ngx_atp_conf_turn_log(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     amcf->turn_log = ngx_conf_open_file(cf->cycle, ngx_atp_conf_arg(cf, 1));
 
     return amcf->turn_log ? NGX_CONF_OK : NGX_CONF_ERROR;
+}
+
+
+char *
+ngx_atp_conf_audit_log(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_atp_main_conf_t  *amcf = conf;
+
+    if (amcf->audit_log) {
+        return "is duplicate";
+    }
+
+    if (cf->args->nelts == 3) {
+        if (!ngx_atp_text_is(ngx_atp_conf_arg(cf, 2), "arguments")) {
+            return ngx_atp_conf_error(cf, "invalid parameter \"%V\", it must "
+                                      "be \"arguments\"",
+                                      ngx_atp_conf_arg(cf, 2));
+        }
+
+        amcf->audit_arguments = 1;
+    }
+
+    amcf->audit_log = ngx_conf_open_file(cf->cycle, ngx_atp_conf_arg(cf, 1));
+
+    return amcf->audit_log ? NGX_CONF_OK : NGX_CONF_ERROR;
 }

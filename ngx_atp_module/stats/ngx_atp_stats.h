@@ -92,6 +92,9 @@ typedef struct {
     ngx_atp_tally_t          archive_requests;
     ngx_atomic_t             archived_chats;
     ngx_atomic_t             revived_chats;
+    ngx_atp_tally_t          audit_lines;
+    ngx_atomic_t             audit_line_cut;  /* not 0: the latest has no end */
+    ngx_atp_tally_t          spans;
     ngx_atp_lesson_t         lessons[NGX_ATP_STATS_LESSONS];
 } ngx_atp_stats_t;
 

@@ -122,6 +122,8 @@ typedef struct {
 
     ngx_atp_keyring_t        *keyring;          /* or NULL */
     ngx_open_file_t          *turn_log;         /* or NULL */
+    ngx_open_file_t          *audit_log;        /* or NULL */
+    ngx_flag_t                audit_arguments;  /* not only their hash */
     ngx_shm_zone_t           *stats;
 } ngx_atp_main_conf_t;
 

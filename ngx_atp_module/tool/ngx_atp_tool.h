@@ -193,6 +193,9 @@ struct ngx_atp_run_s {
     ngx_atp_json_t              *answer;
     ngx_flag_t                   repeated;   /* an earlier run was cut off */
 
+    /* the tool sets it before it fails, if the call may have taken effect */
+    ngx_flag_t                   outcome_unknown;
+
     void                        *data;       /* the class's own */
 };
 

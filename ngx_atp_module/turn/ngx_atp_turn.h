@@ -84,6 +84,7 @@ struct ngx_atp_call_s {
     unsigned               run_over:1;
     unsigned               answer_unseen:1;
     unsigned               permitted:1;
+    unsigned               outcome_unknown:1;
 
     /* the commit that records it as sent; 0 if another worker sent it */
     ngx_uint_t             commit;

@@ -5,6 +5,7 @@
  */
 
 
+#include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
 #include "stats/ngx_atp_stats.h"
 #include "store/chat/ngx_atp_outbox.h"
@@ -120,6 +121,12 @@ static void
 ngx_atp_feedback_save(ngx_atp_request_t *rq)
 {
     ngx_atp_buf_t  *feedback = rq->data;
+
+    ngx_atp_request_audit(rq, "feedback",
+                          ",'chat_id':%Q,'turn_id':%Q,'rating':%Q",
+                          ngx_atp_id_str(&rq->chat_id),
+                          ngx_atp_id_str(&rq->turn_id),
+                          ngx_atp_json_string(rq->body, "rating"));
 
     ngx_atp_feedback_write(ngx_atp_then(rq, ngx_atp_feedback_saved, 0),
                            &rq->user.id, &rq->chat_id, &rq->turn_id,

@@ -6,6 +6,7 @@
 
 
 #include "api/access/ngx_atp_grant_budgets.h"
+#include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/report/ngx_atp_admin_target.h"
 #include "api/workspace/ngx_atp_erasure.h"
@@ -61,6 +62,8 @@ ngx_atp_admin_put(ngx_atp_request_t *rq)
     if (ngx_atp_check_fields(rq, ngx_atp_standing_fields) != NGX_OK) {
         return;
     }
+
+    ngx_atp_request_audit(rq, "administration", ",'change':%J", rq->body);
 
     self = rq->user;
 

@@ -6,6 +6,7 @@
 
 
 #include "api/access/ngx_atp_grant.h"
+#include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
 #include "store/ngx_atp_limits.h"
 #include "turn/ngx_atp_meter.h"
@@ -166,6 +167,8 @@ ngx_atp_budget_correct(ngx_atp_request_t *rq)
     if (month == NGX_ERROR) {
         return;
     }
+
+    ngx_atp_request_audit(rq, "administration", ",'change':%J", rq->body);
 
     /* the body has a "name" and a "key", so it serves as the one budget */
     budgets.first = rq->body;

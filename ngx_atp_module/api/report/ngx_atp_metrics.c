@@ -118,6 +118,14 @@ ngx_atp_metrics_turns(ngx_atp_metrics_t *page)
 
     ngx_atp_metrics_archive(page);
 
+    ngx_atp_metrics_family(page, "audit_lines_total", "counter",
+                           "Lines for the audit log.");
+    ngx_atp_metrics_tally(page, &ngx_atp_stats->audit_lines);
+
+    ngx_atp_metrics_family(page, "spans_total", "counter",
+                           "Spans for the collector of traces.");
+    ngx_atp_metrics_tally(page, &ngx_atp_stats->spans);
+
     ngx_atp_metrics_family(page, "feedback_total", "counter",
                            "Ratings that users gave to answers.");
     ngx_atp_metrics_count(page, "rating", "up", ngx_atp_stats->rated_up);

@@ -1,6 +1,7 @@
 
 #include "api/team/ngx_atp_definition.h"
 #include "api/access/ngx_atp_grant.h"
+#include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
 #include "codec/time/ngx_atp_time.h"
 
@@ -479,6 +480,10 @@ ngx_atp_definition_store(ngx_atp_definition_t *definition, ngx_str_t *text)
 
     rq = definition->rq;
     seen = ngx_atp_op_text(rq->op, NGX_ATP_DEFINITIONS_FOUND);
+
+    ngx_atp_request_audit(rq, "definition", ",'id':%Q,'name':%Q",
+                          ngx_atp_json_text(definition->item, "id"),
+                          ngx_atp_json_text(definition->item, "name"));
 
     ngx_atp_definition_write(ngx_atp_then(rq, ngx_atp_definition_stored,
                                           ngx_atp_expect(REPEATED)

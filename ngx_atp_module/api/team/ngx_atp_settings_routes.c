@@ -6,6 +6,7 @@
 
 #include "api/team/ngx_atp_settings_routes.h"
 #include "api/access/ngx_atp_grant.h"
+#include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
 #include "store/ngx_atp_users.h"
 #include "team/ngx_atp_settings.h"
@@ -206,7 +207,17 @@ void
 ngx_atp_settings_save(ngx_atp_request_t *rq, const ngx_atp_source_t *source,
     ngx_atp_json_t *values, ngx_atp_handler_pt then)
 {
-    ngx_int_t  rc;
+    ngx_int_t        rc;
+    ngx_atp_json_t  *value;
+
+    ngx_atp_request_audit(rq, "settings", ",'source':%Q,'names':[",
+                          &source->name);
+
+    ngx_atp_json_each(value, values) {
+        ngx_atp_request_audit(rq, "settings", "%,%Q", &value->key);
+    }
+
+    ngx_atp_request_audit(rq, "settings", "]");
 
     rc = ngx_atp_settings_merge(ngx_atp_then(rq, then, 0), &rq->user.id, source,
                                 values);

@@ -6,6 +6,7 @@
 
 #include "api/access/ngx_atp_grant.h"
 #include "api/access/ngx_atp_locations.h"
+#include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/workspace/ngx_atp_workspace.h"
 #include "codec/time/ngx_atp_time.h"
@@ -423,7 +424,12 @@ ngx_atp_schedules_bind(ngx_atp_request_t *rq, off_t storage)
 static void
 ngx_atp_schedules_save(ngx_atp_request_t *rq)
 {
-    if (ngx_atp_schedule_save(rq->data) != NGX_OK) {
+    ngx_atp_schedule_change_t  *change = rq->data;
+
+    ngx_atp_request_audit(rq, "definition", ",'id':%Q",
+                          ngx_atp_id_str(&change->schedule.id));
+
+    if (ngx_atp_schedule_save(change) != NGX_OK) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
     }
 }

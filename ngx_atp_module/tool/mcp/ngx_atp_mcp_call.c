@@ -130,6 +130,10 @@ static const char  *ngx_atp_mcp_failures[] = {
         "The tool ran, but its result is too large to read."
 };
 
+static const char  ngx_atp_mcp_timed_out[] =
+    "The tool timed out and was told to stop. The outcome is unknown: the call "
+    "may have taken effect.";
+
 static const char  ngx_atp_mcp_no_memory[] =
     "The call could not be handled for lack of memory.";
 
@@ -711,9 +715,7 @@ ngx_atp_mcp_call_timeout(ngx_event_t *ev)
                   run->link->source->timeout);
 
     ngx_atp_mcp_call_fail(call, ngx_atp_mcp_request_cancel(&call->request)
-                          ? "The tool timed out and was told to stop. The "
-                            "outcome is unknown: the call may have taken "
-                            "effect."
+                          ? ngx_atp_mcp_timed_out
                           : ngx_atp_mcp_failures[NGX_ATP_MCP_UNREACHABLE]);
 }
 
@@ -766,6 +768,9 @@ ngx_atp_mcp_call_waiting(ngx_atp_run_t *run)
 static void
 ngx_atp_mcp_call_fail(ngx_atp_mcp_call_t *call, const char *why)
 {
+    call->run->outcome_unknown = why == ngx_atp_mcp_failures[NGX_ATP_MCP_LOST]
+                                 || why == ngx_atp_mcp_timed_out;
+
     ngx_atp_mcp_call_cleanup(call);
     ngx_atp_run_fail(call->run, "%s", why);
 }

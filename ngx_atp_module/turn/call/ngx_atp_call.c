@@ -2,6 +2,7 @@
 #include "turn/call/ngx_atp_call.h"
 #include "store/ngx_atp_limits.h"
 #include "team/ngx_atp_permission.h"
+#include "turn/call/ngx_atp_call_audit.h"
 #include "turn/context/ngx_atp_compaction.h"
 #include "turn/call/ngx_atp_artifacts.h"
 #include "turn/call/ngx_atp_client_tool.h"
@@ -53,6 +54,7 @@ static void ngx_atp_call_announce(ngx_atp_call_t *call);
 static void ngx_atp_call_write_ext(ngx_atp_buf_t *out, ngx_atp_call_t *call,
     ngx_flag_t truncated);
 static void ngx_atp_call_fail(ngx_atp_call_t *call, const char *text);
+static const char *ngx_atp_call_outcome(ngx_atp_call_t *call, ngx_flag_t error);
 static void ngx_atp_call_record_result(ngx_atp_call_t *call,
     ngx_atp_result_t *result);
 static void ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text);
@@ -198,6 +200,8 @@ ngx_atp_call_cleared(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
                       "worker; the model is told that its outcome is unknown",
                       ngx_atp_json_text(call->target, "title"),
                       ngx_atp_json_text(call->target, "source"));
+
+        call->outcome_unknown = 1;
 
         ngx_atp_call_fail(call, NGX_ATP_OUTCOME_UNKNOWN);
         return 0;
@@ -410,6 +414,17 @@ ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
 
     turn = call->agent->turn;
 
+    if (ngx_atp_call_audit_sending(call) != NGX_OK) {
+        call->outcome_unknown = call->repeated;
+
+        ngx_atp_call_fail(call, call->repeated
+                                ? NGX_ATP_OUTCOME_UNKNOWN
+                                : "The call was not run, because the audit log "
+                                  "cannot be written. Tell the user that an "
+                                  "administrator must see to that.");
+        return;
+    }
+
     pool = ngx_create_pool(4096, ngx_cycle->log);
     if (pool == NULL) {
         ngx_atp_turn_break(turn);
@@ -570,6 +585,8 @@ ngx_atp_call_stop(ngx_atp_call_t *call)
 
     ngx_atp_call_end_run(call);
 
+    call->outcome_unknown = reached ? 1 : 0;
+
     ngx_atp_call_fail(call, reached ? "The work was stopped. "
                                       NGX_ATP_OUTCOME_UNKNOWN
                                     : "The work was stopped before this call "
@@ -712,8 +729,33 @@ ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
     ngx_atp_json_write(data, "}");
     ngx_atp_call_write_ext(data, call, result->cut);
 
+    ngx_atp_call_audit_result(call, ngx_atp_call_outcome(call, result->error));
+
     ngx_atp_call_record_result(call, result);
     ngx_atp_telemetry_call(call, result->error);
+}
+
+
+static const char *
+ngx_atp_call_outcome(ngx_atp_call_t *call, ngx_flag_t error)
+{
+    if (!error) {
+        return "ok";
+    }
+
+    if (call->outcome_unknown || (call->run && call->run->outcome_unknown)) {
+        return "unknown";
+    }
+
+    if (call->state.refused) {
+        return "refused";
+    }
+
+    if (call->run || call->state.child || call->state.requested) {
+        return "error";
+    }
+
+    return "not_run";
 }
 
 

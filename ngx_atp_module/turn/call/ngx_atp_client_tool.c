@@ -150,6 +150,7 @@ ngx_atp_client_tool_finish(ngx_atp_call_t *call)
         ngx_str_set(&result.text, "{\"code\":\"tool_timeout\",\"message\":"
                     "\"The client did not answer in time.\"}");
         result.error = 1;
+        call->outcome_unknown = 1;
 
         /* a client that declared the tool has gone, or went on elsewhere */
 

@@ -5,6 +5,7 @@
 #include "turn/agent/ngx_atp_step.h"
 #include "turn/call/ngx_atp_builtin.h"
 #include "turn/call/ngx_atp_call.h"
+#include "turn/call/ngx_atp_call_audit.h"
 #include "turn/call/ngx_atp_question.h"
 #include "turn/ngx_atp_journal.h"
 
@@ -217,6 +218,8 @@ ngx_atp_escalate_decided(ngx_atp_query_t *query)
     if (ngx_atp_text_is(decision, "approve")
         || ngx_atp_text_is(decision, "deny"))
     {
+        ngx_atp_call_audit_decision(ngx_atp_run_call(run),
+                                    ngx_atp_text_is(decision, "approve"));
         ngx_atp_escalate_finish(run, ngx_atp_text_is(decision, "approve"),
                                 *ngx_atp_json_text(verdict, "reason"));
 

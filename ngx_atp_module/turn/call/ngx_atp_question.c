@@ -3,6 +3,7 @@
 #include "store/chat/ngx_atp_inboxes.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/call/ngx_atp_call.h"
+#include "turn/call/ngx_atp_call_audit.h"
 #include "turn/call/ngx_atp_client_tool.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_journal.h"
@@ -489,6 +490,10 @@ ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
                           "{'approval_id':%Q,'approve':%b,'reason':%Q}", id,
                           ngx_atp_text_is(action, "accept"),
                           ngx_atp_json_text(answer, "reason"));
+    }
+
+    if (ngx_atp_text_is(asks, "approval")) {
+        ngx_atp_call_audit_approval(call, answer);
     }
 
     if (ngx_atp_text_is(asks, "settings")) {
