@@ -4,6 +4,7 @@ import pytest
 
 from harness import wait_until
 from harness.mcp import mcp_config, use, will_call
+from harness.relay import Relay
 
 PERSONAL = "user_setting token header=X-Token; header X-User $atp_user;"
 ADMIN = "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"
@@ -36,6 +37,24 @@ def test_a_session_ends_with_its_chat(nginx, model, mcp, how):
     (ending,) = endings(mcp)
     assert (ending.headers["X-User"], ending.headers["X-Token"]) == ("alice", "sesame")
     assert ending.headers["MCP-Protocol-Version"] == "2025-11-25"
+
+
+def test_two_deliveries_of_a_deleted_chats_outbox_end_its_session_once(
+    lab, nginx, redis, model, mcp
+):
+    relay = Relay(lab, redis.port)
+    chat = nginx(**mcp_config(mcp.url), redis=f"server {relay.address}; timeout 20s;").chat()
+    use(chat, model, "echo")
+    redis.wait_settled()
+    nginx(**mcp_config(mcp.url))
+
+    # The other node's sweep finds the entry while this node is still applying it.
+    relay.delay_reply(b'"deleted":true', 4.5)
+    chat.api.delete(chat.path)
+
+    redis.wait_settled()
+    wait_until(lambda: mcp.calls[0].session not in mcp.sessions, "the session to end")
+    assert len(endings(mcp)) == 1
 
 
 def test_erasure_ends_every_session_with_the_settings_that_it_erases(nginx, model, mcp):

@@ -6,6 +6,8 @@
 -- include settled
 -- include overdraw
 
+local ENDING_TIME = 10000
+
 local outbox = chat .. ':outbox'
 local delivered, user, workspace, bytes, held, seq, deleted = unpack(redis.call(
     'HMGET', chat, 'delivered', 'user', 'workspace', 'bytes', 'held', 'seq',
@@ -38,6 +40,15 @@ if not entry then
     if deleted and not bytes then
         redis.call('UNLINK', chat)
     end
+end
+
+-- Several deliveries may be under way.  Redis applies an entry once, but an
+-- MCP server would get a request from each, so one at a time ends the sessions.
+if deleted and entry and cjson.decode(entry).sessions then
+    if now() < tonumber(redis.call('HGET', chat, 'ending_until') or 0) then
+        return {'ok'}
+    end
+    redis.call('HSET', chat, 'ending_until', now() + ENDING_TIME)
 end
 
 -- While a turn runs, "promised" is what "bytes" is known to reach.
