@@ -157,11 +157,16 @@ ngx_atp_redis_health_set_full(ngx_atp_redis_node_t *node)
 }
 
 
+/*
+ * Replicas are not enough.  A primary may return from a crash before one is
+ * promoted, and they then copy what it has.  A managed service prevents that.
+ */
+
 ngx_flag_t
 ngx_atp_redis_health_needs_fsync(ngx_atp_redis_node_t *node)
 {
     return !ngx_atp_redis_conf->may_forget
-           && ngx_atp_redis_conf->replicas == 0
+           && !(ngx_atp_redis_conf->managed && ngx_atp_redis_conf->replicas)
            && !node->health.forgetful;
 }
 
@@ -214,8 +219,8 @@ ngx_atp_redis_health_risk(ngx_atp_redis_node_t *node)
     case NGX_ATP_REDIS_FSYNC_LATER:
         return "Redis would lose this if its machine crashed. Set "
                "\"appendfsync always\" in Redis. Or add to atp_redis "
-               "\"replicas 1\" if it has a replica, or \"volatile\" to accept "
-               "the loss.";
+               "\"managed\" for a service that fails over by itself, or "
+               "\"volatile\" to accept the loss.";
 
     case NGX_ATP_REDIS_FSYNC_PAUSES:
         return "Redis could lose this if its machine crashed. Set "
@@ -225,8 +230,8 @@ ngx_atp_redis_health_risk(ngx_atp_redis_node_t *node)
     default: /* NGX_ATP_REDIS_FSYNC_UNKNOWN */
         return "Redis does not show that it has \"appendfsync always\". Allow "
                "the module WAITAOF (Redis 7.2 and later) or CONFIG GET. Or add "
-               "to atp_redis \"replicas 1\" if it has a replica, or "
-               "\"volatile\" to accept the risk.";
+               "to atp_redis \"managed\" for a service that fails over by "
+               "itself, or \"volatile\" to accept the risk.";
     }
 }
 

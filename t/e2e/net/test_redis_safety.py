@@ -1,12 +1,13 @@
 """A Redis that could lose what it acknowledges gets no commands."""
 
+import os
 import time
 
 import pytest
 
 from harness import RedisError, wait_until
 from harness.outage import HeldTurn, refused, send_when_served
-from harness.redis_setups import Cluster, replica_of
+from harness.redis_setups import Cluster, replica_of, wait_replicas
 from harness.schedules import create, make_due, settled, stored
 
 STATUS = "location = /status { atp_status; }"
@@ -102,12 +103,24 @@ def test_a_policy_evicts_nothing_without_a_limit(nginx, redis):
     assert nginx().chat().ask().outcome == "completed"
 
 
-def test_a_replica_stands_in_for_fsync_only_if_it_confirms(lab, nginx, redis):
-    replica_of(lab, redis)
+def test_no_replica_stands_in_for_fsync(lab, nginx, redis):
+    """A primary that returns before a promotion has its replica copy the loss."""
+    replica = replica_of(lab, redis)
     redis.call("CONFIG", "SET", "appendfsync", "everysec")
 
-    assert '"replicas 1"' in refusal(nginx())
-    assert nginx(redis="replicas 1;").chat().ask().outcome == "completed"
+    for directives in ("", "replicas 1;"):
+        assert '"appendfsync always"' in refusal(nginx(redis=directives))
+
+    file = max(redis.dir.glob("appendonlydir/*.incr.aof"))
+    synced = file.stat().st_size
+    chat = nginx(redis="replicas 1; volatile;").chat()
+    assert replica.keys(f"*{chat.id}")
+
+    redis.kill()
+    os.truncate(file, synced)
+    redis.start("--repl-diskless-sync-delay", "0")
+    wait_replicas(redis, 1)
+    wait_until(lambda: not replica.keys(f"*{chat.id}"), "the replica to copy the loss")
 
 
 def test_no_replica_stands_in_for_the_append_only_file(lab, nginx, redis):
