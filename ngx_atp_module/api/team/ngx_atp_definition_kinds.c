@@ -22,8 +22,6 @@
 
 static ngx_int_t ngx_atp_kind_check_agent(ngx_atp_definition_t *definition);
 static ngx_int_t ngx_atp_kind_check_enabled(ngx_atp_definition_t *definition);
-static ngx_flag_t ngx_atp_kind_has_key(const ngx_atp_json_t *value,
-    const char *key);
 static ngx_int_t ngx_atp_kind_check_team(ngx_atp_definition_t *definition);
 static const char *ngx_atp_kind_check_member(ngx_atp_definition_t *definition,
     ngx_atp_json_t *member);
@@ -142,7 +140,7 @@ static ngx_int_t
 ngx_atp_kind_check_agent(ngx_atp_definition_t *definition)
 {
     ngx_str_t       *mode, *model;
-    ngx_atp_json_t  *body;
+    ngx_atp_json_t  *body, *config;
 
     body = definition->rq->body;
     mode = ngx_atp_json_text(definition->item, "mode");
@@ -161,9 +159,22 @@ ngx_atp_kind_check_agent(ngx_atp_definition_t *definition)
         return NGX_DECLINED;
     }
 
-    if (ngx_atp_kind_has_key(ngx_atp_json_get(body, "config"), "max_tokens")) {
+    config = ngx_atp_json_get(body, "config");
+
+    if (config && config->first) {
         return ngx_atp_kind_refuse(definition, "config",
-                                   "must not hold \"max_tokens\"");
+                                   "must be empty: only the operator sets a "
+                                   "model's parameters");
+    }
+
+    if (ngx_atp_json_flag(body, "can_write_knowledge", 0)) {
+        return ngx_atp_kind_refuse(definition, "can_write_knowledge",
+                                   "must be false: there is no knowledge base");
+    }
+
+    if (ngx_atp_json_flag(body, "can_write_skills", 0)) {
+        return ngx_atp_kind_refuse(definition, "can_write_skills",
+                                   "must be false: no tool writes skills");
     }
 
     if (!ngx_atp_permissions_valid(ngx_atp_json_get(body, "permissions"))) {
@@ -219,22 +230,6 @@ ngx_atp_kind_check_enabled(ngx_atp_definition_t *definition)
     }
 
     return NGX_OK;
-}
-
-
-static ngx_flag_t
-ngx_atp_kind_has_key(const ngx_atp_json_t *value, const char *key)
-{
-    ngx_atp_json_t  *item;
-
-    ngx_atp_json_each(item, value) {
-        if (ngx_atp_text_is(&item->key, key) || ngx_atp_kind_has_key(item, key))
-        {
-            return 1;
-        }
-    }
-
-    return 0;
 }
 
 

@@ -97,7 +97,8 @@ def test_each_kind_is_made_changed_and_deleted_by_its_owner_alone(node, api, red
     path = skills_path(api) if kind == "skills" else f"/{kind}"
     configured = api.get(path).data
     body = {"name": "mine"} | {
-        "agents": {"system_prompt": "p", "mode": "subagent", "config": {"a": [1.5, "ü"]}},
+        "agents": {"system_prompt": "p", "mode": "subagent", "config": {}}
+        | {"can_write_knowledge": False, "can_write_skills": False},
         "teams": {"orchestrator_id": api.get("/agents").data[0]["id"]},
         "tools": {"parameters": SCHEMA},
         "skills": {"content": "  kept \n"},
@@ -145,7 +146,9 @@ def test_bad_definitions_are_refused_by_field(api):
     for path, field, values in [
         ("/agents", "mode", ["boss", None]),
         ("/agents", "model", ["hidden", ""]),
-        ("/agents", "config", [{"a": [{"max_tokens": 1}]}]),
+        ("/agents", "config", [{"a": [{"max_tokens": 1}]}, {"temperature": 0}]),
+        ("/agents", "can_write_knowledge", [True]),
+        ("/agents", "can_write_skills", [True]),
         ("/agents", "tools_enabled", [["plan"], [{"name": "cron"}], [{"name": "source:unused"}]]),
         ("/agents", "external_tools_enabled", [[{"name": "nothing"}], [{"name": "locate"}] * 65]),
         ("/teams", "orchestrator_id", [member["id"], by_name(api, "/agents")["expert"]["id"], "x"]),
