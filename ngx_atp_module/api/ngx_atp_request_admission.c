@@ -1,6 +1,7 @@
 
 #include "api/ngx_atp_request_admission.h"
 #include "api/access/ngx_atp_grant.h"
+#include "api/access/ngx_atp_locations.h"
 #include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
 #include "codec/time/ngx_atp_time.h"
@@ -138,6 +139,7 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
     }
 
     admission->stored = rq->stored;
+    admission->lacks_teams = !ngx_atp_location_has_all_teams(rq->location);
     admission->handler = ngx_atp_request_decided;
     admission->data = ctx;
 

@@ -1,5 +1,6 @@
 
 #include "api/ngx_atp_request_store.h"
+#include "api/access/ngx_atp_locations.h"
 #include "api/access/ngx_atp_grant.h"
 #include "api/load/ngx_atp_room.h"
 #include "store/archive/ngx_atp_recall.h"
@@ -251,6 +252,10 @@ ngx_atp_param_id(ngx_atp_request_t *rq, ngx_uint_t n, const char *prefix,
 ngx_flag_t
 ngx_atp_serves_chat(ngx_atp_request_t *rq, const ngx_atp_chat_t *chat)
 {
+    if (ngx_atp_offer_home_unknown(&chat->home)) {
+        return ngx_atp_location_has_all_teams(rq->location);
+    }
+
     return ngx_atp_offer_serves_chat(rq->location->leads, &rq->location->name,
                                      &chat->team, &chat->home);
 }

@@ -88,6 +88,33 @@ ngx_atp_locations_serve(const ngx_atp_id_t *team, const ngx_atp_user_t *user)
 }
 
 
+ngx_flag_t
+ngx_atp_location_has_all_teams(const ngx_atp_location_t *location)
+{
+    ngx_uint_t             i, n;
+    ngx_atp_location_t    *other;
+    ngx_atp_agent_conf_t  *lead;
+
+    for (i = 0; i < ngx_atp_locations->nelts; i++) {
+        other = ngx_atp_item(ngx_atp_locations, i);
+
+        if (!ngx_atp_text_equal(&other->realm, &location->realm)) {
+            continue;
+        }
+
+        for (n = 0; n < other->leads->nelts; n++) {
+            lead = ngx_atp_item(other->leads, n);
+
+            if (ngx_atp_offer_lead(location->leads, &lead->team_id) == NULL) {
+                return 0;
+            }
+        }
+    }
+
+    return 1;
+}
+
+
 static ngx_str_t
 ngx_atp_location_path(const ngx_str_t *name)
 {

@@ -145,7 +145,8 @@ ngx_atp_outbox_apply(ngx_atp_op_t *op)
     if (ngx_atp_id_parse(&lender, "cht_", ngx_atp_json_text(parsed, "lender"))
         == NGX_OK)
     {
-        ngx_atp_fork_tell_lender(op, &lender, &delivery->chat, 0);
+        ngx_atp_fork_tell_lender(op, &lender, &delivery->chat,
+                                 ngx_atp_json_integer(parsed, "time", 0));
         return;
     }
 

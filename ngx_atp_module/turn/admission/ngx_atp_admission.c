@@ -149,7 +149,7 @@ static void
 ngx_atp_admission_checked(ngx_atp_op_t *op)
 {
     ngx_str_t             home;
-    ngx_flag_t            skipped;
+    ngx_flag_t            skipped, served;
     ngx_atp_admission_t  *admission;
 
     admission = op->data;
@@ -171,11 +171,13 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
         return;
     }
 
-    if (!skipped
-        && !ngx_atp_offer_serves_chat(admission->offer.leads,
-                                      &admission->terms.grant.location,
-                                      &admission->terms.team, &home))
-    {
+    served = ngx_atp_offer_home_unknown(&home)
+             ? !admission->lacks_teams
+             : ngx_atp_offer_serves_chat(admission->offer.leads,
+                                         &admission->terms.grant.location,
+                                         &admission->terms.team, &home);
+
+    if (!skipped && !served) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_ELSEWHERE);
 
     } else if (op->status == NGX_ATP_STORE_REPEATED) {

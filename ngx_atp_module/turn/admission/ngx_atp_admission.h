@@ -58,6 +58,10 @@ struct ngx_atp_admission_s {
     ngx_atp_terms_t         terms;
 
     off_t                   stored;      /* the bytes that the user has */
+
+    /* a request's location lacks a team that another in its realm has */
+    ngx_flag_t              lacks_teams;
+
     size_t                  body_size;   /* has had its turn at Redis; or 0 */
     ngx_str_t              *attachment_ids;   /* a JSON array, or NULL */
 

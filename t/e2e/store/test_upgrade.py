@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import ROOT, wait_until
-from harness.files import ask_with, attach
+from harness.files import ask_with, attach, sent
 from harness.mcp import mcp_config
 from harness.nginx import NO_LEAK_CHECK
 from harness.schedules import create, make_due, settled
@@ -197,6 +197,63 @@ def test_a_fork_that_would_share_files_waits_for_the_last_old_node(start, redis)
     wait_until(lambda: listeners(redis) == 1, "Redis to notice")
     let_a_minute_pass(redis)
     source.post("fork", body)
+
+
+def finish_upgrade(old, redis):
+    old.stop()
+    wait_until(lambda: listeners(redis) == 1, "Redis to notice")
+    let_a_minute_pass(redis)
+    wait_until(lambda: formats(redis) == {"2"}, "the upgrade")
+    redis.wait_settled()
+
+
+def test_an_old_fork_keeps_the_files_of_its_source_and_so_do_its_forks(start, redis, model):
+    old, new = start(old=True), start()
+    source, fork = old.chat(), old.chat()
+    ask_with(source, attach(source, "Attached text"))
+    source.post("fork", {"destination_chat_id": fork.id})
+    fork.ask()
+    ask_with(source, attach(source, "Later text"))
+    finish_upgrade(old, redis)
+    api, fork, second = new.api(), fork.via(new), new.chat()
+
+    api.delete(source.path)
+    fork.ask()
+    assert "Attached text" in sent(model)
+    (pieces,) = redis.keys(f"*{source.id}:pieces")
+    assert redis.call("HVALS", pieces) == ["Attached text"]
+
+    fork.post("fork", {"destination_chat_id": second.id})
+    api.delete(fork.path)
+    redis.wait_settled()
+    second.ask()
+    assert "Attached text" in sent(model)
+
+    api.delete(second.path)
+    wait_until(lambda: not redis.keys("*cht_*"), "the lent file to go")
+
+
+def test_an_old_chat_of_a_defined_team_is_served_only_where_all_teams_are(nginx, redis, release):
+    config = {
+        "http": "atp_agent boss { model main; prompt Boss; }",
+        "server": "location /staff/ { atp assistant boss; atp_key_file atp.keys; }",
+    }
+    old = nginx(**config, module=release, env=NO_LEAK_CHECK)
+    new = nginx(**config)
+    wait_until(lambda: listeners(redis) == 2, "the nodes to subscribe")
+    api = old.api(prefix="/staff")
+    lead = api.post("/agents", {"name": "a", "mode": "primary", "system_prompt": "p"}).data["id"]
+    team = api.post("/teams", {"name": "own", "orchestrator_id": lead}).data["id"]
+    chat, meanwhile = api.chat(team_id=team), new.api().chat(team_id=team)
+    chat.ask("For staff")
+    finish_upgrade(old, redis)
+
+    elsewhere = chat.via(new.api())
+    elsewhere.get("snapshot", status=404)
+    elsewhere.post("messages", {"message": "Hi"}, status=404)
+    assert [c["id"] for c in new.api().get("/workspaces/default/chats").data] == [meanwhile.id]
+    assert chat.via(new.api(prefix="/staff")).ask().outcome == "completed"
+    assert meanwhile.ask().outcome == "completed"
 
 
 def test_old_chats_are_found_among_many_keys(start, redis):

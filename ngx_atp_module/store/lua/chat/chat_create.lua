@@ -10,9 +10,15 @@ local user, workspace, team, home, title, time, ttl, mode = unpack(ARGV)
 local format = fleet_upgraded() and FORMAT or 1
 
 -- The home is stored with the team, so that each reply with one has the other.
--- Format 1 has no homes.
-if home ~= '' and format > 1 then
-    team = team .. ' ' .. home
+-- An older worker could not read that, so in format 1 it waits beside it.
+local function set_team(chat_format)
+    if home == '' then
+        redis.call('HSET', chat, 'team', team)
+    elseif chat_format > 1 then
+        redis.call('HSET', chat, 'team', team .. ' ' .. home)
+    else
+        redis.call('HSET', chat, 'team', team, 'home', home)
+    end
 end
 
 if mode == 'reassign' then
@@ -23,12 +29,13 @@ if mode == 'reassign' then
     if meta.workspace ~= workspace or meta.seq ~= '0' then
         return {'conflict'}
     end
-    redis.call('HSET', chat, 'team', team)
+    set_team(tonumber(meta.format))
 
 elseif redis.call('EXISTS', chat) == 0 then
     redis.call('HSET', chat, 'format', format, 'user', user,
-               'workspace', workspace, 'team', team, 'created', time,
-               'updated', time, 'seq', 0, 'bytes', 256, 'ttl', ttl)
+               'workspace', workspace, 'created', time, 'updated', time,
+               'seq', 0, 'bytes', 256, 'ttl', ttl)
+    set_team(format)
 
     -- A repeated request can bring back the id of a deleted chat, whose charges
     -- the budgets remember by number.  So the outbox counts on from the time.

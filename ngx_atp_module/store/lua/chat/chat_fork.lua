@@ -77,12 +77,20 @@ function steps.finish(files, lines, time, words)
         redis.call('HSET', chat, 'inherited', redis.call('LLEN', inherited))
     end
 
+    local unlisted = {}
+
     shelf.key = chat
     for name, record in pairs(cjson.decode(files)) do
-        if on('HSETNX', 'files', name, record) == 1 then
+        if name:find('^cht_') then
+            unlisted[name] = cjson.decode(record).time
+        elseif on('HSETNX', 'files', name, record) == 1 then
             on('ZADD', 'names', 0, name)
             redis.call('HINCRBY', chat, 'bytes', RECORD_COST + #name)
         end
+    end
+
+    if next(unlisted) then
+        redis.call('HSET', chat, 'unlisted', cjson.encode(unlisted))
     end
     return {'ok'}
 end

@@ -66,6 +66,11 @@ for _, name in ipairs(on('HKEYS', 'files')) do
     end
 end
 
+-- These go with the records, so that the fork borrows from them too.
+for lender, time in pairs(cjson.decode(meta.unlisted or '{}')) do
+    files[lender] = cjson.encode({chat = lender, time = time})
+end
+
 -- An older worker would not find a borrowed file, and would delete a lent one.
 if next(files) and meta.format == '1' and not fleet_upgraded() then
     return {'unavailable'}
