@@ -10,7 +10,7 @@ from harness.s3 import KEY_ID, SECRET, archive, request
 from scripted_model import Gate
 
 PAGE = (ROOT / "docs/archive.md").read_text()
-BACK_UP, RESTORE = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+BACK_UP, RESTORE, PRUNE = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
 
 
 def test_a_backup_of_a_busy_fleet_restores_every_chat(lab, nginx, bucket, redis, model):
@@ -25,6 +25,7 @@ def test_a_backup_of_a_busy_fleet_restores_every_chat(lab, nginx, bucket, redis,
     environment = {f"RCLONE_CONFIG_STORE_{name}": value for name, value in remote.items()} | {
         "PATH": os.environ["PATH"],
         "HOME": str(backup),
+        "TMPDIR": str(backup),
         "BACKUP": str(backup),
         "BUCKET": f"store:{bucket.path[1:]}",
         "REDIS_URL": f"redis://{redis.address}",
@@ -51,6 +52,9 @@ def test_a_backup_of_a_busy_fleet_restores_every_chat(lab, nginx, bucket, redis,
     run(copy_redis)
     cold.snapshot()
     archive(redis, warm)
+    late = node.chat()
+    attach(late, PNG, "late.png")
+    attach(running, PNG, "late.png")
     run(copy_bucket)
 
     # Both are lost.
@@ -62,6 +66,9 @@ def test_a_backup_of_a_busy_fleet_restores_every_chat(lab, nginx, bucket, redis,
 
     run(RESTORE)
     redis.start()
+    assert any(late.id in name for name in bucket.names())
+    run(PRUNE)
+    assert not any(late.id in name for name in bucket.names())
     node.start()
     cold, warm, running = chats = [chat.via(node) for chat in chats]
 
