@@ -35,6 +35,8 @@ static ngx_int_t ngx_atp_package_files_add(ngx_atp_package_files_t *files,
     const ngx_str_t *name);
 static void ngx_atp_package_files_unknown(ngx_atp_package_files_t *files);
 static void ngx_atp_package_files_loaded(ngx_atp_payload_t *payload);
+static void ngx_atp_package_files_fail(ngx_atp_package_files_t *files,
+    const char *fault);
 
 
 static const char  ngx_atp_package_files_unread[] =
@@ -142,7 +144,7 @@ ngx_atp_package_files_listed(ngx_atp_op_t *op)
 
 failed:
 
-    files->handler(files->run, NULL, ngx_atp_package_files_unread);
+    ngx_atp_package_files_fail(files, ngx_atp_package_files_unread);
 }
 
 
@@ -230,7 +232,7 @@ ngx_atp_package_files_found(ngx_atp_op_t *op)
     record = ngx_atp_op_json(op, 0, op->pool);
 
     if (op->status != NGX_ATP_STORE_OK || record == NULL) {
-        files->handler(files->run, NULL, ngx_atp_package_files_unread);
+        ngx_atp_package_files_fail(files, ngx_atp_package_files_unread);
         return;
     }
 
@@ -260,8 +262,8 @@ ngx_atp_package_files_add(ngx_atp_package_files_t *files,
     if (count == NGX_ATP_PACKAGE_MAX_FILES
         || files->size > NGX_ATP_PACKAGE_MAX_BYTES)
     {
-        files->handler(files->run, NULL, "A call takes at most 16 files, of 40 "
-                                         "MiB in all. The tool did not run.");
+        ngx_atp_package_files_fail(files, "A call takes at most 16 files, of "
+                                   "40 MiB in all. The tool did not run.");
         return NGX_DECLINED;
     }
 
@@ -273,7 +275,7 @@ ngx_atp_package_files_add(ngx_atp_package_files_t *files,
     if (before == NULL
         || ngx_atp_payload_add(files->payload, shelf, record, before) != NGX_OK)
     {
-        files->handler(files->run, NULL, ngx_atp_package_files_unread);
+        ngx_atp_package_files_fail(files, ngx_atp_package_files_unread);
         return NGX_ERROR;
     }
 
@@ -307,8 +309,9 @@ ngx_atp_package_files_unknown(ngx_atp_package_files_t *files)
 
     ngx_atp_buf_append(&fault, "]", sizeof("]"));
 
-    files->handler(files->run, NULL, fault.failed ? ngx_atp_package_files_unread
-                                                  : (char *) fault.str.data);
+    ngx_atp_package_files_fail(files, fault.failed
+                                      ? ngx_atp_package_files_unread
+                                      : (char *) fault.str.data);
 }
 
 
@@ -318,13 +321,22 @@ ngx_atp_package_files_loaded(ngx_atp_payload_t *payload)
     ngx_atp_package_files_t  *files = payload->data;
 
     if (payload->status == NGX_ATP_STORE_OK) {
-        files->handler(files->run, &payload->bytes.str, NULL);
+        files->run->files = payload->bytes.str;
+        files->handler(files->run);
 
     } else if (payload->status == NGX_ATP_STORE_MISSING) {
-        files->handler(files->run, NULL, "One of the files has been deleted or "
-                                         "replaced. The tool did not run.");
+        ngx_atp_package_files_fail(files, "One of the files has been deleted "
+                                   "or replaced. The tool did not run.");
 
     } else {
-        files->handler(files->run, NULL, ngx_atp_package_files_unread);
+        ngx_atp_package_files_fail(files, ngx_atp_package_files_unread);
     }
+}
+
+
+static void
+ngx_atp_package_files_fail(ngx_atp_package_files_t *files, const char *fault)
+{
+    files->run->files_fault = fault;
+    files->handler(files->run);
 }

@@ -16,11 +16,10 @@
 
 
 /*
- * "member" is for the request's "_meta", and begins with a comma.  A connection
- * has been taken for that request.  With NULL, "fault" is for the model.
+ * The run then has "files", a member for the request's "_meta" that begins with
+ * a comma; or "files_fault", for the model.
  */
-typedef void (*ngx_atp_package_files_handler_pt)(ngx_atp_run_t *run,
-    const ngx_str_t *member, const char *fault);
+typedef void (*ngx_atp_package_files_handler_pt)(ngx_atp_run_t *run);
 
 
 /* NGX_AGAIN; or NGX_DONE if the call takes no files, or NGX_ERROR */

@@ -189,6 +189,10 @@ struct ngx_atp_run_s {
     ngx_atp_id_t                 chat;
     ngx_atp_id_t                 workspace;
 
+    /* the turn loads them before the start: see ngx_atp_package_files.h */
+    ngx_str_t                    files;
+    const char                  *files_fault;
+
     ngx_atp_json_t              *state;
     ngx_atp_json_t              *answer;
     ngx_flag_t                   repeated;   /* an earlier run was cut off */

@@ -84,6 +84,8 @@ struct ngx_atp_call_s {
     unsigned               run_over:1;
     unsigned               answer_unseen:1;
     unsigned               permitted:1;
+    unsigned               permit_old:1;  /* it may have lapsed */
+    unsigned               loading:1;     /* the files of "next_run" */
     unsigned               outcome_unknown:1;
 
     /* the commit that records it as sent; 0 if another worker sent it */
@@ -91,6 +93,7 @@ struct ngx_atp_call_s {
     ngx_uint_t             check;         /* for a suspension, begun with it */
 
     ngx_atp_run_t         *run;
+    ngx_atp_run_t         *next_run;      /* made early, to hold its files */
     ngx_atp_artifacts_t   *artifacts;     /* once the tool has finished */
     ngx_uint_t             progress_events;
     ngx_atp_ticket_t      *connection;    /* once it has needed one */

@@ -8,7 +8,6 @@
 #include "tool/mcp/ngx_atp_mcp_content.h"
 #include "tool/mcp/ngx_atp_mcp_dialog.h"
 #include "tool/mcp/ngx_atp_source_state.h"
-#include "tool/ngx_atp_package_files.h"
 
 
 #define NGX_ATP_MCP_MAX_ROUNDS    10
@@ -52,8 +51,6 @@ static void ngx_atp_mcp_call_go_on(ngx_atp_mcp_call_t *call,
 static void ngx_atp_mcp_call_ask(ngx_atp_mcp_call_t *call,
     ngx_atp_question_t *question);
 static ngx_int_t ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call);
-static void ngx_atp_mcp_call_files_loaded(ngx_atp_run_t *run,
-    const ngx_str_t *member, const char *fault);
 static void ngx_atp_mcp_call_progress(ngx_atp_mcp_request_t *request,
     ngx_pool_t *pool, ngx_atp_json_t *params);
 static ngx_int_t ngx_atp_mcp_call_elicit(ngx_atp_mcp_request_t *request,
@@ -189,6 +186,7 @@ ngx_atp_mcp_call_create(ngx_atp_run_t *run)
 
     call->request.message.method = "tools/call";
     call->request.message.progress = 1;
+    call->request.message.files = run->files;
     call->request.repeatable = run->tool->idempotent;
     call->request.connection = run->connection;
     call->request.on_progress = ngx_atp_mcp_call_progress;
@@ -303,7 +301,6 @@ ngx_atp_mcp_call_ask(ngx_atp_mcp_call_t *call, ngx_atp_question_t *question)
 static ngx_int_t
 ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call)
 {
-    ngx_int_t       rc;
     ngx_array_t    *mirrored;
     ngx_atp_buf_t   params, meta;
     ngx_atp_run_t  *run;
@@ -311,14 +308,6 @@ ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call)
     static ngx_str_t  name = ngx_string("Mcp-Name");
 
     run = call->run;
-
-    if (call->request.message.files.len == 0) {
-        rc = ngx_atp_package_files_load(run, ngx_atp_mcp_call_files_loaded);
-
-        if (rc != NGX_DONE) {
-            return rc == NGX_AGAIN ? NGX_OK : NGX_ERROR;
-        }
-    }
 
     ngx_atp_buf_init(&params, run->pool, NGX_ATP_MCP_MAX_PARAMS);
     ngx_atp_json_write(&params, "'name':%Q,'arguments':%J", &run->tool->title,
@@ -352,23 +341,6 @@ ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call)
     ngx_atp_mcp_request_send(&call->request, call->client);
 
     return NGX_OK;
-}
-
-
-static void
-ngx_atp_mcp_call_files_loaded(ngx_atp_run_t *run, const ngx_str_t *member,
-    const char *fault)
-{
-    ngx_atp_mcp_call_t  *call = run->data;
-
-    if (member == NULL) {
-        ngx_atp_mcp_call_fail(call, fault);
-        return;
-    }
-
-    call->request.message.files = *member;
-
-    ngx_atp_mcp_call_go_on(call, NULL);
 }
 
 

@@ -2,6 +2,7 @@
 #include "turn/call/ngx_atp_call.h"
 #include "store/ngx_atp_limits.h"
 #include "team/ngx_atp_permission.h"
+#include "tool/ngx_atp_package_files.h"
 #include "turn/call/ngx_atp_call_audit.h"
 #include "turn/context/ngx_atp_compaction.h"
 #include "turn/call/ngx_atp_artifacts.h"
@@ -44,7 +45,12 @@ static ngx_flag_t ngx_atp_call_permitted(ngx_atp_call_t *call,
     ngx_atp_tool_t *tool);
 static void ngx_atp_call_on_permit(ngx_atp_op_t *op);
 static void ngx_atp_call_give_back(ngx_atp_call_t *call);
+static ngx_flag_t ngx_atp_call_has_files(ngx_atp_call_t *call,
+    ngx_atp_tool_t *tool);
+static void ngx_atp_call_on_files(ngx_atp_run_t *run);
 static void ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool);
+static ngx_atp_run_t *ngx_atp_call_create_run(ngx_atp_call_t *call,
+    ngx_atp_tool_t *tool);
 static ngx_flag_t ngx_atp_call_reads_workspace(ngx_atp_agent_t *agent);
 static void ngx_atp_call_end_run(ngx_atp_call_t *call);
 static void ngx_atp_call_stop(ngx_atp_call_t *call);
@@ -145,7 +151,9 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
             return;
         }
 
-        if (!ngx_atp_call_permitted(call, tool)) {
+        if (!ngx_atp_call_permitted(call, tool)
+            || !ngx_atp_call_has_files(call, tool))
+        {
             return;
         }
 
@@ -155,7 +163,9 @@ ngx_atp_call_advance(ngx_atp_call_t *call)
 
         ngx_atp_record(call->agent, "sent", ",'call':%i", call->position);
 
-    } else if (!ngx_atp_call_has_connection(call, tool)) {
+    } else if (!ngx_atp_call_has_connection(call, tool)
+               || !ngx_atp_call_has_files(call, tool))
+    {
         return;
     }
 
@@ -314,9 +324,16 @@ ngx_atp_call_on_connection(ngx_atp_ticket_t *ticket)
 }
 
 
+/* its files go too: memory is never held by what waits for a connection */
+
 static void
 ngx_atp_call_release_connection(ngx_atp_call_t *call)
 {
+    if (call->next_run) {
+        ngx_destroy_pool(call->next_run->pool);
+        call->next_run = NULL;
+    }
+
     if (call->connection) {
         ngx_atp_account_release(call->connection);
     }
@@ -347,7 +364,9 @@ ngx_atp_call_permitted(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
         return 0;
     }
 
-    if (source == NULL || source->max_calls == 0 || call->permitted) {
+    if (source == NULL || source->max_calls == 0
+        || (call->permitted && !call->permit_old))
+    {
         return 1;
     }
 
@@ -363,6 +382,9 @@ ngx_atp_call_permitted(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
     ngx_atp_turn_work(turn);
 
     if (!call->permit->pending) {
+        call->permitted = 0;
+        call->permit_old = 0;
+
         ngx_atp_permit_change(call->permit, &source->name, &call->id,
                               source->max_calls,
                               source->timeout + ngx_atp_hold_time());
@@ -405,15 +427,68 @@ ngx_atp_call_give_back(ngx_atp_call_t *call)
 }
 
 
+/*
+ * The wait for their memory has no limit either, so it comes before the call
+ * is journalled, and the permit is taken again after it.
+ */
+
+static ngx_flag_t
+ngx_atp_call_has_files(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
+{
+    ngx_int_t       rc;
+    ngx_atp_run_t  *run;
+
+    if (!tool->takes_files) {
+        return 1;
+    }
+
+    if (call->next_run == NULL) {
+        call->next_run = ngx_atp_call_create_run(call, tool);
+
+        rc = call->next_run ? ngx_atp_package_files_load(call->next_run,
+                                                         ngx_atp_call_on_files)
+                            : NGX_ERROR;
+
+        if (rc == NGX_ERROR) {
+            ngx_atp_turn_break(call->agent->turn);
+            return 0;
+        }
+
+        call->loading = (rc == NGX_AGAIN);
+    }
+
+    run = call->next_run;
+
+    if (call->loading) {
+        ngx_atp_turn_stay(call->agent->turn);
+        return 0;
+    }
+
+    if (run->files_fault) {
+        ngx_atp_call_fail(call, run->files_fault);
+        ngx_atp_call_end_run(call);
+        return 0;
+    }
+
+    return 1;
+}
+
+
+static void
+ngx_atp_call_on_files(ngx_atp_run_t *run)
+{
+    ngx_atp_call_t  *call = run->owner;
+
+    call->loading = 0;
+    call->permit_old = 1;
+
+    ngx_atp_turn_changed(call->agent->turn);
+}
+
+
 static void
 ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
 {
-    ngx_pool_t      *pool;
-    ngx_atp_run_t   *run;
-    ngx_atp_turn_t  *turn;
-
-    turn = call->agent->turn;
-
     if (ngx_atp_call_audit_sending(call) != NGX_OK) {
         call->outcome_unknown = call->repeated;
 
@@ -425,17 +500,39 @@ ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
         return;
     }
 
+    call->run = call->next_run ? call->next_run
+                               : ngx_atp_call_create_run(call, tool);
+    call->next_run = NULL;
+
+    if (call->run == NULL) {
+        ngx_atp_turn_break(call->agent->turn);
+        return;
+    }
+
+    call->run->repeated = call->repeated;
+
+    tool->class->start(call->run);
+}
+
+
+static ngx_atp_run_t *
+ngx_atp_call_create_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
+{
+    ngx_pool_t      *pool;
+    ngx_atp_run_t   *run;
+    ngx_atp_turn_t  *turn;
+
+    turn = call->agent->turn;
+
     pool = ngx_create_pool(4096, ngx_cycle->log);
     if (pool == NULL) {
-        ngx_atp_turn_break(turn);
-        return;
+        return NULL;
     }
 
     run = ngx_pcalloc(pool, sizeof(ngx_atp_run_t));
     if (run == NULL) {
         ngx_destroy_pool(pool);
-        ngx_atp_turn_break(turn);
-        return;
+        return NULL;
     }
 
     run->pool = pool;
@@ -449,7 +546,6 @@ ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
     run->args = ngx_atp_call_args(call);
     run->state = call->state.tool_state;
     run->answer = call->state.answer;
-    run->repeated = call->repeated;
     run->user = turn->user;
     run->chat = turn->lease.chat;
 
@@ -457,9 +553,7 @@ ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
         run->workspace = turn->terms.workspace;
     }
 
-    call->run = run;
-
-    tool->class->start(run);
+    return run;
 }
 
 

@@ -2,11 +2,12 @@
 
 import hashlib
 import random
+import time
 
 import pytest
 
 from harness import wait_until
-from harness.files import LARGE_BODIES, MIB, ask_with, attach, save, send_with
+from harness.files import LARGE_BODIES, MIB, PNG, ask_with, attach, save, send_with
 from harness.mcp import results, use, will_call
 from harness.pool import Packages, document, pool_config, vast_workbook
 from harness.wire import account
@@ -184,3 +185,55 @@ def test_a_document_too_large_to_convert_goes_to_packages_only(nginx, model, con
 
     reply = send_with(*uploaded(nginx(**config | {"agent": ""})), status=422)
     assert reply.code == "attachment_unreadable" and "a part" in reply.error["message"]
+
+
+def waiting_for_memory(lab, nginx, model, directives=""):
+    """A chat's call waits, since a request that the model does not answer has the memory."""
+    packages = Packages(lab)
+    packages.install("digest", DIGESTS, "files: true")
+    config = pool_config(
+        packages.serve(),
+        directives,
+        http="atp_worker_memory 8m; atp_lease_time 1s;",
+        location=LARGE_BODIES,
+        server="location = /metrics { atp_metrics; }",
+    )
+    node = nginx(**reading(config))
+    chat, greedy = node.chat(), node.chat()
+    content = "a" * MIB
+    save(chat.api, "a.txt", content)
+    picture = attach(greedy, PNG + bytes(4 * MIB), "a.png")
+
+    model.reply(call := Gate(), digest(*["a.txt"] * 3))
+    model.reply(memory := Gate(), "Seen")
+    turn_id = chat.send()
+    call.wait()
+    other = send_with(greedy, picture).json["turn_id"]
+    memory.wait()
+    call.release()
+    wait_until(lambda: account(node, "model_request_bytes", "waiting"), "the call to wait")
+
+    def finish():
+        memory.release()
+        greedy.wait(other)
+        return chat.wait(turn_id).one("agent.tool.complete").data["result"]
+
+    return node, finish, line("a.txt", content.encode()) * 3
+
+
+def test_a_call_that_waits_for_its_files_outlives_its_worker(lab, nginx, model):
+    node, finish, expected = waiting_for_memory(lab, nginx, model)
+
+    node.kill(node.workers[0])
+
+    assert finish() == expected
+
+
+def test_a_call_whose_place_lapsed_while_it_waited_takes_a_new_one(lab, nginx, redis, model):
+    _, finish, expected = waiting_for_memory(lab, nginx, model, "max_calls 1;")
+    (places,) = redis.keys("*{pool:crm}")
+    taken_until = time.time() + 3
+    redis.call("DEL", places)
+    redis.call("ZADD", places, int(taken_until * 1000), "another call")
+
+    assert finish() == expected and time.time() > taken_until
