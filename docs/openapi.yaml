@@ -57,6 +57,27 @@ paths:
         '204': {description: It will not run.}
         default: {$ref: '#/components/responses/Error'}
 
+  /atp/v3/chats/{chat_id}/position/{turn_id}:
+    parameters:
+      - {$ref: '#/components/parameters/chat_id'}
+      - {name: turn_id, in: path, required: true, schema: {$ref: '#/components/schemas/TurnId'}}
+    get:
+      operationId: getPosition
+      tags: [Turns]
+      summary: Tell a turn's place among those that wait for a slot
+      responses:
+        '200':
+          description: The place.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [queue_position]
+                properties:
+                  queue_position: {type: integer, description: An estimate; 0 if the turn does not wait.}
+        default: {$ref: '#/components/responses/Error'}
+
   /atp/v3/chats/{chat_id}/regenerate:
     parameters: [{$ref: '#/components/parameters/chat_id'}]
     post:
@@ -268,7 +289,9 @@ paths:
               properties:
                 request_id: {type: string}
                 action: {enum: [accept, decline]}
-                values: {type: [object, 'null'], description: Must fit the request's `schema`.}
+                values:
+                  type: [object, 'null']
+                  description: Must fit the request's `schema`. In a `form`, a null is an empty field that gets no default.
       responses:
         '204': {description: Done.}
         default: {$ref: '#/components/responses/Error'}
@@ -2018,12 +2041,16 @@ components:
     Chat:
       type: object
       additionalProperties: false
-      required: [id, workspace_id, team_id, title, project_id, user_id, created_by_user_id, created_at, updated_at]
+      required: [id, workspace_id, team_id, title, activity, project_id, user_id, created_by_user_id, created_at,
+        updated_at]
       properties:
         id: {$ref: '#/components/schemas/ChatId'}
         workspace_id: {type: string}
         team_id: {type: string}
         title: {type: [string, 'null']}
+        activity:
+          enum: [idle, working, waiting, stopping]
+          description: What its turn is doing. `waiting` is for an approval, a form or a client tool's output.
         project_id: {type: string}
         user_id: {type: string}
         created_by_user_id: {type: string}

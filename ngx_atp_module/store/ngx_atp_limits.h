@@ -20,8 +20,9 @@ typedef struct {
 
     /*
      * "join" at admission, which may be FULL; "start" or "resume" to take the
-     * slot or go on waiting; "renew"; "leave"; "tick" for housekeeping; or
-     * "count", which gives how many turns wait and how many run
+     * slot or go on waiting; "renew"; "leave"; "tick" for housekeeping; "look",
+     * which changes nothing; or "count", which gives how many turns wait and
+     * how many run
      */
     const char     *action;
 

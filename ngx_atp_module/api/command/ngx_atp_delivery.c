@@ -35,6 +35,8 @@ static void ngx_atp_delivery_begin(ngx_atp_request_t *rq,
     const ngx_atp_command_t *draft, const ngx_str_t *entry);
 static void ngx_atp_delivery_checked(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_delivery_check_rights(ngx_atp_request_t *rq);
+static ngx_atp_json_t *ngx_atp_delivery_filled(ngx_atp_request_t *rq,
+    const ngx_atp_json_t *values);
 static void ngx_atp_delivery_check_values(ngx_atp_request_t *rq);
 static void ngx_atp_delivery_store_settings(ngx_atp_request_t *rq);
 static void ngx_atp_delivery_push(ngx_atp_request_t *rq);
@@ -256,12 +258,36 @@ ngx_atp_delivery_check_rights(ngx_atp_request_t *rq)
 }
 
 
+/* a form's values without the nulls, which stand for fields left empty */
+
+static ngx_atp_json_t *
+ngx_atp_delivery_filled(ngx_atp_request_t *rq, const ngx_atp_json_t *values)
+{
+    ngx_atp_buf_t    text;
+    ngx_atp_json_t  *value;
+
+    ngx_atp_buf_init(&text, rq->pool, NGX_ATP_MAX_REPLY);
+    ngx_atp_json_write(&text, "{");
+
+    ngx_atp_json_each(value, values) {
+        if (!ngx_atp_json_is(value, NGX_ATP_JSON_NULL)) {
+            ngx_atp_json_write(&text, "%,%Q:%J", &value->key, value);
+        }
+    }
+
+    ngx_atp_json_write(&text, "}");
+
+    return text.failed ? NULL
+                       : ngx_atp_json_parse(rq->pool, &text.str, 0, NULL);
+}
+
+
 static void
 ngx_atp_delivery_check_values(ngx_atp_request_t *rq)
 {
     ngx_str_t          *entry, members;
     ngx_atp_buf_t       reason;
-    ngx_atp_json_t     *values, none = { .type = NGX_ATP_JSON_OBJECT };
+    ngx_atp_json_t     *values, *filled, none = { .type = NGX_ATP_JSON_OBJECT };
     ngx_atp_command_t  *delivery;
 
     delivery = rq->data;
@@ -269,10 +295,19 @@ ngx_atp_delivery_check_values(ngx_atp_request_t *rq)
     values = delivery->values;
     values = ngx_atp_json_is(values, NGX_ATP_JSON_OBJECT) ? values : &none;
 
+    filled = ngx_atp_text_is(ngx_atp_json_text(delivery->request, "asks"),
+                             "form")
+             ? ngx_atp_delivery_filled(rq, values) : values;
+
+    if (filled == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
     ngx_atp_buf_init(&reason, rq->pool, NGX_ATP_MAX_VALUES);
 
     if (ngx_atp_schema_validate(ngx_atp_json_get(delivery->request, "schema"),
-                                values, &reason)
+                                filled, &reason)
         != NGX_OK)
     {
         ngx_atp_refuse_field(rq, NULL, "values", "The field \"values\" does "

@@ -230,12 +230,21 @@ ngx_atp_chat_show(ngx_atp_request_t *rq)
 void
 ngx_atp_chat_write_members(ngx_atp_request_t *rq, const ngx_atp_chat_t *chat)
 {
+    static const char *const  activities[] = {
+        [NGX_ATP_CHAT_IDLE] = "idle",
+        [NGX_ATP_CHAT_WORKING] = "working",
+        [NGX_ATP_CHAT_WAITING] = "waiting",
+        [NGX_ATP_CHAT_STOPPING] = "stopping"
+    };
+
     ngx_atp_json_write(&rq->out, "'id':%Q,'workspace_id':%Q,'team_id':%Q,"
-                       "'title':%Q,'created_at':%T,'updated_at':%T",
+                       "'title':%Q,'activity':%q,'created_at':%T,"
+                       "'updated_at':%T",
                        ngx_atp_id_str(&chat->id),
                        ngx_atp_id_str(&chat->workspace),
                        ngx_atp_id_str(&chat->team),
-                       chat->title.len ? &chat->title : NULL, chat->created,
+                       chat->title.len ? &chat->title : NULL,
+                       activities[chat->activity], chat->created,
                        chat->updated);
 
     ngx_atp_write_owner(rq);

@@ -86,6 +86,7 @@ ngx_atp_chat_take(ngx_atp_op_t *op, ngx_pool_t *pool, ngx_atp_chat_t *chat)
     chat->updated = ngx_atp_op_number(op, 4);
     chat->running = ngx_atp_op_text(op, 5).len != 0;
     chat->scheduled = ngx_atp_op_number(op, 6) != 0;
+    chat->activity = (ngx_atp_activity_e) ngx_atp_op_number(op, 7);
 
     return ngx_atp_text_copy(pool, &chat->title, ngx_atp_op_value(op, 2));
 }

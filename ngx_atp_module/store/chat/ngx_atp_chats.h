@@ -19,16 +19,25 @@
 #define NGX_ATP_DELETE_ERASED  "erased"    /* the same, and even if busy */
 
 
+typedef enum {
+    NGX_ATP_CHAT_IDLE = 0,
+    NGX_ATP_CHAT_WORKING,
+    NGX_ATP_CHAT_WAITING,      /* its turn has a question that is open */
+    NGX_ATP_CHAT_STOPPING
+} ngx_atp_activity_e;
+
+
 typedef struct {
-    ngx_atp_id_t   id;
-    ngx_atp_id_t   workspace;
-    ngx_atp_id_t   team;
-    ngx_str_t      home;       /* see ngx_atp_offer_home() */
-    ngx_str_t      title;
-    int64_t        created;
-    int64_t        updated;
-    ngx_flag_t     running;
-    ngx_flag_t     scheduled;
+    ngx_atp_id_t        id;
+    ngx_atp_id_t        workspace;
+    ngx_atp_id_t        team;
+    ngx_str_t           home;       /* see ngx_atp_offer_home() */
+    ngx_str_t           title;
+    int64_t             created;
+    int64_t             updated;
+    ngx_atp_activity_e  activity;
+    ngx_flag_t          running;
+    ngx_flag_t          scheduled;
 } ngx_atp_chat_t;
 
 

@@ -310,7 +310,15 @@ ngx_atp_mcp_elicit_result(ngx_atp_buf_t *out, const ngx_atp_json_t *params,
     values = ngx_atp_json_get(answer, "values");
     schema = ngx_atp_json_get(params, "requestedSchema");
 
-    ngx_atp_json_write(out, "{'action':'accept','content':{%M", values);
+    ngx_atp_json_write(out, "{'action':'accept','content':{");
+
+    /* a null is a field that the person has emptied, which gets no default */
+
+    ngx_atp_json_each(field, values) {
+        if (!ngx_atp_json_is(field, NGX_ATP_JSON_NULL)) {
+            ngx_atp_json_write(out, "%,%Q:%J", &field->key, field);
+        }
+    }
 
     ngx_atp_json_each(field, ngx_atp_json_get(schema, "properties")) {
         fallback = ngx_atp_json_get(field, "default");

@@ -86,6 +86,18 @@ ngx_atp_slot_join(ngx_atp_op_t *op, ngx_atp_acceptance_t *turn)
 }
 
 
+void
+ngx_atp_slot_look(ngx_atp_op_t *op, ngx_atp_id_t *user, ngx_atp_id_t *turn)
+{
+    ngx_atp_slot_change_t  change = { 0 };
+
+    change.turn = turn;
+    change.user = user;
+
+    ngx_atp_slot_send(op, "look", &change);
+}
+
+
 int64_t
 ngx_atp_slot_position(ngx_atp_op_t *op)
 {

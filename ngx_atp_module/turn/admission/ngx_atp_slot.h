@@ -18,6 +18,10 @@
 /* at admission; the handler passes the reply to ngx_atp_slot_position() */
 void ngx_atp_slot_join(ngx_atp_op_t *op, ngx_atp_acceptance_t *turn);
 
+/* the same, for a turn that may have joined; it changes nothing */
+void ngx_atp_slot_look(ngx_atp_op_t *op, ngx_atp_id_t *user,
+    ngx_atp_id_t *turn);
+
 /* the place in the queue, or 0; also wakes the turns that got a slot */
 int64_t ngx_atp_slot_position(ngx_atp_op_t *op);
 

@@ -63,6 +63,11 @@ if action == 'count' then
     return {'ok', redis.call('ZCARD', waiting),
             redis.call('ZCOUNT', running, time, '+inf')}
 
+elseif action == 'look' then
+    local rank_of_turn = about(turn) == user
+                         and redis.call('ZRANK', waiting, turn)
+    return {'ok', rank_of_turn and rank_of_turn + 1 or 0}
+
 elseif action == 'leave' then
     if holder == '' or holder == redis.call('HGET', holders, turn) then
         leave(turn)
