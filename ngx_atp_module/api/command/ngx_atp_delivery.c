@@ -5,6 +5,7 @@
 #include "api/team/ngx_atp_settings_routes.h"
 #include "codec/json/ngx_atp_schema.h"
 #include "store/chat/ngx_atp_inboxes.h"
+#include "team/ngx_atp_audit.h"
 #include "team/ngx_atp_settings.h"
 #include "turn/admission/ngx_atp_rights.h"
 #include "turn/ngx_atp_inbox.h"
@@ -118,6 +119,14 @@ ngx_atp_deliver_answer(ngx_atp_request_t *rq,
     switch (answer->kind) {
 
     case NGX_ATP_ANSWER_APPROVAL:
+
+        if (ngx_atp_auditing()) {
+            ngx_atp_json_write(&entry, ",'by':{'user':%Q,'key_id':%Q,"
+                               "'address':%Q}", &rq->user.name,
+                               ngx_atp_id_str(&rq->user.key_id),
+                               &rq->http->connection->addr_text);
+        }
+
         ngx_atp_json_write(&entry, ",'reason':%Q}", &answer->text);
         break;
 
