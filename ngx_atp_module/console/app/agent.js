@@ -12,8 +12,11 @@ import { StatusMark, ToolView } from './tool.js';
 /**
  * @typedef {object} Calls What the turn knows of tool calls, by their ids.
  * @property {Map<string | null, Agent>} members The member that each has started.
- * @property {Set<string>} waiting Those that wait for the person.
+ * @property {Set<string | null>} waiting Those that wait for the person.
+ * @property {Map<string | null, string | null>} refusals How the person turned each down, if so.
  */
+
+/** @typedef {{notice: import('../atp.js').Notice, node: Element}} Aside */
 
 export class AgentView {
   #agent;
@@ -47,7 +50,7 @@ export class AgentView {
 
   /**
    * @param {Calls} calls
-   * @param {Element[]} [asides] They go before the closing passage.
+   * @param {Aside[]} [asides] Each goes where it came, in order.
    */
   update(calls, asides = []) {
     const { reasoning, thinking, plan, retry, failure, parent_id } = this.#agent;
@@ -84,16 +87,18 @@ export class AgentView {
 
   /**
    * @param {Calls} calls
-   * @param {Element[]} asides
+   * @param {Aside[]} asides
    */
   #timeline(calls, asides) {
     const { text, tool_calls, status } = this.#agent;
+    const ended = status !== 'running';
     /** @type {Element[]} */
     const parts = [];
     /** @type {Map<HTMLElement, Element[]>} */
     const rows = new Map();
     let offset = 0;
     let row = null;
+    let placed = 0;
 
     /** @param {number} end @param {boolean} final */
     const addPassage = (end, final) => {
@@ -105,7 +110,19 @@ export class AgentView {
       row = null;
     };
 
+    /** @param {number} callCount @param {number} end */
+    const addAsides = (callCount, end) => {
+      for (; asides[placed]?.notice.call_count <= callCount; placed++) {
+        const { notice, node } = asides[placed];
+        const place = Math.min(this.#stepEnd(notice.text_offset), end);
+        addPassage(place, place < text.length || callCount < tool_calls.length || ended);
+        parts.push(node);
+        row = null;
+      }
+    };
+
     for (const [index, call] of tool_calls.entries()) {
+      addAsides(index, call.text_offset);
       addPassage(call.text_offset, true);
       const member = calls.members.get(call.call_id);
 
@@ -119,16 +136,27 @@ export class AgentView {
         viewOf(rows, row, () => /** @type {Element[]} */ ([])).push(view.node);
       } else if (call.tool_name !== 'plan' || call.source || call.status === 'failed') {
         const view = viewOf(this.#tools, call.call_id, () => new ToolView(call));
-        view.update(calls.waiting.has(call.call_id));
+        view.update(calls.waiting.has(call.call_id), calls.refusals.get(call.call_id));
         parts.push(view.node);
         row = null;
       }
     }
-    parts.push(...asides);
-    addPassage(text.length, status !== 'running');
+    addAsides(tool_calls.length, text.length);
+    addPassage(text.length, ended);
 
     for (const [node, cards] of rows) setChildren(node, cards);
     return parts;
+  }
+
+  /**
+   * Where the step ends that was being written at an offset. The model reads a steer only then.
+   * @param {number} offset
+   */
+  #stepEnd(offset) {
+    const { text, step_ends } = this.#agent;
+    // a blank line follows each step, but not one that a retry took back
+    const stands = (/** @type {number} */ end) => end === 0 || text.startsWith('\n\n', end);
+    return [0, ...step_ends].find((end) => end >= offset && stands(end)) ?? text.length;
   }
 }
 
@@ -138,7 +166,7 @@ class MemberView {
   #mark = new StatusMark();
   #figures = h('p', 'figures');
   /** @type {Calls} */
-  #calls = { members: new Map(), waiting: new Set() };
+  #calls = { members: new Map(), waiting: new Set(), refusals: new Map() };
 
   /**
    * @param {Agent} agent
@@ -166,7 +194,7 @@ class MemberView {
   /** @param {Calls} calls */
   update(calls) {
     this.#calls = calls;
-    this.#mark.update(this.#agent.status);
+    this.#mark.update(calls.waiting.has(this.#agent.call_id) ? 'waiting' : this.#agent.status);
     if (this.node.open) this.#drawBody();
   }
 

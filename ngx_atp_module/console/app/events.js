@@ -1,7 +1,16 @@
 // The raw event view. It reads the chat's log from the start, on a stream of its own.
 
 import { attempt, disclosure } from './controls.js';
-import { byId, followEnd, h, oncePerFrame, setChildren, setText, viewOf } from './dom.js';
+import {
+  byId,
+  followEnd,
+  h,
+  oncePerFrame,
+  setChildren,
+  setText,
+  viewOf,
+  whileVisible,
+} from './dom.js';
 import { dotted, pretty } from './format.js';
 
 /** @typedef {import('../atp.js').AtpEvent} AtpEvent */
@@ -61,18 +70,31 @@ export class EventPanel {
     if (!chat) return;
 
     this.#follow();
-    attempt(this.#note, async () => {
-      for await (const event of chat.events({ signal: this.#reading.signal })) {
+    attempt(this.#note, () => this.#read(chat));
+  }
+
+  /**
+   * Like the transcript, it leaves its connection to other tabs while this one is hidden.
+   * @param {import('../atp.js').Chat} chat
+   */
+  async #read(chat) {
+    for await (const signal of whileVisible(this.#reading.signal)) {
+      for await (const event of chat.events({ after: this.#events.at(-1)?.seq, signal })) {
         this.#events.push(event);
         if (this.#matches(event)) this.#matching.push(event);
         this.#drawSoon();
       }
-    });
+    }
   }
 
   /** @param {AtpEvent} event */
-  #matches({ type, agent }) {
-    return `${type} ${agent?.name ?? ''}`.toLowerCase().includes(this.#filter.value.toLowerCase());
+  #matches({ seq, id, type, turn_id, agent, data, ext }) {
+    const words = this.#filter.value.toLowerCase().match(/[^\s·]+/g);
+    if (!words) return true;
+
+    // not the envelope's keys, which every event has
+    const text = textOf([seq, id, type, turn_id, agent?.name, agent?.instance_id, data, ext]);
+    return words.every((word) => text.includes(word));
   }
 
   #draw() {
@@ -81,8 +103,19 @@ export class EventPanel {
 
     this.#rows = new Map(shown.map((one) => [one, viewOf(this.#rows, one, () => row(one))]));
     setChildren(this.#list, [...this.#rows.values()]);
-    setText(this.#note, total > MAX_ROWS ? `The last ${MAX_ROWS} of ${total} events.` : '');
+    if (!total && this.#events.length) setText(this.#note, 'No event matches.');
+    else setText(this.#note, total > MAX_ROWS ? `The last ${MAX_ROWS} of ${total} events.` : '');
   }
+}
+
+/**
+ * The keys and values in it, in lower case.
+ * @param {unknown} value
+ * @returns {string}
+ */
+function textOf(value) {
+  if (typeof value !== 'object' || value === null) return String(value ?? '').toLowerCase();
+  return (Array.isArray(value) ? value : Object.entries(value)).map(textOf).join(' ');
 }
 
 /** @param {AtpEvent} event */

@@ -1,11 +1,18 @@
 // A file of a turn. It is fetched by script, since a link cannot carry a key.
 
-import { attempt, icon } from './controls.js';
+import { attempt, icon, openDialog } from './controls.js';
 import { h } from './dom.js';
 import { size } from './format.js';
 
-const PREVIEWED = /^image\/(png|jpeg|gif|webp|svg\+xml)$/;
-const MAX_PREVIEW_BYTES = 5e6;
+/** By the end of a name, for an attachment, whose type a turn does not tell. */
+const PICTURES = new Map([
+  ['png', 'image/png'],
+  ['jpg', 'image/jpeg'],
+  ['jpeg', 'image/jpeg'],
+  ['gif', 'image/gif'],
+  ['webp', 'image/webp'],
+  ['svg', 'image/svg+xml'],
+]);
 
 /**
  * @param {{name: string, size: number, media_type?: string}} file
@@ -22,15 +29,52 @@ export function fileCard(file, load) {
     h('span', 'figures', size(file.size)),
   );
   const node = h('div', 'file', button, problem);
-  const type = file.media_type ?? '';
+  const type = file.media_type ?? PICTURES.get(file.name.toLowerCase().split('.').at(-1) ?? '');
 
-  if (PREVIEWED.test(type) && file.size <= MAX_PREVIEW_BYTES) {
-    attempt(problem, async () => {
+  if (type && [...PICTURES.values()].includes(type)) {
+    const show = async () => {
       const src = await dataUrl(new Blob([await load()], { type }));
-      node.prepend(h('img', { src, alt: file.name }));
-    });
+      const picture = h('img', { src, alt: file.name });
+      // a file that only has a picture's name stays a file
+      picture.onload = () => node.prepend(thumbnail(picture));
+    };
+    onceInSight(node, () => attempt(problem, show));
   }
   return node;
+}
+
+/**
+ * A long chat may hold more pictures than a phone should fetch.
+ * @param {Element} node
+ * @param {() => void} act
+ */
+function onceInSight(node, act) {
+  const observer = new IntersectionObserver((entries) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    observer.disconnect();
+    act();
+  });
+  observer.observe(node);
+}
+
+/** @param {HTMLImageElement} picture */
+function thumbnail(picture) {
+  const label = `Enlarge ${picture.alt}`;
+  const onclick = () => enlarge(picture);
+  return h(
+    'button',
+    { type: 'button', className: 'thumbnail', ariaLabel: label, onclick },
+    picture,
+  );
+}
+
+/** @param {HTMLImageElement} picture */
+function enlarge({ src, alt }) {
+  const frame = h('div', { className: 'enlarged', tabIndex: 0 }, h('img', { src, alt }));
+  const actual = h('input', { type: 'checkbox' });
+
+  actual.onchange = () => frame.classList.toggle('actual', actual.checked);
+  openDialog(alt, frame, h('label', 'check', actual, 'Actual size'));
 }
 
 /**
@@ -51,7 +95,7 @@ function dataUrl(blob) {
  * @param {Blob} blob
  * @param {string} name
  */
-function save(blob, name) {
+export function save(blob, name) {
   const href = URL.createObjectURL(new Blob([blob], { type: 'application/octet-stream' }));
   h('a', { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);

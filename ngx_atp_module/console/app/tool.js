@@ -1,8 +1,8 @@
 // One tool call: a line that opens to its arguments and result.
 
 import { disclosure } from './controls.js';
-import { h, setText } from './dom.js';
-import { pretty } from './format.js';
+import { followEnd, h, setChildren, setText, viewOf } from './dom.js';
+import { dotted, pretty } from './format.js';
 
 /** @type {Record<string, string>} */
 const STATUS = {
@@ -11,7 +11,27 @@ const STATUS = {
   completed: 'Done',
   failed: 'Failed',
   cancelled: 'Stopped',
+  denied: 'Denied',
+  declined: 'Declined',
+  unanswered: 'Not answered',
 };
+
+/** How the module's result begins for a call that a cancel has ended. ATP has no field for it. */
+const STOPPED = 'The work was stopped';
+
+/**
+ * What tells a call from others of its tool: its first text, or else all its arguments.
+ * @param {import('../atp.js').ToolCall} call
+ * @param {number} length The most characters to give.
+ */
+export function subjectOf({ args }, length) {
+  const subject =
+    Object.values(args).find((value) => typeof value === 'string') ??
+    Object.entries(args)
+      .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
+      .join(', ');
+  return subject.length > length ? `${subject.slice(0, length)}…` : subject;
+}
 
 /** A status as a shape, a colour, and a word for screen readers. */
 export class StatusMark {
@@ -31,6 +51,8 @@ export class ToolView {
   #mark = new StatusMark();
   #hint = h('span', 'hint');
   #body = h('dl', 'tool-body');
+  /** The body's label and text for each part, by label. @type {Map<string, ToolPart>} */
+  #parts = new Map();
   #drawn = '';
 
   /** @param {import('../atp.js').ToolCall} call */
@@ -42,37 +64,55 @@ export class ToolView {
     this.node = disclosure('tool', [...summary, this.#hint], this.#body, () => this.#drawBody());
   }
 
-  /** @param {boolean} waiting Whether it is held up by a request to the person. */
-  update(waiting) {
-    const { progress, args } = this.#call;
-    const status = waiting ? 'waiting' : this.#call.status;
+  /**
+   * @param {boolean} waiting Whether it is held up by a request to the person.
+   * @param {string | null} [refusal] The status to show if it failed because of the person.
+   */
+  update(waiting, refusal) {
+    const { progress, result } = this.#call;
+    const stopped = typeof result === 'string' && result.startsWith(STOPPED);
+    const cause = this.#call.status === 'failed' && (stopped ? 'cancelled' : refusal);
+    const status = waiting ? 'waiting' : cause || this.#call.status;
     const drawn = `${status} ${progress.length}`;
     if (drawn === this.#drawn) return;
     this.#drawn = drawn;
 
     const latest = status === 'running' && progress.slice(-200).trim().split('\n').at(-1);
-    const subject = Object.values(args).find((value) => typeof value === 'string') ?? '';
 
     this.#mark.update(status);
-    setText(this.#hint, latest || subject.slice(0, 200));
+    setText(this.#hint, latest || dotted(cause && STATUS[cause], subjectOf(this.#call, 200)));
     if (this.node.open) this.#drawBody();
   }
 
   #drawBody() {
-    const { args, progress, status, result } = this.#call;
-    const parts = [
+    const { args, progress, result } = this.#call;
+    const failed = this.#mark.node.dataset.status === 'failed';
+    const texts = [
       ['Arguments', pretty(args)],
       ['Progress', progress],
-      [status === 'failed' ? 'Error' : 'Result', result === null ? '' : pretty(result)],
+      [failed ? 'Error' : 'Result', result === null ? '' : pretty(result)],
     ];
 
-    this.#body.replaceChildren(
-      ...parts
-        .filter(([, text]) => text)
-        .flatMap(([label, text]) => [
-          h('dt', {}, label),
-          h('dd', {}, h('pre', { tabIndex: 0 }, text)),
-        ]),
-    );
+    const nodes = texts.flatMap(([label, text]) => {
+      if (!text) return [];
+      const part = viewOf(this.#parts, label, () => toolPart(label));
+      setText(part.content, text);
+      return part.nodes;
+    });
+    setChildren(this.#body, nodes);
   }
+}
+
+/** @typedef {{nodes: Element[], content: Element}} ToolPart */
+
+/**
+ * @param {string} label
+ * @returns {ToolPart}
+ */
+function toolPart(label) {
+  const content = h('code');
+  const box = h('pre', { tabIndex: 0 }, content);
+
+  if (label === 'Progress') followEnd(box, content);
+  return { nodes: [h('dt', {}, label), h('dd', {}, box)], content };
 }

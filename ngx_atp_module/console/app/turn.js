@@ -5,22 +5,16 @@ import { attempt, copyButton, icon } from './controls.js';
 import { h, setChildren, setText, viewOf } from './dom.js';
 import { fileCard } from './files.js';
 import { dotted, duration, spending } from './format.js';
+import { bubble, drawNotice, refusalIn } from './notice.js';
 import { requestCard } from './request.js';
 
 /** @typedef {import('../atp.js').Kept} Kept */
 
-/** @type {Record<string, (data: Kept['data']) => string | false>} */
-const NOTICES = {
-  'agent.context.compacted': () => 'Earlier messages were summarised to make room.',
-  'agent.context.omitted': (data) => dotted(data.message, data.names.join(', ')),
-  'agent.escalate': (data) => `A member asked its lead for ${data.tool_name}: ${data.reason}`,
-  'agent.escalation.result': (data) => dotted(data.approve ? 'Allowed' : 'Refused', data.reason),
-  'approval.response': (data) => dotted(data.approve ? 'You approved' : 'You denied', data.reason),
-  'approval.expire': () => 'A request for approval ended unanswered.',
-  'chat.cron.wakeup': (data) => `From a schedule: ${data.prompt}`,
-  'input.resolved': (data) =>
-    data.action !== 'accept' &&
-    (data.action === 'decline' ? 'You declined a request.' : 'A request ended unanswered.'),
+/** Why an answer is not whole, by its finish reason. @type {Record<string, string>} */
+const CUT_SHORT = {
+  length: 'This answer was cut off at the length limit. You can ask for the rest.',
+  content_filter: 'This answer was cut off by a content filter.',
+  max_steps: 'The work reached its limit of steps, and may be unfinished. You can ask to go on.',
 };
 
 export class TurnView {
@@ -52,16 +46,13 @@ export class TurnView {
     const { agents, attachments, artifacts, notices, requests, outcome } = this.#turn;
     const chat = this.#chat;
 
-    // notes stay in sight at the end while the team works, and then leave the answer the last word
-    const notes = this.#once(notices, (notice) => this.#notice(notice));
-    const asides = outcome && agents.length ? notes.splice(0) : [];
+    const asides = notices.flatMap((notice) =>
+      this.#once([notice], () => drawNotice(this.#turn, notice)).map((node) => ({ notice, node })),
+    );
 
     if (agents.length) {
-      const members = new Map(agents.map((agent) => [agent.call_id, agent]));
-      const waiting = new Set(requests.map(({ data, ext }) => ext.call_id ?? data.call_id));
-
       this.#lead ??= new AgentView(agents[0], latest);
-      this.#lead.update({ members, waiting }, asides);
+      this.#lead.update(this.#calls(), asides);
     }
     setChildren(
       this.#attachments,
@@ -81,11 +72,10 @@ export class TurnView {
     setChildren(this.node, [
       this.#message,
       this.#attachments,
-      ...(this.#lead ? [this.#lead.node] : []),
+      ...(this.#lead ? [this.#lead.node] : asides.map(({ node }) => node)),
       this.#artifacts,
-      ...notes,
       ...this.#once(requests, (request) =>
-        requestCard(chat, request, this.#nameOf(request.data.origin_agent_id ?? request.agent_id)),
+        requestCard(chat, request, this.#asker(request)?.name ?? ''),
       ),
       ...(outcome ? this.#once([outcome], () => this.#ending(outcome)) : [this.#activity]),
     ]);
@@ -101,8 +91,31 @@ export class TurnView {
   }
 
   /** @param {string | null} id */
-  #nameOf(id) {
-    return this.#turn.agents.find((agent) => agent.instance_id === id)?.name ?? '';
+  #agent(id) {
+    return this.#turn.agents.find((agent) => agent.instance_id === id);
+  }
+
+  /** @param {Kept} request */
+  #asker({ data, agent_id }) {
+    return this.#agent(data.origin_agent_id ?? agent_id);
+  }
+
+  /** @returns {import('./agent.js').Calls} */
+  #calls() {
+    const { agents, requests, notices } = this.#turn;
+    const waiting = new Set(requests.map(({ data, ext }) => ext.call_id ?? data.call_id));
+
+    // whoever gave the asker its task waits too
+    for (const request of requests) {
+      for (let one = this.#asker(request); one; one = this.#agent(one.parent_id)) {
+        waiting.add(one.call_id);
+      }
+    }
+    return {
+      members: new Map(agents.map((agent) => [agent.call_id, agent])),
+      refusals: new Map(notices.map((notice) => [notice.call_id, refusalIn(notice)])),
+      waiting,
+    };
   }
 
   #describeActivity() {
@@ -119,29 +132,19 @@ export class TurnView {
     return `${(members[0] ?? agents[0])?.name ?? 'The team'} is working`;
   }
 
-  /** @param {Kept} notice */
-  #notice({ type, data }) {
-    if (type === 'turn.steered') {
-      const target = this.#nameOf(data.target_agent_id ?? this.#turn.agents[0]?.instance_id);
-      return bubble(`You steered ${target}`, data.text, 'label');
-    }
-    const text = NOTICES[type]?.(data);
-    return text ? h('p', 'note', text) : null;
-  }
-
   /** @param {Kept} outcome */
   #ending({ data, ext }) {
     const { status, agents, usage, turn_id } = this.#turn;
     const answer = ext.answer || agents[0]?.text;
     const figures = dotted(
       status === 'cancelled' && 'Stopped',
-      data.finish_reason === 'length' && 'Cut off at the length limit',
-      data.finish_reason === 'content_filter' && 'Cut off by a content filter',
       agents[0]?.model,
       spending(usage),
       duration(data.usage.duration_ms),
     );
     const foot = h('footer', 'figures', answer && copyButton('Copy answer', () => answer), figures);
+    const cut = CUT_SHORT[data.finish_reason];
+    if (cut) return h('div', 'agent', h('p', 'cut-short', cut), foot);
     if (status !== 'failed') return foot;
 
     const problem = h('p', { className: 'error', role: 'alert' });
@@ -150,13 +153,4 @@ export class TurnView {
     const cause = h('div', {}, h('p', {}, data.message), h('p', 'figures', data.code), problem);
     return h('div', 'agent', h('div', 'failure', cause, this.#retry), foot);
   }
-}
-
-/**
- * @param {string} speaker
- * @param {string} text
- * @param {string} [speakerClass]
- */
-function bubble(speaker, text, speakerClass = 'unseen') {
-  return h('div', 'bubble', h('p', speakerClass, speaker), h('p', 'verbatim', text));
 }

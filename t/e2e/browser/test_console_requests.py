@@ -186,4 +186,4 @@ def test_attachments_go_up_and_artifacts_come_down(site, visit, model, mcp):
     page.reload()
     assert download(button(page, "Download nötes.txt")) == b"The code is 4711."
     expect(page.locator(".file img")).to_have_js_property("naturalWidth", 40)
-    assert download(page.locator(".file:has(img) button")) == svg
+    assert download(page.locator(".file:has(img) .button")) == svg
