@@ -57,14 +57,12 @@ paths:
         '204': {description: It will not run.}
         default: {$ref: '#/components/responses/Error'}
 
-  /atp/v3/chats/{chat_id}/position/{turn_id}:
-    parameters:
-      - {$ref: '#/components/parameters/chat_id'}
-      - {name: turn_id, in: path, required: true, schema: {$ref: '#/components/schemas/TurnId'}}
+  /atp/v3/chats/{chat_id}/position:
+    parameters: [{$ref: '#/components/parameters/chat_id'}]
     get:
       operationId: getPosition
       tags: [Turns]
-      summary: Tell a turn's place among those that wait for a slot
+      summary: Tell the place of the chat's turn among those that wait for a slot
       responses:
         '200':
           description: The place.
@@ -75,7 +73,7 @@ paths:
                 additionalProperties: false
                 required: [queue_position]
                 properties:
-                  queue_position: {type: integer, description: An estimate; 0 if the turn does not wait.}
+                  queue_position: {type: integer, description: An estimate; 0 if no turn waits.}
         default: {$ref: '#/components/responses/Error'}
 
   /atp/v3/chats/{chat_id}/regenerate:

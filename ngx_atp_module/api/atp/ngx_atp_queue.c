@@ -15,6 +15,7 @@
 
 /* among the values of ngx_atp_chat_read() */
 #define NGX_ATP_QUEUE_CHAT_TEAM  1
+#define NGX_ATP_QUEUE_CHAT_TURN  5
 
 
 static void ngx_atp_queue_withdraw(ngx_atp_request_t *rq);
@@ -31,7 +32,7 @@ const ngx_atp_route_t  ngx_atp_queue_routes[] = {
     { NGX_HTTP_DELETE, "/atp/v3/chats/{id}/queue/{turn_id}",
       NGX_ATP_ROUTE_STOP, ngx_atp_queue_withdraw, NULL },
 
-    { NGX_HTTP_GET, "/atp/v3/chats/{id}/position/{turn_id}",
+    { NGX_HTTP_GET, "/atp/v3/chats/{id}/position",
       0, ngx_atp_queue_position, NULL },
 
     { 0, NULL, 0, NULL, NULL }
@@ -70,9 +71,7 @@ ngx_atp_queue_withdrawn(ngx_atp_request_t *rq)
 static void
 ngx_atp_queue_position(ngx_atp_request_t *rq)
 {
-    if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) == NGX_OK
-        && ngx_atp_param_id(rq, 1, "cmpl_", &rq->turn_id) == NGX_OK)
-    {
+    if (ngx_atp_param_id(rq, 0, "cht_", &rq->chat_id) == NGX_OK) {
         ngx_atp_chat_read(ngx_atp_then(rq, ngx_atp_queue_look, 0),
                           &rq->user.id, &rq->chat_id);
     }
@@ -86,7 +85,11 @@ ngx_atp_queue_look(ngx_atp_request_t *rq)
         return;
     }
 
-    if (!ngx_atp_slots_limited()) {
+    if (!ngx_atp_slots_limited()
+        || ngx_atp_id_parse(&rq->turn_id, "cmpl_",
+                            ngx_atp_op_value(rq->op, NGX_ATP_QUEUE_CHAT_TURN))
+           != NGX_OK)
+    {
         ngx_atp_queue_reply_position(rq, 0);
         return;
     }

@@ -72,7 +72,6 @@ def own_everything(api, model):
     request = stream.wait("input.request").data["request_id"]
     call_id = stream.wait("agent.tool.request").data["call_id"]
     stream.wait("agent.tool.complete")
-    ids["position"] = ids["completions"]
     ids["queue"] = chat.send(SECRET, if_busy="queue")
     stream.wait("chat.queue.added")
     bodies = {

@@ -247,7 +247,7 @@ def run_turns(chat, model):
     stream.wait("agent.tool.request", turn_id=turn_id)
     queued = chat.send("Later", if_busy="queue")
     assert len(chat.snapshot()["queue"]) == 1
-    chat.get(f"position/{queued}")
+    chat.get("position")
     chat.api.delete(f"{chat.atp_path}/queue/{queued}")
     stream.turn(chat.cancel())
     statuses = [turn["status"] for turn in chat.snapshot()["turns"]]

@@ -34,22 +34,24 @@ def test_a_chat_tells_what_its_turn_is_doing(nginx, model, mcp):
     assert activity() == "idle"
 
 
-def test_a_turns_position_follows_the_queue_and_is_its_users_alone(nginx, model):
+def test_a_turns_position_follows_the_queue(nginx, model):
     node = nginx(http="atp_slots 1;")
     model.reply(Silence())
-    running, ahead, behind = (node.chat(user) for user in ("alice", "bob", "carol"))
-    turns = {running: running.send()}
+    chats = running, ahead, behind = [node.chat(user) for user in ("alice", "bob", "carol")]
+
+    def position(chat):
+        return chat.get("position").json["queue_position"]
+
+    assert position(running) == 0
+    running.send()
     model.wait()
-    turns |= {chat: chat.send() for chat in (ahead, behind)}
-
-    def position(chat, turn):
-        return chat.get(f"position/{turn}").json["queue_position"]
-
-    assert [position(*pair) for pair in turns.items()] == [0, 1, 2]
-    assert position(running, turns[behind]) == 0
+    ahead.send()
+    behind.send()
+    assert [position(chat) for chat in chats] == [0, 1, 2]
     ahead.cancel()
-    wait_until(lambda: position(behind, turns[behind]) == 1)
+    wait_until(lambda: position(behind) == 1)
 
 
 def test_without_slots_no_turn_has_a_position(chat):
-    assert chat.get(f"position/{chat.send()}").json == {"queue_position": 0}
+    chat.send()
+    assert chat.get("position").json == {"queue_position": 0}
