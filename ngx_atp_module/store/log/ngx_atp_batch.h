@@ -22,6 +22,7 @@ typedef enum {
     NGX_ATP_WRITE_REQUEST_CLOSED = 'c',
     NGX_ATP_WRITE_KEPT = 'a',             /* the id of a file's draft */
     NGX_ATP_WRITE_TITLE = 't',            /* title, LF, its entry */
+    NGX_ATP_WRITE_TAIL = 'l',             /* opens one, as deltas may follow */
 
     /* comes first in a batch that follows a commit which Redis lost */
     NGX_ATP_WRITE_REWOUND = 'w',

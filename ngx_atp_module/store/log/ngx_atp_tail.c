@@ -31,7 +31,13 @@ void
 ngx_atp_tail_committed(ngx_atp_lease_t *lease, ngx_uint_t number,
     const ngx_atp_batch_t *batch)
 {
-    lease->tail = ngx_atp_tail_only_events(batch) ? number : 0;
+    ngx_flag_t  opened;
+
+    opened = ngx_atp_tail_only_events(batch)
+             || memchr(batch->kinds.str.data, NGX_ATP_WRITE_TAIL,
+                       ngx_atp_batch_count(batch));
+
+    lease->tail = opened ? number : 0;
     lease->tail_items = 0;
     lease->tail_entries = 0;
     lease->tail_size = 0;

@@ -359,6 +359,10 @@ ngx_atp_query_send(ngx_atp_query_t *query)
 
     ngx_atp_meter_open(query->agent, query->number, query->model,
                        ngx_atp_media_likely_tokens(query), query->step);
+
+    if (query->attempt->deltas.live) {
+        ngx_atp_write(query->agent->turn, NGX_ATP_WRITE_TAIL, "");
+    }
 }
 
 
@@ -391,8 +395,7 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
 
     ngx_atp_deltas_init(&attempt->deltas, query->agent, pool, &attempt->http,
                         query->step ? query->agent->state.text_size : 0,
-                        query->step
-                        && turn->terms.request.stream);
+                        query->step && turn->terms.request.stream);
 
     if (query->step) {
         ngx_atp_deltas_go_on(&attempt->deltas, &query->agent->state.shown);

@@ -149,8 +149,8 @@ def test_a_command_that_comes_late_adds_nothing(lab, nginx, redis, model):
     relay.delay_reply(b"RPUSHX", 2)
     second.release()
     stream.wait_text("One two")
-    assert calls(redis, "rpushx") == 0
-    wait_until(lambda: calls(redis, "rpushx"), "the first try to arrive")
+    assert calls(redis, "rpushx") == 1  # of "One"
+    wait_until(lambda: calls(redis, "rpushx") == 2, "the first try to arrive")
     third.release()
 
     assert stream.turn(turn_id).text == "One two three"

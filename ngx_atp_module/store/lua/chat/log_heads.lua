@@ -7,6 +7,8 @@
 -- include log/range
 -- include log/visible
 
+local LONG_TYPES = long_types()
+
 local HEAD = '^((%d+)\t%w+\t[^\t]*\t([^\t]*))'
 
 -- What one call may read, in bytes, and what any turn or entry counts as.

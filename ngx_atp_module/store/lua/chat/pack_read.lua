@@ -10,14 +10,17 @@
 
 local PACKING_TIME, NOT_YET = 10000, 1000
 
-local function ends_turn(entry)
-    return entry:find('^%d+\t%w+\t\tturn%.[cf]')
+-- That event always has an item to itself.
+local function started_turn(item)
+    return item:match('^%d+\t(%w+)\t\tturn%.accepted\t')
 end
 
 -- An edit takes away the words of the turns that it replaces.
 local function standing_words(entry)
     local words = redis.call('GET', chat .. ':words') or ''
-    local ulid = entry:match('^%d+\t(%w+)\t\tturn%.accepted\t')
+    local ulid = words ~= ''
+                 and redis.call('HEXISTS', chat .. ':index', 'replaced') == 1
+                 and started_turn(entry)
     local number = ulid
                    and redis.call('HGET', chat .. ':index', 'cmpl_' .. ulid)
 
@@ -52,7 +55,7 @@ end
 
 redis.call('ZADD', unpacked, now() + PACKING_TIME, chat_id)
 
-local found = range(after, last, tonumber(ARGV[1]), ends_turn)
+local found = range(after, last, tonumber(ARGV[1]), started_turn)
 
 if not found.texts[1] then
     found = range(after, after + 1, found.next_size)

@@ -28,6 +28,36 @@ local function fields()
     return meta
 end
 
+-- A call to Redis costs far more than a field does, so changes to the hash
+-- gather here.  A script that makes any must save them before it returns.
+local changes = {}
+
+-- With no value, the field is removed.
+local function change(meta, name, value)
+    if value or meta[name] then
+        meta[name], changes[name] = value, value or false
+    end
+end
+
+local function save_changes()
+    local written, removed = {}, {}
+    for name, value in pairs(changes) do
+        if value then
+            written[#written + 1] = name
+            written[#written + 1] = value
+        else
+            removed[#removed + 1] = name
+        end
+    end
+    if written[1] then
+        redis.call('HSET', chat, unpack(written))
+    end
+    if removed[1] then
+        redis.call('HDEL', chat, unpack(removed))
+    end
+    changes = {}
+end
+
 -- The chat's fields, or nil and the reason.  An empty user is the module.
 -- Its other keys may be in the archive.
 local function listed(user)
@@ -66,24 +96,32 @@ local function owned(user)
 end
 
 local function whole(meta)
-    for _, list in ipairs({'packs', 'turns', 'history', 'journal', 'inbox'})
-    do
-        if redis.call('LLEN', chat .. ':' .. list) ~= tonumber(meta[list] or 0)
-        then
-            return false
-        end
+    local keys = {}
+
+    local function exists(expected, name)
+        keys[#keys + 1] = expected and chat .. ':' .. name or nil
     end
-    return redis.call('XLEN', chat .. ':log')
-           == meta.seq - (meta.packed or 0) - (meta.joined or 0)
-           and (not meta.tail
-                or redis.call('EXISTS', chat .. ':' .. meta.tail) == 1)
-           and (not meta.turn or redis.call('EXISTS', chat .. ':terms') == 1)
-           and (not meta.queued or redis.call('EXISTS', chat .. ':queue') == 1)
-           and (not meta.generation
-                or redis.call('EXISTS', chat .. ':past') == 1)
-           and (not meta.asked
-                or redis.call('EXISTS', chat .. ':requests') == 1)
-           and (not meta.turns or redis.call('EXISTS', chat .. ':index') == 1)
+
+    local function has(command, name, length)
+        length = tonumber(length) or 0
+        return length == 0 or redis.call(command, chat .. name) == length
+    end
+
+    exists(meta.tail, meta.tail)
+    exists(meta.turn, 'terms')
+    exists(meta.queued, 'queue')
+    exists(meta.generation, 'past')
+    exists(meta.asked, 'requests')
+    exists(meta.turns, 'index')
+
+    return has('LLEN', ':packs', meta.packs)
+           and has('LLEN', ':turns', meta.turns)
+           and has('LLEN', ':history', meta.history)
+           and has('LLEN', ':journal', meta.journal)
+           and has('LLEN', ':inbox', meta.inbox)
+           and has('XLEN', ':log',
+                   meta.seq - (meta.packed or 0) - (meta.joined or 0))
+           and (not keys[1] or redis.call('EXISTS', unpack(keys)) == #keys)
 end
 
 local function open(user)

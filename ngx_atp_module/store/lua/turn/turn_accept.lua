@@ -19,12 +19,12 @@ if not meta then
     return {refusal}
 end
 
-local number = redis.call('HGET', index, id)
+local number, queued = unpack(redis.call('HMGET', index, id, 'queued ' .. id))
+
 if number then
     return {'ok', id, read_record(number).seq, 0}
 end
 
-local queued = redis.call('HGET', index, 'queued ' .. id)
 if queued then
     return {'ok', id, queued, 1}
 end
@@ -43,17 +43,19 @@ local turn = {id = id, terms = terms, record = record, entry = entry,
               replaces = replaces, summary = summary}
 local seq = meta.seq + 1
 
-redis.call('HSET', chat, 'updated', time,
-           'ttl', meta.temporary and meta.ttl or ttl,
-           'bytes', meta.bytes + #key + #fingerprint)
+change(meta, 'updated', time)
+change(meta, 'ttl', meta.temporary and meta.ttl or ttl)
+change(meta, 'bytes', meta.bytes + #key + #fingerprint)
 
 if key ~= '' then
     redis.call('HSET', index, key, id .. ' ' .. seq .. ' ' .. fingerprint)
 end
 
 if not meta.turn then
-    return {'ok', id, start_turn(turn, replicated == '1'), 0}
+    return {'ok', id, start_turn(meta, turn, replicated == '1'), 0}
 end
+
+save_changes()
 
 -- It stays if the message is withdrawn, so that a resend does not queue it.
 redis.call('HSET', index, 'queued ' .. id, seq)

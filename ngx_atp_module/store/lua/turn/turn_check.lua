@@ -1,17 +1,27 @@
 -- What admission needs to know before it prepares a turn.
 -- include chat
 -- include open
+
+local user, key, fingerprint, retry, if_busy, replaces = unpack(ARGV)
+
+local meta, refusal = owned(user)
+if not meta then
+    return {refusal}
+end
+
+-- Only the hash matters here for a new message to an idle chat.
+if not meta.turn and key == '' and retry ~= '1' and replaces == '' then
+    return {'ok', meta.workspace, meta.team, '', 0, 0}
+end
+
+if not whole(meta) then
+    return {'damaged'}
+end
+
 -- include turn/repeat
 -- include turn/branch
 -- include turn/inbox
 -- include turn/queue
-
-local user, key, fingerprint, retry, if_busy, replaces = unpack(ARGV)
-
-local meta, refusal = open(user)
-if not meta then
-    return {refusal}
-end
 
 local first = repeated(key, fingerprint) or obstacle(meta, if_busy, replaces, 0)
               or {'ok'}

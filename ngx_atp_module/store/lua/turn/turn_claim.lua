@@ -37,7 +37,9 @@ if takeover and tonumber(meta.expires) > time then
     return {'busy'}
 end
 
-if turn_size() > tonumber(room) then
+local terms = redis.call('GET', chat .. ':terms')
+
+if turn_size(meta, #terms) > tonumber(room) then
     return {'full'}
 end
 
@@ -45,21 +47,25 @@ if meta.format == '1' and fleet_upgraded() then
     upgrade(chat_id)
 end
 
-close_tail()
+close_tail(meta)
 
 if takeover then
     orphaned = orphaned + 1
-    redis.call('HSET', chat, 'orphaned', orphaned, 'orphan', meta.lease)
+    change(meta, 'orphaned', orphaned)
+    change(meta, 'orphan', meta.lease)
 end
 
-redis.call('HSET', chat, 'lease', token, 'expires', time + lease_time,
-           'commit', meta.lease == token and redis.call('HGET', chat, 'commit')
-                     or token .. '0')
+if meta.lease ~= token then
+    change(meta, 'lease', token)
+    change(meta, 'commit', token .. '0')
+end
+
+change(meta, 'expires', time + lease_time)
+save_changes()
+
 redis.call('ZADD', due, time + lease_time, work)
 
 -- From here on the journal may have records that format 1 lacks.
-local terms = redis.call('GET', chat .. ':terms')
-
 if terms:find('^{"format":1,') then
     redis.call('SETRANGE', chat .. ':terms', 0, '{"format":2,')
 end
@@ -82,7 +88,8 @@ add(redis.call('HGETALL', chat .. ':sessions'))
 -- the turn without reading them.
 if orphaned <= 5 then
     for _, name in ipairs({'history', 'journal', 'inbox'}) do
-        add(redis.call('LRANGE', chat .. ':' .. name, '0', '-1'))
+        add(meta[name] and redis.call('LRANGE', chat .. ':' .. name, '0', '-1')
+            or {})
     end
 end
 

@@ -10,11 +10,7 @@
 -- include log/event_types
 -- include log/tail
 -- include turn/past
--- include turn/branch
--- include turn/start
--- include turn/inbox
--- include turn/queue
--- include turn/start_queued
+-- include push
 -- include overdraw
 
 -- A long turn tells its user each time that the chat has grown by this much.
@@ -22,17 +18,21 @@ local REPORT_EVERY = 262144
 
 local token, read, kinds = ARGV[1], ARGV[3], ARGV[5]
 local commit, replicated = token .. ARGV[2], ARGV[4] == '1'
-local lease, previous, seq, bytes, held, inbox, ended, tail, format = unpack(
-    redis.call('HMGET', chat, 'lease', 'commit', 'seq', 'bytes', 'held',
-               'inbox', 'ended', 'tail', 'format'))
+local meta = fields()
+local lease, inbox, tail = meta.lease, meta.inbox, meta.tail
 
 -- A repeat of the commit that ended the turn, and so gave up the lease.
-if ended == commit then
-    return {'ok', tonumber(seq)}
+if meta.ended == commit then
+    return {'ok', tonumber(meta.seq)}
 end
 
 if lease ~= token then
     return lost(token, ARGV[6])
+end
+
+local function reply(values)
+    save_changes()
+    return values
 end
 
 -- While Redis is full a turn waits, unless it is cancelled, or its worker is
@@ -43,60 +43,107 @@ then
     overdraw()
 end
 
-local reports = math.floor(bytes / REPORT_EVERY)
+local reports = math.floor(meta.bytes / REPORT_EVERY)
 
-if tail then
-    if not close_tail() then
-        return {'damaged'}
-    end
-    previous, seq, bytes, held = unpack(redis.call('HMGET', chat, 'commit',
-                                                   'seq', 'bytes', 'held'))
-end
-
-seq, bytes = tonumber(seq), tonumber(bytes)
-
-if previous == commit then
-    -- A delta whose reply was lost has not been published.
-    if tail and not held then
-        publish(seq, {})
-    end
-    return unread({'ok', seq}, read, inbox)
-end
-
--- A crash or a failover has taken back a commit that was acknowledged.
-if previous ~= token .. (ARGV[2] - 1) and kinds:sub(1, 1) ~= 'w' then
-    return {'conflict'}
-end
-
--- A lost key shows in counts that do not match, and the end resets them.
-if kinds:sub(-1) == 'z' and not whole(fields()) then
+if not close_tail(meta) then
     return {'damaged'}
 end
 
-local entries = {}
+if meta.commit == commit then
+    -- A delta whose reply was lost has not been published.
+    if tail and not meta.held then
+        publish(meta.seq, {})
+    end
+    return reply(unread({'ok', tonumber(meta.seq)}, read, inbox))
+end
 
-local function append(entry)
-    seq, bytes = seq + 1, bytes + #entry
+-- A crash or a failover has taken back a commit that was acknowledged.
+if meta.commit ~= token .. (ARGV[2] - 1) and kinds:sub(1, 1) ~= 'w' then
+    return reply({'conflict'})
+end
+
+-- A lost key shows in counts that do not match, and the end resets them.
+if kinds:sub(-1) == 'z' and not whole(meta) then
+    return reply({'damaged'})
+end
+
+if inbox and tonumber(inbox) > tonumber(read) then
+    kinds = kinds:match('^[^g]*')
+end
+
+local ends = kinds:sub(-1) == 'z'
+local entries, records, messages, others = {}, {}, {}, {}
+
+local function add_entry(entry)
     entries[#entries + 1] = entry
-    note_type(entry)
-    return redis.call('XADD', chat .. ':log', 'NOMKSTREAM', seq .. '-0', '',
-                      entry)
+    note_type(meta, entry)
+end
+
+for i = 1, #kinds do
+    local kind, value = kinds:sub(i, i), ARGV[7 + i]
+
+    if kind == 'e' then
+        add_entry(value)
+
+    elseif kind == 'j' then
+        records[#records + 1] = value
+
+    elseif kind == 'h' then
+        messages[#messages + 1] = value
+
+    elseif kind ~= 't' then
+        others[#others + 1] = i
+
+    elseif not meta.named then
+        local title, entry = value:match('^(.-)\n(.*)$')
+        change(meta, 'title', title)
+        add_entry(entry)
+    end
+end
+
+if not append(meta, entries) then
+    return {'damaged'}
+end
+
+-- The end removes the journal.
+if records[1] and not ends then
+    local size = 0
+    for _, record in ipairs(records) do
+        size = size + #record
+    end
+    push(chat .. ':journal', records)
+    change(meta, 'journal', (meta.journal or 0) + #records)
+    change(meta, 'journal_bytes', (meta.journal_bytes or 0) + size)
+
+elseif not entries[1] then
+    -- A script whose first write is a deletion would overdraw.
+    redis.call('HSET', chat, 'commit', commit)
+end
+
+-- The messages at the start of the history that stay as they are.
+if kinds:find('x', 1, true) then
+    local kept, rest = 0, {}
+    while redis.call('LINDEX', history, kept) == messages[kept + 1] do
+        kept = kept + 1
+    end
+    for i = kept + 1, #messages do
+        rest[i - kept] = messages[i]
+    end
+    cut_history(meta, kept)
+    messages = rest
+end
+
+extend_history(meta, messages)
+
+local function remove(names)
+    for _, name in ipairs(names) do
+        change(meta, name)
+    end
 end
 
 local function release(delay)
-    redis.call('HDEL', chat, 'lease', 'expires')
+    remove({'lease', 'expires'})
     redis.call('ZADD', due, now() + delay, 't:' .. chat_id)
-end
-
--- How many of the history's first messages the writes after the i-th repeat.
-local function unchanged_messages(i)
-    local count = 0
-    while kinds:sub(i + count + 1, i + count + 1) == 'h'
-          and redis.call('LINDEX', history, count) == ARGV[8 + i + count]
-    do
-        count = count + 1
-    end
-    return count
 end
 
 -- An occurrence that has joined the turn is waiting for its end.
@@ -109,23 +156,32 @@ local function wake_schedules()
     end
 end
 
-local unchanged, ends = 0, false
+local function end_turn(record)
+    if inbox then
+        wake_schedules()
+    end
+    inbox = nil
 
-for i = 1, #kinds do
+    change(meta, 'ended', commit)
+    redis.call('LSET', chat .. ':turns', '-1',
+               with_mark(meta, with_types(meta, record), 'after'))
+    redis.call('UNLINK', chat .. ':journal', chat .. ':inbox',
+               chat .. ':requests')
+    remove({'turn', 'lease', 'expires', 'journal', 'journal_bytes', 'inbox',
+            'orphaned', 'orphan', 'declined', 'ran', 'asked', 'promised'})
+    redis.call('ZREM', due, 't:' .. chat_id)
+
+    if meta.format ~= '1' then
+        redis.call('ZADD', unpacked, 'NX', now() + 2000, chat_id)
+    end
+    idle_from_now(meta.ttl)
+end
+
+for _, i in ipairs(others) do
     local kind, value = kinds:sub(i, i), ARGV[7 + i]
 
-    if kind == 'e' then
-        if not append(value) then
-            return {'damaged'}
-        end
-
-    elseif kind == 'j' then
-        redis.call('RPUSH', chat .. ':journal', value)
-        redis.call('HINCRBY', chat, 'journal', '1')
-        redis.call('HINCRBY', chat, 'journal_bytes', #value)
-
-    elseif kind == 'p' then
-        redis.call('HDEL', chat, 'orphaned', 'orphan', 'declined')
+    if kind == 'p' then
+        remove({'orphaned', 'orphan', 'declined'})
 
     elseif kind == 'o' then
         post(value)
@@ -135,7 +191,7 @@ for i = 1, #kinds do
 
     elseif kind == 'q' then
         redis.call('HSET', chat .. ':requests', value:match('^(.-)\n(.*)$'))
-        redis.call('HSET', chat, 'asked', 1)
+        change(meta, 'asked', '1')
 
     elseif kind == 'c' then
         redis.call('HSETNX', chat .. ':requests', value .. ':end', 'expired')
@@ -143,33 +199,11 @@ for i = 1, #kinds do
     elseif kind == 'a' then
         redis.call('HDEL', chat .. ':drafts', value)
 
-    elseif kind == 't' then
-        if redis.call('HEXISTS', chat, 'named') == 0 then
-            local title, entry = value:match('^(.-)\n(.*)$')
-            redis.call('HSET', chat, 'title', title)
-            append(entry)
-        end
-
-    elseif kind == 'g' then
-        if tonumber(inbox or 0) > tonumber(read) then
-            break
-        end
-
-    elseif kind == 'x' then
-        unchanged = unchanged_messages(i)
-        bytes = bytes - cut_history(unchanged)
-
-    elseif kind == 'h' and unchanged > 0 then
-        unchanged = unchanged - 1
-
-    elseif kind == 'h' then
-        bytes = bytes + extend_history({value})
-
     elseif kind == 'u' then
-        redis.call('HSET', chat, 'usage', value)
+        change(meta, 'usage', value)
 
     elseif kind == 'n' then
-        redis.call('HSET', chat, 'ran', value)
+        change(meta, 'ran', value)
 
     elseif kind == 'r' then
         release(value)
@@ -178,7 +212,7 @@ for i = 1, #kinds do
         end
 
     elseif kind == 'd' then
-        redis.call('HSETNX', chat, 'declined', now())
+        change(meta, 'declined', meta.declined or now())
         release(1000)
 
     elseif kind == 'f' then
@@ -188,41 +222,37 @@ for i = 1, #kinds do
         redis.call('HDEL', chat .. ':index', value)
 
     elseif kind == 'z' then
-        inbox, ends = nil, true
-        wake_schedules()
-        redis.call('HSET', chat, 'ended', commit)
-        redis.call('LSET', turns, -1, with_mark(with_types(value), 'after'))
-        redis.call('UNLINK', chat .. ':journal', chat .. ':inbox',
-                   chat .. ':requests')
-        redis.call('HDEL', chat, 'turn', 'lease', 'expires', 'journal', 'inbox',
-                   'orphaned', 'orphan', 'declined', 'ran', 'asked',
-                   'promised',
-                   'journal_bytes')
-        redis.call('ZREM', due, 't:' .. chat_id)
-        if format ~= '1' then
-            redis.call('ZADD', unpacked, 'NX', now() + 2000, chat_id)
-        end
-        idle_from_now(redis.call('HGET', chat, 'ttl'))
+        end_turn(value)
     end
 end
 
-redis.call('HSET', chat, 'seq', seq, 'bytes', bytes, 'commit', commit)
+change(meta, 'commit', commit)
 
-if math.floor(bytes / REPORT_EVERY) > reports then
+if math.floor(meta.bytes / REPORT_EVERY) > reports then
     post('{}')
 end
 
 if entries[1] then
-    announce(seq, entries, held, replicated)
-end
-
-if ends and redis.call('HEXISTS', chat, 'queued') == 1 then
-    seq = start_queued(replicated)
+    announce(meta, entries, replicated)
 end
 
 -- Events that come with no record are likely deltas, with more to follow.
-if kinds:find('^e+$') and format ~= '1' then
-    open_tail(commit, replicated)
+if meta.lease and meta.format ~= '1'
+   and (kinds:find('l', 1, true) or kinds:find('^e+$'))
+then
+    open_tail(meta, commit, replicated)
 end
 
-return unread({'ok', seq}, read, inbox)
+save_changes()
+
+if not (ends and meta.queued) then
+    return unread({'ok', tonumber(meta.seq)}, read, inbox)
+end
+
+-- include turn/branch
+-- include turn/start
+-- include turn/inbox
+-- include turn/queue
+-- include turn/start_queued
+
+return {'ok', start_queued(replicated)}

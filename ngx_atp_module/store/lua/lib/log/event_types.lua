@@ -5,47 +5,48 @@
 
 -- A value of over 64 bytes would have Redis give up the hash's compact form,
 -- so the types that most turns have are noted as one letter.
-local LONG_TYPES = {
-    t = 'agent.text.delta', r = 'agent.reasoning.delta', A = 'turn.accepted',
-    Q = 'turn.scheduled', S = 'turn.started', C = 'turn.completed',
-    s = 'agent.started', u = 'agent.usage', x = 'agent.text.done',
-    y = 'agent.reasoning.done', d = 'agent.done', b = 'agent.tool.start',
-    e = 'agent.tool.complete', T = 'chat.title.updated',
+local LETTERS = {
+    ['agent.text.delta'] = 't', ['agent.reasoning.delta'] = 'r',
+    ['turn.accepted'] = 'A', ['turn.scheduled'] = 'Q', ['turn.started'] = 'S',
+    ['turn.completed'] = 'C', ['agent.started'] = 's', ['agent.usage'] = 'u',
+    ['agent.text.done'] = 'x', ['agent.reasoning.done'] = 'y',
+    ['agent.done'] = 'd', ['agent.tool.start'] = 'b',
+    ['agent.tool.complete'] = 'e', ['chat.title.updated'] = 'T',
 }
 
-local noted_types
+local function long_types()
+    local names = {}
+    for name, letter in pairs(LETTERS) do
+        names[letter] = name
+    end
+    return names
+end
 
 local function type_of(entry)
     local name = entry:match('^[^\t]*\t[^\t]*\t[^\t]*\t([^\t]*)')
-    for letter, long in pairs(LONG_TYPES) do
-        if long == name then
-            return letter
-        end
-    end
-    return name
+    return LETTERS[name] or name
 end
 
-local function start_types(entry)
-    redis.call('HSET', chat, 'types', ' ' .. type_of(entry) .. ' ')
+local function start_types(meta, entry)
+    change(meta, 'types', ' ' .. type_of(entry) .. ' ')
 end
 
-local function note_type(entry)
+local function note_type(meta, entry)
     local name = type_of(entry)
-    if name == 't' then
-        return
-    end
-    noted_types = noted_types or redis.call('HGET', chat, 'types')
-    if noted_types and not noted_types:find(' ' .. name .. ' ', 1, true) then
-        noted_types = noted_types .. name .. ' '
-        redis.call('HSET', chat, 'types', noted_types)
+    if name ~= 't' and meta.types
+       and not meta.types:find(' ' .. name .. ' ', 1, true)
+    then
+        change(meta, 'types', meta.types .. name .. ' ')
     end
 end
 
 -- A tail's deltas only set "reasoned", which costs less.
-local function with_types(record)
-    local types, reasoned = unpack(redis.call('HMGET', chat, 'types',
-                                              'reasoned'))
-    redis.call('HDEL', chat, 'types', 'reasoned')
+local function with_types(meta, record)
+    local types, reasoned = meta.types, meta.reasoned
+
+    change(meta, 'types')
+    change(meta, 'reasoned')
+
     if not types then
         return record
     end

@@ -8,10 +8,11 @@ local function read_item(item)
 end
 
 -- The items that have the entries after one seq and up to another, as far as
--- they fit in so many bytes, or up to one that "stop" is true of.  Gives their
--- texts, the seqs that those span, and the size of an item that did not fit.
+-- they fit in so many bytes, or until a further one that "stop" is true of.
+-- Gives their texts, the seqs that those span, and the size of an item that did
+-- not fit.
 local function range(after, last, budget, stop)
-    local texts, count = {}, 1
+    local texts, count = {}, 4
     local found = {texts = texts, first = after + 1, last = after,
                    next_size = 0}
     while found.last < last do
@@ -19,13 +20,16 @@ local function range(after, last, budget, stop)
                                  'COUNT', math.min(count, last - found.last))
         for _, item in ipairs(items) do
             local first, reached, text = read_item(item)
+            if stop and texts[1] and stop(text) then
+                return found
+            end
             if #text > budget then
                 found.next_size = #text
                 return found
             end
             texts[#texts + 1] = text
             found.first, found.last = math.min(found.first, first), reached
-            if reached >= last or (stop and stop(text)) then
+            if reached >= last then
                 return found
             end
             budget = budget - #text

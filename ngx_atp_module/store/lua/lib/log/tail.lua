@@ -5,67 +5,62 @@
 --
 -- Its first item is how many deltas the replicas are known to have, or empty
 -- if none are waited for.
+-- include log/item
 -- include log/lines
 
 local TOKEN_LENGTH = 26
 
-local function open_tail(commit, replicated)
+local function open_tail(meta, commit, replicated)
     redis.call('RPUSH', chat .. ':tail:' .. commit, replicated and '0' or '')
-    redis.call('HSET', chat, 'tail', 'tail:' .. commit)
+    change(meta, 'tail', 'tail:' .. commit)
 end
 
 -- Readers may have up to "confirmed", and the rest waits for the replicas.
-local function hold_tail(confirmed, seq)
-    if confirmed == seq then
-        redis.call('HDEL', chat, 'held')
+local function hold_tail(meta, confirmed)
+    if confirmed == meta.seq then
+        change(meta, 'held')
     else
-        redis.call('HSET', chat, 'held', confirmed)
+        change(meta, 'held', confirmed)
         redis.call('ZADD', due, 'NX', now() + 1000, 'o:' .. chat_id)
     end
 end
 
 -- Moves the tail's deltas to the stream, as one item; false if a key is lost.
--- It changes the hash's "seq", "commit", "bytes" and "held".
-local function close_tail()
-    local name, commit, seq, bytes, held, joined = unpack(redis.call(
-        'HMGET', chat, 'tail', 'commit', 'seq', 'bytes', 'held', 'joined'))
-    if not name then
+local function close_tail(meta)
+    if not meta.tail then
         return true
     end
 
-    local items = redis.call('LRANGE', chat .. ':' .. name, '0', '-1')
+    local key, seq = chat .. ':' .. meta.tail, meta.seq
+    local items = redis.call('LRANGE', key, '0', '-1')
+
     if not items[1] then
         return false
     end
 
     local text, confirmed = table.concat(items, '\n', 2), tonumber(items[1])
-    local count = count_lines(text)
 
-    if count > 0 then
-        if not redis.call('XADD', chat .. ':log', 'NOMKSTREAM',
-                          seq + count .. '-0', count, text)
-        then
+    if items[2] then
+        if not add_item(meta, text, count_lines(text)) then
             return false
         end
-        redis.call('HSET', chat, 'seq', seq + count,
-                   'commit', commit:sub(1, TOKEN_LENGTH)
-                             .. commit:sub(TOKEN_LENGTH + 1) + #items - 1,
-                   'bytes', bytes + #text - (count - 1),
-                   'joined', (joined or 0) + count - 1)
+        change(meta, 'commit',
+               meta.commit:sub(1, TOKEN_LENGTH)
+               .. meta.commit:sub(TOKEN_LENGTH + 1) + #items - 1)
         if text:find('\tr\t', 1, true) then
-            redis.call('HSET', chat, 'reasoned', '1')
+            change(meta, 'reasoned', '1')
         end
         if confirmed then
-            hold_tail(confirmed > 0 and seq + confirmed or held or seq,
-                      seq + count)
+            hold_tail(meta, confirmed > 0 and seq + confirmed
+                            or meta.held or seq)
         end
     else
         -- A script whose first write is a deletion would overdraw.
         redis.call('HSET', chat, 'seq', seq)
     end
 
-    redis.call('DEL', chat .. ':' .. name)
-    redis.call('HDEL', chat, 'tail')
+    redis.call('DEL', key)
+    change(meta, 'tail')
 
     return true
 end

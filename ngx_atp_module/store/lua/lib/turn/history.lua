@@ -10,10 +10,13 @@ local function write_history(meta, id, lines, time)
     -- Without its terms, a failed turn cannot be retried on another history.
     redis.call('UNLINK', chat .. ':terms')
 
-    local freed = cut_history(0)
+    cut_history(meta, 0)
+    extend_history(meta, messages)
 
-    redis.call('HSET', chat, 'rewritten', id, 'updated', time,
-               'bytes', meta.bytes - freed + extend_history(messages))
+    change(meta, 'rewritten', id)
+    change(meta, 'updated', time)
+    save_changes()
+
     idle_from_now(meta.ttl)
     post('{}')
 end

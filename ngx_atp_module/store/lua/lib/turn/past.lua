@@ -6,63 +6,65 @@
 -- [generation, length], is enough to name any history that there has been.
 --
 -- A chat in format 1 gets neither, since an older worker may rewrite it.
+-- include push
 
 local history, past = chat .. ':history', chat .. ':past'
 
-local function keeps_past()
-    return redis.call('HGET', chat, 'format') ~= '1'
-end
-
 -- Adds a member to a turn's record: the mark of the history as it is now.
-local function with_mark(record, name)
-    if not keeps_past() then
+local function with_mark(meta, record, name)
+    if meta.format == '1' then
         return record
     end
-    local generation, length = unpack(redis.call('HMGET', chat, 'generation',
-                                                 'history'))
-    return string.format('{"%s":[%d,%d],', name, generation or 0, length or 0)
-           .. record:sub(2)
+    return '{"' .. name .. '":[' .. (meta.generation or '0') .. ','
+           .. (meta.history or '0') .. '],' .. record:sub(2)
 end
 
--- Leaves the history its first "kept" messages; returns the bytes now freed.
-local function cut_history(kept)
+-- Leaves the history its first "kept" messages.
+local function cut_history(meta, kept)
     local gone = redis.call('LRANGE', history, kept, -1)
     if #gone == 0 then
-        return 0
+        return
     end
 
     local lines = table.concat(gone, '\n')
     local size = #lines - (#gone - 1)
 
     if kept > 0 then
-        redis.call('HSET', chat, 'history', kept)
-        redis.call('HINCRBY', chat, 'history_bytes', -size)
+        change(meta, 'history', kept)
+        change(meta, 'history_bytes', (meta.history_bytes or 0) - size)
         redis.call('LTRIM', history, 0, kept - 1)
     else
-        redis.call('HDEL', chat, 'history', 'history_bytes')
+        change(meta, 'history')
+        change(meta, 'history_bytes')
         redis.call('UNLINK', history)
     end
 
-    if not keeps_past() then
-        return size
+    if meta.format == '1' then
+        change(meta, 'bytes', meta.bytes - size)
+        return
     end
 
-    local ended = redis.call('HINCRBY', chat, 'generation', 1) - 1
+    local ended = meta.generation or 0
+
+    change(meta, 'generation', ended + 1)
     redis.call('HSET', past, ended, kept, ended .. ':lines', lines)
-    return 0
 end
 
--- Returns the bytes that it has added.
-local function extend_history(messages)
-    local size, length = 0, nil
+local function extend_history(meta, messages)
+    if not messages[1] then
+        return
+    end
+
+    local size = 0
     for _, message in ipairs(messages) do
-        size, length = size + #message, redis.call('RPUSH', history, message)
+        size = size + #message
     end
-    if length then
-        redis.call('HSET', chat, 'history', length)
-        redis.call('HINCRBY', chat, 'history_bytes', size)
-    end
-    return size
+
+    push(history, messages)
+
+    change(meta, 'history', (meta.history or 0) + #messages)
+    change(meta, 'history_bytes', (meta.history_bytes or 0) + size)
+    change(meta, 'bytes', meta.bytes + size)
 end
 
 -- The history at a mark: so many of today's first messages, and then a list.

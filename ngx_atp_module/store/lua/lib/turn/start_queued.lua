@@ -16,7 +16,7 @@ local function start_queued(replicated)
     redis.call('HDEL', index, 'queued ' .. turn.id)
     redis.call('HSET', chat, 'updated', sent + waited)
 
-    local seq = start_turn(turn, replicated)
+    local seq = start_turn(fields(), turn, replicated)
 
     -- Had this turn started sooner, the next message would have cancelled it.
     if order[1] and order[1].interrupts then

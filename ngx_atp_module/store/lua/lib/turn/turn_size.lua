@@ -1,8 +1,5 @@
 -- The bytes that a claim of the chat's turn would return, less its inbox.
 
-local function turn_size()
-    local history, journal = unpack(redis.call('HMGET', chat, 'history_bytes',
-                                               'journal_bytes'))
-    return redis.call('STRLEN', chat .. ':terms') + (history or 0)
-           + (journal or 0)
+local function turn_size(meta, terms_size)
+    return terms_size + (meta.history_bytes or 0) + (meta.journal_bytes or 0)
 end
