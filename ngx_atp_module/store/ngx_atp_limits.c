@@ -3,10 +3,6 @@
 #include "store/ngx_atp_script.h"
 
 
-/* a month's counters are kept for 100 days after it */
-#define NGX_ATP_KEPT_MONTHS  5
-
-
 ngx_atp_script(slots, NGX_ATP_LUA_SLOTS);
 ngx_atp_script(budget_reserve, NGX_ATP_LUA_BUDGET_RESERVE);
 ngx_atp_script(budget_renew, NGX_ATP_LUA_BUDGET_RENEW);

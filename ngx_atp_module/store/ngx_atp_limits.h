@@ -12,6 +12,10 @@
 #include "store/ngx_atp_store.h"
 
 
+/* a month's counters are kept for 100 days after it */
+#define NGX_ATP_KEPT_MONTHS  5
+
+
 /* scripts count in doubles */
 #define NGX_ATP_MAX_COUNTER  ((int64_t) 1 << 53)
 

@@ -178,6 +178,48 @@ ngx_atp_grant_budgets_by_name(ngx_pool_t *pool, const ngx_atp_user_t *user)
 }
 
 
+ngx_int_t
+ngx_atp_grant_name_in_key(const ngx_atp_location_t *location,
+    const ngx_str_t *budget, const ngx_str_t *key, ngx_str_t *name)
+{
+    u_char                 *p, *last, *dollar;
+    size_t                  before, after;
+    ngx_str_t               variable;
+    ngx_uint_t              i;
+    ngx_atp_budget_conf_t  *conf;
+
+    for (i = 0; i < ngx_atp_count(location->budgets); i++) {
+        conf = (ngx_atp_budget_conf_t *) location->budgets->elts + i;
+
+        if (!ngx_atp_text_equal(&conf->name, budget)
+            || !ngx_atp_grant_by_name(location, conf))
+        {
+            continue;
+        }
+
+        p = conf->key->value.data;
+        last = p + conf->key->value.len;
+
+        before = ngx_strlchr(p, last, '$') - p;
+
+        while ((dollar = ngx_strlchr(p, last, '$'))) {
+            p = ngx_atp_grant_variable_name(dollar + 1, last, &variable);
+        }
+
+        after = last - p;
+
+        if (key->len > before + after) {
+            name->data = key->data + before;
+            name->len = key->len - before - after;
+
+            return NGX_OK;
+        }
+    }
+
+    return NGX_DECLINED;
+}
+
+
 static ngx_int_t
 ngx_atp_grant_write_limit(const ngx_atp_budget_scope_t *scope,
     ngx_atp_buf_t *out, ngx_http_complex_value_t *value, ngx_flag_t dollars,

@@ -42,5 +42,12 @@ ngx_int_t ngx_atp_grant_budgets(const ngx_atp_budget_scope_t *scope,
 ngx_str_t *ngx_atp_grant_budgets_by_name(ngx_pool_t *pool,
     const ngx_atp_user_t *user);
 
+/*
+ * The reverse: the part of a counter's key that is a user's name, if the
+ * location keys that budget by name.  Else NGX_DECLINED.
+ */
+ngx_int_t ngx_atp_grant_name_in_key(const ngx_atp_location_t *location,
+    const ngx_str_t *budget, const ngx_str_t *key, ngx_str_t *name);
+
 
 #endif /* _NGX_ATP_GRANT_BUDGETS_H_INCLUDED_ */

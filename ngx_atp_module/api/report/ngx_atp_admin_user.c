@@ -8,6 +8,7 @@
 #include "api/access/ngx_atp_grant_budgets.h"
 #include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
+#include "api/report/ngx_atp_admin_name.h"
 #include "api/report/ngx_atp_admin_target.h"
 #include "api/workspace/ngx_atp_erasure.h"
 #include "api/workspace/ngx_atp_workspace.h"
@@ -26,6 +27,7 @@ static void ngx_atp_admin_show(ngx_atp_request_t *rq);
 static void ngx_atp_admin_delete(ngx_atp_request_t *rq);
 static void ngx_atp_admin_list_workspaces(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq);
+static void ngx_atp_admin_find_name(ngx_atp_request_t *rq);
 static void ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erase_rest(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erased(ngx_atp_request_t *rq);
@@ -199,7 +201,14 @@ ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq)
     }
 
     ngx_atp_erase_workspaces(rq, ids, n, NGX_ATP_DELETE_ERASED,
-                             ngx_atp_admin_forget_budgets);
+                             ngx_atp_admin_find_name);
+}
+
+
+static void
+ngx_atp_admin_find_name(ngx_atp_request_t *rq)
+{
+    ngx_atp_admin_name_find(rq, ngx_atp_admin_forget_budgets);
 }
 
 

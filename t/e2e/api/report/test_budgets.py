@@ -332,6 +332,22 @@ def test_erasure_takes_the_name_out_of_a_counter_that_has_no_owner(nginx, redis)
     node.chat().post("messages", {"message": "Hi"}, status=402)
 
 
+def test_erasure_by_id_finds_the_name_among_counters_that_have_no_owner(nginx, redis):
+    node = two_realms(nginx, "key=<$atp_user> tokens=100")
+    earlier = datetime.datetime.now(datetime.UTC) - datetime.timedelta(days=70)
+    month = earlier.strftime("atp:{budgets}:%Y-%m")
+    others = [f"user{n}" for n in range(600)]
+    names = ["alice", "backend/dora", *others]
+    redis.call("HSET", month, *(word for name in names for word in (f"tokens person <{name}>", 7)))
+
+    for api in (node.api(), node.api("backend", headers={"X-ATP-User": "dora"})):
+        admin(node).delete(f"/users/{api.get(api.chat().path).data['project_id']}")
+
+    named = {field for field in redis.call("HKEYS", month) if "erased" not in field}
+    assert named == {f"tokens person <{name}>" for name in others}
+    assert redis.call("HVALS", month) == ["7"] * len(names)
+
+
 @pytest.mark.parametrize("key", ["$atp_project_id", "$atp_user"])
 def test_namesakes_in_two_realms_do_not_share_a_budget(nginx, key):
     node = two_realms(nginx, f"key={key} tokens=15")
