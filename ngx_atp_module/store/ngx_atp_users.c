@@ -41,6 +41,15 @@ ngx_atp_user_note_request(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 
 void
+ngx_atp_user_forget_request(const ngx_atp_id_t *user,
+    const ngx_atp_id_t *digest, const ngx_atp_id_t *id)
+{
+    ngx_atp_script_run(NULL, &ngx_atp_lua_user_request, ngx_atp_user_key(user),
+                       0, "IIs", digest, id, "no more");
+}
+
+
+void
 ngx_atp_user_usage(ngx_atp_op_t *op, const ngx_atp_id_t *user, int64_t from,
     int64_t to, const ngx_str_t *key)
 {

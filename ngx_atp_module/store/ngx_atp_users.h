@@ -54,6 +54,10 @@ void ngx_atp_user_standing(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 void ngx_atp_user_note_request(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *digest, const ngx_atp_id_t *id, ngx_flag_t repeats);
 
+/* unless a later request has been noted in its place */
+void ngx_atp_user_forget_request(const ngx_atp_id_t *user,
+    const ngx_atp_id_t *digest, const ngx_atp_id_t *id);
+
 /* days count from the epoch; "key" may be NULL; gives rows, the latest first */
 void ngx_atp_user_usage(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     int64_t from, int64_t to, const ngx_str_t *key);

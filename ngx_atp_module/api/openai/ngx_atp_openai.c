@@ -1,6 +1,7 @@
 
 #include "api/openai/ngx_atp_openai.h"
 #include "api/ngx_atp_request_store.h"
+#include "api/transcript/ngx_atp_chat_start.h"
 #include "store/ngx_atp_users.h"
 
 
@@ -14,10 +15,18 @@ typedef struct {
     ngx_atp_id_t        *id;
     ngx_atp_handler_pt   next;
     void                *data;
+
+    /* these are for the request's end */
+    ngx_atp_request_t   *rq;
+    ngx_atp_id_t         digest;
+    ngx_atp_id_t         noted;
+    ngx_flag_t           keyed;
+    ngx_flag_t           first;
 } ngx_atp_openai_identity_t;
 
 
 static void ngx_atp_openai_identified(ngx_atp_request_t *rq);
+static void ngx_atp_openai_request_ended(void *data);
 static ngx_int_t ngx_atp_openai_digest(ngx_atp_request_t *rq,
     const ngx_str_t *key, ngx_atp_id_t *digest);
 
@@ -101,7 +110,8 @@ ngx_atp_openai_refuse_failed(ngx_atp_request_t *rq, const ngx_str_t *code,
 
 /*
  * The SDKs repeat a request with no Idempotency-Key, but count their tries.  A
- * repeat is then taken for the user's latest request with the same body.
+ * repeat is then taken for the user's latest request with the same body, unless
+ * that has had its answer.
  */
 
 void
@@ -109,7 +119,6 @@ ngx_atp_openai_identify(ngx_atp_request_t *rq, ngx_atp_id_t *id,
     ngx_atp_handler_pt next)
 {
     ngx_str_t                  *key, *tries;
-    ngx_atp_id_t                digest;
     ngx_atp_openai_identity_t  *identity;
 
     if (ngx_atp_idempotency_key(rq, 0, &key) != NGX_OK) {
@@ -125,7 +134,9 @@ ngx_atp_openai_identify(ngx_atp_request_t *rq, ngx_atp_id_t *id,
 
     identity = ngx_palloc(rq->pool, sizeof(ngx_atp_openai_identity_t));
 
-    if (identity == NULL || ngx_atp_openai_digest(rq, key, &digest) != NGX_OK) {
+    if (identity == NULL
+        || ngx_atp_openai_digest(rq, key, &identity->digest) != NGX_OK)
+    {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
@@ -133,11 +144,13 @@ ngx_atp_openai_identify(ngx_atp_request_t *rq, ngx_atp_id_t *id,
     identity->id = id;
     identity->next = next;
     identity->data = rq->data;
+    identity->rq = rq;
+    identity->keyed = (key != NULL);
 
     rq->data = identity;
 
     ngx_atp_user_note_request(ngx_atp_then(rq, ngx_atp_openai_identified, 0),
-                              &rq->user.id, &digest, id,
+                              &rq->user.id, &identity->digest, id,
                               key || !ngx_atp_text_is(tries, "0"));
 }
 
@@ -146,26 +159,63 @@ static void
 ngx_atp_openai_identified(ngx_atp_request_t *rq)
 {
     ngx_str_t                   id;
+    ngx_pool_cleanup_t         *cln;
     ngx_atp_openai_identity_t  *identity;
 
     identity = rq->data;
     rq->data = identity->data;
 
     id = ngx_atp_op_text(rq->op, 0);
+    cln = ngx_pool_cleanup_add(rq->pool, 0);
 
-    if (id.len != identity->id->len) {
+    if (cln == NULL || id.len != identity->id->len) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
 
+    identity->first = ngx_atp_text_equal(&id, ngx_atp_id_str(identity->id));
+
     ngx_memcpy(identity->id->data, id.data, id.len);
+
+    identity->noted = *identity->id;
+
+    cln->handler = ngx_atp_openai_request_ended;
+    cln->data = identity;
 
     identity->next(rq);
 }
 
 
 /*
- * Of the path, and of the key or else the body.  A refused request leaves its
+ * No SDK repeats a request that has had a 200, so a later repeat is of another
+ * request, whose first try did not get here.  A refusal has left nothing that
+ * a repeat could join, and its chat is being deleted.
+ */
+
+static void
+ngx_atp_openai_request_ended(void *data)
+{
+    ngx_flag_t                  answered, refused;
+    ngx_http_request_t         *r;
+    ngx_atp_openai_identity_t  *identity;
+
+    identity = data;
+    r = identity->rq->http;
+
+    answered = r->header_sent && r->headers_out.status == NGX_HTTP_OK
+               && !r->connection->error && !r->connection->timedout;
+
+    refused = ngx_atp_chat_start_refused(identity->rq);
+
+    if ((answered && !identity->keyed) || (refused && identity->first)) {
+        ngx_atp_user_forget_request(&identity->rq->user.id, &identity->digest,
+                                    &identity->noted);
+    }
+}
+
+
+/*
+ * Of the path, and of the key or else the body.  A request that fails leaves a
  * chat with no turn to conflict with, so a key goes with what shapes that chat.
  */
 

@@ -3,6 +3,7 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/workspace/ngx_atp_workspace.h"
 #include "codec/time/ngx_atp_time.h"
+#include "store/chat/ngx_atp_outbox.h"
 #include "store/ngx_atp_definitions.h"
 #include "store/ngx_atp_users.h"
 #include "team/ngx_atp_offer.h"
@@ -20,6 +21,7 @@ typedef struct {
     ngx_atp_chat_kind_e   kind;
     ngx_atp_handler_pt    next;
     ngx_str_t             param;
+    ngx_atp_request_t    *rq;
 } ngx_atp_chat_start_t;
 
 
@@ -29,6 +31,8 @@ static void ngx_atp_chat_start_team_read(ngx_atp_request_t *rq);
 static void ngx_atp_chat_start_open_workspace(ngx_atp_request_t *rq);
 static void ngx_atp_chat_start_index(ngx_atp_request_t *rq);
 static void ngx_atp_chat_start_create(ngx_atp_request_t *rq);
+static void ngx_atp_chat_start_ended(void *data);
+static void ngx_atp_chat_start_deleted(ngx_atp_op_t *op);
 
 
 static const ngx_atp_error_t  ngx_atp_error_no_team = {
@@ -57,6 +61,7 @@ ngx_atp_chat_start(ngx_atp_request_t *rq, const ngx_str_t *team,
     start->team = team;
     start->kind = kind;
     start->next = next;
+    start->rq = rq;
 
     rq->chat = &start->chat;
 
@@ -171,6 +176,7 @@ ngx_atp_chat_start_index(ngx_atp_request_t *rq)
 {
     ngx_atp_op_t          *op;
     ngx_atp_chat_t        *chat;
+    ngx_pool_cleanup_t    *cln;
     ngx_atp_chat_start_t  *start;
 
     start = (ngx_atp_chat_start_t *) rq->chat;
@@ -178,9 +184,12 @@ ngx_atp_chat_start_index(ngx_atp_request_t *rq)
 
     rq->params[0] = start->param;
 
-    if (ngx_atp_offer_home(rq->pool, rq->location->leads, &rq->location->name,
-                           &chat->team, &chat->home)
-        != NGX_OK)
+    cln = ngx_pool_cleanup_add(rq->pool, 0);
+
+    if (cln == NULL
+        || ngx_atp_offer_home(rq->pool, rq->location->leads,
+                              &rq->location->name, &chat->team, &chat->home)
+           != NGX_OK)
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
@@ -190,6 +199,14 @@ ngx_atp_chat_start_index(ngx_atp_request_t *rq)
     chat->workspace = rq->workspace_id;
     chat->created = ngx_atp_now();
     chat->updated = ngx_atp_now();
+
+    if (start->kind == NGX_ATP_CHAT_LISTED) {
+        cln->handler = ngx_atp_chat_start_ended;
+        cln->data = start;
+
+        /* a branch has had the id of the turn that it starts from */
+        rq->turn_id.len = 0;
+    }
 
     op = ngx_atp_then(rq, ngx_atp_chat_start_create, 0);
 
@@ -228,4 +245,55 @@ ngx_atp_chat_start_create(ngx_atp_request_t *rq)
 
     ngx_atp_chat_create_temporary(op, &rq->user.id, rq->chat,
                                   NGX_ATP_TEMPORARY_TTL);
+}
+
+
+ngx_flag_t
+ngx_atp_chat_start_refused(ngx_atp_request_t *rq)
+{
+    ngx_uint_t  status = rq->http->headers_out.status;
+
+    /* after a 499 or a 503 the turn may yet start, and a repeat may come */
+
+    return rq->turn_id.len == 0 && status >= NGX_HTTP_BAD_REQUEST
+           && status < NGX_HTTP_CLIENT_CLOSED_REQUEST;
+}
+
+
+/* a request that went on in another chat has lost the race for a thread */
+
+static void
+ngx_atp_chat_start_ended(void *data)
+{
+    ngx_atp_op_t          *op;
+    ngx_atp_chat_start_t  *start;
+
+    start = data;
+
+    if (!ngx_atp_chat_start_refused(start->rq)
+        && ngx_atp_id_equal(&start->rq->chat_id, &start->chat.id))
+    {
+        return;
+    }
+
+    op = ngx_atp_op_detached(ngx_atp_chat_start_deleted, sizeof(ngx_atp_id_t));
+    if (op == NULL) {
+        return;
+    }
+
+    *(ngx_atp_id_t *) op->data = start->chat.id;
+
+    ngx_atp_chat_delete(op, &start->rq->user.id, op->data,
+                        NGX_ATP_DELETE_UNUSED);
+}
+
+
+static void
+ngx_atp_chat_start_deleted(ngx_atp_op_t *op)
+{
+    if (op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_outbox_deliver(op->data);
+    }
+
+    ngx_destroy_pool(op->pool);
 }

@@ -22,9 +22,13 @@ typedef enum {
 /*
  * Makes "rq->chat_id", unless it exists, and sets that first if it is empty.
  * "team" is a name or an id; NULL is the first team that the user may use.
+ * A listed chat is deleted again if the request that made it is refused.
  */
 void ngx_atp_chat_start(ngx_atp_request_t *rq, const ngx_str_t *team,
     ngx_atp_chat_kind_e kind, ngx_atp_handler_pt next);
+
+/* whether a request that has ended got a 4xx, and has started no turn */
+ngx_flag_t ngx_atp_chat_start_refused(ngx_atp_request_t *rq);
 
 
 #endif /* _NGX_ATP_CHAT_START_H_INCLUDED_ */

@@ -15,6 +15,7 @@
 /* why a chat is deleted */
 
 #define NGX_ATP_DELETE_ASKED   "asked"
+#define NGX_ATP_DELETE_UNUSED  "unused"    /* only if it has had no turn */
 #define NGX_ATP_DELETE_LISTED  "listed"    /* the user's own index has its id */
 #define NGX_ATP_DELETE_ERASED  "erased"    /* the same, and even if busy */
 

@@ -47,6 +47,8 @@ if why == 'expired' then
         redis.call('ZADD', due, now() + meta.ttl * 1000, expiry)
         return {'busy'}
     end
+elseif why == 'unused' and not (meta and meta.seq == '0') then
+    return {'busy'}
 elseif why ~= 'erased' and meta and meta.turn and whole(meta) then
     return {'busy'}
 elseif why ~= 'erased' and meta and meta.schedules then

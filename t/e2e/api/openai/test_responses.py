@@ -227,13 +227,38 @@ def test_a_refused_requests_key_leads_no_other_kind_of_request_into_its_chat(ngi
     client, key = python_client(node), {"extra_headers": {"Idempotency-Key": "k"}}
     with pytest.raises(openai.BadRequestError, match="768 KiB"):
         respond(client, "x" * 800_000, **key)
-    (stored,) = node.api().get("/workspaces/default/chats").data
 
-    unstored = respond(client, FORGED, store=False, **key)
+    respond(client, FORGED, store=False, **key)
 
-    assert unstored.id.split("_")[1] not in stored["id"]
+    wait_until(lambda: node.api().get("/workspaces/default/chats").data == [], "no listed chat")
     assert respond(client, model="boss", **key).model == "boss"
     assert model.wait(2).system.startswith("Boss")
+
+
+def test_a_refused_first_request_leaves_no_chat_and_can_be_made_again(client, api):
+    key = {"extra_headers": {"Idempotency-Key": "k"}}
+    first, conversation = respond(client), client.conversations.create()
+    respond(client, previous_response_id=first.id)
+    before = api.get("/workspaces/default/chats").data
+
+    for body in (key, {"previous_response_id": first.id}, {"conversation": conversation.id}):
+        with pytest.raises(openai.BadRequestError, match="768 KiB"):
+            respond(client, "x" * 800_000, **body)
+
+    wait_until(lambda: api.get("/workspaces/default/chats").data == before, "the chats to go")
+    assert respond(client, **key).output_text == "You said: Hi"
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_repeat_whose_first_try_never_came_does_not_get_an_earlier_answer(
+    client, model, streamed
+):
+    model.reply("Heads")
+    model.reply("Tails")
+    repeat = {"extra_headers": {"X-Stainless-Retry-Count": "1"}}
+
+    assert respond(client, streamed=streamed).output_text == "Heads"
+    assert respond(client, streamed=streamed, **repeat).output_text == "Tails"
 
 
 def test_a_call_that_its_client_never_answers_ends_the_turn(nginx, model):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import wait_until
+
 SAID = {"id": "1", "role": "user", "content": "Hi", "parts": [{"type": "text", "text": "Hi"}]}
 BODIES = {
     "ag-ui": {"threadId": "t", "runId": "r", "messages": [SAID]},
@@ -38,3 +40,17 @@ def test_a_repeat_gets_the_first_turn(api, model, protocol):
     first, second = (api.post(f"/{protocol}/assistant", BODIES[protocol]).text for _ in range(2))
 
     assert "You said: " in first and first == second and len(model.requests) == 1
+
+
+@pytest.mark.parametrize("protocol", BODIES)
+def test_a_first_request_that_a_budget_refuses_leaves_no_chat(nginx, redis, protocol):
+    node = nginx(http="atp_budget all key=all tokens=15;")
+    api, kept = node.api(), node.chat()
+    kept.ask()
+    redis.wait_settled()
+
+    api.post(f"/{protocol}/assistant", BODIES[protocol], status=402)
+
+    wait_until(lambda: len(api.get("/workspaces/default/chats").data) == 1, "the chat to go")
+    node.restart(http="")
+    assert "You said: " in node.api().post(f"/{protocol}/assistant", BODIES[protocol]).text
