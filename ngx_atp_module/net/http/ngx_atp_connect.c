@@ -9,7 +9,10 @@
 #include "net/http/ngx_atp_transfer.h"
 
 
-#define NGX_ATP_CONNECT_PAUSE  50
+#define NGX_ATP_CONNECT_PAUSE           50
+
+/* small, as each job has one */
+#define NGX_ATP_CONNECT_RECEIVE_BUFFER  2048L
 
 
 static ngx_int_t ngx_atp_connect_take(ngx_atp_transfer_t *t);
@@ -19,6 +22,7 @@ static void ngx_atp_connect_offer_again(ngx_event_t *ev);
 static void ngx_atp_connect_tell_wait(ngx_atp_transfer_t *t);
 static void ngx_atp_connect(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_connect_choose_peer(ngx_atp_transfer_t *t);
+static ngx_int_t ngx_atp_connect_add_job(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_connect_set_route(ngx_atp_transfer_t *t);
 
 
@@ -218,10 +222,12 @@ ngx_atp_connect(ngx_atp_transfer_t *t)
 
     rc = ngx_atp_connect_choose_peer(t);
 
-    /* libcurl cannot tell our certificates apart, so endpoints stay apart */
-
     if (rc == NGX_OK) {
-        rc = ngx_atp_curl_add(&t->job, http->endpoint->target);
+        rc = t->direct ? ngx_atp_direct_reuse(t) : NGX_DECLINED;
+    }
+
+    if (rc == NGX_DECLINED) {
+        rc = ngx_atp_connect_add_job(t);
     }
 
     if (rc == NGX_OK) {
@@ -239,20 +245,62 @@ ngx_atp_connect(ngx_atp_transfer_t *t)
 static ngx_int_t
 ngx_atp_connect_choose_peer(ngx_atp_transfer_t *t)
 {
-    ngx_int_t            rc;
     ngx_atp_upstream_t  *upstream;
 
     upstream = t->http->endpoint->target->upstream;
 
     if (upstream && t->peer == NULL) {
-        rc = ngx_atp_peer_take(t->http, upstream, &t->peer);
-
-        if (rc != NGX_OK) {
-            return rc;
-        }
+        return ngx_atp_peer_take(t->http, upstream, &t->peer);
     }
 
-    return ngx_atp_connect_set_route(t);
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_connect_add_job(ngx_atp_transfer_t *t)
+{
+    if ((t->direct && ngx_atp_dial_prepare(t) != NGX_OK)
+        || ngx_atp_connect_set_route(t) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    /* libcurl cannot tell our certificates apart, so endpoints stay apart */
+
+    return ngx_atp_curl_add(&t->job, t->http->endpoint->target);
+}
+
+
+ngx_int_t
+ngx_atp_connect_set_options(ngx_atp_transfer_t *t)
+{
+    CURL                *easy;
+    ngx_atp_endpoint_t  *endpoint;
+
+    easy = t->job.easy;
+    endpoint = t->http->endpoint;
+
+    if (curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https")
+        || curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L)
+        || curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, t->curl_error)
+
+        /* empty strings keep libcurl from asking the environment */
+        || curl_easy_setopt(easy, CURLOPT_PROXY, endpoint->target->proxy.data)
+        || curl_easy_setopt(easy, CURLOPT_NOPROXY, "")
+        || curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L)
+
+        /* our timer ends the wait; libcurl shares it out among addresses */
+        || curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
+                            (long) endpoint->connect_timeout)
+
+        || curl_easy_setopt(easy, CURLOPT_BUFFERSIZE,
+                            NGX_ATP_CONNECT_RECEIVE_BUFFER))
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
 }
 
 

@@ -8,7 +8,6 @@
 
 #include "net/http/ngx_atp_curl.h"
 #include "net/http/ngx_atp_socket.h"
-#include "net/ngx_atp_account.h"
 #include "net/ngx_atp_event.h"
 
 
@@ -17,12 +16,6 @@
  * The limit can go when scripts/bench is as fast without it.
  */
 #define NGX_ATP_CURL_SHARD_JOBS  128
-
-/* a busy connection would otherwise never notice that DNS has changed */
-#define NGX_ATP_CURL_SHARD_TIME  30000
-
-/* uvicorn, Node.js and llama.cpp close an idle connection after 5 seconds */
-#define NGX_ATP_CURL_IDLE_TIME   4000
 
 /* at once in a shard: each takes a thread and three descriptors */
 #define NGX_ATP_CURL_MAX_LOOKUPS  4
@@ -64,7 +57,6 @@ static void ngx_atp_curl_schedule_reaper(ngx_atp_curl_shard_t *shard);
 static void ngx_atp_curl_reaper_handler(ngx_event_t *ev);
 static void ngx_atp_curl_destroy_shard(ngx_atp_curl_shard_t *shard);
 static void ngx_atp_curl_fault(ngx_atp_curl_job_t *job, const char *fault);
-static void ngx_atp_curl_shut_down(void);
 static void ngx_atp_curl_run(ngx_atp_curl_shard_t *shard, curl_socket_t s,
     int events);
 static void ngx_atp_curl_end(ngx_atp_curl_job_t *job, CURLcode code);
@@ -94,10 +86,6 @@ static ngx_queue_t  ngx_atp_curl_shards = {
 };
 
 static ngx_flag_t   ngx_atp_curl_closing;
-
-/* of all shards */
-static ngx_uint_t   ngx_atp_curl_njobs;
-static ngx_uint_t   ngx_atp_curl_nsockets;
 
 
 #define ngx_atp_curl_first_job(jobs)                                          \
@@ -206,7 +194,7 @@ ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination)
          * The second less can go when it compares milliseconds.
          */
         || curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN,
-                            NGX_ATP_CURL_IDLE_TIME / 1000 - 1L))
+                            NGX_ATP_SOCKET_IDLE_TIME / 1000 - 1L))
     {
         return NGX_ERROR;
     }
@@ -220,7 +208,7 @@ ngx_atp_curl_add(ngx_atp_curl_job_t *job, const void *destination)
 
     job->shard = shard;
     shard->njobs++;
-    ngx_atp_curl_njobs++;
+    ngx_atp_socket_count_idle(-1);
     ngx_queue_insert_tail(&shard->jobs, &job->queue);
 
     ngx_atp_event_cancel(&shard->reaper);
@@ -274,38 +262,10 @@ ngx_atp_curl_remove(ngx_atp_curl_job_t *job)
     ngx_queue_remove(&job->queue);
     job->shard = NULL;
 
-    ngx_atp_curl_njobs--;
+    ngx_atp_socket_count_idle(1);
 
     if (--shard->njobs == 0) {
         ngx_atp_curl_schedule_reaper(shard);
-    }
-}
-
-
-void
-ngx_atp_curl_rest(ngx_atp_curl_job_t *job)
-{
-    long               version;
-    ngx_connection_t  *c;
-
-    c = job->socket;
-
-    /*
-     * CURL_POLL_REMOVE need not name the job, so "socket" is never cleared,
-     * and its slot may have gone to another connection since.
-     */
-
-    if (c == NULL || c->data != job->shard) {
-        return;
-    }
-
-    /* an HTTP/2 connection may not rest, since other jobs share it */
-
-    if (curl_easy_getinfo(job->easy, CURLINFO_HTTP_VERSION, &version)
-        == CURLE_OK
-        && version <= CURL_HTTP_VERSION_1_1)
-    {
-        ngx_atp_socket_rest(c);
     }
 }
 
@@ -328,7 +288,7 @@ ngx_atp_curl_find_shard(const void *destination)
             continue;
         }
 
-        if (ngx_current_msec - shard->created > NGX_ATP_CURL_SHARD_TIME) {
+        if (ngx_current_msec - shard->created > NGX_ATP_SOCKET_MAX_AGE) {
             ngx_atp_curl_retire_shard(shard);
 
         } else if (shard->njobs < NGX_ATP_CURL_SHARD_JOBS) {
@@ -397,17 +357,13 @@ ngx_atp_curl_retire_shard(ngx_atp_curl_shard_t *shard)
 }
 
 
-/* an idle connection has no ticket in the account, but takes a descriptor */
-
 static void
 ngx_atp_curl_limit_idle(ngx_atp_curl_shard_t *shard)
 {
     long        most;
     ngx_flag_t  keep;
 
-    keep = !shard->retired
-           && ngx_atp_curl_nsockets
-              < ngx_atp_curl_njobs + ngx_atp_account_spare_sockets();
+    keep = !shard->retired && ngx_atp_socket_may_idle();
 
     if (keep == shard->keeps_idle) {
         return;
@@ -428,7 +384,7 @@ ngx_atp_curl_schedule_reaper(ngx_atp_curl_shard_t *shard)
 {
     ngx_msec_t  delay;
 
-    delay = shard->retired ? 1 : NGX_ATP_CURL_IDLE_TIME;
+    delay = shard->retired ? 1 : NGX_ATP_SOCKET_IDLE_TIME;
 
     ngx_atp_event_schedule(&shard->reaper, delay);
 }
@@ -477,7 +433,7 @@ ngx_atp_curl_fault(ngx_atp_curl_job_t *job, const char *fault)
 }
 
 
-static void
+const char *
 ngx_atp_curl_shut_down(void)
 {
     ngx_queue_t           *q;
@@ -496,6 +452,8 @@ ngx_atp_curl_shut_down(void)
                                ngx_atp_curl_late);
         }
     }
+
+    return ngx_atp_curl_late;
 }
 
 
@@ -542,7 +500,7 @@ ngx_atp_curl_end(ngx_atp_curl_job_t *job, CURLcode code)
     if (!job->sent && job->local_fault == ngx_atp_curl_no_slot) {
         job->obstacle = NGX_ATP_CURL_NO_SLOT;
 
-    } else if (!job->sent && job->local_fault == NULL
+    } else if (!job->sent && job->local_fault == NULL && code != CURLE_OK
                && !ngx_atp_socket_descriptors_available())
     {
         job->obstacle = NGX_ATP_CURL_NO_DESCRIPTOR;
@@ -579,7 +537,7 @@ ngx_atp_curl_socket_handler(ngx_event_t *ev)
     c = ev->data;
 
     if (c->close && !ngx_atp_curl_closing) {
-        ngx_atp_curl_shut_down();
+        (void) ngx_atp_curl_shut_down();
         return;
     }
 
@@ -726,7 +684,7 @@ ngx_atp_curl_end_lookup(ngx_atp_curl_job_t *job)
 static int
 ngx_atp_curl_on_close(void *data, curl_socket_t s)
 {
-    ngx_atp_curl_nsockets--;
+    ngx_atp_socket_count_idle(-1);
 
     return ngx_close_socket(s);
 }
@@ -737,7 +695,7 @@ ngx_atp_curl_on_open(void *data, curl_socket_t s, curlsocktype purpose)
 {
     ngx_atp_curl_job_t  *job = data;
 
-    ngx_atp_curl_nsockets++;
+    ngx_atp_socket_count_idle(1);
     ngx_atp_curl_end_lookup(job);
 
     if (job->sent) {
@@ -784,8 +742,10 @@ ngx_atp_curl_on_request(void *data, char *remote, char *local, int remote_port,
 
     ngx_atp_event_cancel(&job->nudge);
 
-    job->sent = 1;
-    job->on_send(job);
+    if (!job->only_connects) {
+        job->sent = 1;
+        job->on_send(job);
+    }
 
     return CURL_PREREQFUNC_OK;
 }

@@ -51,6 +51,7 @@ struct ngx_atp_curl_job_s {
     ngx_queue_t            queue;
     ngx_event_t            nudge;
 
+    unsigned               only_connects:1;
     unsigned               looking_up:1;
     unsigned               sent:1;      /* the peer may have the request */
     unsigned               opened:1;    /* it made a connection of its own */
@@ -71,8 +72,8 @@ void ngx_atp_curl_distrust(ngx_atp_curl_job_t *job);
 
 void ngx_atp_curl_remove(ngx_atp_curl_job_t *job);
 
-/* see ngx_atp_http_rest() */
-void ngx_atp_curl_rest(ngx_atp_curl_job_t *job);
+/* at worker_shutdown_timeout: fails every job from now on, and returns why */
+const char *ngx_atp_curl_shut_down(void);
 
 
 #endif /* _NGX_ATP_CURL_H_INCLUDED_ */

@@ -27,6 +27,8 @@ static char *ngx_atp_url_parse(ngx_conf_t *cf, const char *directive,
     ngx_str_t *text, ngx_atp_url_t *url);
 static ngx_int_t ngx_atp_url_part(ngx_pool_t *pool, CURLU *handle,
     CURLUPart part, unsigned flags, ngx_str_t *value);
+static char *ngx_atp_endpoint_direct(ngx_conf_t *cf,
+    ngx_atp_endpoint_t *endpoint);
 static ngx_str_t ngx_atp_url_quotable(ngx_str_t *text);
 static ngx_flag_t ngx_atp_url_is_http(ngx_atp_url_t *url);
 static ngx_int_t ngx_atp_url_join(ngx_pool_t *pool, ngx_str_t *joined,
@@ -47,6 +49,10 @@ ngx_atp_endpoint_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 
     if (rv == NGX_CONF_OK) {
         rv = ngx_atp_endpoint_proxy(cf, endpoint);
+    }
+
+    if (rv == NGX_CONF_OK) {
+        rv = ngx_atp_endpoint_direct(cf, endpoint);
     }
 
     if (rv == NGX_CONF_OK) {
@@ -187,6 +193,69 @@ ngx_atp_endpoint_proxy(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 
     /* without a port, libcurl would look for an HTTP proxy at 1080 */
     endpoint->target->proxy = url.whole;
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+ngx_atp_endpoint_direct(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
+{
+    ngx_str_t          address, http = ngx_string("http");
+    ngx_uint_t         i;
+    ngx_atp_url_t      url;
+    ngx_atp_target_t  *target;
+
+    target = endpoint->target;
+
+    ngx_queue_init(&target->idle);
+
+    if (ngx_atp_url_parse(cf, "host", &target->origin, &url) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    target->https = ngx_atp_text_is(&url.scheme, "https");
+
+    /* only libcurl can speak TLS to a proxy, or have one forward a request */
+
+    target->direct = ngx_strncmp(target->proxy.data, "https:", 6) != 0
+                     && (target->https
+                         || ngx_strncmp(target->proxy.data, "http:", 5) != 0);
+
+    /* or spell an international name in ASCII */
+
+    for (i = 0; i < url.host.len; i++) {
+        if (url.host.data[i] > '~') {
+            target->direct = 0;
+        }
+    }
+
+    if (ngx_atp_text_is(&url.port, target->https ? "443" : "80")) {
+        url.port.len = 0;
+    }
+
+    target->name = url.host;
+
+    if (url.host.data[0] == '[') {
+        target->name.data++;
+        target->name.len -= 2;
+
+    } else if (url.host.data[url.host.len - 1] == '.') {
+        target->name.len--;
+    }
+
+    if (ngx_atp_text_copy(cf->pool, &target->name, &target->name) != NGX_OK
+        || ngx_atp_url_join(cf->pool, &target->authority, &url.host, ":",
+                            &url.port)
+           != NGX_OK
+        || ngx_atp_url_join(cf->pool, &address, &url.host, ":", &url.real_port)
+           != NGX_OK
+        || ngx_atp_url_join(cf->pool, &target->without_tls, &http, "://",
+                            &address)
+           != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
 
     return NGX_CONF_OK;
 }

@@ -4,24 +4,18 @@
 #include <ngx_event.h>
 
 #include "codec/ngx_atp_text.h"
-#include "net/http/ngx_atp_socket.h"
 #include "net/http/ngx_atp_transfer.h"
 
 
-/* small, as each transfer has both; for sending, this is libcurl's least */
-#define NGX_ATP_HTTP_RECEIVE_BUFFER  2048L
-#define NGX_ATP_HTTP_SEND_BUFFER     16384L
-
-/* interim responses and trailers included */
-#define NGX_ATP_HTTP_MAX_HEAD        65536
+/* libcurl's least */
+#define NGX_ATP_HTTP_SEND_BUFFER  16384L
 
 
 static ngx_atp_transfer_t *ngx_atp_http_create(ngx_atp_http_t *http);
 static ngx_int_t ngx_atp_http_prepare(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_http_set_url(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_http_set_body(ngx_atp_transfer_t *t);
-static ngx_int_t ngx_atp_http_set_options(ngx_atp_transfer_t *t,
-    struct curl_slist *headers);
+static ngx_int_t ngx_atp_http_set_options(ngx_atp_transfer_t *t);
 static void ngx_atp_http_on_send(ngx_atp_curl_job_t *job);
 static size_t ngx_atp_http_on_read(char *buffer, size_t one, size_t size,
     void *data);
@@ -46,14 +40,11 @@ static void ngx_atp_http_cleanup(void *data);
  */
 
 static struct {
-    ngx_atp_http_t  *http;
-    CURL            *easy;
+    ngx_atp_http_t    *http;
+    CURL              *easy;
+    ngx_atp_direct_t  *direct;
 } ngx_atp_http_ending;
 
-
-#define ngx_atp_http_transfer(j)                                              \
-    ((ngx_atp_transfer_t *) ((u_char *) (j)                                   \
-                             - offsetof(ngx_atp_transfer_t, job)))
 
 /* nginx adds no context to a debug line, so each one names its chat */
 
@@ -77,6 +68,7 @@ void
 ngx_atp_http_exit_worker(ngx_cycle_t *cycle)
 {
     ngx_atp_curl_exit(ngx_atp_http_drop);
+    ngx_atp_conn_close_all_idle();
 }
 
 
@@ -120,24 +112,6 @@ ngx_atp_http_body_sent(ngx_atp_http_t *http)
 
 
 void
-ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval)
-{
-    /* while it rests, a transfer must not run into its read timeout */
-
-    if (http->transfer && interval < http->transfer->read_timeout / 2) {
-        ngx_atp_curl_rest(&http->transfer->job);
-    }
-}
-
-
-ngx_flag_t
-ngx_atp_http_read_resting(void)
-{
-    return ngx_atp_socket_read_resting();
-}
-
-
-void
 ngx_atp_http_abort(ngx_atp_http_t *http)
 {
     ngx_atp_transfer_t  *t;
@@ -159,38 +133,49 @@ ngx_str_t *
 ngx_atp_http_header(ngx_atp_http_t *http, const char *name)
 {
     CURL                *easy;
-    ngx_str_t           *value;
+    ngx_str_t            found, *value;
+    ngx_atp_direct_t    *direct;
     struct curl_header  *header;
 
     if (http->transfer) {
         easy = http->transfer->job.easy;
+        direct = http->transfer->direct;
 
     } else if (http == ngx_atp_http_ending.http) {
         easy = ngx_atp_http_ending.easy;
+        direct = ngx_atp_http_ending.direct;
 
     } else {
         return NULL;
     }
 
-    if (curl_easy_header(easy, name, 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
+    if (direct) {
+        if (ngx_atp_http1_header(&direct->response, name, &found) != NGX_OK) {
+            return NULL;
+        }
+
+    } else {
+        if (curl_easy_header(easy, name, 0, CURLH_HEADER, -1, &header)) {
+            return NULL;
+        }
+
+        /*
+         * libcurl 7.88 leaves the line's end in a value that is blank.
+         * The search for it can go when such a value comes empty.
+         */
+
+        found.data = (u_char *) header->value;
+        found.len = strcspn(header->value, "\r\n");
+    }
+
+    value = ngx_palloc(http->pool, sizeof(ngx_str_t));
+
+    if (value == NULL || ngx_atp_text_copy(http->pool, value, &found) != NGX_OK)
     {
         return NULL;
     }
 
-    value = ngx_palloc(http->pool, sizeof(ngx_str_t));
-    if (value == NULL) {
-        return NULL;
-    }
-
-    /*
-     * libcurl 7.88 leaves the line's end in a value that is blank.
-     * The search for it can go when such a value comes empty.
-     */
-
-    value->data = (u_char *) header->value;
-    value->len = strcspn(header->value, "\r\n");
-
-    return ngx_atp_text_copy(http->pool, value, value) == NGX_OK ? value : NULL;
+    return value;
 }
 
 
@@ -209,8 +194,14 @@ ngx_atp_http_create(ngx_atp_http_t *http)
         return NULL;
     }
 
-    t->job.easy = curl_easy_init();
-    if (t->job.easy == NULL) {
+    if (http->trickles && http->endpoint->target->direct) {
+        t->direct = ngx_pcalloc(http->pool, sizeof(ngx_atp_direct_t));
+
+    } else {
+        t->job.easy = curl_easy_init();
+    }
+
+    if (t->direct == NULL && t->job.easy == NULL) {
         return NULL;
     }
 
@@ -235,24 +226,36 @@ ngx_atp_http_create(ngx_atp_http_t *http)
 static ngx_int_t
 ngx_atp_http_prepare(ngx_atp_transfer_t *t)
 {
-    ngx_int_t           rc;
-    ngx_atp_http_t     *http;
-    ngx_atp_target_t   *target;
-    struct curl_slist  *headers;
+    ngx_int_t        rc;
+    ngx_str_t       *piece;
+    ngx_uint_t       i;
+    ngx_atp_http_t  *http;
 
     http = t->http;
-    target = http->endpoint->target;
 
-    rc = ngx_atp_headers_build(http, &headers);
+    rc = ngx_atp_headers_build(http, &t->headers);
 
     if (rc != NGX_OK) {
         return rc;
     }
 
-    if (ngx_atp_http_set_url(t) != NGX_OK
-        || ngx_atp_http_set_body(t) != NGX_OK
-        || ngx_atp_http_set_options(t, headers) != NGX_OK
-        || (target->tls
+    for (i = 0; http->body && i < http->body->nelts; i++) {
+        piece = http->body->elts;
+        t->body_size += (curl_off_t) piece[i].len;
+    }
+
+    if (ngx_atp_http_set_url(t) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (t->direct) {
+        return NGX_OK;
+    }
+
+    if (ngx_atp_http_set_body(t) != NGX_OK
+        || ngx_atp_http_set_options(t) != NGX_OK
+        || ngx_atp_connect_set_options(t) != NGX_OK
+        || (http->endpoint->target->tls
             && ngx_atp_tls_apply(http->endpoint, t->job.easy) != NGX_OK))
     {
         return NGX_ERROR;
@@ -297,27 +300,17 @@ ngx_atp_http_set_url(ngx_atp_transfer_t *t)
 
     t->url = url;
 
-    return curl_easy_setopt(t->job.easy, CURLOPT_URL, url) ? NGX_ERROR : NGX_OK;
+    return NGX_OK;
 }
 
 
 static ngx_int_t
 ngx_atp_http_set_body(ngx_atp_transfer_t *t)
 {
-    CURL         *easy;
-    ngx_str_t    *piece;
-    ngx_uint_t    i;
-    ngx_array_t  *body;
+    CURL  *easy;
 
-    body = t->http->body;
-
-    if (body == NULL && ngx_strcmp(t->http->method, "POST") != 0) {
+    if (t->http->body == NULL && ngx_strcmp(t->http->method, "POST") != 0) {
         return NGX_OK;
-    }
-
-    for (i = 0; body && i < body->nelts; i++) {
-        piece = body->elts;
-        t->body_size += (curl_off_t) piece[i].len;
     }
 
     easy = t->job.easy;
@@ -339,18 +332,14 @@ ngx_atp_http_set_body(ngx_atp_transfer_t *t)
 /* redirects, cookies and .netrc are off unless libcurl is told otherwise */
 
 static ngx_int_t
-ngx_atp_http_set_options(ngx_atp_transfer_t *t, struct curl_slist *headers)
+ngx_atp_http_set_options(ngx_atp_transfer_t *t)
 {
-    CURL                *easy;
-    ngx_atp_endpoint_t  *endpoint;
-
-    easy = t->job.easy;
-    endpoint = t->http->endpoint;
+    CURL  *easy = t->job.easy;
 
     /*
-     * Only a connection of its own can rest.  On one that HTTP/2 shares,
-     * libcurl also visits every transfer for each piece that arrives, and a
-     * pause only moves what the server sends ahead into libcurl's memory.
+     * On a connection that HTTP/2 shares, libcurl visits every transfer for
+     * each piece that arrives, and a pause only moves what the server sends
+     * ahead into libcurl's memory.
      */
 
     if ((t->http->trickles || t->http->may_hold_back)
@@ -360,23 +349,9 @@ ngx_atp_http_set_options(ngx_atp_transfer_t *t, struct curl_slist *headers)
         return NGX_ERROR;
     }
 
-    if (curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, t->http->method)
-        || curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers)
-        || curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https")
-        || curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L)
-        || curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, t->curl_error)
-
-        /* empty strings keep libcurl from asking the environment */
-        || curl_easy_setopt(easy, CURLOPT_PROXY, endpoint->target->proxy.data)
-        || curl_easy_setopt(easy, CURLOPT_NOPROXY, "")
-        || curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L)
-
-        /* our timer ends the wait; libcurl shares it out among addresses */
-        || curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
-                            (long) endpoint->connect_timeout)
-
-        || curl_easy_setopt(easy, CURLOPT_BUFFERSIZE,
-                            NGX_ATP_HTTP_RECEIVE_BUFFER)
+    if (curl_easy_setopt(easy, CURLOPT_URL, t->url)
+        || curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, t->http->method)
+        || curl_easy_setopt(easy, CURLOPT_HTTPHEADER, t->headers)
         || curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION,
                             ngx_atp_http_on_header)
         || curl_easy_setopt(easy, CURLOPT_HEADERDATA, t)
@@ -395,7 +370,7 @@ ngx_atp_http_on_send(ngx_atp_curl_job_t *job)
 {
     ngx_atp_transfer_t  *t;
 
-    t = ngx_atp_http_transfer(job);
+    t = ngx_atp_transfer_of(job);
 
     t->active_at = ngx_current_msec;
     t->http->reused = !job->opened;
@@ -474,20 +449,35 @@ ngx_atp_http_on_header(char *line, size_t one, size_t len, void *data)
         return len;
     }
 
+    return ngx_atp_transfer_head(t, status) == NGX_OK ? len
+                                                      : CURL_WRITEFUNC_ERROR;
+}
+
+
+ngx_int_t
+ngx_atp_transfer_head(ngx_atp_transfer_t *t, ngx_uint_t status)
+{
+    ngx_atp_http_t  *http = t->http;
+
     if (status / 100 == 3 && ngx_atp_redirect_accept(t, status) == NGX_OK) {
-        return len;
+        return NGX_OK;
     }
 
     http->status = status;
 
-    ngx_atp_http_free_send_buffer(t);
+    if (t->direct == NULL) {
+        ngx_atp_http_free_send_buffer(t);
+
+    } else if (t->direct->all_sent) {
+        http->body = NULL;
+    }
 
     if (http->on_head && http->on_head(http) != NGX_OK) {
         t->stopped = 1;
-        return CURL_WRITEFUNC_ERROR;
+        return NGX_ERROR;
     }
 
-    return len;
+    return NGX_OK;
 }
 
 
@@ -518,8 +508,23 @@ ngx_atp_http_free_send_buffer(ngx_atp_transfer_t *t)
 static size_t
 ngx_atp_http_on_write(char *bytes, size_t one, size_t len, void *data)
 {
-    ngx_atp_transfer_t  *t = data;
+    switch (ngx_atp_transfer_data(data, (u_char *) bytes, len)) {
 
+    case NGX_OK:
+        return len;
+
+    case NGX_BUSY:
+        return CURL_WRITEFUNC_PAUSE;
+
+    default:
+        return CURL_WRITEFUNC_ERROR;
+    }
+}
+
+
+ngx_int_t
+ngx_atp_transfer_data(ngx_atp_transfer_t *t, u_char *bytes, size_t len)
+{
     ngx_int_t        rc;
     ngx_atp_http_t  *http;
 
@@ -530,22 +535,21 @@ ngx_atp_http_on_write(char *bytes, size_t one, size_t len, void *data)
     if (t->redirected) {
         t->head_size += len;
 
-        return t->head_size > NGX_ATP_HTTP_MAX_HEAD ? CURL_WRITEFUNC_ERROR
-                                                    : len;
+        return t->head_size > NGX_ATP_HTTP_MAX_HEAD ? NGX_ERROR : NGX_OK;
     }
 
     if (http->status == 0) {
-        return CURL_WRITEFUNC_ERROR;
+        return NGX_ERROR;
     }
 
     /* the timer is moved when it fires, not for each chunk */
     t->active_at = ngx_current_msec;
 
-    rc = len ? http->on_data(http, (u_char *) bytes, len) : NGX_OK;
+    rc = len ? http->on_data(http, bytes, len) : NGX_OK;
 
     if (rc == NGX_BUSY && http->may_hold_back) {
         ngx_atp_connect_hold_back(t);
-        return CURL_WRITEFUNC_PAUSE;
+        return NGX_BUSY;
     }
 
     if (t->held_back) {
@@ -554,20 +558,27 @@ ngx_atp_http_on_write(char *bytes, size_t one, size_t len, void *data)
 
     if (rc != NGX_OK) {
         t->stopped = 1;
-        return CURL_WRITEFUNC_ERROR;
+        return NGX_ERROR;
     }
 
-    return len;
+    return NGX_OK;
 }
 
 
 static void
 ngx_atp_http_on_end(ngx_atp_curl_job_t *job, CURLcode code)
 {
-    ngx_atp_transfer_t     *t;
+    ngx_atp_transfer_end(ngx_atp_transfer_of(job), code);
+}
+
+
+void
+ngx_atp_transfer_end(ngx_atp_transfer_t *t, CURLcode code)
+{
+    ngx_atp_curl_job_t     *job;
     ngx_atp_http_result_e   result;
 
-    t = ngx_atp_http_transfer(job);
+    job = &t->job;
 
     if (job->obstacle) {
         ngx_atp_connect_pause(t);
@@ -696,12 +707,14 @@ ngx_atp_http_finish(ngx_atp_transfer_t *t, ngx_atp_http_result_e result,
 
     if (failed && result != NGX_ATP_HTTP_BROKEN) {
         ngx_atp_curl_distrust(&t->job);
+        ngx_atp_conn_close_idle(http->endpoint->target, &http->peer);
     }
 
     ngx_atp_http_release(t, failed);
 
     ngx_atp_http_ending.http = http;
     ngx_atp_http_ending.easy = easy;
+    ngx_atp_http_ending.direct = t->direct;
 
     http->on_done(http);
 
@@ -717,9 +730,16 @@ static void
 ngx_atp_http_release(ngx_atp_transfer_t *t, ngx_flag_t failed)
 {
     /* the buffer may hold the cause, and may be freed before the handle */
-    (void) curl_easy_setopt(t->job.easy, CURLOPT_ERRORBUFFER, NULL);
+
+    if (t->job.easy) {
+        (void) curl_easy_setopt(t->job.easy, CURLOPT_ERRORBUFFER, NULL);
+    }
 
     ngx_atp_curl_remove(&t->job);
+
+    if (t->direct) {
+        ngx_atp_direct_abort(t);
+    }
 
     if (t->peer) {
         ngx_atp_peer_release(t->peer, failed || t->http->status >= 500);
@@ -737,7 +757,7 @@ ngx_atp_http_release(ngx_atp_transfer_t *t, ngx_flag_t failed)
 static void
 ngx_atp_http_drop(ngx_atp_curl_job_t *job)
 {
-    ngx_atp_http_abort(ngx_atp_http_transfer(job)->http);
+    ngx_atp_http_abort(ngx_atp_transfer_of(job)->http);
 }
 
 

@@ -1,11 +1,11 @@
 
 /*
- * Outbound HTTP: libcurl on nginx's event loop.  It knows nothing of
- * requests, models or tools.
+ * Outbound HTTP on nginx's event loop: libcurl, and direct transfers for
+ * answers that trickle.  It knows nothing of requests, models or tools.
  *
  * The caller owns an ngx_atp_http_t and its pool; destroying the pool aborts
  * the transfer.  No handler fires from within ngx_atp_http_start() or after
- * an abort.  "on_head" and "on_data" run inside libcurl: they may not start
+ * an abort.  "on_head" and "on_data" run inside a read: they may not start
  * or abort a transfer or destroy a pool, and stop theirs by returning
  * anything but NGX_OK.  "on_done" fires once, and may do anything.
  *
@@ -96,7 +96,7 @@ struct ngx_atp_http_s {
     ngx_msec_t                read_timeout; /* 0: the endpoint's */
     ngx_atp_take_e            take;
     ngx_flag_t                trickles;     /* its answer, in many pieces */
-    ngx_flag_t                may_hold_back;
+    ngx_flag_t                may_hold_back;    /* not with "trickles" */
 
     ngx_int_t               (*on_head)(ngx_atp_http_t *http);   /* or NULL */
     ngx_int_t               (*on_data)(ngx_atp_http_t *http, u_char *bytes,
@@ -152,13 +152,15 @@ ngx_flag_t ngx_atp_http_unsent(ngx_atp_http_t *http);
 ngx_flag_t ngx_atp_http_body_sent(ngx_atp_http_t *http);
 
 /*
- * Takes the transfer out of epoll, for a reader that passes data on only once
- * in "interval" anyway.  The reader must then call ngx_atp_http_read_resting()
- * at that interval, until it returns 0.  That reads every resting transfer,
- * and puts back into epoll those that have nothing to read, or very much.
+ * From "on_data": takes the transfer out of epoll, for a reader that passes
+ * data on only once in "interval" anyway.  The reader must then call "tick" at
+ * that interval, until it returns 0.  A tick makes every resting transfer due.
+ * "read_due" reads some of those, and returns whether more are due.  One that
+ * has nothing to read, or very much, goes back into epoll.
  */
 void ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval);
-ngx_flag_t ngx_atp_http_read_resting(void);
+ngx_flag_t ngx_atp_http_tick(void);
+ngx_flag_t ngx_atp_http_read_due(ngx_uint_t most);
 
 /* does nothing unless a transfer is running */
 void ngx_atp_http_abort(ngx_atp_http_t *http);

@@ -103,7 +103,8 @@ ngx_atp_redirect_follow(ngx_atp_transfer_t *t)
 {
     ngx_atp_curl_remove(&t->job);
 
-    if (curl_easy_setopt(t->job.easy, CURLOPT_URL, t->url)) {
+    if (t->direct == NULL && curl_easy_setopt(t->job.easy, CURLOPT_URL, t->url))
+    {
         return NGX_ERROR;
     }
 

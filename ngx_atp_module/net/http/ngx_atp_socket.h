@@ -1,7 +1,7 @@
 
 /*
- * libcurl's sockets in nginx's event loop.  Each takes one of
- * worker_connections while it is watched; the descriptor stays libcurl's.
+ * Outbound sockets in nginx's event loop.  Each takes one of
+ * worker_connections while it is attached; the descriptor stays the caller's.
  */
 
 
@@ -12,6 +12,13 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 #include <ngx_event.h>
+
+
+/* a busy connection would otherwise never notice that DNS has changed */
+#define NGX_ATP_SOCKET_MAX_AGE    30000
+
+/* uvicorn, Node.js and llama.cpp close an idle connection after 5 seconds */
+#define NGX_ATP_SOCKET_IDLE_TIME  4000
 
 
 /* NULL if no connection is free */
@@ -27,9 +34,9 @@ ngx_flag_t ngx_atp_socket_descriptors_available(void);
 /* "what" is one of CURL_POLL_* */
 ngx_int_t ngx_atp_socket_watch(ngx_connection_t *c, int what);
 
-/* see ngx_atp_http_rest() */
-void ngx_atp_socket_rest(ngx_connection_t *c);
-ngx_flag_t ngx_atp_socket_read_resting(void);
+/* an idle connection has no ticket in the account, but takes a descriptor */
+void ngx_atp_socket_count_idle(ngx_int_t change);
+ngx_flag_t ngx_atp_socket_may_idle(void);
 
 
 #endif /* _NGX_ATP_SOCKET_H_INCLUDED_ */

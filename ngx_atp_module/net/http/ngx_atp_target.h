@@ -12,6 +12,8 @@
 #define _NGX_ATP_TARGET_H_INCLUDED_
 
 
+#include <openssl/ssl.h>
+
 #include "net/http/ngx_atp_curl.h"
 #include "net/http/ngx_atp_peer.h"
 
@@ -27,6 +29,14 @@ struct ngx_atp_target_s {
     ngx_atp_upstream_t  *upstream;    /* or NULL */
 
     ngx_str_t            proxy;       /* empty for none */
+
+    /* for direct transfers */
+    ngx_flag_t           direct;      /* they are possible */
+    ngx_flag_t           https;
+    ngx_str_t            name;        /* for SNI, and in the certificate */
+    ngx_str_t            authority;   /* for Host */
+    ngx_str_t            without_tls; /* a URL of the same host and port */
+    ngx_queue_t          idle;        /* of ngx_atp_conn_t, the latest first */
 
     ngx_array_t          headers;
     ngx_atp_tls_t       *tls;         /* NULL if no hop is encrypted */
@@ -45,6 +55,19 @@ ngx_int_t ngx_atp_headers_build(ngx_atp_http_t *http, struct curl_slist **list);
 
 char *ngx_atp_tls_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint);
 ngx_int_t ngx_atp_tls_apply(ngx_atp_endpoint_t *endpoint, CURL *easy);
+
+/* for a direct transfer; NULL if memory ran out */
+SSL *ngx_atp_tls_open(ngx_atp_endpoint_t *endpoint, ngx_socket_t fd);
+
+/*
+ * CURLE_AGAIN sets "wanted" to one of CURL_POLL_*.  A failure is explained in
+ * "error", which has CURL_ERROR_SIZE bytes.
+ */
+CURLcode ngx_atp_tls_handshake(ngx_atp_endpoint_t *endpoint, SSL *ssl,
+    int *wanted, char *error);
+
+/* after a call to OpenSSL has failed; it empties the queue of errors */
+void ngx_atp_tls_explain(char *error, const char *what);
 
 
 #endif /* _NGX_ATP_TARGET_H_INCLUDED_ */

@@ -9,14 +9,19 @@
 #define _NGX_ATP_TRANSFER_H_INCLUDED_
 
 
-#include "net/http/ngx_atp_target.h"
+#include "net/http/direct/ngx_atp_direct.h"
 #include "net/ngx_atp_account.h"
 #include "net/ngx_atp_event.h"
+
+
+/* interim responses and trailers included */
+#define NGX_ATP_HTTP_MAX_HEAD  65536
 
 
 struct ngx_atp_transfer_s {
     ngx_atp_curl_job_t   job;
     ngx_atp_http_t      *http;
+    ngx_atp_direct_t    *direct;        /* NULL if libcurl carries it */
     ngx_atp_peer_t      *peer;          /* or NULL */
     ngx_pool_cleanup_t  *cleanup;
 
@@ -32,6 +37,7 @@ struct ngx_atp_transfer_s {
     ngx_msec_t           active_at;
 
     u_char              *url;
+    struct curl_slist   *headers;
     ngx_uint_t           hops;
     ngx_flag_t           redirected;    /* the response being read is dropped */
 
@@ -45,6 +51,24 @@ struct ngx_atp_transfer_s {
     char                 curl_error[CURL_ERROR_SIZE];
 };
 
+
+#define ngx_atp_transfer_of(j)                                                \
+    ((ngx_atp_transfer_t *) ((u_char *) (j)                                   \
+                             - offsetof(ngx_atp_transfer_t, job)))
+
+
+/*
+ * What the response's carrier reports.  After NGX_ERROR it ends the transfer
+ * with CURLE_WRITE_ERROR, and after NGX_BUSY it offers the bytes again.
+ */
+ngx_int_t ngx_atp_transfer_head(ngx_atp_transfer_t *t, ngx_uint_t status);
+ngx_int_t ngx_atp_transfer_data(ngx_atp_transfer_t *t, u_char *bytes,
+    size_t len);
+void ngx_atp_transfer_end(ngx_atp_transfer_t *t, CURLcode code);
+
+
+/* those of libcurl's options that are about making a connection */
+ngx_int_t ngx_atp_connect_set_options(ngx_atp_transfer_t *t);
 
 /* a failure is reported by "timer", so no handler fires from within these */
 void ngx_atp_connect_start(ngx_atp_transfer_t *t);

@@ -6,6 +6,9 @@
 
 #define NGX_ATP_ESCAPED_BREAK  "\\n\\n"
 
+/* turns whose sources are read in one pass of the event loop */
+#define NGX_ATP_DELTAS_SLICE   50
+
 
 static ngx_int_t ngx_atp_deltas_trim(ngx_atp_deltas_t *deltas, ngx_flag_t last);
 static ngx_int_t ngx_atp_deltas_add(ngx_atp_deltas_t *deltas,
@@ -16,6 +19,7 @@ static void ngx_atp_deltas_emit(ngx_atp_deltas_t *deltas,
 static void ngx_atp_deltas_close_reasoning(ngx_atp_deltas_t *deltas);
 static void ngx_atp_deltas_hurry(void);
 static void ngx_atp_deltas_on_tick(ngx_event_t *ev);
+static void ngx_atp_deltas_read_slice(ngx_event_t *ev);
 static void ngx_atp_deltas_flush_all(ngx_event_t *ev);
 
 
@@ -23,6 +27,8 @@ static ngx_queue_t  ngx_atp_urgent_deltas;
 static ngx_queue_t  ngx_atp_merged_deltas;
 static ngx_event_t  ngx_atp_deltas_now;
 static ngx_event_t  ngx_atp_deltas_tick;
+static ngx_event_t  ngx_atp_deltas_slice;
+static ngx_flag_t   ngx_atp_deltas_in_slice;
 static ngx_msec_t   ngx_atp_deltas_flushed;
 
 
@@ -39,7 +45,10 @@ ngx_atp_deltas_init_worker(ngx_cycle_t *cycle)
 
     ngx_atp_deltas_tick = ngx_atp_deltas_now;
     ngx_atp_deltas_tick.handler = ngx_atp_deltas_on_tick;
-    ngx_atp_deltas_tick.data = &ngx_atp_merged_deltas;
+
+    ngx_atp_deltas_slice = ngx_atp_deltas_now;
+    ngx_atp_deltas_slice.handler = ngx_atp_deltas_read_slice;
+    ngx_atp_deltas_slice.data = &ngx_atp_merged_deltas;
 }
 
 
@@ -192,7 +201,9 @@ ngx_atp_deltas_add(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *passage,
 
         interval = ngx_atp_main_conf->flush_interval;
 
-        if (ngx_current_msec - deltas->heard >= interval) {
+        if (ngx_current_msec - deltas->heard >= interval
+            && !ngx_atp_deltas_in_slice)
+        {
             ngx_queue_insert_tail(&ngx_atp_urgent_deltas, &deltas->queue);
             ngx_atp_deltas_hurry();
 
@@ -235,9 +246,26 @@ ngx_atp_deltas_hurry(void)
 static void
 ngx_atp_deltas_on_tick(ngx_event_t *ev)
 {
-    if (ngx_atp_http_read_resting() && !ev->timer_set) {
+    if (ngx_atp_http_tick()) {
         ngx_add_timer(ev, ngx_atp_main_conf->flush_interval);
     }
+
+    ngx_atp_deltas_read_slice(&ngx_atp_deltas_slice);
+}
+
+
+/* Redis stores one slice, and readers get it, while the next ones are read */
+
+static void
+ngx_atp_deltas_read_slice(ngx_event_t *ev)
+{
+    ngx_atp_deltas_in_slice = 1;
+
+    if (ngx_atp_http_read_due(NGX_ATP_DELTAS_SLICE)) {
+        ngx_post_event(ev, &ngx_posted_next_events);
+    }
+
+    ngx_atp_deltas_in_slice = 0;
 
     ngx_atp_deltas_flush_all(ev);
 }

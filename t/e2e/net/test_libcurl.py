@@ -13,7 +13,8 @@ from harness.mcp import mcp_config, use
 from scripted_model import Gate
 
 
-def test_libcurl_would_reuse_a_connection_a_second_past_its_age(node, model):
+def test_libcurl_would_reuse_a_connection_a_second_past_its_age(nginx, model):
+    node = nginx(model=f"url http://api.test/v1; proxy http://{model.address};")
     model.reply(gate := Gate(), "Late")
     node.chat().send("Keeps the cache of connections alive")
     gate.wait()
@@ -83,7 +84,7 @@ def test_libcurl_would_be_unloaded_under_the_thread_of_a_lookup(lab, nginx):
 
 
 @pytest.fixture
-def spied(lab, nginx):
+def spied(lab, nginx, model):
     """An nginx, and a function that gives its libcurl's send buffers and multi handles."""
     directory = lab.directory("spy")
     library, counts = directory / "spy.so", directory / "counts"
@@ -91,7 +92,9 @@ def spied(lab, nginx):
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source, "-lcurl"], check=True)
     counts.write_bytes(struct.pack("2l", 0, 0))
 
-    node = nginx(env={"LD_PRELOAD": str(library), "ATP_SPY": str(counts)})
+    # Only through such a proxy does libcurl carry a model's answer.
+    proxied = f"url http://api.test/v1; proxy http://{model.address};"
+    node = nginx(model=proxied, env={"LD_PRELOAD": str(library), "ATP_SPY": str(counts)})
     return node, lambda: struct.unpack("2l", counts.read_bytes())
 
 
