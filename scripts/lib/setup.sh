@@ -89,17 +89,17 @@ need_redis() {
     PATH=$UNPACKED/bin:$PATH
 }
 
-need_promtool() {
+need_prometheus() {
     PATH=$PATH:$UNPACKED/usr/bin
-    ! command -v promtool > /dev/null || return 0
+    ! type prometheus promtool &> /dev/null || return 0
 
-    say "Unpacking Debian's promtool into build/debian"
+    say "Unpacking Debian's Prometheus into build/debian"
     update_apt
     mkdir -p "$UNPACKED"
     (
         cd "$UNPACKED" || exit
         apt-get -qq -o APT::Sandbox::User="$(id -un)" download prometheus
-        dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool
+        dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/prometheus ./usr/bin/promtool
         rm prometheus_*.deb
     )
 }
@@ -155,6 +155,45 @@ need_sanitized_nginx() {
     export ASAN_OPTIONS=detect_leaks=1:detect_odr_violation=0
 }
 
+# Builds the nginx whose source is in that directory, and the module for it.
+need_nginx_from() {
+    local source build
+
+    source=$(realpath "$1")
+    build=$PWD/build/nginx-$(sed -n 's/^#define NGINX_VERSION *"\(.*\)"/\1/p' "$source/src/core/nginx.h")
+
+    if [[ ! -x $build/server/nginx ]]; then
+        say "Building ${build##*/}"
+        mkdir -p "$build"
+        (
+            cd "$source" || exit
+            # a release has ./configure, and a checkout has it in auto/
+            "$(find . -maxdepth 2 -name configure)" --builddir="$build/server" --with-compat \
+                --with-http_{ssl,v2,v3,addition,auth_request,realip,stub_status,sub}_module
+            make -j"$JOBS" -f "$build/server/Makefile" binary
+        ) > "$build/server.log"
+    fi
+
+    say "Building the module for it"
+    make -j"$JOBS" BUILD="$build" NGINX_SRC="$source" > /dev/null
+
+    export ATP_NGINX=$build/server/nginx ATP_MODULE=$build/ngx_http_atp_module.so
+    export ATP_NGINX_SRC=$source
+}
+
+# need_conda_forge NAME PACKAGE... installs them into build/NAME
+need_conda_forge() {
+    local directory=$PWD/build/$1
+
+    PATH=$PATH:$directory/bin
+    [[ ! -d $directory/bin ]] || return 0
+
+    command -v micromamba > /dev/null || fail "installing ${*:2} needs micromamba in PATH"
+
+    say "Installing ${*:2} into build/$1"
+    micromamba create --quiet --yes --prefix "$directory" --channel conda-forge "${@:2}"
+}
+
 # Debian has it from version 13 on, and conda-forge for any system.
 need_valkey() {
     local directory=$PWD/build/valkey
@@ -164,8 +203,7 @@ need_valkey() {
     ! command -v valkey-server > /dev/null || return 0
 
     if command -v micromamba > /dev/null; then
-        say "Installing Valkey into build/valkey"
-        micromamba create --quiet --yes --prefix "$directory" --channel conda-forge valkey-server
+        need_conda_forge valkey valkey-server
     else
         need_packages valkey-tools
         mkdir -p "$directory/bin"
@@ -175,16 +213,7 @@ need_valkey() {
 
 # Debian has none, and conda-forge has it for any system.
 need_seaweedfs() {
-    local directory=$PWD/build/seaweedfs
-
-    PATH=$PATH:$directory/bin
-    ! command -v weed > /dev/null || return 0
-
-    command -v micromamba > /dev/null \
-        || fail "the archive's tests need SeaweedFS: put its \"weed\", or micromamba, in PATH"
-
-    say "Installing SeaweedFS into build/seaweedfs"
-    micromamba create --quiet --yes --prefix "$directory" --channel conda-forge seaweedfs=4.18
+    command -v weed > /dev/null || need_conda_forge seaweedfs seaweedfs=4.18
 }
 
 # need_venv DIRECTORY REQUIREMENTS; a directory outside build/ is used as it is

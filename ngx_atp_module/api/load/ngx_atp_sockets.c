@@ -3,6 +3,9 @@
 #include "api/load/ngx_atp_room.h"
 #include "net/ngx_atp_account.h"
 
+/* the nginx that loads the module may have HTTP/2 where this build has not */
+#include <v2/ngx_http_v2.h>
+
 
 /* monitoring has no user, and is needed most when the worker is full */
 #define NGX_ATP_PUBLIC_SOCKETS  4
@@ -113,13 +116,9 @@ ngx_atp_sockets_add_file(ngx_atp_request_t *rq)
 static ngx_connection_t *
 ngx_atp_sockets_connection(ngx_http_request_t *r)
 {
-#if (NGX_HTTP_V2)
-
     if (r->stream) {
         return r->stream->connection->connection;
     }
-
-#endif
 
     return r->connection;
 }

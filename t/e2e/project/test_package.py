@@ -2,9 +2,7 @@
 
 import json
 import os
-import platform
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -12,17 +10,12 @@ import pytest
 
 import harness.nginx
 from harness import ROOT
+from harness.installing import bootstrap, run
 
 pytestmark = [pytest.mark.package, pytest.mark.timeout(1800)]
 
 WORK = ROOT / "build/package"
 APT = "DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends"
-
-
-def run(*argv, **options):
-    done = subprocess.run(argv, capture_output=True, text=True, **options)
-    assert done.returncode == 0, (done.stdout + done.stderr)[-6000:]
-    return done.stdout
 
 
 def inside(system, script, *namespaces):
@@ -48,15 +41,7 @@ def scratch():
 @pytest.fixture
 def new_debian(scratch):
     """Copies a minimal system of this one's release, in which no service starts."""
-    suite = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    base = WORK / suite
-
-    if not base.exists():
-        query = ["--format", "$(REPO_URI)", f"Release: {suite}", "Component: main"]
-        mirrors = run("apt-get", "indextargets", "--no-release-info", *query).split()
-        mirror = next(url for url in mirrors if url.endswith("/debian/"))
-        run("debootstrap", "--variant=minbase", suite, scratch / "base", mirror)
-        (scratch / "base").rename(base)
+    base = bootstrap(WORK)
 
     def copy(name):
         system = scratch / name
