@@ -1,13 +1,10 @@
 """What a turn shows: where things stand in it, how they ended, its pictures and its raw events."""
 
-import struct
-import zlib
-
 import pytest
 from playwright.sync_api import expect
 
 from harness.browser import PHONE, button, check_accessibility, expect_turns, say
-from harness.files import ask_with, attach
+from harness.files import ask_with, attach, grey_png
 from harness.mcp import mcp_config, text, will_call
 from scripted_model import Call, Finish, Gate
 
@@ -144,15 +141,6 @@ def test_progress_follows_its_last_line_until_the_reader_scrolls_up(site, visit,
     expect_turns(page, 1)
     expect(box).to_be_focused()
     expect(box).to_have_js_property("scrollTop", 0)
-
-
-def grey_png(width, height):
-    def chunk(data):
-        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
-
-    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
-    rows = b"IDAT" + zlib.compress((b"\0" + b"\x80" * width) * height)
-    return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(rows) + chunk(b"IEND")
 
 
 def test_an_attached_picture_is_shown_and_can_be_enlarged(site, visit):

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import struct
 import uuid
+import zlib
 
 from scripted_model import Status
 
@@ -11,6 +13,15 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 PDF = b"%PDF-1.4\n" + bytes(range(256))
 NO_IMAGES = Status(400, {"error": {"message": "This model does not support image input."}})
 LARGE_BODIES = "client_max_body_size 0;"
+
+
+def grey_png(width, height):
+    def chunk(data):
+        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
+    rows = b"IDAT" + zlib.compress((b"\0" + b"\x80" * width) * height)
+    return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(rows) + chunk(b"IEND")
 
 
 def upload(chat, content, name="notes.txt", type="text/plain", key=None, **options):
