@@ -246,6 +246,7 @@ def test_an_old_chat_of_a_defined_team_is_served_only_where_all_teams_are(nginx,
     team = api.post("/teams", {"name": "own", "orchestrator_id": lead}).data["id"]
     chat, meanwhile = api.chat(team_id=team), new.api().chat(team_id=team)
     chat.ask("For staff")
+    cron = create(old.api().chat(team_id=team))
     finish_upgrade(old, redis)
 
     elsewhere = chat.via(new.api())
@@ -254,6 +255,9 @@ def test_an_old_chat_of_a_defined_team_is_served_only_where_all_teams_are(nginx,
     assert [c["id"] for c in new.api().get("/workspaces/default/chats").data] == [meanwhile.id]
     assert chat.via(new.api(prefix="/staff")).ask().outcome == "completed"
     assert meanwhile.ask().outcome == "completed"
+
+    make_due(redis, cron)
+    assert settled(redis, cron)["delivery_count"] == 1
 
 
 def test_old_chats_are_found_among_many_keys(start, redis):
