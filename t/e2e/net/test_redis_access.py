@@ -57,8 +57,10 @@ def admit_only(server, rules):
 def test_the_documented_acl_rules_suffice(lab, model, kind):
     manual = (ROOT / "docs/redis.md").read_text()
     setup = kind(lab, replicas=1)
+    rules = re.search(r"^user atp (.*)$", manual, re.MULTILINE)[1]
+    rules += " " + re.search(r"so add `(.*?)` there", manual)[1]
     for server in setup.servers:
-        admit_only(server, re.search(r"^user atp (.*)$", manual, re.MULTILINE)[1])
+        admit_only(server, rules)
     for server in getattr(setup, "sentinels", []):
         admit_only(server, "on >PASSWORD " + re.search(r"`(\+sentinel.*?)`", manual)[1])
 
