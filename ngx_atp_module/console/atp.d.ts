@@ -44,7 +44,7 @@ export class Client {
      * @param {RequestOptions} [options]
      * @returns {Promise<Response>}
      */
-    fetch(method: string, path: string, { body, headers, signal }?: RequestOptions): Promise<Response>;
+    fetch(method: string, path: string, { body, headers, signal, onProgress }?: RequestOptions): Promise<Response>;
     /**
      * Calls any route, and returns its JSON. One that is repeatable gets three tries.
      * @param {string} method
@@ -59,6 +59,10 @@ export class Client {
     scenarios(): Promise<{
         name: string;
         text: string;
+    }[]>;
+    /** @returns {Promise<{id: string}[]>} Those that a message may name. */
+    models(): Promise<{
+        id: string;
     }[]>;
     /** @returns {Promise<Settings[]>} */
     settings(): Promise<Settings[]>;
@@ -93,6 +97,11 @@ export class Chat {
      */
     constructor(client: Client, id: string);
     id: string;
+    get client(): Client;
+    /** @returns {Promise<ChatInfo>} */
+    info(): Promise<ChatInfo>;
+    /** @returns {Promise<number>} Its turn's place among those that wait for a slot, or 0. */
+    position(): Promise<number>;
     /**
      * Starts a turn. It is sent again if the answer is lost, and starts only once.
      * @param {string} message
@@ -162,11 +171,12 @@ export class Chat {
     /**
      * @param {Blob} file
      * @param {string} name
+     * @param {Pick<RequestOptions, 'signal' | 'onProgress'>} [options]
      * @returns {Promise<string>} An id for a message's `attachment_ids`, once a document is read.
      *   One that cannot be read is deleted, and the error says why. One that is only too large to
      *   read is kept, since a team with packages takes it.
      */
-    upload(file: Blob, name: string): Promise<string>;
+    upload(file: Blob, name: string, { signal, onProgress }?: Pick<RequestOptions, "signal" | "onProgress">): Promise<string>;
     /** @param {string} id */
     deleteAttachment(id: string): Promise<void>;
     /**
@@ -411,16 +421,20 @@ export type NoticePlace = {
     call_count: number;
 };
 export type Notice = Kept & NoticePlace;
-export type Usage = {
-    input_tokens: number;
-    output_tokens: number;
-    cost_usd: number | null;
-};
 export type ChatInfo = {
     id: string;
     team_id: string;
     title: string | null;
+    /**
+     * `waiting` is for its user.
+     */
+    activity: "idle" | "working" | "waiting" | "stopping";
     updated_at: string;
+};
+export type Usage = {
+    input_tokens: number;
+    output_tokens: number;
+    cost_usd: number | null;
 };
 export type FoundChat = ChatInfo & {
     snippet?: string;
@@ -467,6 +481,11 @@ export type ClientOptions = {
      * How long a connection may say nothing. Default: 45000.
      */
     silenceMs?: number | undefined;
+    /**
+     * With `manual`, a redirect is taken for one to a sign-in
+     * page, and fails as a 401. For browsers.
+     */
+    redirect?: "follow" | "manual" | undefined;
 };
 export type RequestOptions = {
     /**
@@ -479,6 +498,10 @@ export type RequestOptions = {
      * Whether it may be sent again. Default: only a GET.
      */
     repeatable?: boolean | undefined;
+    /**
+     * How much of a `FormData` a browser has sent, to 1.
+     */
+    onProgress?: ((part: number) => void) | undefined;
 };
 export type MessageOptions = {
     attachment_ids?: string[] | undefined;

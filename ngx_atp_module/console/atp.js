@@ -116,8 +116,16 @@
  */
 
 /** @typedef {Kept & NoticePlace} Notice */
+/**
+ * @typedef {object} ChatInfo
+ * @property {string} id
+ * @property {string} team_id
+ * @property {string | null} title
+ * @property {'idle' | 'working' | 'waiting' | 'stopping'} activity `waiting` is for its user.
+ * @property {string} updated_at
+ */
+
 /** @typedef {{input_tokens: number, output_tokens: number, cost_usd: number | null}} Usage */
-/** @typedef {{id: string, team_id: string, title: string | null, updated_at: string}} ChatInfo */
 /** @typedef {ChatInfo & {snippet?: string, turn_id?: string | null}} FoundChat */
 /** @typedef {{rating: 'up' | 'down' | null, comment: string | null}} Feedback */
 /** @typedef {{id: string, name: string, description: string | null, members: {name: string}[]}} Team */
@@ -130,6 +138,8 @@
  * @property {string} [workspace] Default: `default`.
  * @property {Record<string, string>} [headers] Sent with every request.
  * @property {number} [silenceMs] How long a connection may say nothing. Default: 45000.
+ * @property {'follow' | 'manual'} [redirect] With `manual`, a redirect is taken for one to a sign-in
+ *   page, and fails as a 401. For browsers.
  */
 
 /**
@@ -138,6 +148,7 @@
  * @property {Record<string, string>} [headers]
  * @property {AbortSignal} [signal]
  * @property {boolean} [repeatable] Whether it may be sent again. Default: only a GET.
+ * @property {(part: number) => void} [onProgress] How much of a `FormData` a browser has sent, to 1.
  */
 
 /**
@@ -216,13 +227,14 @@ export class Client {
    * @param {RequestOptions} [options]
    * @returns {Promise<Response>}
    */
-  async fetch(method, path, { body, headers, signal } = {}) {
-    const { url, key } = this.#options;
+  async fetch(method, path, { body, headers, signal, onProgress } = {}) {
+    const { url, key, redirect } = this.#options;
     const json = body !== undefined && !(body instanceof FormData);
 
     // built apart, so that a bad URL or header does not pass for a network error
     const request = new Request(url.replace(/\/+$/, '') + path, {
       method,
+      redirect,
       credentials: key ? 'same-origin' : 'include',
       body: json ? JSON.stringify(body) : /** @type {FormData | undefined} */ (body),
       headers: {
@@ -234,8 +246,16 @@ export class Client {
       },
     });
 
-    const response = await fetch(request, { signal }).catch(unreachable);
+    const sending =
+      onProgress && body instanceof FormData && 'XMLHttpRequest' in globalThis
+        ? fetchWithProgress(request, body, onProgress, signal)
+        : fetch(request, { signal });
+    const response = await sending.catch(unreachable);
     if (response.ok) return response;
+
+    if (response.type === 'opaqueredirect') {
+      throw new AtpError(401, { code: 'unauthenticated', message: 'The server asks to sign in.' });
+    }
 
     const { status } = response;
     const reply = await response.json().catch(() => null);
@@ -283,6 +303,11 @@ export class Client {
   /** @returns {Promise<{name: string, text: string}[]>} */
   async scenarios() {
     return (await this.request('GET', '/scenarios')).data;
+  }
+
+  /** @returns {Promise<{id: string}[]>} Those that a message may name. */
+  async models() {
+    return (await this.request('GET', '/models')).data;
   }
 
   /** @returns {Promise<Settings[]>} */
@@ -349,6 +374,20 @@ export class Chat {
     this.#client = client;
     this.#commands = `/atp/v3/chats/${encodeURIComponent(id)}`;
     this.#resource = `${client.chatsPath}/${encodeURIComponent(id)}`;
+  }
+
+  get client() {
+    return this.#client;
+  }
+
+  /** @returns {Promise<ChatInfo>} */
+  async info() {
+    return (await this.#client.request('GET', this.#resource)).data;
+  }
+
+  /** @returns {Promise<number>} Its turn's place among those that wait for a slot, or 0. */
+  async position() {
+    return (await this.#client.request('GET', `${this.#commands}/position`)).queue_position;
   }
 
   /**
@@ -487,14 +526,16 @@ export class Chat {
   /**
    * @param {Blob} file
    * @param {string} name
+   * @param {Pick<RequestOptions, 'signal' | 'onProgress'>} [options]
    * @returns {Promise<string>} An id for a message's `attachment_ids`, once a document is read.
    *   One that cannot be read is deleted, and the error says why. One that is only too large to
    *   read is kept, since a team with packages takes it.
    */
-  async upload(file, name) {
+  async upload(file, name, { signal, onProgress } = {}) {
     const body = new FormData();
     body.append('file', file, name);
-    const options = { body, headers: { 'Idempotency-Key': newKey() }, repeatable: true };
+    const headers = { 'Idempotency-Key': newKey() };
+    const options = { body, headers, signal, onProgress, repeatable: true };
     const { data } = await this.#client.request('POST', `${this.#resource}/attachments`, options);
     const id = data.attachment_id;
     const path = `${this.#resource}/attachments/${id}`;
@@ -502,7 +543,7 @@ export class Chat {
     let { conversion } = data;
     for (let wait = 100; ['queued', 'running'].includes(conversion.status); wait *= 1.5) {
       await new Promise((resolve) => setTimeout(resolve, Math.min(wait, 2000)));
-      ({ conversion } = (await this.#client.request('GET', path)).data);
+      ({ conversion } = (await this.#client.request('GET', path, { signal })).data);
     }
 
     if (conversion.status !== 'failed' || conversion.error_code === 'document_too_complex') {
@@ -730,6 +771,39 @@ class Watchdog {
     this.#caller?.removeEventListener('abort', this.#abort);
     this.#abort();
   }
+}
+
+/**
+ * As `fetch`, which tells nothing of an upload's progress.
+ * @param {Request} request
+ * @param {FormData} body
+ * @param {(part: number) => void} onProgress
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Response>}
+ */
+function fetchWithProgress({ method, url, headers, credentials }, body, onProgress, signal) {
+  return new Promise((resolve, reject) => {
+    const xhr = new XMLHttpRequest();
+
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', () => xhr.abort());
+    xhr.open(method, url);
+    xhr.withCredentials = credentials === 'include';
+    headers.forEach((value, name) => {
+      // the type names the boundary, which is chosen anew
+      if (name !== 'content-type') xhr.setRequestHeader(name, value);
+    });
+
+    xhr.upload.onprogress = ({ loaded, total }) => total && onProgress(loaded / total);
+    xhr.onerror = reject;
+    xhr.onabort = reject;
+    xhr.onload = () => {
+      const names = ['Content-Type', 'Retry-After'];
+      const kept = Object.fromEntries(names.map((one) => [one, xhr.getResponseHeader(one) ?? '']));
+      resolve(new Response(xhr.responseText || null, { status: xhr.status, headers: kept }));
+    };
+    xhr.send(body);
+  });
 }
 
 /**

@@ -1,7 +1,7 @@
 // Icons, buttons, disclosures and dialogs.
 
 import { h } from './dom.js';
-import { messageOf } from './format.js';
+import { messageOf } from './wording.js';
 
 const SVG = 'http://www.w3.org/2000/svg';
 
@@ -13,14 +13,18 @@ const ICONS = {
   copy: 'M7 7h9v9H7zM4 13V4h9',
   cross: 'm5 5 10 10M15 5 5 15',
   down: 'M10 4v12m-5-5 5 5 5-5',
+  download: 'M10 3v10m-4-4 4 4 4-4M4 16.5h12',
   exit: 'M8 4H4v12h4m0-6h9m-3.5-3.5L17 10l-3.5 3.5',
   file: 'M5 3h6l4 4v10H5zm6 0v4h4',
   menu: 'M3 5.5h14M3 10h14M3 14.5h14',
+  more: 'M4.5 9.5v1M10 9.5v1m5.5-1v1',
   pencil: 'm4 16 .8-3.6L13.2 4 16 6.8l-8.4 8.4zm7.5-10.3 2.8 2.8',
   plus: 'M10 4v12M4 10h12',
   retry: 'M16 10a6 6 0 1 1-2-4.5l2 2M16 3.5v4h-4',
   sliders: 'M3 6.5h14M3 13.5h14M7.5 4v5m5 2v5',
   stop: 'M5.5 5.5h9v9h-9z',
+  thumbDown: 'M6.5 11H3V3.5h3.5zm0 0 3 6a2 2 0 0 0 2-2v-2.5H17l-1.5-9h-9',
+  thumbUp: 'M6.5 9H3v7.5h3.5zm0 0 3-6a2 2 0 0 1 2 2v2.5H17l-1.5 9h-9',
   trash: 'M3.5 6h13M8 6V3.5h4V6M5.5 6l.7 10.5h7.6L14.5 6',
 };
 
@@ -38,6 +42,40 @@ export function drawPageIcons() {
     if (node.dataset.icon) node.prepend(icon(node.dataset.icon));
     node.title ||= node.ariaLabel ?? '';
   }
+}
+
+/**
+ * When a click makes a button go, another may slide under the pointer. The second half of a
+ * double click or a double tap was not meant for that one.
+ */
+export function ignoreStrayClicks() {
+  const DOUBLE_TAP_MS = 500;
+  const SLACK = 24;
+  /** @type {{button: Element | null, event: MouseEvent} | undefined} */
+  let first;
+
+  /** @param {MouseEvent} event */
+  const isSecond = (event) =>
+    event.detail > 1 ||
+    // not every phone counts taps
+    (event.detail === 1 &&
+      matchMedia('(hover: none)').matches &&
+      first !== undefined &&
+      event.timeStamp - first.event.timeStamp < DOUBLE_TAP_MS &&
+      Math.hypot(event.x - first.event.x, event.y - first.event.y) < SLACK);
+
+  /** @param {MouseEvent} event */
+  const check = (event) => {
+    const button = event.target instanceof Element ? event.target.closest('button') : null;
+
+    if (!isSecond(event)) {
+      first = { button, event };
+    } else if (button && button !== first?.button) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  };
+  addEventListener('click', check, { capture: true });
 }
 
 /**
@@ -153,4 +191,5 @@ export function confirmDialog(title, content, action) {
   const close = async () => dialog.close();
   const form = actionForm([content], { ...action, run }, { label: 'Cancel', run: close });
   const dialog = openDialog(title, form);
+  return dialog;
 }

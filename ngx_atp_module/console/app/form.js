@@ -15,12 +15,17 @@ const INPUT_TYPES = { email: 'email', uri: 'url', date: 'date', 'date-time': 'da
 export function schemaFields(schema) {
   const fields = Object.entries(schema?.properties ?? {}).map(([name, property]) => ({
     name,
+    preset: property?.default !== undefined,
     ...field(property?.title ?? name, property ?? {}, Boolean(schema?.required?.includes?.(name))),
   }));
 
   return {
     nodes: fields.map(({ node }) => node),
-    values: () => Object.fromEntries(fields.map(({ name, read }) => [name, read()])),
+    // a field that is left out gets its default, and a null gets nothing
+    values: () =>
+      Object.fromEntries(
+        fields.map(({ name, read, preset }) => [name, read() ?? (preset ? null : undefined)]),
+      ),
   };
 }
 
@@ -108,22 +113,27 @@ function select(choices, schema, required) {
  * @returns {Field}
  */
 function input(schema, required) {
-  const node = h('input', { required, autocomplete: 'off' });
+  // an input drops line breaks
+  const lines = typeof schema.default === 'string' && schema.default.includes('\n');
+  const node = h(lines && !schema.writeOnly ? 'textarea' : 'input', { required });
   const { minimum: min, maximum: max, minLength, maxLength } = schema;
   /** @type {(text: string) => unknown} */
   let parse = String;
   let initial = schema.default ?? '';
 
+  node.autocomplete = 'off';
   for (const [name, limit] of Object.entries({ min, max, minLength, maxLength })) {
     if (typeof limit === 'number') node.setAttribute(name, String(limit));
   }
 
-  if (schema.type === 'number' || schema.type === 'integer') {
+  if (node instanceof HTMLTextAreaElement) {
+    node.rows = 4;
+  } else if (schema.type === 'number' || schema.type === 'integer') {
     Object.assign(node, { type: 'number', step: schema.type === 'integer' ? '1' : 'any' });
     parse = Number;
   } else if (schema.type === 'object' || schema.type === 'array') {
     node.placeholder = 'JSON';
-    parse = JSON.parse;
+    parse = parseJson;
     initial &&= JSON.stringify(initial);
   } else {
     node.type = schema.writeOnly ? 'password' : (INPUT_TYPES[schema.format] ?? 'text');
@@ -135,6 +145,15 @@ function input(schema, required) {
 
   node.value = initial;
   return { node, read: () => (node.value === '' ? undefined : parse(node.value)) };
+}
+
+/** @param {string} text */
+function parseJson(text) {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new Error(`This is not valid JSON: ${text.slice(0, 80)}`, { cause });
+  }
 }
 
 /** @param {Date} date */

@@ -53,8 +53,3 @@ export function dotted(...parts) {
 export function pretty(value) {
   return typeof value === 'string' ? value : JSON.stringify(value, null, 2);
 }
-
-/** @param {unknown} error */
-export function messageOf(error) {
-  return error instanceof Error ? error.message : String(error);
-}

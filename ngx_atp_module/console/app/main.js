@@ -1,49 +1,42 @@
 // The console's entry: signs in, and keeps the page on the chat that the address names.
 
-import { AtpError } from '../atp.js';
-import { Composer } from './composer.js';
-import { attempt, confirmDialog, drawPageIcons } from './controls.js';
-import { byId, h, setText } from './dom.js';
+import { Composer } from './composer/composer.js';
+import { draftOf } from './composer/draft.js';
+import { drawPageIcons, ignoreStrayClicks } from './controls.js';
+import { byId, setText } from './dom.js';
 import { EventPanel } from './events.js';
-import { messageOf } from './format.js';
-import { isUnauthenticated, signIn, signOut } from './session.js';
-import { applyTheme, openSettings } from './settings.js';
-import { Sidebar, titleOf } from './sidebar.js';
+import { Header } from './header.js';
+import { signIn } from './session.js';
+import { openSettings } from './settings/pages.js';
+import { applyTheme } from './settings/theme.js';
+import { ChatList } from './sidebar/chats.js';
+import { Sidebar } from './sidebar/sidebar.js';
 import { clearTranscript, showTranscript } from './transcript.js';
-import { chosenTeam, drawTeams, fixTeam } from './welcome.js';
+import { hasCode, messageOf } from './wording.js';
 
 /** @typedef {import('../atp.js').Chat} Chat */
 
 applyTheme();
 drawPageIcons();
+ignoreStrayClicks();
 
-const { client, teams, byKey } = await signIn();
-const problem = byId('problem');
-const sidebar = new Sidebar(client, drawTitle);
+const session = await signIn();
+const chats = new ChatList(session);
+const sidebar = new Sidebar(session, chats);
+const header = new Header(chats, onDelete);
 const events = new EventPanel();
-const scenarios = await client.scenarios().catch(() => []);
-const composer = new Composer(scenarios, ensureChat);
+const composer = new Composer(session, chats, onFirstMessage);
 
-/** Unset until the first message or file of a new chat. @type {Promise<Chat> | undefined} */
-let current;
 let watching = new AbortController();
-
-function drawTitle() {
-  setText(byId('title'), titleOf(sidebar.current));
-  document.title = `${titleOf(sidebar.current)} · ATP Console`;
-  fixTeam(sidebar.current?.team_id);
-}
 
 function route() {
   const id = location.hash.slice(1);
-  const chat = id ? client.chat(id) : null;
 
-  current = chat ? Promise.resolve(chat) : undefined;
-  byId('welcome').hidden = Boolean(chat);
   sidebar.closeDrawer();
-  composer.open(id);
+  byId('welcome').hidden = id !== '';
+  composer.open(draftOf(session, id));
   if (matchMedia('(hover: hover)').matches) composer.focus();
-  show(chat);
+  show(id ? session.chat(id) : null);
 }
 
 /** @param {Chat | null} chat */
@@ -53,107 +46,88 @@ function show(chat) {
 
   clearTranscript();
   sidebar.select(chat?.id ?? '');
+  header.open(chat);
   events.open(chat);
-  byId('chat-tools').hidden = !chat;
-  if (!chat) return;
+  if (chat) watch(chat, watching.signal);
+}
+
+/**
+ * @param {Chat} chat
+ * @param {AbortSignal} signal
+ */
+function watch(chat, signal) {
+  let drawn = '';
 
   showTranscript(chat, {
-    signal: watching.signal,
-    onDraw(latest) {
+    signal,
+    onDraw(state) {
+      const latest = state.turns.at(-1);
+      const activity = activityOf(latest);
+
       byId('welcome').hidden = Boolean(latest);
-      composer.update(latest);
+      composer.update(state);
+
+      // only a change is news: the list may know more, namely that the turn is being stopped
+      if (drawn !== `${latest?.turn_id} ${activity}`) chats.change(chat.id, { activity });
+      drawn = `${latest?.turn_id} ${activity}`;
     },
     onLoad(turns) {
       // the chat may have got its title since the list was read; or else it has been renamed
       const titled = turns
         .flatMap((turn) => turn.notices)
         .findLast(({ type }) => type === 'chat.title.updated');
-      if (titled && titled.data.title !== sidebar.current?.title) {
-        sidebar.refresh().catch(showProblem);
-      }
+      if (titled && titled.data.title !== chats.get(chat.id)?.title) chats.refresh();
     },
     onEvent({ type, ts, data }) {
-      if (type === 'turn.accepted') changeChat(chat, { updated_at: ts });
-      if (type === 'chat.title.updated') changeChat(chat, { title: data.title });
+      if (type === 'turn.accepted') chats.change(chat.id, { updated_at: ts, activity: 'working' });
+      if (type === 'chat.title.updated') chats.change(chat.id, { title: data.title });
     },
-  }).catch(explainLoss);
+  }).catch((error) => signal.aborted || explainLoss(chat, error));
+}
+
+/** @param {import('../atp.js').Turn | undefined} turn */
+function activityOf(turn) {
+  if (!turn || turn.outcome) return 'idle';
+  return turn.requests.length ? 'waiting' : 'working';
 }
 
 /**
  * @param {Chat} chat
- * @param {Partial<import('../atp.js').ChatInfo>} changes
+ * @param {unknown} error Why it can no longer be followed.
  */
-function changeChat(chat, changes) {
-  sidebar.change(chat.id, changes).catch(showProblem);
+function explainLoss(chat, error) {
+  const gone = hasCode(error, 'not_found');
+
+  if (gone) {
+    show(null);
+    header.open(null, 'No such chat');
+    chats.remove(chat.id);
+    byId('welcome').hidden = true;
+  }
+  composer.close();
+  setText(byId('connection'), gone ? 'This chat does not exist.' : messageOf(error));
 }
 
-/** @param {unknown} error */
-function showProblem(error) {
-  problem.textContent = messageOf(error);
+/**
+ * @param {Chat} chat
+ * @param {boolean} inView Whether the person is still on the page of the new chat.
+ */
+function onFirstMessage(chat, inView) {
+  chats.refresh();
+  if (!inView) return;
+  history.pushState(null, '', `#${chat.id}`);
+  show(chat);
 }
 
-/** @param {unknown} error Why the open chat can no longer be followed. */
-function explainLoss(error) {
-  let text = messageOf(error);
-  if (isUnauthenticated(error)) text = 'You are signed out. Reload the page to sign in again.';
-  if (error instanceof AtpError && error.status === 404) text = 'This chat does not exist.';
-  setText(byId('connection'), text);
-}
-
-function ensureChat() {
-  if (current) return current;
-
-  const creating = client.createChat(chosenTeam()).then(
-    async (chat) => {
-      await sidebar.refresh().catch(showProblem);
-      if (current !== creating) return chat; // another chat was opened meanwhile
-
-      history.pushState(null, '', `#${chat.id}`);
-      composer.adopt(chat.id);
-      show(chat);
-      return chat;
-    },
-    (error) => {
-      if (current === creating) current = undefined;
-      throw error;
-    },
-  );
-  current = creating;
-  return creating;
+/** @param {Chat} chat */
+function onDelete(chat) {
+  chats.remove(chat.id);
+  newChat();
 }
 
 function newChat() {
   if (location.hash) history.pushState(null, '', location.pathname + location.search);
   route();
-}
-
-async function renameChat() {
-  const chat = await ensureChat();
-  const field = h('input', { value: sidebar.current?.title ?? '', maxLength: 255, required: true });
-
-  confirmDialog('Rename chat', h('label', 'field', 'Title', field), {
-    label: 'Rename',
-    async run() {
-      await chat.rename(field.value);
-      await sidebar.refresh();
-    },
-  });
-  field.select();
-}
-
-async function deleteChat() {
-  const chat = await ensureChat();
-  const warning = `“${titleOf(sidebar.current)}” and its files will be gone for good.`;
-
-  confirmDialog('Delete this chat?', h('p', {}, warning), {
-    label: 'Delete',
-    className: 'danger',
-    async run() {
-      await chat.delete();
-      newChat();
-      await sidebar.refresh();
-    },
-  });
 }
 
 /** @param {KeyboardEvent} event */
@@ -174,20 +148,16 @@ function onKey(event) {
 }
 
 byId('new-chat').onclick = newChat;
-byId('rename').onclick = renameChat;
-byId('delete').onclick = deleteChat;
-byId('open-settings').onclick = () => openSettings(client);
+byId('open-settings').onclick = () => openSettings(session);
 byId('skip').onclick = () => composer.focus();
-byId('sign-out').onclick = signOut;
-byId('sign-out').hidden = !byKey;
+byId('sign-out').onclick = () => session.signOut();
+byId('sign-out').hidden = !session.byKey;
 byId('app').hidden = false;
 
-addEventListener('keydown', onKey);
-addEventListener('hashchange', route);
+addEventListener('keydown', onKey, { signal: session.ended });
+addEventListener('hashchange', route, { signal: session.ended });
 addEventListener('storage', applyTheme);
-// no event tells of chats that another tab makes; a failure leaves the list as it is
-addEventListener('focus', () => sidebar.refresh().catch(() => {}));
+session.ended.addEventListener('abort', () => show(null));
 
-drawTeams(teams);
 route();
-attempt(problem, () => sidebar.refresh());
+chats.follow(session.ended);

@@ -1,9 +1,11 @@
 // What a turn asks of the person: an approval, a form, a visit to a page, or a tool's output.
 
 import { actionForm } from './controls.js';
-import { h } from './dom.js';
+import { byId, h } from './dom.js';
 import { schemaFields } from './form.js';
 import { dotted, pretty, time } from './format.js';
+import { answerWaitingChats } from './settings/tokens.js';
+import { keepFields } from './storage.js';
 
 /** @typedef {import('../atp.js').Chat} Chat */
 /** @typedef {import('../atp.js').Kept} Kept */
@@ -28,12 +30,30 @@ export function requestCard(chat, request, asker) {
   const origin = dotted(asker, data.source ?? ext.source, deadline && `until ${time(deadline)}`);
   const form = { 'approval.request': approval, 'agent.tool.request': output }[type] ?? input;
 
-  return h(
+  const card = h(
     'section',
     { className: 'card request', ariaLabel: title },
     h('header', {}, h('h2', {}, title), h('p', 'figures', origin)),
     form(chat, data),
   );
+
+  keepFields(`request.${chat.id}.${request.seq}`, card);
+  openAtStart(card);
+  return card;
+}
+
+/**
+ * The page follows its end, which for a long form is the button and not the question.
+ * @param {HTMLElement} card
+ */
+function openAtStart(card) {
+  const observer = new ResizeObserver(() => {
+    observer.disconnect();
+    if (card.getBoundingClientRect().top < byId('scroller').getBoundingClientRect().top) {
+      card.scrollIntoView({ block: 'start' });
+    }
+  });
+  observer.observe(card);
 }
 
 /** @param {object} args */
@@ -84,9 +104,14 @@ function output(chat, { call_id, args }) {
  * @param {Chat} chat
  * @param {Kept['data']} data
  */
-function input(chat, { request_id, kind, message, schema, url }) {
+function input(chat, { request_id, kind, source, message, schema, url }) {
   const { nodes, values } = schemaFields(schema);
   const privacy = 'Stored encrypted, for you alone. The model never sees these values.';
+  const accept = async () => {
+    const given = schema ? values() : undefined;
+    await chat.answer(request_id, 'accept', given);
+    if (kind === 'settings' && given) answerWaitingChats(chat.client, source, given);
+  };
 
   return actionForm(
     [
@@ -97,7 +122,7 @@ function input(chat, { request_id, kind, message, schema, url }) {
     ],
     {
       label: kind === 'settings' ? 'Save and continue' : kind === 'url' ? 'Continue' : 'Submit',
-      run: () => chat.answer(request_id, 'accept', schema ? values() : undefined),
+      run: accept,
     },
     { label: 'Decline', run: () => chat.answer(request_id, 'decline') },
   );

@@ -32,7 +32,7 @@ latest.onclick = showLatest;
  * @param {Chat} chat
  * @param {object} options
  * @param {AbortSignal} options.signal
- * @param {(turn: Turn | undefined) => void} options.onDraw Gets the latest turn.
+ * @param {(state: import('../atp.js').State) => void} options.onDraw
  * @param {(turns: Turn[]) => void} options.onLoad Gets what came before the next event.
  * @param {(event: import('../atp.js').AtpEvent) => void} options.onEvent
  */
@@ -59,7 +59,7 @@ export async function showTranscript(chat, { signal, onDraw, onLoad, onEvent }) 
     setChildren(byId('turns'), nodes);
     earlier.hidden = !state.next;
     drawMeter(turns);
-    onDraw(turns.at(-1));
+    onDraw(state);
 
     // the keyboard must not be left on a control that has gone
     if (answering?.checkVisibility() === false && matchMedia('(hover: hover)').matches) {

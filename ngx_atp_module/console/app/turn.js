@@ -1,11 +1,13 @@
 // One turn: the message, the team's work, what it asks, and how it ended.
 
+import { answerActions, messageActions } from './actions.js';
 import { AgentView } from './agent.js';
 import { attempt, copyButton, icon } from './controls.js';
 import { h, setChildren, setText, viewOf } from './dom.js';
 import { fileCard } from './files.js';
 import { dotted, duration, spending } from './format.js';
 import { bubble, drawNotice, refusalIn } from './notice.js';
+import { positionLine } from './position.js';
 import { requestCard } from './request.js';
 
 /** @typedef {import('../atp.js').Kept} Kept */
@@ -21,6 +23,9 @@ export class TurnView {
   #chat;
   #turn;
   #message;
+  #messageActions;
+  /** @type {HTMLElement | undefined} */
+  #position;
   /** @type {AgentView | undefined} */
   #lead;
   /** What is drawn once, by the event or file that it shows. @type {Map<object, Element | null>} */
@@ -39,6 +44,7 @@ export class TurnView {
     this.#chat = chat;
     this.#turn = turn;
     this.#message = turn.retry_of ? h('p', 'note', 'Retried') : bubble('You', turn.input);
+    this.#messageActions = turn.retry_of ? [] : [messageActions(chat, turn)];
   }
 
   /** @param {boolean} latest */
@@ -66,18 +72,18 @@ export class TurnView {
         fileCard({ name, size, media_type }, () => chat.artifact(artifact_id)),
       ),
     );
-    setText(this.#activity, this.#describeActivity());
     this.#retry.hidden = !latest;
 
     setChildren(this.node, [
       this.#message,
       this.#attachments,
+      ...this.#messageActions,
       ...(this.#lead ? [this.#lead.node] : asides.map(({ node }) => node)),
       this.#artifacts,
       ...this.#once(requests, (request) =>
         requestCard(chat, request, this.#asker(request)?.name ?? ''),
       ),
-      ...(outcome ? this.#once([outcome], () => this.#ending(outcome)) : [this.#activity]),
+      ...(outcome ? this.#once([outcome], () => this.#ending(outcome)) : [this.#drawActivity()]),
     ]);
   }
 
@@ -118,12 +124,18 @@ export class TurnView {
     };
   }
 
-  #describeActivity() {
-    const { status, queue_position, requests, notices, agents } = this.#turn;
-
-    if (status === 'queued') {
-      return queue_position ? `Queued at position ${queue_position}` : 'Starting';
+  #drawActivity() {
+    if (this.#turn.status === 'queued') {
+      this.#position ??= positionLine(this.#chat, this.#turn);
+      return this.#position;
     }
+    setText(this.#activity, this.#describeActivity());
+    return this.#activity;
+  }
+
+  #describeActivity() {
+    const { requests, notices, agents } = this.#turn;
+
     if (requests.length) return 'Waiting for you';
     if (notices.at(-1)?.type === 'agent.context.compacting') return 'Summarising earlier messages';
 
@@ -142,7 +154,8 @@ export class TurnView {
       spending(usage),
       duration(data.usage.duration_ms),
     );
-    const foot = h('footer', 'figures', answer && copyButton('Copy answer', () => answer), figures);
+    const copy = answer && copyButton('Copy answer', () => answer);
+    const foot = h('footer', 'figures', copy, answerActions(this.#chat, this.#turn), figures);
     const cut = CUT_SHORT[data.finish_reason];
     if (cut) return h('div', 'agent', h('p', 'cut-short', cut), foot);
     if (status !== 'failed') return foot;

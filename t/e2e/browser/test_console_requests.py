@@ -77,6 +77,7 @@ def test_settings_are_asked_for_replaced_and_forgotten(site, visit, model, mcp):
     assert mcp.calls[-1].headers["X-Token"] == "first-secret"
 
     button(page, "Settings").click()
+    button(page, "Tools").click()
     field = page.get_by_role("dialog").get_by_label("CRM token")
     field.fill("second-secret")
     check_accessibility(page)

@@ -27,8 +27,21 @@ BY_COOKIE = """atp_key_file off; auth_request /auth;
 PHONE = {"width": 375, "height": 700}
 
 
+def message_box(page):
+    return page.get_by_role("textbox", name="Message")
+
+
+def attach(page, files, media_type="text/plain"):
+    """Picks files, which are given as {name: bytes}."""
+    with page.expect_file_chooser() as chooser:
+        button(page, "Attach files").click()
+    chooser.value.set_files(
+        [{"name": name, "mimeType": media_type, "buffer": data} for name, data in files.items()]
+    )
+
+
 def say(page, text):
-    box = page.get_by_role("textbox", name="Message")
+    box = message_box(page)
     box.fill(text)
     box.press("Enter")
     expect(box).to_have_value("")
