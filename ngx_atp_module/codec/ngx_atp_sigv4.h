@@ -1,6 +1,6 @@
 
 /*
- * AWS's Signature Version 4, for a request without a query.
+ * AWS's Signature Version 4.
  *
  * libcurl 7.88 signs an empty body in place of one that it reads from a
  * callback, and lists headers that it does not send.  This can go once every
@@ -27,18 +27,25 @@ typedef struct {
 
 
 typedef struct {
-    const char  *method;
-    ngx_str_t    host;        /* as in the Host header */
-    ngx_str_t    path;        /* encoded as the service wants it signed */
-    ngx_str_t    body;
-    ngx_str_t    region;
-    const char  *service;
-    time_t       time;
+    const char   *method;
+    ngx_str_t     host;       /* as in the Host header */
+    ngx_str_t     target;     /* the path and the query, as in a URL */
+    ngx_array_t  *body;       /* of ngx_str_t, or NULL */
+    ngx_str_t     region;
+    ngx_str_t     service;
+    time_t        time;
 } ngx_atp_sigv4_t;
 
 
-/* appends to "headers", which is of ngx_keyval_t; the values are in its pool */
-ngx_int_t ngx_atp_sigv4_sign(const ngx_atp_sigv4_t *request,
+/* fills an empty service, and if it can an empty region, from the host */
+void ngx_atp_sigv4_infer(ngx_atp_sigv4_t *request);
+
+/*
+ * Appends to "headers", which is of ngx_keyval_t, and whose pool gets the
+ * values.  "target" becomes the spelling that has been signed, and is to be
+ * sent.
+ */
+ngx_int_t ngx_atp_sigv4_sign(ngx_atp_sigv4_t *request,
     const ngx_atp_aws_keys_t *keys, ngx_array_t *headers);
 
 ngx_int_t ngx_atp_sha256(u_char *digest, const ngx_str_t *bytes);

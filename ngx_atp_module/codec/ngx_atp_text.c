@@ -2,6 +2,10 @@
 #include "codec/ngx_atp_text.h"
 
 
+#define ngx_atp_text_is_ascii_space(c)                                        \
+    ((c) == ' ' || ((c) >= '\t' && (c) <= '\r'))
+
+
 #define NGX_ATP_TEXT_INVALID      0x110000
 #define NGX_ATP_TEXT_REPLACEMENT  0xfffd
 #define NGX_ATP_TEXT_ESCAPE_LEN   (sizeof("\\u0000") - 1)
@@ -572,4 +576,31 @@ ngx_atp_text_escaped_size(const ngx_str_t *text)
     (void) ngx_atp_text_measure(text, NGX_MAX_SIZE_T_VALUE, &escaped);
 
     return escaped;
+}
+
+
+ngx_flag_t
+ngx_atp_text_ends(const ngx_str_t *text, const char *literal)
+{
+    size_t  len;
+
+    len = ngx_strlen(literal);
+
+    return text->len >= len
+           && ngx_memcmp(text->data + text->len - len, literal, len) == 0;
+}
+
+
+void
+ngx_atp_text_trim(ngx_str_t *text)
+{
+    while (text->len && ngx_atp_text_is_ascii_space(text->data[0])) {
+        text->data++;
+        text->len--;
+    }
+
+    while (text->len && ngx_atp_text_is_ascii_space(text->data[text->len - 1]))
+    {
+        text->len--;
+    }
 }

@@ -21,6 +21,11 @@ ngx_flag_t ngx_atp_text_is(const ngx_str_t *text, const char *literal);
 /* whether it is one of "a|b|c", whatever the case of its ASCII letters */
 ngx_flag_t ngx_atp_text_among(const ngx_str_t *text, const char *words);
 
+ngx_flag_t ngx_atp_text_ends(const ngx_str_t *text, const char *literal);
+
+/* drops the ASCII white space around it */
+void ngx_atp_text_trim(ngx_str_t *text);
+
 /* whether it is 1 to "max" ASCII letters, digits, "_" or "-" */
 ngx_flag_t ngx_atp_text_is_name(const ngx_str_t *text, size_t max);
 

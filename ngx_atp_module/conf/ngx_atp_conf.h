@@ -39,6 +39,7 @@ typedef struct {
     ngx_array_t          deferred[NGX_ATP_STAGES];
     ngx_array_t         *sign_ins;      /* of the locations that have users */
     ngx_array_t          locations;     /* those with "atp"; workers use it */
+    ngx_array_t          watched_files; /* of pointers */
     ngx_uint_t           searches;      /* walks over the agents so far */
     ngx_flag_t           serving;
 } ngx_atp_conf_ctx_t;

@@ -21,13 +21,6 @@ static char *ngx_atp_conf_archive_finish(ngx_conf_t *cf, ngx_command_t *cmd,
 
 static ngx_command_t  ngx_atp_archive_commands[] = {
 
-    { ngx_string("credentials"),
-      NGX_CONF_TAKE1|NGX_ATP_CONF_NAMES,
-      ngx_atp_conf_credentials_slot,
-      0,
-      offsetof(ngx_atp_archive_conf_t, bucket.credentials),
-      NULL },
-
     { ngx_string("idle"),
       NGX_CONF_TAKE1,
       ngx_atp_conf_time_slot,
@@ -69,8 +62,6 @@ ngx_atp_conf_archive_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_atp_archive_conf_t  *archive = conf;
 
-    ngx_uint_t           i;
-    ngx_keyval_t        *header;
     ngx_atp_endpoint_t  *endpoint;
 
     endpoint = &archive->bucket.endpoint;
@@ -79,21 +70,16 @@ ngx_atp_conf_archive_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return "needs \"url\"";
     }
 
-    if (archive->bucket.credentials == NULL) {
-        return "needs \"credentials\"";
+    if (endpoint->credentials == NULL || !endpoint->credentials->signs) {
+        return "needs \"credentials\" of type aws";
     }
 
     if (endpoint->key.data || endpoint->key_header.data) {
         return "takes its keys from \"credentials\" alone";
     }
 
-    for (i = 0; endpoint->headers && i < endpoint->headers->nelts; i++) {
-        header = (ngx_keyval_t *) endpoint->headers->elts + i;
-
-        if (ngx_strncasecmp(header->key.data, (u_char *) "x-amz-", 6) == 0) {
-            return "cannot sign an \"x-amz-\" header: make that a setting of "
-                   "the bucket";
-        }
+    if (endpoint->service.len == 0) {
+        ngx_str_set(&endpoint->service, "s3");
     }
 
     ngx_conf_init_msec_value(archive->idle, NGX_ATP_ARCHIVE_IDLE);

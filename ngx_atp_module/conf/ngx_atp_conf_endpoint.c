@@ -7,8 +7,15 @@
 #include "conf/ngx_atp_conf_directives.h"
 #include "conf/ngx_atp_conf_file.h"
 #include "conf/ngx_atp_conf_value.h"
+#include "net/credentials/ngx_atp_credentials.h"
 
 
+static char *ngx_atp_conf_endpoint_key(ngx_conf_t *cf,
+    ngx_atp_endpoint_t *endpoint);
+static char *ngx_atp_conf_endpoint_signed(ngx_atp_endpoint_t *endpoint);
+static char *ngx_atp_conf_endpoint_user_token(ngx_conf_t *cf);
+static char *ngx_atp_conf_key_file(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
 static char *ngx_atp_conf_key_env(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 static char *ngx_atp_conf_key_header(ngx_conf_t *cf, ngx_command_t *cmd,
@@ -28,9 +35,9 @@ static ngx_command_t  ngx_atp_endpoint_commands[] = {
 
     { ngx_string("key_file"),
       NGX_CONF_TAKE1,
-      ngx_atp_conf_secret_slot,
+      ngx_atp_conf_key_file,
       0,
-      offsetof(ngx_atp_endpoint_t, key),
+      0,
       NULL },
 
     { ngx_string("key_env"),
@@ -45,6 +52,13 @@ static ngx_command_t  ngx_atp_endpoint_commands[] = {
       ngx_atp_conf_key_header,
       0,
       offsetof(ngx_atp_endpoint_t, key_header),
+      NULL },
+
+    { ngx_string("credentials"),
+      NGX_CONF_TAKE12|NGX_ATP_CONF_NAMES,
+      ngx_atp_conf_credentials_slot,
+      0,
+      0,
       NULL },
 
     { ngx_string("header"),
@@ -140,13 +154,114 @@ ngx_atp_conf_endpoint_finish(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
     ngx_conf_init_msec_value(endpoint->read_timeout, 90000);
     ngx_conf_init_value(endpoint->ssl_verify, 1);
 
-    rv = ngx_atp_endpoint_prepare(cf, endpoint);
+    rv = endpoint->key.data ? ngx_atp_conf_endpoint_key(cf, endpoint)
+                            : ngx_atp_conf_endpoint_signed(endpoint);
+
+    if (rv == NGX_CONF_OK) {
+        rv = ngx_atp_endpoint_prepare(cf, endpoint);
+    }
+
+    if (rv == NGX_CONF_OK && endpoint->takes_user_token) {
+        rv = ngx_atp_conf_endpoint_user_token(cf);
+    }
 
     if (rv == NGX_CONF_OK || rv == NGX_CONF_ERROR) {
         return rv;
     }
 
     return ngx_atp_conf_error(cf, "%s", rv);
+}
+
+
+/* a key becomes credentials that have no issuer */
+
+static char *
+ngx_atp_conf_endpoint_key(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
+{
+    ngx_atp_aws_keys_t      keys = { .token = endpoint->key };
+    ngx_atp_credentials_t  *credentials;
+
+    if (endpoint->credentials) {
+        return "a block takes a key or \"credentials\", not both";
+    }
+
+    credentials = ngx_pcalloc(cf->pool, sizeof(ngx_atp_credentials_t));
+
+    if (credentials == NULL
+        || ngx_atp_credentials_init(credentials, cf->pool) != NGX_OK
+        || ngx_atp_credentials_set(credentials, &keys) != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    credentials->key_file = endpoint->key_file;
+    credentials->read = ngx_atp_credentials_read_key;
+
+    endpoint->credentials = credentials;
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+ngx_atp_conf_endpoint_signed(ngx_atp_endpoint_t *endpoint)
+{
+    ngx_uint_t     i;
+    ngx_keyval_t  *header;
+
+    if (endpoint->credentials == NULL || !endpoint->credentials->signs) {
+        return NGX_CONF_OK;
+    }
+
+    if (endpoint->key_header.len) {
+        return "a request that is signed has no \"key_header\"";
+    }
+
+    for (i = 0; endpoint->headers && i < endpoint->headers->nelts; i++) {
+        header = (ngx_keyval_t *) endpoint->headers->elts + i;
+
+        if (ngx_strncasecmp(header->key.data, (u_char *) "x-amz-", 6) == 0) {
+            return "credentials cannot sign an \"x-amz-\" header";
+        }
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+ngx_atp_conf_endpoint_user_token(ngx_conf_t *cf)
+{
+    if (!ngx_atp_text_among(ngx_atp_conf_arg(cf, 0),
+                            "atp_mcp|atp_package_pool"))
+    {
+        return "only a source of tools may be sent $atp_user_token";
+    }
+
+    return ngx_atp_conf_main(cf)->keyring
+           ? NGX_CONF_OK : "$atp_user_token requires \"atp_secret_file\"";
+}
+
+
+static char *
+ngx_atp_conf_key_file(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_atp_endpoint_t  *endpoint = conf;
+
+    if (endpoint->key.data) {
+        return "is duplicate";
+    }
+
+    if (ngx_atp_conf_watch_secret(cf, ngx_atp_conf_arg(cf, 1),
+                                  &endpoint->key_file)
+        != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    endpoint->key = endpoint->key_file->text;
+
+    return NGX_CONF_OK;
 }
 
 

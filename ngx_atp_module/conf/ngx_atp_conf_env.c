@@ -45,7 +45,7 @@ ngx_atp_conf_getenv(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *value)
 
     found.len = ngx_strlen(found.data);
 
-    ngx_atp_conf_trim(&found);
+    ngx_atp_text_trim(&found);
 
     return ngx_atp_text_copy(cf->pool, value, &found) == NGX_OK
            ? NGX_CONF_OK : NGX_CONF_ERROR;

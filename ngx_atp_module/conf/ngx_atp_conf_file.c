@@ -8,8 +8,6 @@
 /* a text is stored with every turn that it goes into */
 #define NGX_ATP_CONF_MAX_TEXT  (1024 * 1024)
 
-#define ngx_atp_conf_is_space(c)  ((c) == ' ' || ((c) >= '\t' && (c) <= '\r'))
-
 
 static char *ngx_atp_conf_read(ngx_conf_t *cf, ngx_str_t *name,
     ngx_str_t *bytes);
@@ -239,7 +237,7 @@ ngx_atp_conf_read_whole(ngx_conf_t *cf, ngx_str_t *name, ngx_atp_lines_t *lines,
 
     *text = lines->rest;
 
-    ngx_atp_conf_trim(text);
+    ngx_atp_text_trim(text);
 
     if (text->len == 0) {
         return ngx_atp_conf_error(cf, "\"%V\" is empty", name);
@@ -294,7 +292,7 @@ ngx_atp_lines_next(ngx_atp_lines_t *lines, ngx_str_t *line)
         rest->len -= taken;
         lines->number++;
 
-        ngx_atp_conf_trim(line);
+        ngx_atp_text_trim(line);
 
         if (line->len) {
             return 1;
@@ -305,33 +303,48 @@ ngx_atp_lines_next(ngx_atp_lines_t *lines, ngx_str_t *line)
 }
 
 
-void
-ngx_atp_conf_trim(ngx_str_t *text)
-{
-    while (text->len && ngx_atp_conf_is_space(text->data[0])) {
-        text->data++;
-        text->len--;
-    }
-
-    while (text->len && ngx_atp_conf_is_space(text->data[text->len - 1])) {
-        text->len--;
-    }
-}
-
-
 char *
 ngx_atp_conf_secret_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_str_t  *secret = ngx_atp_conf_field(conf, cmd);
 
-    ngx_str_t        *name, line;
-    ngx_atp_lines_t   lines;
-
     if (secret->len) {
         return "is duplicate";
     }
 
-    name = ngx_atp_conf_arg(cf, 1);
+    return ngx_atp_conf_read_secret(cf, ngx_atp_conf_arg(cf, 1), secret);
+}
+
+
+char *
+ngx_atp_conf_watch_secret(ngx_conf_t *cf, ngx_str_t *name,
+    ngx_atp_watched_file_t **file)
+{
+    ngx_str_t  secret;
+
+    if (ngx_atp_conf_read_secret(cf, name, &secret) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    *file = ngx_atp_conf_watch(cf, name, &secret);
+
+    return *file ? NGX_CONF_OK : NGX_CONF_ERROR;
+}
+
+
+ngx_atp_watched_file_t *
+ngx_atp_conf_watch(ngx_conf_t *cf, const ngx_str_t *name, const ngx_str_t *text)
+{
+    return ngx_atp_watched_file_add(cf, &ngx_atp_conf_ctx(cf)->watched_files,
+                                    name, text);
+}
+
+
+char *
+ngx_atp_conf_read_secret(ngx_conf_t *cf, ngx_str_t *name, ngx_str_t *secret)
+{
+    ngx_str_t        line;
+    ngx_atp_lines_t  lines;
 
     if (ngx_atp_conf_read_whole(cf, name, &lines, secret) != NGX_CONF_OK) {
         return NGX_CONF_ERROR;

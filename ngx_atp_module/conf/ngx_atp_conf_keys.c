@@ -202,7 +202,7 @@ ngx_atp_keys_parse_key(ngx_str_t *word, ngx_atp_key_t *key)
 static ngx_flag_t
 ngx_atp_keys_next_word(ngx_str_t *line, ngx_str_t *word)
 {
-    ngx_atp_conf_trim(line);
+    ngx_atp_text_trim(line);
 
     word->data = line->data;
 

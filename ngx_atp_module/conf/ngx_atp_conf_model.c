@@ -6,6 +6,8 @@
 
 #include "conf/ngx_atp_conf_directives.h"
 #include "conf/ngx_atp_conf_value.h"
+#include "net/credentials/ngx_atp_credentials.h"
+#include "net/http/ngx_atp_target.h"
 
 
 /* a dollar for each token, which keeps every cost within 64 bits */
@@ -25,6 +27,7 @@ static char *ngx_atp_conf_fallback(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 static char *ngx_atp_conf_model_finish(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
+static ngx_atp_reseller_e ngx_atp_conf_reseller(ngx_atp_endpoint_t *endpoint);
 
 
 static ngx_command_t  ngx_atp_model_commands[] = {
@@ -349,10 +352,42 @@ ngx_atp_conf_model_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         model->retry_delays = &ngx_atp_default_delays;
     }
 
-    if (model->endpoint.key_header.data == NULL) {
+    if (model->endpoint.key_header.data == NULL
+        && model->endpoint.credentials == NULL)
+    {
         model->endpoint.key_header =
                                   *ngx_atp_model_key_header(dialect->protocol);
     }
 
-    return ngx_atp_conf_endpoint_finish(cf, &model->endpoint);
+    if (ngx_atp_conf_endpoint_finish(cf, &model->endpoint) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    dialect->reseller = ngx_atp_conf_reseller(&model->endpoint);
+
+    return NGX_CONF_OK;
+}
+
+
+static ngx_atp_reseller_e
+ngx_atp_conf_reseller(ngx_atp_endpoint_t *endpoint)
+{
+    ngx_str_t  path;
+
+    path = endpoint->target->path;
+    path.len -= ngx_atp_text_ends(&path, "/");
+
+    if (ngx_atp_text_ends(&path, "/publishers/anthropic/models")
+        || ngx_atp_text_ends(&path, "/endpoints/openapi"))
+    {
+        return NGX_ATP_VERTEX;
+    }
+
+    if ((endpoint->credentials && endpoint->credentials->signs)
+        || ngx_strstr(endpoint->target->origin.data, "bedrock-"))
+    {
+        return NGX_ATP_BEDROCK;
+    }
+
+    return NGX_ATP_NO_RESELLER;
 }

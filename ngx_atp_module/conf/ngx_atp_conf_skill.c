@@ -123,7 +123,7 @@ ngx_atp_skill_front_matter(ngx_atp_lines_t *lines, ngx_atp_buf_t *value)
                 line.data += key;
                 line.len -= key;
 
-                ngx_atp_conf_trim(&line);
+                ngx_atp_text_trim(&line);
 
                 /* ">" and "|" only say that the text follows below */
 

@@ -16,6 +16,7 @@ static void ngx_atp_anthropic_options(ngx_atp_composer_t *composer,
 static void ngx_atp_anthropic_function(ngx_atp_buf_t *out,
     const ngx_atp_function_t *function, const ngx_str_t *schema);
 static void ngx_atp_anthropic_history(ngx_atp_composer_t *composer);
+static void ngx_atp_anthropic_mark_end(ngx_atp_composer_t *composer);
 static void ngx_atp_anthropic_result(ngx_atp_composer_t *composer,
     ngx_atp_utterance_t *utterance);
 static void ngx_atp_anthropic_parts(ngx_atp_composer_t *composer,
@@ -93,11 +94,20 @@ ngx_atp_anthropic_options(ngx_atp_composer_t *composer, ngx_atp_buf_t *out)
     dialect = composer->dialect;
     cap = ngx_atp_model_output_cap(dialect);
 
+    if (dialect->reseller == NGX_ATP_VERTEX) {
+        ngx_atp_json_write(out, "'anthropic_version':'vertex-2023-10-16'");
+
+    } else {
+        ngx_atp_json_write(out, "'model':%Q", &dialect->model);
+    }
+
+    ngx_atp_json_write(out, ",'stream':true,'max_tokens':%L", cap);
+
     /* "cache_control" at the top caches the whole request for the next step */
 
-    ngx_atp_json_write(out, "'model':%Q,'stream':true,'max_tokens':%L,"
-                       "'cache_control':{'type':'ephemeral'}",
-                       &dialect->model, cap);
+    if (dialect->reseller == NGX_ATP_NO_RESELLER) {
+        ngx_atp_json_write(out, ",'cache_control':{'type':'ephemeral'}");
+    }
 
     if (ngx_atp_text_blank(&composer->prompt->system)) {
         return;
@@ -159,7 +169,39 @@ ngx_atp_anthropic_history(ngx_atp_composer_t *composer)
         }
     }
 
+    if (composer->dialect->reseller != NGX_ATP_NO_RESELLER) {
+        ngx_atp_anthropic_mark_end(composer);
+    }
+
     ngx_atp_json_write(&composer->out, "]}");
+}
+
+
+/*
+ * Bedrock and Vertex refuse "cache_control" at the top, so it goes on the last
+ * block, where it means the same.  This can go when both take it there.
+ */
+
+static void
+ngx_atp_anthropic_mark_end(ngx_atp_composer_t *composer)
+{
+    ngx_atp_buf_t   *out;
+    ngx_atp_json_t  *control;
+
+    out = &composer->out;
+    control = ngx_atp_json_get(composer->dialect->body, "cache_control");
+
+    if (ngx_atp_json_is(control, NGX_ATP_JSON_NULL)
+        || !ngx_atp_text_ends(&out->str, "}"))
+    {
+        return;
+    }
+
+    out->str.len--;
+
+    ngx_atp_json_write(out, ",'cache_control':{%s%M}}",
+                       ngx_atp_json_get(control, "type")
+                       ? "" : "\"type\":\"ephemeral\"", control);
 }
 
 

@@ -194,6 +194,12 @@ ngx_atp_composer_options(ngx_atp_composer_t *composer)
     }
 
     ngx_atp_json_each(member, composer->dialect->body) {
+        if (composer->dialect->reseller != NGX_ATP_NO_RESELLER
+            && ngx_atp_text_is(&member->key, "cache_control"))
+        {
+            continue;
+        }
+
         if (!ngx_atp_composer_reserved(composer, &member->key)) {
             ngx_atp_composer_merge(composer,
                                    ngx_atp_json_find(ours, &member->key),

@@ -2,6 +2,10 @@
 #include "model/ngx_atp_protocol.h"
 
 
+static ngx_int_t ngx_atp_model_vertex_path(ngx_pool_t *pool,
+    const ngx_atp_dialect_t *dialect, ngx_str_t *path);
+
+
 static const ngx_atp_protocol_t  *ngx_atp_model_protocols[] = {
     &ngx_atp_openai_chat,
     &ngx_atp_openai_responses,
@@ -89,5 +93,38 @@ ngx_atp_model_request(ngx_pool_t *pool, const ngx_atp_dialect_t *dialect,
 
     request->headers->nelts = protocol->version_header.key.len ? 3 : 2;
 
+    if (dialect->reseller == NGX_ATP_VERTEX
+        && protocol == &ngx_atp_anthropic
+        && ngx_atp_model_vertex_path(pool, dialect, &request->path) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
     return ngx_atp_composer_run(pool, dialect, prompt, request->body);
+}
+
+
+static ngx_int_t
+ngx_atp_model_vertex_path(ngx_pool_t *pool, const ngx_atp_dialect_t *dialect,
+    ngx_str_t *path)
+{
+    u_char  *p;
+
+    p = ngx_pnalloc(pool, 3 * dialect->model.len
+                          + sizeof("/:streamRawPredict"));
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    path->data = p;
+    *p++ = '/';
+
+    p = (u_char *) ngx_escape_uri(p, dialect->model.data, dialect->model.len,
+                                  NGX_ESCAPE_URI);
+    p = ngx_sprintf(p, ngx_atp_json_flag(dialect->body, "stream", 1)
+                       ? ":streamRawPredict" : ":rawPredict");
+
+    path->len = p - path->data;
+
+    return NGX_OK;
 }

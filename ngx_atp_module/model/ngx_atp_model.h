@@ -33,12 +33,22 @@ typedef struct ngx_atp_reader_s    ngx_atp_reader_t;
 typedef struct ngx_atp_answer_s    ngx_atp_answer_t;
 
 
+/* a cloud that serves a vendor's format with changes of its own */
+
+typedef enum {
+    NGX_ATP_NO_RESELLER = 0,
+    NGX_ATP_BEDROCK,
+    NGX_ATP_VERTEX
+} ngx_atp_reseller_e;
+
+
 typedef struct {
     const ngx_atp_protocol_t  *protocol;
     ngx_str_t                  model;
     ngx_str_t                  producer;           /* the block's name */
     ngx_int_t                  max_output_tokens;  /* 0: not set */
     ngx_atp_json_t            *body;               /* or NULL */
+    ngx_atp_reseller_e         reseller;
 } ngx_atp_dialect_t;
 
 

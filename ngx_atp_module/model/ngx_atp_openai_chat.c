@@ -320,7 +320,8 @@ ngx_atp_openai_chat_calls(ngx_atp_composer_t *composer,
      */
 
     sign = ngx_atp_openai_chat_is_gemini(dialect)
-           && !ngx_atp_model_begins(dialect, "gemini-2.");
+           && !ngx_atp_model_begins(dialect, "gemini-2.")
+           && !ngx_atp_model_begins(dialect, "google/gemini-2.");
 
     ngx_atp_json_write(out, ",'tool_calls':[");
 
@@ -411,7 +412,9 @@ static ngx_flag_t
 ngx_atp_openai_chat_is_gemini(const ngx_atp_dialect_t *dialect)
 {
     return ngx_atp_model_begins(dialect, "gemini-")
-           || ngx_atp_model_begins(dialect, "models/gemini-");
+           || ngx_atp_model_begins(dialect, "models/gemini-")
+           || (dialect->reseller == NGX_ATP_VERTEX
+               && ngx_atp_model_begins(dialect, "google/gemini-"));
 }
 
 

@@ -44,8 +44,6 @@ typedef struct {
 static ngx_flag_t ngx_atp_redact_is_secret(const ngx_array_t *settings,
     const ngx_atp_json_t *value);
 static ngx_flag_t ngx_atp_redact_like_token(const ngx_str_t *text);
-static ngx_int_t ngx_atp_redactor_add(ngx_atp_redactor_t *redactor,
-    const ngx_str_t *given);
 static ngx_int_t ngx_atp_redact_longer(const void *one, const void *two);
 static ngx_int_t ngx_atp_redact_spelling(const ngx_atp_redactor_t *redactor,
     const ngx_atp_spelling_t *spelling, ngx_str_t *secret, ngx_str_t *text);
@@ -75,6 +73,7 @@ ngx_atp_redactor_init(ngx_atp_redactor_t *redactor, ngx_pool_t *pool,
 {
     redactor->pool = pool;
     redactor->settings = NULL;
+    redactor->ntokens = 0;
 
     if (ngx_array_init(&redactor->secrets, pool, 2, sizeof(ngx_str_t))
         != NGX_OK
@@ -171,7 +170,7 @@ ngx_atp_redact_like_token(const ngx_str_t *text)
 }
 
 
-static ngx_int_t
+ngx_int_t
 ngx_atp_redactor_add(ngx_atp_redactor_t *redactor, const ngx_str_t *given)
 {
     ngx_str_t  secret, *escaped, *added;
@@ -226,19 +225,25 @@ ngx_int_t
 ngx_atp_redact(const ngx_atp_redactor_t *redactor, ngx_str_t *bytes)
 {
     ngx_str_t   *secret;
-    ngx_uint_t   i;
+    ngx_uint_t   i, n;
 
-    secret = redactor->secrets.elts;
+    n = redactor->ntokens;
 
-    for (i = 0; i < redactor->secrets.nelts && bytes->len; i++) {
+    for (i = 0; i < n + redactor->secrets.nelts && bytes->len; i++) {
+        secret = (i < n) ? &redactor->tokens[i]
+                         : (ngx_str_t *) redactor->secrets.elts + (i - n);
+
+        if (secret->len < NGX_ATP_REDACT_MIN && i < n) {
+            continue;
+        }
 
         if (ngx_atp_redact_spelling(redactor, &ngx_atp_spellings[0],
-                                    &secret[i], bytes)
+                                    secret, bytes)
             != NGX_OK
             || ngx_atp_redact_spelling(redactor, &ngx_atp_spellings[1],
-                                       &secret[i], bytes)
+                                       secret, bytes)
                != NGX_OK
-            || ngx_atp_redact_replace(redactor->pool, NULL, &secret[i], bytes,
+            || ngx_atp_redact_replace(redactor->pool, NULL, secret, bytes,
                                       bytes)
                != NGX_OK)
         {
@@ -256,10 +261,16 @@ ngx_atp_redact_within(const ngx_atp_redactor_t *redactor, ngx_str_t *text,
 {
     size_t       margin, fit;
     ngx_str_t   *longest;
+    ngx_uint_t   i;
     ngx_flag_t   cut;
 
     longest = redactor->secrets.elts;
     margin = redactor->secrets.nelts ? longest->len * NGX_ATP_REDACT_GROWTH : 0;
+
+    for (i = 0; i < redactor->ntokens; i++) {
+        margin = ngx_max(margin,
+                         redactor->tokens[i].len * NGX_ATP_REDACT_GROWTH);
+    }
 
     cut = text->len > max + margin;
 

@@ -25,12 +25,20 @@ typedef struct {
 
     /* of ngx_atp_user_setting_t, to tell the ordinary values; or NULL */
     ngx_array_t  *settings;
+
+    /* more secrets, which may change while this is in use; some are empty */
+    ngx_str_t    *tokens;
+    ngx_uint_t    ntokens;
 } ngx_atp_redactor_t;
 
 
 /* the secrets are "key" and the strings in "values", which may be NULL */
 ngx_int_t ngx_atp_redactor_init(ngx_atp_redactor_t *redactor, ngx_pool_t *pool,
     const ngx_str_t *key, const ngx_atp_json_t *values);
+
+/* ngx_atp_redactor_extend() must follow */
+ngx_int_t ngx_atp_redactor_add(ngx_atp_redactor_t *redactor,
+    const ngx_str_t *given);
 
 /* adds those of "values" that "settings" does not show to be ordinary */
 ngx_int_t ngx_atp_redactor_extend(ngx_atp_redactor_t *redactor,

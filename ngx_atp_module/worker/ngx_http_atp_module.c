@@ -14,6 +14,7 @@
 #include "conf/ngx_atp_conf_directives.h"
 #include "conf/ngx_atp_conf_location.h"
 #include "conf/ngx_atp_conf_value.h"
+#include "net/credentials/ngx_atp_watched_file.h"
 #include "worker/ngx_atp_worker.h"
 
 
@@ -344,6 +345,7 @@ ngx_atp_create_main_conf(ngx_conf_t *cf)
 
     if (ngx_atp_conf_init_stages(cf, ctx) != NGX_CONF_OK
         || ngx_array_init(&ctx->locations, cf->pool, 4, size) != NGX_OK
+        || ngx_array_init(&ctx->watched_files, cf->pool, 4, size) != NGX_OK
         || ngx_array_init(&amcf->credentials, cf->pool, 1, size) != NGX_OK
         || ngx_array_init(&amcf->models, cf->pool, 4, size) != NGX_OK
         || ngx_array_init(&amcf->sources, cf->pool, 4, size) != NGX_OK
@@ -446,6 +448,10 @@ ngx_atp_init_module(ngx_cycle_t *cycle)
     ngx_atp_conf_ctx_t  *ctx;
 
     ctx = ngx_http_cycle_get_module_main_conf(cycle, ngx_http_atp_module);
+
+    if (ctx) {
+        ngx_atp_file_reader_start(cycle, &ctx->watched_files);
+    }
 
     old_locations = ngx_atp_locations;
     ngx_atp_locations = ctx ? &ctx->locations : NULL;

@@ -14,6 +14,7 @@ PROTOCOLS = {
     "/chat/completions": "openai_chat",
     "/responses": "openai_responses",
     "/messages": "anthropic",
+    ":streamRawPredict": "anthropic",
 }
 
 # What the module puts before a user's message when the date, the zone or the user is new.

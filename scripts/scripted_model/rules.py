@@ -29,7 +29,12 @@ def violations(request: Request) -> list[str]:
 
 
 def _general(request: Request) -> Iterator[str]:
-    if not request.body["model"]:
+    if request.path.endswith(":streamRawPredict"):
+        if request.body["anthropic_version"] != "vertex-2023-10-16":
+            yield "Vertex needs its own anthropic_version"
+        if {"model", "cache_control"} & request.body.keys():
+            yield "Vertex takes no model and no cache_control at the top"
+    elif not request.body["model"]:
         yield "no model is named"
     if request.body.get("stream") is not True:
         yield "this server only streams"

@@ -26,8 +26,6 @@ ngx_atp_token_request_init(ngx_atp_token_request_t *request, ngx_pool_t *pool,
 {
     ngx_atp_http_t  *http = &request->http;
 
-    static ngx_str_t  json = ngx_string("application/json");
-
     ngx_memzero(request, sizeof(ngx_atp_token_request_t));
 
     ngx_atp_buf_init(&request->body, pool, NGX_ATP_TOKEN_MAX_BODY);
@@ -41,8 +39,6 @@ ngx_atp_token_request_init(ngx_atp_token_request_t *request, ngx_pool_t *pool,
     http->on_data = ngx_atp_token_request_on_data;
     http->on_done = ngx_atp_token_request_on_done;
     http->data = request;
-
-    ngx_atp_token_request_header(request, "Accept", &json);
 }
 
 
@@ -136,14 +132,16 @@ ngx_atp_token_request_start(ngx_atp_token_request_t *request)
     ngx_str_t       *piece;
     ngx_atp_http_t  *http;
 
+    static ngx_str_t  json = ngx_string("application/json");
     static ngx_str_t  form = ngx_string("application/x-www-form-urlencoded");
 
     http = &request->http;
 
+    /* of two headers with one name, the first is sent */
+
+    ngx_atp_token_request_header(request, "Accept", &json);
+
     if (request->body.str.len) {
-
-        /* of two headers with one name, the first is sent */
-
         ngx_atp_token_request_header(request, "Content-Type", &form);
     }
 
@@ -255,11 +253,13 @@ ngx_atp_token_request_read(ngx_atp_token_request_t *request)
 static ngx_str_t *
 ngx_atp_token_request_read_error(ngx_atp_token_request_t *request)
 {
-    ngx_str_t       *code;
+    ngx_str_t       *code, element;
     ngx_atp_http_t  *http;
 
     http = &request->http;
-    code = ngx_atp_json_text(request->json, "error");
+
+    element = ngx_atp_token_request_element(request, "<Code>");
+    code = request->json ? ngx_atp_json_text(request->json, "error") : &element;
 
     if (ngx_atp_text_is_name(code, NGX_ATP_TOKEN_MAX_ERROR)) {
         request->error = *code;
@@ -268,11 +268,39 @@ ngx_atp_token_request_read_error(ngx_atp_token_request_t *request)
     request->transient = http->status >= 500
                          || http->status == 408
                          || http->status == 429
-                         || ngx_atp_text_is(code, "temporarily_unavailable");
+                         || ngx_atp_text_among(code, "temporarily_unavailable|"
+                                               "Throttling|"
+                                               "IDPCommunicationError");
 
     return ngx_atp_json_format(http->pool, "status %i%s%V%s%V", http->status,
                                request->error.len ? " " : "", &request->error,
                                http->redirect.len ? ", " : "", &http->redirect);
+}
+
+
+ngx_str_t
+ngx_atp_token_request_element(ngx_atp_token_request_t *request, const char *tag)
+{
+    u_char     *start, *end, *last;
+    ngx_str_t   text = ngx_string("");
+
+    if (request->content.str.len < ngx_strlen(tag)) {
+        return text;
+    }
+
+    last = request->content.str.data + request->content.str.len;
+    start = ngx_strlcasestrn(request->content.str.data, last, (u_char *) tag,
+                             ngx_strlen(tag) - 1);
+    end = start ? ngx_strlchr(start + 1, last, '<') : NULL;
+
+    if (end) {
+        text.data = start + ngx_strlen(tag);
+        text.len = end - text.data;
+
+        ngx_atp_text_trim(&text);
+    }
+
+    return text;
 }
 
 

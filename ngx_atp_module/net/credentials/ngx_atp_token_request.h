@@ -75,6 +75,10 @@ void ngx_atp_token_request_header(ngx_atp_token_request_t *request,
 
 ngx_int_t ngx_atp_token_request_start(ngx_atp_token_request_t *request);
 
+/* the text after a tag such as "<Code>" in an answer in XML; or empty */
+ngx_str_t ngx_atp_token_request_element(ngx_atp_token_request_t *request,
+    const char *tag);
+
 /* whether it is not empty, and all printable ASCII without a space */
 ngx_flag_t ngx_atp_token_valid(const ngx_str_t *token);
 

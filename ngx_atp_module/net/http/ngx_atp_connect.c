@@ -220,6 +220,16 @@ ngx_atp_connect(ngx_atp_transfer_t *t)
         ngx_add_timer(&t->timer, http->endpoint->connect_timeout);
     }
 
+    rc = ngx_atp_authorization_add(t);
+
+    if (rc == NGX_ERROR) {
+        ngx_atp_event_schedule(&t->timer, 1);
+    }
+
+    if (rc != NGX_OK) {
+        return;
+    }
+
     rc = ngx_atp_connect_choose_peer(t);
 
     if (rc == NGX_OK) {

@@ -5,6 +5,11 @@
 #include "net/http/ngx_atp_target.h"
 
 
+#define ngx_atp_header_is_token(piece)                                        \
+    ((piece)->variable                                                        \
+     && (piece)->variable->offset == offsetof(ngx_atp_caller_t, user_token))
+
+
 typedef struct {
     ngx_str_t                         name;
     size_t                            offset;    /* in ngx_atp_caller_t */
@@ -27,6 +32,7 @@ typedef struct {
     ngx_pool_t                       *pool;
     struct curl_slist                *first;
     struct curl_slist               **last;
+    ngx_str_t                         reserved;  /* counts as listed */
 } ngx_atp_header_list_t;
 
 
@@ -62,6 +68,7 @@ static const ngx_atp_header_variable_t  ngx_atp_header_variables[] = {
     { ngx_string("atp_project_id"), offsetof(ngx_atp_caller_t, user_id) },
     { ngx_string("atp_groups"), offsetof(ngx_atp_caller_t, groups) },
     { ngx_string("atp_chat_id"), offsetof(ngx_atp_caller_t, chat_id) },
+    { ngx_string("atp_user_token"), offsetof(ngx_atp_caller_t, user_token) },
     { ngx_null_string, 0 }
 };
 
@@ -82,8 +89,8 @@ ngx_atp_headers_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 
     endpoint->personal = 0;
 
-    rv = endpoint->key.len ? ngx_atp_headers_prepare_key(cf, endpoint)
-                           : NGX_CONF_OK;
+    rv = endpoint->credentials ? ngx_atp_headers_prepare_key(cf, endpoint)
+                               : NGX_CONF_OK;
 
     if (endpoint->headers == NULL) {
         return rv;
@@ -102,12 +109,9 @@ ngx_atp_headers_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 static char *
 ngx_atp_headers_prepare_key(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 {
-    char                    *rv;
-    ngx_str_t                name;
-    ngx_uint_t               i;
-    ngx_array_t             *pieces;
-    ngx_keyval_t            *other;
-    ngx_atp_header_piece_t  *piece;
+    ngx_str_t      name;
+    ngx_uint_t     i;
+    ngx_keyval_t  *other;
 
     if (!ngx_atp_header_value_valid(&endpoint->key)) {
         return "the key holds a line break or another control character";
@@ -130,24 +134,7 @@ ngx_atp_headers_prepare_key(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
         }
     }
 
-    rv = ngx_atp_header_declare(cf, endpoint->target, &name, &pieces);
-    if (rv != NGX_CONF_OK) {
-        return rv;
-    }
-
-    piece = ngx_array_push_n(pieces, 2);
-    if (piece == NULL) {
-        return NGX_CONF_ERROR;
-    }
-
-    ngx_memzero(piece, 2 * sizeof(ngx_atp_header_piece_t));
-
-    ngx_str_set(&piece[0].text, "Bearer ");
-    piece[1].text = endpoint->key;
-
-    if (endpoint->key_header.len) {
-        piece[0].text.len = 0;
-    }
+    endpoint->target->key_header = name;
 
     return NGX_CONF_OK;
 }
@@ -215,6 +202,7 @@ ngx_atp_header_compile(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint,
         if (p < end) {
             rv = ngx_atp_header_read_variable(cf, &p, end, piece);
             endpoint->personal = 1;
+            endpoint->takes_user_token |= ngx_atp_header_is_token(piece);
         }
     }
 
@@ -268,8 +256,9 @@ ngx_atp_header_read_variable(ngx_conf_t *cf, u_char **pos, u_char *end,
     }
 
     return ngx_atp_endpoint_error(cf, "a header may use $atp_user, "
-                                  "$atp_project_id, $atp_groups and "
-                                  "$atp_chat_id, but not \"$%V\"", &name);
+                                  "$atp_project_id, $atp_groups, $atp_chat_id "
+                                  "and $atp_user_token, but not \"$%V\"",
+                                  &name);
 }
 
 
@@ -300,6 +289,7 @@ ngx_atp_headers_build(ngx_atp_http_t *http, struct curl_slist **list)
     headers.pool = http->pool;
     headers.first = NULL;
     headers.last = &headers.first;
+    headers.reserved = http->endpoint->target->key_header;
 
     rc = ngx_atp_headers_add_configured(&headers, http);
 
@@ -318,6 +308,31 @@ ngx_atp_headers_build(ngx_atp_http_t *http, struct curl_slist **list)
     *list = headers.first;
 
     return rc;
+}
+
+
+ngx_int_t
+ngx_atp_headers_prepend(ngx_pool_t *pool, ngx_array_t *headers,
+    struct curl_slist **list)
+{
+    ngx_uint_t              i;
+    ngx_keyval_t           *header;
+    ngx_atp_header_list_t   added = { .pool = pool, .last = &added.first };
+
+    header = headers->elts;
+
+    for (i = 0; i < headers->nelts; i++) {
+        if (ngx_atp_header_add(&added, &header[i].key, ": ", &header[i].value)
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    *added.last = *list;
+    *list = added.first;
+
+    return NGX_OK;
 }
 
 
@@ -390,6 +405,16 @@ ngx_atp_header_expand(ngx_atp_http_t *http, ngx_atp_header_t *header,
     value->len = 0;
 
     for (i = 0; i < header->pieces.nelts; i++) {
+
+        /* a bare "Bearer" is not sent */
+
+        if (ngx_atp_header_is_token(&piece[i])
+            && ngx_atp_header_variable(http, &piece[i])->len == 0)
+        {
+            ngx_str_set(value, "");
+            return NGX_OK;
+        }
+
         value->len += piece[i].text.len
                       + ngx_atp_header_variable(http, &piece[i])->len;
     }
@@ -455,6 +480,12 @@ static ngx_flag_t
 ngx_atp_header_listed(ngx_atp_header_list_t *list, ngx_str_t *name)
 {
     struct curl_slist  *line;
+
+    if (name->len == list->reserved.len
+        && ngx_strncasecmp(name->data, list->reserved.data, name->len) == 0)
+    {
+        return 1;
+    }
 
     for (line = list->first; line; line = line->next) {
         if (strcspn(line->data, ":;") == name->len

@@ -81,6 +81,7 @@ ngx_atp_http_start(ngx_atp_http_t *http)
     http->status = 0;
     http->result = NGX_ATP_HTTP_UNREACHABLE;
     http->peer = http->endpoint->target->address;
+    http->denied = 0;
     http->reused = 0;
     http->delay = 0;
     ngx_str_set(&http->error, "");
@@ -243,6 +244,8 @@ ngx_atp_http_prepare(ngx_atp_transfer_t *t)
         piece = http->body->elts;
         t->body_size += (curl_off_t) piece[i].len;
     }
+
+    t->own_headers = t->headers;
 
     if (ngx_atp_http_set_url(t) != NGX_OK) {
         return NGX_ERROR;
@@ -460,6 +463,11 @@ ngx_atp_transfer_head(ngx_atp_transfer_t *t, ngx_uint_t status)
     ngx_atp_http_t  *http = t->http;
 
     if (status / 100 == 3 && ngx_atp_redirect_accept(t, status) == NGX_OK) {
+        return NGX_OK;
+    }
+
+    if (ngx_atp_authorization_refused(t, status)) {
+        t->redirected = 1;
         return NGX_OK;
     }
 

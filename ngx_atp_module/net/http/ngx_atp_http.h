@@ -22,16 +22,21 @@
 #include <ngx_core.h>
 
 
-typedef struct ngx_atp_target_s    ngx_atp_target_t;
-typedef struct ngx_atp_transfer_s  ngx_atp_transfer_t;
-typedef struct ngx_atp_http_s      ngx_atp_http_t;
+typedef struct ngx_atp_credentials_s   ngx_atp_credentials_t;
+typedef struct ngx_atp_watched_file_s  ngx_atp_watched_file_t;
+typedef struct ngx_atp_target_s        ngx_atp_target_t;
+typedef struct ngx_atp_transfer_s      ngx_atp_transfer_t;
+typedef struct ngx_atp_http_s          ngx_atp_http_t;
 
 
 /* the directives of a block with a "url"; file names are full, NUL-ended */
 
 typedef struct {
     ngx_str_t                 url;
-    ngx_str_t                 key;
+    ngx_str_t                 key;          /* as it was at the start */
+    ngx_atp_watched_file_t   *key_file;     /* or NULL */
+    ngx_atp_credentials_t    *credentials;  /* also made of a key; or NULL */
+    ngx_str_t                 service;      /* AWS's name for it; or empty */
     ngx_str_t                 key_header;   /* empty: a bearer token */
     ngx_array_t              *headers;      /* of ngx_keyval_t, or NULL */
     ngx_str_t                 host;
@@ -46,6 +51,7 @@ typedef struct {
     /* set by ngx_atp_endpoint_prepare() */
     ngx_atp_target_t         *target;
     ngx_flag_t                personal;     /* a header depends on the caller */
+    ngx_flag_t                takes_user_token;
 } ngx_atp_endpoint_t;
 
 
@@ -57,6 +63,7 @@ typedef struct {
     ngx_str_t                 chat_id;
     ngx_str_t                 traceparent;
     ngx_str_t                 user_id;      /* whose share of the account */
+    ngx_str_t                 user_token;   /* from single sign-on */
 } ngx_atp_caller_t;
 
 
@@ -97,6 +104,7 @@ struct ngx_atp_http_s {
     ngx_atp_take_e            take;
     ngx_flag_t                trickles;     /* its answer, in many pieces */
     ngx_flag_t                may_hold_back;    /* not with "trickles" */
+    ngx_flag_t                idempotent;   /* any 401 may have it resent */
 
     ngx_int_t               (*on_head)(ngx_atp_http_t *http);   /* or NULL */
     ngx_int_t               (*on_data)(ngx_atp_http_t *http, u_char *bytes,
@@ -111,6 +119,7 @@ struct ngx_atp_http_s {
     ngx_str_t                 peer;
     ngx_str_t                 error;        /* for the error log */
     ngx_str_t                 redirect;     /* the same, if not followed */
+    ngx_flag_t                denied;       /* not sent: the issuer said no */
     ngx_flag_t                reused;       /* a kept-alive connection */
     ngx_msec_t                delay;        /* all its waits in this worker */
 
@@ -135,6 +144,10 @@ void ngx_atp_http_exit_worker(ngx_cycle_t *cycle);
  * NGX_OK no handler fires.  A body is application/json unless a header says
  * otherwise, and its pieces must last until the transfer ends, or until
  * ngx_atp_http_body_sent().
+ *
+ * The request waits for its credentials' token, within the connect timeout.
+ * If it gets none, it is "unreachable".  After a 401 that has a challenge, it
+ * is sent once more if there is a newer token, again unseen by the handlers.
  *
  * While the worker is short of connections or descriptors, the transfer waits
  * and none of its timeouts runs.  "on_wait" fires when such a wait begins or

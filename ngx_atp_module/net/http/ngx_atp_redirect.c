@@ -109,6 +109,7 @@ ngx_atp_redirect_follow(ngx_atp_transfer_t *t)
     }
 
     t->redirected = 0;
+    t->authorized_at = 0;
     t->job.sent = 0;
     t->job.resend = 0;
     t->body_piece = 0;

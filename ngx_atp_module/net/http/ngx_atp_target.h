@@ -39,6 +39,7 @@ struct ngx_atp_target_s {
     ngx_queue_t          idle;        /* of ngx_atp_conn_t, the latest first */
 
     ngx_array_t          headers;
+    ngx_str_t            key_header;  /* empty if there are no credentials */
     ngx_atp_tls_t       *tls;         /* NULL if no hop is encrypted */
 };
 
@@ -51,6 +52,10 @@ char *ngx_atp_headers_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint);
 
 /* the list is in http->pool; NGX_DECLINED as for ngx_atp_http_start() */
 ngx_int_t ngx_atp_headers_build(ngx_atp_http_t *http, struct curl_slist **list);
+
+/* "headers" is of ngx_keyval_t; the old list stays as it is */
+ngx_int_t ngx_atp_headers_prepend(ngx_pool_t *pool, ngx_array_t *headers,
+    struct curl_slist **list);
 
 
 char *ngx_atp_tls_prepare(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint);

@@ -9,6 +9,7 @@
 #define _NGX_ATP_TRANSFER_H_INCLUDED_
 
 
+#include "net/credentials/ngx_atp_credentials.h"
 #include "net/http/direct/ngx_atp_direct.h"
 #include "net/ngx_atp_account.h"
 #include "net/ngx_atp_event.h"
@@ -35,6 +36,11 @@ struct ngx_atp_transfer_s {
     ngx_event_t          timer;
     ngx_msec_t           read_timeout;
     ngx_msec_t           active_at;
+
+    ngx_atp_credentials_use_t  use;
+
+    time_t               authorized_at;
+    struct curl_slist   *own_headers;   /* those that do not authorize it */
 
     u_char              *url;
     struct curl_slist   *headers;
@@ -84,10 +90,18 @@ void ngx_atp_connect_go_on(ngx_atp_transfer_t *t);
 void ngx_atp_connect_again(ngx_atp_transfer_t *t);
 
 
+/* NGX_AGAIN: "pause" is posted later.  Unless NGX_OK, see "job.local_fault" */
+ngx_int_t ngx_atp_authorization_add(ngx_atp_transfer_t *t);
+
+/* at a response's head; whether it is to be dropped, and the request resent */
+ngx_flag_t ngx_atp_authorization_refused(ngx_atp_transfer_t *t,
+    ngx_uint_t status);
+
+
 /* at the head of a 3xx; NGX_DECLINED: the caller gets the response as it is */
 ngx_int_t ngx_atp_redirect_accept(ngx_atp_transfer_t *t, ngx_uint_t status);
 
-/* once an accepted redirect has been read */
+/* once a response that is dropped has been read */
 ngx_int_t ngx_atp_redirect_follow(ngx_atp_transfer_t *t);
 
 

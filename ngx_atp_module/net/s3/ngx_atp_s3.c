@@ -1,6 +1,5 @@
 
 #include "net/s3/ngx_atp_s3.h"
-#include "codec/json/ngx_atp_json.h"
 #include "codec/ngx_atp_text.h"
 #include "net/http/ngx_atp_target.h"
 #include "stats/ngx_atp_stats.h"
@@ -19,7 +18,7 @@
 static void ngx_atp_s3_dispatch(ngx_event_t *ev);
 static ngx_flag_t ngx_atp_s3_has_room(ngx_atp_s3_t *s3);
 static ngx_int_t ngx_atp_s3_send(ngx_atp_s3_t *s3);
-static ngx_int_t ngx_atp_s3_sign(ngx_atp_s3_t *s3);
+static ngx_int_t ngx_atp_s3_set_body(ngx_atp_s3_t *s3);
 static ngx_int_t ngx_atp_s3_on_data(ngx_atp_http_t *http, u_char *bytes,
     size_t len);
 static void ngx_atp_s3_on_done(ngx_atp_http_t *http);
@@ -52,30 +51,12 @@ char *
 ngx_atp_s3_prepare(ngx_atp_bucket_t *bucket)
 {
     size_t             i;
-    u_char            *end, ch;
-    ngx_str_t         *host, *path, port = ngx_string(":80");
+    u_char             ch;
+    ngx_str_t         *path;
     ngx_atp_target_t  *target;
 
     target = bucket->endpoint.target;
-    host = &bucket->host;
     path = &bucket->path;
-
-    end = target->origin.data + target->origin.len;
-
-    host->data = ngx_strlchr(target->origin.data, end, '/') + 2;
-    host->len = end - host->data;
-
-    /* libcurl leaves the scheme's own port out of the Host header */
-
-    if (ngx_strncmp(target->origin.data, "https", 5) == 0) {
-        ngx_str_set(&port, ":443");
-    }
-
-    if (host->len > port.len
-        && ngx_strncmp(end - port.len, port.data, port.len) == 0)
-    {
-        host->len -= port.len;
-    }
 
     *path = target->path;
 
@@ -190,7 +171,6 @@ static ngx_int_t
 ngx_atp_s3_send(ngx_atp_s3_t *s3)
 {
     size_t           size;
-    ngx_str_t       *body;
     ngx_atp_http_t  *http;
 
     ngx_atp_s3_free(s3);
@@ -210,6 +190,7 @@ ngx_atp_s3_send(ngx_atp_s3_t *s3)
     http->endpoint = &s3->bucket->endpoint;
     http->method = ngx_atp_s3_methods[s3->method];
     http->path = s3->name;
+    http->idempotent = 1;
     http->on_data = ngx_atp_s3_on_data;
     http->on_done = ngx_atp_s3_on_done;
     http->data = s3;
@@ -224,18 +205,7 @@ ngx_atp_s3_send(ngx_atp_s3_t *s3)
     ngx_atp_buf_init(&s3->content, http->pool, size);
     ngx_atp_account_charge(&s3->memory, s3->user.len ? &s3->user : NULL, size);
 
-    if (s3->method == NGX_ATP_S3_PUT) {
-        http->body = ngx_array_create(http->pool, 1, sizeof(ngx_str_t));
-
-        body = http->body ? ngx_array_push(http->body) : NULL;
-        if (body == NULL) {
-            return NGX_ERROR;
-        }
-
-        *body = s3->body;
-    }
-
-    if (ngx_atp_s3_sign(s3) != NGX_OK) {
+    if (s3->method == NGX_ATP_S3_PUT && ngx_atp_s3_set_body(s3) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -244,46 +214,30 @@ ngx_atp_s3_send(ngx_atp_s3_t *s3)
 
 
 static ngx_int_t
-ngx_atp_s3_sign(ngx_atp_s3_t *s3)
+ngx_atp_s3_set_body(ngx_atp_s3_t *s3)
 {
-    ngx_str_t        *path;
-    ngx_keyval_t     *type;
-    ngx_atp_http_t   *http;
-    ngx_atp_sigv4_t   request;
+    ngx_str_t       *body;
+    ngx_keyval_t    *type;
+    ngx_atp_http_t  *http;
 
     http = &s3->http;
 
-    http->headers = ngx_array_create(http->pool, 5, sizeof(ngx_keyval_t));
-    path = ngx_atp_json_format(http->pool, "%V%V", &s3->bucket->path,
-                               &s3->name);
+    http->body = ngx_array_create(http->pool, 1, sizeof(ngx_str_t));
+    http->headers = ngx_array_create(http->pool, 1, sizeof(ngx_keyval_t));
 
-    if (http->headers == NULL || path == NULL) {
+    body = http->body ? ngx_array_push(http->body) : NULL;
+    type = http->headers ? ngx_array_push(http->headers) : NULL;
+
+    if (body == NULL || type == NULL) {
         return NGX_ERROR;
     }
 
-    ngx_memzero(&request, sizeof(ngx_atp_sigv4_t));
+    *body = s3->body;
 
-    request.method = http->method;
-    request.host = s3->bucket->host;
-    request.path = *path;
-    request.region = s3->bucket->credentials->region;
-    request.service = "s3";
-    request.time = ngx_time();
+    ngx_str_set(&type->key, "Content-Type");
+    ngx_str_set(&type->value, "application/octet-stream");
 
-    if (s3->method == NGX_ATP_S3_PUT) {
-        request.body = s3->body;
-
-        type = ngx_array_push(http->headers);
-        if (type == NULL) {
-            return NGX_ERROR;
-        }
-
-        ngx_str_set(&type->key, "Content-Type");
-        ngx_str_set(&type->value, "application/octet-stream");
-    }
-
-    return ngx_atp_sigv4_sign(&request, &s3->bucket->credentials->keys,
-                              http->headers);
+    return NGX_OK;
 }
 
 
@@ -445,7 +399,8 @@ ngx_atp_s3_log(ngx_atp_s3_t *s3, const char *fmt, ...)
     ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
                   "atp: archive: %s of \"%V%V\" at \"%V\" failed: %*s",
                   ngx_atp_s3_methods[s3->method], &s3->bucket->path, &s3->name,
-                  &s3->bucket->host, (size_t) (end - cause), cause);
+                  &s3->bucket->endpoint.target->address,
+                  (size_t) (end - cause), cause);
 }
 
 

@@ -15,18 +15,15 @@
 
 
 #include "codec/ngx_atp_buf.h"
-#include "net/http/ngx_atp_http.h"
+#include "net/credentials/ngx_atp_credentials.h"
 #include "net/ngx_atp_account.h"
-#include "net/ngx_atp_credentials.h"
 #include "net/ngx_atp_event.h"
 
 
 typedef struct {
     ngx_atp_endpoint_t      endpoint;
-    ngx_atp_credentials_t  *credentials;
 
     /* set by ngx_atp_s3_prepare() */
-    ngx_str_t               host;
     ngx_str_t               path;           /* without a final slash */
 } ngx_atp_bucket_t;
 

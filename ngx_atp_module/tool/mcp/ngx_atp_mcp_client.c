@@ -1,5 +1,6 @@
 
 #include "tool/mcp/ngx_atp_mcp_client.h"
+#include "net/credentials/ngx_atp_credentials.h"
 #include "net/ngx_atp_account.h"
 
 
@@ -107,10 +108,21 @@ ngx_atp_mcp_client_redactor(ngx_atp_mcp_client_t *client, ngx_pool_t *pool,
 {
     ngx_atp_source_t  *source = client->link->source;
 
-    if (ngx_atp_redactor_init(redactor, pool, &source->endpoint.key, NULL)
-        != NGX_OK)
+    ngx_str_t  token = ngx_string("");
+
+    if (client->link->caller) {
+        token = client->link->caller->user_token;
+    }
+
+    if (ngx_atp_redactor_init(redactor, pool, &token, NULL) != NGX_OK
+        || ngx_atp_redactor_add(redactor, &source->endpoint.key) != NGX_OK)
     {
         return NGX_ERROR;
+    }
+
+    if (source->endpoint.credentials) {
+        redactor->tokens = source->endpoint.credentials->recent;
+        redactor->ntokens = NGX_ATP_RECENT_TOKENS;
     }
 
     redactor->settings = source->settings;

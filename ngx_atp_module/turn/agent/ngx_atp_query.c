@@ -5,6 +5,7 @@
 #include "turn/agent/ngx_atp_hold.h"
 #include "turn/context/ngx_atp_media.h"
 #include "turn/context/ngx_atp_prompt.h"
+#include "turn/agent/ngx_atp_query_log.h"
 #include "turn/agent/ngx_atp_retry.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
@@ -50,8 +51,6 @@ static void ngx_atp_query_on_done(ngx_atp_http_t *http);
 static void ngx_atp_query_count(ngx_atp_query_t *query);
 static void ngx_atp_query_recover(ngx_atp_query_t *query);
 static ngx_flag_t ngx_atp_query_mend(ngx_atp_query_t *query);
-static void ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
-    ngx_msec_t pause);
 static void ngx_atp_query_free_body(ngx_atp_query_t *query);
 static void ngx_atp_query_end_attempt(ngx_atp_query_t *query);
 
@@ -445,6 +444,7 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     http->avoid_peers = &query->failed_peers;
     http->take = NGX_ATP_TAKE_NONE;
     http->trickles = 1;
+    http->idempotent = 1;
     http->on_wait = ngx_atp_query_on_wait;
     http->on_head = ngx_atp_query_on_head;
     http->on_data = ngx_atp_query_on_early_data;
@@ -578,6 +578,10 @@ ngx_atp_query_on_done(ngx_atp_http_t *http)
 
     query->failure = ngx_atp_retry_classify(http->result, answer->outcome);
 
+    if (http->denied) {
+        query->failure = NGX_ATP_FAILURE_UNAUTHORIZED;
+    }
+
     if (query->trial && query->failure == NGX_ATP_FAILURE_EMPTY) {
         query->failure = NGX_ATP_FAILURE_NONE;
     }
@@ -631,7 +635,10 @@ ngx_atp_query_count(ngx_atp_query_t *query)
 
     /* no provider charges for a request that it refused or never saw */
 
-    if (http->status < 300 && query->failure != NGX_ATP_FAILURE_UNREACHABLE) {
+    if (http->status < 300
+        && !http->denied
+        && query->failure != NGX_ATP_FAILURE_UNREACHABLE)
+    {
         heard = ngx_atp_tokens_in(answer->output_bytes);
 
         tokens.input = answer->input_tokens > 0
@@ -765,54 +772,6 @@ ngx_atp_query_mend(ngx_atp_query_t *query)
     }
 
     return 0;
-}
-
-
-static void
-ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
-    ngx_msec_t pause)
-{
-    u_char           plan[256], *end;
-    ngx_str_t       *detail;
-    ngx_uint_t       level;
-    ngx_atp_http_t  *http;
-
-    http = &query->attempt->http;
-
-    detail = &query->attempt->answer.detail;
-
-    /* the transfer failed, and the provider has refused nothing */
-
-    if (http->result > NGX_ATP_HTTP_STOPPED && http->status < 300) {
-        detail = &http->error;
-    }
-
-    switch (next) {
-
-    case NGX_ATP_RETRY_AGAIN:
-        end = ngx_snprintf(plan, sizeof(plan), "asking again in %M ms", pause);
-        break;
-
-    case NGX_ATP_RETRY_FALLBACK:
-        end = ngx_snprintf(plan, sizeof(plan), "falling back to \"%V\"",
-                           &query->model->fallback->name);
-        break;
-
-    default:
-        end = ngx_snprintf(plan, sizeof(plan), "not asking again");
-    }
-
-    level = NGX_LOG_ERR;
-
-    if (next == NGX_ATP_RETRY_AGAIN || query->trial) {
-        level = NGX_LOG_WARN;
-    }
-
-    ngx_log_error(level, http->log, 0,
-                  "atp: request %ui to model \"%V\" at \"%V\" failed with %s "
-                  "(status %ui: %V); %*s", query->requests, &query->model->name,
-                  &http->peer, ngx_atp_failure_code(query->failure),
-                  http->status, detail, (size_t) (end - plan), plan);
 }
 
 

@@ -37,6 +37,7 @@ class Config:
     server: str = ""
     location: str = ""
     listen: str = ""  # more parameters of the listen directive
+    user: str = "root"  # of the workers, where the tests run as root
     workers: int = 1
     connections: int = 1024
     tls: bool = False
@@ -256,7 +257,7 @@ class Nginx:
         return "\n".join(
             [
                 f"load_module {c.module or MODULE};" if MODULE else "",
-                "user root;" * (os.geteuid() == 0),
+                f"user {c.user};" * (os.geteuid() == 0),
                 f"daemon off; pid nginx.pid; error_log stderr {LOG_LEVEL};",
                 f"worker_processes {c.workers};",
                 c.main,
