@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from harness import NODE_MODULES, PROTOCOLS, ROOT
+from harness.issuer import Issuer, service_account
+from harness.s3 import KEY_FILE
 from scripted_model import Call, Eof, Raw, Think, Usage
 
 ANSWER = "Lift-off 🚀🚀🚀🚀 at ten."
@@ -113,7 +115,7 @@ def test_half_an_emoji_in_a_citation_does_not_spoil_the_chat(nginx, model):
     assert "cut \ufffd" in json.dumps(model.requests[-1].body, ensure_ascii=False)
 
 
-def test_each_provider_block_of_the_manual_runs_a_turn(nginx, model):
+def test_each_provider_block_of_the_manual_runs_a_turn(lab, nginx, model):
     manual = (ROOT / "docs/providers.md").read_text()
     blocks = re.findall(r"^atp_model (\S+) \{\n(.*?)^\}", manual, re.MULTILINE | re.DOTALL)
     origin = model.url.removesuffix("/v1")
@@ -122,9 +124,17 @@ def test_each_provider_block_of_the_manual_runs_a_turn(nginx, model):
         f"atp_agent {name} {{ model {name}; }}"
         for name, body in blocks
     )
+    issuer = Issuer(lab)
+    for block in re.findall(r"^atp_credentials .*?^\}", manual, re.MULTILINE | re.DOTALL):
+        http += re.sub(r"https?://[^/;]+", issuer.url, block)
+    files = {
+        "aws.credentials": KEY_FILE,
+        "service-account.json": service_account(issuer.url),
+        "entra.secret": "secret",
+    }
     names = [name for name, _ in blocks]
     keys = dict.fromkeys(re.findall(r"key_env\s+(\w+);", manual), "secret")
-    api = nginx(http=http, location=f"atp {' '.join(names)};", env=keys).api()
+    api = nginx(http=http, location=f"atp {' '.join(names)};", env=keys, files=files).api()
 
     texts = [api.chat(team_id=name).ask(name).text for name in names]
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from harness import ROOT
+from harness.issuer import service_account
 from harness.mcp import SECRET_FILE
 from harness.s3 import KEY_FILE
 
@@ -117,7 +118,7 @@ def surroundings(text, authority):
     """Returns the files and the environment that the text names."""
     issued = authority.issue()
     contents = {
-        r"atp_secret_file|password_file|key_file": SECRET_FILE["secrets"],
+        r"atp_secret_file|password_file|key_file|client_secret_file": SECRET_FILE["secrets"],
         r"prompt_file|atp_rules|atp_scenario \S+|atp_skill \S+": "Be polite.",
         r"atp_client_tool \S+": '{"name": "locate", "parameters": {"type": "object"}}',
         r"ssl_(?:trusted|client)_certificate": authority.cert.read_text(),
@@ -130,6 +131,7 @@ def surroundings(text, authority):
         for name in re.findall(rf"\b(?:{directive}) (\w\S*)", text)
     }
     files["aws.credentials"] = KEY_FILE
+    files["service-account.json"] = service_account("http://127.0.0.1:9000/token")
     for example in EXAMPLES:
         files[str(example.relative_to(ROOT / "examples"))] = localised(example.read_text())
     return {"files": files, "env": dict.fromkeys(re.findall(r"\bkey_env (\w+)", text), "a-key")}
