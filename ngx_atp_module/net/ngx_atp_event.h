@@ -52,4 +52,20 @@ ngx_atp_event_schedule(ngx_event_t *ev, ngx_msec_t delay)
 }
 
 
+/*
+ * For what many do at the same interval.  Each fires up to an eighth sooner,
+ * together with others, so that they share a wake-up and a write to Redis.
+ */
+
+static ngx_inline void
+ngx_atp_event_repeat(ngx_event_t *ev, ngx_msec_t interval)
+{
+    ngx_msec_t  early;
+
+    early = (ngx_current_msec + interval) % ngx_max(interval / 8, 1);
+
+    ngx_atp_event_schedule(ev, interval - early);
+}
+
+
 #endif /* _NGX_ATP_EVENT_H_INCLUDED_ */

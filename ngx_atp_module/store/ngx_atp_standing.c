@@ -1,19 +1,20 @@
 
 #include "store/ngx_atp_standing.h"
 #include "store/ngx_atp_script.h"
-#include "store/ngx_atp_users.h"
 
 
 #define NGX_ATP_STANDING_RETRY  400
 
 
 static void ngx_atp_standing_begin(ngx_event_t *ev);
+static void ngx_atp_standing_ask(ngx_atp_op_t *op, const ngx_atp_id_t *user);
 static void ngx_atp_standing_of_user(ngx_atp_op_t *op);
 static void ngx_atp_standing_conclude(ngx_atp_op_t *op);
 static void ngx_atp_standing_cleanup(void *data);
 
 
 ngx_atp_script(user_all_chats, NGX_ATP_LUA_USER_ALL_CHATS);
+ngx_atp_plain_command(HEXISTS);
 
 
 ngx_atp_standing_t *
@@ -45,7 +46,7 @@ ngx_atp_standing_watch(ngx_pool_t *pool, const ngx_atp_id_t *user,
     watch->backend = *backend;
 
     ngx_atp_event_init(&watch->timer, ngx_atp_standing_begin, watch);
-    ngx_add_timer(&watch->timer, NGX_ATP_STANDING_INTERVAL);
+    ngx_atp_event_repeat(&watch->timer, NGX_ATP_STANDING_INTERVAL);
 
     return watch;
 }
@@ -73,7 +74,15 @@ ngx_atp_standing_begin(ngx_event_t *ev)
     watch->begun++;
     watch->op->handler = ngx_atp_standing_of_user;
 
-    ngx_atp_user_enter(watch->op, &watch->user);
+    ngx_atp_standing_ask(watch->op, &watch->user);
+}
+
+
+static void
+ngx_atp_standing_ask(ngx_atp_op_t *op, const ngx_atp_id_t *user)
+{
+    ngx_atp_script_run(op, &ngx_atp_plain_HEXISTS, ngx_atp_user_key(user),
+                       NGX_ATP_SCRIPT_RESEND, "s", "suspended");
 }
 
 
@@ -83,7 +92,7 @@ ngx_atp_standing_of_user(ngx_atp_op_t *op)
     ngx_atp_standing_t  *watch = op->data;
 
     if (op->status != NGX_ATP_STORE_OK
-        || ngx_atp_op_number(op, NGX_ATP_USER_SUSPENDED)
+        || op->reply->integer
         || watch->backend.len == 0)
     {
         ngx_atp_standing_conclude(op);
@@ -92,7 +101,7 @@ ngx_atp_standing_of_user(ngx_atp_op_t *op)
 
     op->handler = ngx_atp_standing_conclude;
 
-    ngx_atp_user_enter(op, &watch->backend);
+    ngx_atp_standing_ask(op, &watch->backend);
 }
 
 
@@ -102,7 +111,7 @@ ngx_atp_standing_conclude(ngx_atp_op_t *op)
     ngx_atp_standing_t  *watch = op->data;
 
     if (op->status == NGX_ATP_STORE_OK) {
-        watch->suspended = ngx_atp_op_number(op, NGX_ATP_USER_SUSPENDED) != 0;
+        watch->suspended = op->reply->integer != 0;
         watch->answered = watch->begun;
     }
 
@@ -113,7 +122,7 @@ ngx_atp_standing_conclude(ngx_atp_op_t *op)
         ngx_add_timer(&watch->timer, NGX_ATP_STANDING_RETRY);
 
     } else {
-        ngx_add_timer(&watch->timer, NGX_ATP_STANDING_INTERVAL);
+        ngx_atp_event_repeat(&watch->timer, NGX_ATP_STANDING_INTERVAL);
     }
 
     watch->handler(watch);

@@ -35,6 +35,15 @@ void ngx_atp_storage_hold(ngx_atp_op_t *op, ngx_atp_storage_hold_t *hold,
     const ngx_atp_id_t *user, const ngx_atp_id_t *chat, size_t size,
     off_t limit);
 
+/*
+ * The same with no answer to wait for, so that the write can share its round
+ * trip and disk sync.  NGX_DECLINED, and nothing is sent, unless the "room"
+ * that the user last had would take thousands of this size.
+ */
+ngx_int_t ngx_atp_storage_hold_at_once(ngx_pool_t *pool,
+    ngx_atp_storage_hold_t *hold, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, size_t size, off_t room);
+
 /* after a hold that has failed, so that a refusal writes nothing to Redis */
 void ngx_atp_storage_not_held(ngx_atp_storage_hold_t *hold);
 

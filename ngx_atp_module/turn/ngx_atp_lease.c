@@ -11,6 +11,7 @@
 #include "turn/ngx_atp_claim.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_telemetry.h"
 
 
@@ -18,7 +19,6 @@
 #define NGX_ATP_COMMIT_PAUSE   200
 #define NGX_ATP_RENEWAL_PAUSE  400
 
-/* the largest event that is committed with the shorter script */
 /* for the last commits, at the end of the time to drain */
 #define NGX_ATP_HANDOVER_TIME  500
 
@@ -264,7 +264,7 @@ ngx_atp_lease_claimed(ngx_atp_op_t *op)
 
     /* this timer is not cancelable, so an exiting worker waits for the turn */
 
-    ngx_add_timer(&turn->heartbeat, turn->lease.time / 3);
+    ngx_atp_event_repeat(&turn->heartbeat, turn->lease.time / 3);
 
     if (ngx_atp_turn_resume(turn, op) != NGX_OK) {
         ngx_atp_turn_break(turn);
@@ -301,7 +301,7 @@ ngx_atp_lease_heartbeat(ngx_event_t *ev)
         ngx_atp_turn_interrupt(turn, 0);
     }
 
-    ngx_add_timer(ev, turn->lease.time / 3);
+    ngx_atp_event_repeat(ev, turn->lease.time / 3);
 
     ngx_atp_lease_renew(turn);
     ngx_atp_slot_renew(turn);
@@ -456,8 +456,6 @@ ngx_atp_lease_commit(ngx_atp_turn_t *turn)
 }
 
 
-/* returns whether the batch is one small event, and so has been sent */
-
 static void
 ngx_atp_lease_appended(ngx_atp_op_t *op)
 {
@@ -490,7 +488,7 @@ ngx_atp_lease_appended(ngx_atp_op_t *op)
 static void
 ngx_atp_lease_committed(ngx_atp_op_t *op)
 {
-    ngx_flag_t       last, inbox_news;
+    ngx_flag_t       last, inbox_news, ended;
     ngx_atp_turn_t  *turn;
 
     turn = op->data;
@@ -518,10 +516,6 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
         ngx_atp_log_confirm(&turn->lease.chat, turn->lease.seq);
     }
 
-    if (ngx_atp_lease_flying_has(turn, NGX_ATP_WRITE_OUTBOX)) {
-        ngx_atp_outbox_deliver(&turn->lease.chat);
-    }
-
     /* a call may be waiting for its record to be safe */
 
     if (ngx_atp_lease_flying_has(turn, NGX_ATP_WRITE_RECORD)) {
@@ -531,8 +525,17 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
     /* with news in the inbox, Redis has neither parked nor ended the turn */
 
     inbox_news = (op->nvalues > 1);
+    ended = !inbox_news && ngx_atp_lease_flying_has(turn, NGX_ATP_WRITE_END);
 
-    if (!inbox_news && ngx_atp_lease_flying_has(turn, NGX_ATP_WRITE_END)) {
+    /* the packer delivers the outbox too, but a charge should not wait */
+
+    if (ngx_atp_lease_flying_has(turn, NGX_ATP_WRITE_OUTBOX)
+        && (!ended || ngx_atp_meter_budgeted(turn)))
+    {
+        ngx_atp_outbox_deliver(&turn->lease.chat);
+    }
+
+    if (ended) {
         ngx_atp_telemetry_turn(turn);
         ngx_atp_packer_add(&turn->lease.chat);
     }

@@ -9,24 +9,26 @@
 typedef struct {
     ngx_atp_id_t   chat;
     int64_t        number;
-    ngx_flag_t     report;
 } ngx_atp_delivery_t;
 
 
-/* the values of the script "outbox_next" */
+/* the values of lua/lib/outbox_head.lua */
 enum {
     NGX_ATP_OUTBOX_UNCONFIRMED = 0,
     NGX_ATP_OUTBOX_ENTRY,
     NGX_ATP_OUTBOX_NUMBER,
+    NGX_ATP_OUTBOX_LAST,          /* of the entries that go with this one */
     NGX_ATP_OUTBOX_USER,
     NGX_ATP_OUTBOX_WORKSPACE,
     NGX_ATP_OUTBOX_BYTES
 };
 
 
-static void ngx_atp_outbox_start(const ngx_atp_id_t *chat, ngx_flag_t report);
-static void ngx_atp_outbox_next(ngx_atp_op_t *op);
-static void ngx_atp_outbox_apply(ngx_atp_op_t *op);
+static ngx_atp_op_t *ngx_atp_outbox_create(const ngx_atp_id_t *chat);
+static void ngx_atp_outbox_ask(ngx_atp_op_t *op, ngx_flag_t report);
+static void ngx_atp_outbox_read(ngx_atp_op_t *op);
+static void ngx_atp_outbox_apply(ngx_atp_op_t *op, ngx_atp_op_t *head);
+static void ngx_atp_outbox_applied(ngx_atp_op_t *op);
 
 
 ngx_int_t  (*ngx_atp_outbox_end_sessions)(const ngx_atp_id_t *user,
@@ -41,59 +43,74 @@ ngx_atp_script(user_account, NGX_ATP_LUA_USER_ACCOUNT);
 void
 ngx_atp_outbox_deliver(const ngx_atp_id_t *chat)
 {
-    ngx_atp_outbox_start(chat, 0);
+    ngx_atp_op_t  *op = ngx_atp_outbox_create(chat);
+
+    if (op) {
+        ngx_atp_outbox_ask(op, 0);
+    }
 }
 
 
 void
 ngx_atp_outbox_report(const ngx_atp_id_t *chat)
 {
-    ngx_atp_outbox_start(chat, 1);
+    ngx_atp_op_t  *op = ngx_atp_outbox_create(chat);
+
+    if (op) {
+        ngx_atp_outbox_ask(op, 1);
+    }
 }
 
 
-static void
-ngx_atp_outbox_start(const ngx_atp_id_t *chat, ngx_flag_t report)
+void
+ngx_atp_outbox_deliver_head(const ngx_atp_id_t *chat, ngx_atp_op_t *head)
 {
-    ngx_atp_op_t        *op;
-    ngx_atp_delivery_t  *delivery;
+    ngx_atp_op_t  *op = ngx_atp_outbox_create(chat);
+
+    if (op) {
+        ngx_atp_outbox_apply(op, head);
+    }
+}
+
+
+static ngx_atp_op_t *
+ngx_atp_outbox_create(const ngx_atp_id_t *chat)
+{
+    ngx_atp_op_t  *op;
 
     op = ngx_atp_op_detached(NULL, sizeof(ngx_atp_delivery_t));
-    if (op == NULL) {
-        return;
+
+    if (op) {
+        ((ngx_atp_delivery_t *) op->data)->chat = *chat;
     }
 
-    delivery = op->data;
-    delivery->chat = *chat;
-    delivery->report = report;
-
-    ngx_atp_outbox_next(op);
+    return op;
 }
 
 
 static void
-ngx_atp_outbox_next(ngx_atp_op_t *op)
+ngx_atp_outbox_ask(ngx_atp_op_t *op, ngx_flag_t report)
 {
     ngx_atp_delivery_t  *delivery = op->data;
 
-    if (op->status != NGX_ATP_STORE_OK) {
-        ngx_destroy_pool(op->pool);
-        return;
-    }
-
-    op->handler = ngx_atp_outbox_apply;
+    op->handler = ngx_atp_outbox_read;
 
     ngx_atp_script_run(op, &ngx_atp_lua_outbox_next,
                        ngx_atp_chat_key(&delivery->chat),
                        NGX_ATP_REDIS_DURABLE, "LL", delivery->number,
-                       (int64_t) delivery->report);
-
-    delivery->report = 0;
+                       (int64_t) report);
 }
 
 
 static void
-ngx_atp_outbox_apply(ngx_atp_op_t *op)
+ngx_atp_outbox_read(ngx_atp_op_t *op)
+{
+    ngx_atp_outbox_apply(op, op);
+}
+
+
+static void
+ngx_atp_outbox_apply(ngx_atp_op_t *op, ngx_atp_op_t *head)
 {
     int64_t              unconfirmed;
     ngx_str_t            entry;
@@ -102,27 +119,27 @@ ngx_atp_outbox_apply(ngx_atp_op_t *op)
     ngx_atp_delivery_t  *delivery;
 
     delivery = op->data;
-    unconfirmed = ngx_atp_op_number(op, NGX_ATP_OUTBOX_UNCONFIRMED);
+    unconfirmed = ngx_atp_op_number(head, NGX_ATP_OUTBOX_UNCONFIRMED);
 
     if (unconfirmed) {
         ngx_atp_log_confirm(&delivery->chat, unconfirmed);
     }
 
-    parsed = ngx_atp_op_json(op, NGX_ATP_OUTBOX_ENTRY, op->pool);
+    parsed = ngx_atp_op_json(head, NGX_ATP_OUTBOX_ENTRY, op->pool);
 
     if (parsed == NULL
         || ngx_atp_id_parse(&user, "prj_",
-                            ngx_atp_op_value(op, NGX_ATP_OUTBOX_USER))
+                            ngx_atp_op_value(head, NGX_ATP_OUTBOX_USER))
            != NGX_OK)
     {
         ngx_destroy_pool(op->pool);
         return;
     }
 
-    entry = ngx_atp_op_text(op, NGX_ATP_OUTBOX_ENTRY);
-    delivery->number = ngx_atp_op_number(op, NGX_ATP_OUTBOX_NUMBER);
+    entry = ngx_atp_op_text(head, NGX_ATP_OUTBOX_ENTRY);
+    delivery->number = ngx_atp_op_number(head, NGX_ATP_OUTBOX_LAST);
 
-    op->handler = ngx_atp_outbox_next;
+    op->handler = ngx_atp_outbox_applied;
 
     sessions = ngx_atp_json_get(parsed, "sessions");
 
@@ -151,8 +168,21 @@ ngx_atp_outbox_apply(ngx_atp_op_t *op)
     }
 
     ngx_atp_script_run(op, &ngx_atp_lua_user_account, ngx_atp_user_key(&user),
-                       NGX_ATP_REDIS_DURABLE, "ILVLV", &delivery->chat,
+                       NGX_ATP_REDIS_DURABLE, "ILLVLV", &delivery->chat,
+                       ngx_atp_op_number(head, NGX_ATP_OUTBOX_NUMBER),
                        delivery->number,
-                       ngx_atp_op_value(op, NGX_ATP_OUTBOX_WORKSPACE),
-                       ngx_atp_op_number(op, NGX_ATP_OUTBOX_BYTES), &entry);
+                       ngx_atp_op_value(head, NGX_ATP_OUTBOX_WORKSPACE),
+                       ngx_atp_op_number(head, NGX_ATP_OUTBOX_BYTES), &entry);
+}
+
+
+static void
+ngx_atp_outbox_applied(ngx_atp_op_t *op)
+{
+    if (op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_outbox_ask(op, 0);
+
+    } else {
+        ngx_destroy_pool(op->pool);
+    }
 }

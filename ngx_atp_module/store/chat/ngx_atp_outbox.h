@@ -31,5 +31,8 @@ void ngx_atp_outbox_deliver(const ngx_atp_id_t *chat);
 /* the same, after adding an entry that only tells the chat's size */
 void ngx_atp_outbox_report(const ngx_atp_id_t *chat);
 
+/* delivers, from a durable script's reply that lua/lib/outbox_head.lua made */
+void ngx_atp_outbox_deliver_head(const ngx_atp_id_t *chat, ngx_atp_op_t *head);
+
 
 #endif /* _NGX_ATP_OUTBOX_H_INCLUDED_ */

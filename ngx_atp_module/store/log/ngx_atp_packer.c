@@ -43,6 +43,7 @@ static void ngx_atp_packer_cleanup(void *data);
 static void ngx_atp_packer_read(ngx_atp_op_t *op);
 static void ngx_atp_packer_compress(ngx_event_t *ev);
 static void ngx_atp_packer_written(ngx_atp_op_t *op);
+static void ngx_atp_packer_give_up(ngx_atp_op_t *op);
 static void ngx_atp_packer_finish(ngx_atp_op_t *op);
 
 
@@ -63,10 +64,13 @@ ngx_atp_packer_add(const ngx_atp_id_t *chat)
 {
     ngx_uint_t  place;
 
-    if (ngx_atp_packer_waiting < NGX_ATP_PACKER_QUEUE) {
-        place = ngx_atp_packer_next + ngx_atp_packer_waiting++;
-        ngx_atp_packer_queue[place % NGX_ATP_PACKER_QUEUE] = *chat;
+    if (ngx_exiting || ngx_atp_packer_waiting == NGX_ATP_PACKER_QUEUE) {
+        ngx_atp_outbox_deliver(chat);
+        return;
     }
+
+    place = ngx_atp_packer_next + ngx_atp_packer_waiting++;
+    ngx_atp_packer_queue[place % NGX_ATP_PACKER_QUEUE] = *chat;
 
     ngx_atp_packer_start();
 }
@@ -140,7 +144,7 @@ ngx_atp_packer_read(ngx_atp_op_t *op)
     }
 
     if (job->packing == NULL) {
-        ngx_atp_packer_finish(op);
+        ngx_atp_packer_give_up(op);
         return;
     }
 
@@ -152,7 +156,7 @@ ngx_atp_packer_read(ngx_atp_op_t *op)
                            ngx_atp_op_value(op, NGX_ATP_UNPACKED_WORDS));
 
     if (ngx_atp_word_list_add_entries(&words, lines, job->first) != NGX_OK) {
-        ngx_atp_packer_finish(op);
+        ngx_atp_packer_give_up(op);
         return;
     }
 
@@ -181,16 +185,16 @@ ngx_atp_packer_compress(ngx_event_t *ev)
     }
 
     if (rc != NGX_OK) {
-        ngx_atp_packer_finish(job->op);
+        ngx_atp_packer_give_up(job->op);
         return;
     }
 
     job->op->handler = ngx_atp_packer_written;
 
     ngx_atp_script_run(job->op, &ngx_atp_lua_pack_write,
-                       ngx_atp_chat_key(&job->chat), 0, "LLLVLV", job->first,
-                       job->last, (int64_t) job->size, &pack,
-                       (int64_t) job->kept_words, &job->new_words);
+                       ngx_atp_chat_key(&job->chat), NGX_ATP_REDIS_DURABLE,
+                       "LLLVLV", job->first, job->last, (int64_t) job->size,
+                       &pack, (int64_t) job->kept_words, &job->new_words);
 }
 
 
@@ -205,9 +209,22 @@ ngx_atp_packer_written(ngx_atp_op_t *op)
         ngx_atp_packer_add(&job->chat);
 
     } else if (op->status == NGX_ATP_STORE_IDLE) {
+        ngx_atp_outbox_deliver_head(&job->chat, op);
+
+    } else {
         ngx_atp_outbox_deliver(&job->chat);
     }
 
+    ngx_atp_packer_finish(op);
+}
+
+
+static void
+ngx_atp_packer_give_up(ngx_atp_op_t *op)
+{
+    ngx_atp_pack_job_t  *job = op->data;
+
+    ngx_atp_outbox_deliver(&job->chat);
     ngx_atp_packer_finish(op);
 }
 

@@ -12,7 +12,10 @@
 #include "store/ngx_atp_store.h"
 
 
-/* goes on by itself; what it does not get to comes due again */
+/*
+ * Goes on by itself, and then delivers the chat's outbox.  What it does not get
+ * to comes due again.
+ */
 void ngx_atp_packer_add(const ngx_atp_id_t *chat);
 
 

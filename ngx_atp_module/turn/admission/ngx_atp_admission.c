@@ -41,6 +41,7 @@ static void ngx_atp_admission_queued(ngx_atp_op_t *op);
 static void ngx_atp_admission_accept(ngx_atp_admission_t *admission,
     int64_t position);
 static void ngx_atp_admission_storage_held(ngx_atp_op_t *op);
+static void ngx_atp_admission_write(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_accepted(ngx_atp_op_t *op);
 static void ngx_atp_admission_started(ngx_atp_admission_t *admission,
     ngx_uint_t turn);
@@ -534,8 +535,6 @@ ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
 
     turn = &admission->turn;
 
-    admission->op->handler = ngx_atp_admission_storage_held;
-
     /* the message is logged once more when the turn starts */
 
     size = 2 * turn->entry.len + turn->record.len + turn->terms.len;
@@ -543,6 +542,18 @@ ngx_atp_admission_accept(ngx_atp_admission_t *admission, int64_t position)
     if (admission->running) {
         size += 2 * turn->summary.len;
     }
+
+    if (ngx_atp_storage_hold_at_once(admission->pool, &admission->storage,
+                                     &turn->user, &turn->chat, size,
+                                     admission->terms.grant.storage
+                                     - admission->stored)
+        == NGX_OK)
+    {
+        ngx_atp_admission_write(admission);
+        return;
+    }
+
+    admission->op->handler = ngx_atp_admission_storage_held;
 
     ngx_atp_storage_hold(admission->op, &admission->storage, &turn->user,
                          &turn->chat, size, admission->terms.grant.storage);
@@ -563,9 +574,16 @@ ngx_atp_admission_storage_held(ngx_atp_op_t *op)
         return;
     }
 
-    op->handler = ngx_atp_admission_accepted;
+    ngx_atp_admission_write(admission);
+}
 
-    ngx_atp_turn_accept(op, &admission->turn);
+
+static void
+ngx_atp_admission_write(ngx_atp_admission_t *admission)
+{
+    admission->op->handler = ngx_atp_admission_accepted;
+
+    ngx_atp_turn_accept(admission->op, &admission->turn);
 
     /*
      * Sent now, the claim shares the acceptance's round trip and disk sync.
@@ -605,6 +623,13 @@ ngx_atp_admission_accepted(ngx_atp_op_t *op)
         }
 
     } else if (op->status != NGX_ATP_STORE_REPEATED) {
+
+        /* a Redis that is full has refused a hold that went along, too */
+
+        if (op->status == NGX_ATP_STORE_UNAVAILABLE) {
+            ngx_atp_storage_not_held(&admission->storage);
+        }
+
         ngx_atp_admission_refused_by_chat(admission, NGX_ATP_ACCEPT_TURN);
         return;
     }

@@ -1,9 +1,11 @@
 -- Puts a pack in the place of its entries, if they are the next to be packed.
--- The word list is cut to a size, and gets their new words.
+-- The word list is cut to a size, and gets their new words.  After the last
+-- pack, the reply has the outbox's first entry.
 -- include clock
 -- include chat
 -- include open
 -- include outbox
+-- include outbox_head
 -- include log/packable
 -- include overdraw
 -- include words
@@ -34,12 +36,14 @@ end
 
 local grown = rewrite_words(tonumber(ARGV[5]), ARGV[6])
 
+change(meta, 'packed', last)
+change(meta, 'packs', redis.call('RPUSH', chat .. ':packs', stored))
+change(meta, 'joined', (meta.joined or 0) - (count - removed))
+
 -- The line breaks between entries were never counted.
-redis.call('HSET', chat, 'packed', last,
-           'packs', redis.call('RPUSH', chat .. ':packs', stored),
-           'joined', (meta.joined or 0) - (count - removed),
-           'bytes', math.max(meta.bytes - (size - count + 1), 0) + #stored
-                    + grown)
+change(meta, 'bytes',
+       math.max(meta.bytes - (size - count + 1), 0) + #stored + grown)
+save_changes()
 
 if last < limit then
     return {'ok'}
@@ -51,4 +55,4 @@ end
 
 post('{}')
 
-return {'idle'}
+return outbox_head(meta, 'idle')

@@ -1,10 +1,11 @@
--- Applies one entry of a chat's outbox to its user, once.
+-- Applies one entry of a chat's outbox to its user, once.  The entries after
+-- it, up to "last", only ask for the size.
 -- include user
 -- include schedules
 -- include forget
 -- include overdraw
 
-local chat, number, workspace, bytes, entry = unpack(ARGV)
+local chat, number, last, workspace, bytes, entry = unpack(ARGV)
 local accounts = user .. ':accounts'
 
 local account = redis.call('HGET', accounts, chat)
@@ -13,13 +14,13 @@ if not account then
 end
 
 local applied, counted = account:match('^(%d+) (%d+)$')
-if tonumber(number) <= tonumber(applied) then
+if tonumber(last) <= tonumber(applied) then
     return {'ok'}
 end
 
 overdraw()
 
-entry = cjson.decode(entry)
+entry = tonumber(number) > tonumber(applied) and cjson.decode(entry) or {}
 
 redis.call('HINCRBY', user, 'stored', bytes - counted)
 
@@ -35,7 +36,7 @@ if entry.deleted and bytes == '0' then
     return {'ok'}
 end
 
-redis.call('HSET', accounts, chat, number .. ' ' .. bytes)
+redis.call('HSET', accounts, chat, last .. ' ' .. bytes)
 
 for name, amount in pairs(entry.usage or {}) do
     redis.call('HINCRBY', user .. ':usage',
