@@ -2173,7 +2173,7 @@ components:
           description: 'By a tool''s name, `source:NAME` or `*`.'
           maxProperties: 256
           additionalProperties: {enum: [allow, ask, deny]}
-        config: {type: object, description: 'Stored, with no effect; so are the next two.'}
+        config: {type: object, description: 'Must be empty, and the next two must be false.'}
         can_write_knowledge: {type: boolean}
         can_write_skills: {type: boolean}
 
