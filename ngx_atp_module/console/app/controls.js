@@ -16,6 +16,7 @@ const ICONS = {
   download: 'M10 3v10m-4-4 4 4 4-4M4 16.5h12',
   exit: 'M8 4H4v12h4m0-6h9m-3.5-3.5L17 10l-3.5 3.5',
   file: 'M5 3h6l4 4v10H5zm6 0v4h4',
+  folder: 'M3 4.5h5l1.5 2H17v9H3z',
   menu: 'M3 5.5h14M3 10h14M3 14.5h14',
   more: 'M4.5 9.5v1M10 9.5v1m5.5-1v1',
   pencil: 'm4 16 .8-3.6L13.2 4 16 6.8l-8.4 8.4zm7.5-10.3 2.8 2.8',

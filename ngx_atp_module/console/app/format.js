@@ -8,6 +8,7 @@ const crumbs = new Intl.NumberFormat('en', {
   maximumSignificantDigits: 2,
 });
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
+const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
 
 /** @param {number} count */
 export function tokens(count) {
@@ -42,6 +43,11 @@ export function size(bytes) {
 /** @param {string} timestamp */
 export function time(timestamp) {
   return clock.format(new Date(timestamp));
+}
+
+/** @param {string} timestamp */
+export function dateAndTime(timestamp) {
+  return calendar.format(new Date(timestamp));
 }
 
 /** @param {(string | false | null | undefined)[]} parts */

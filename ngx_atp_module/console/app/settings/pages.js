@@ -2,8 +2,11 @@
 
 import { attempt, openDialog } from '../controls.js';
 import { h } from '../dom.js';
+import { drawBudgets, hasBudgets } from './budget.js';
+import { drawSchedules } from './schedules.js';
 import { drawTheme } from './theme.js';
 import { drawTokens, hasTokens } from './tokens.js';
+import { drawWorkspace } from './workspace.js';
 
 /** @typedef {import('../../atp.js').Client} Client */
 /** @typedef {import('../dom.js').Child} Child */
@@ -25,6 +28,9 @@ import { drawTokens, hasTokens } from './tokens.js';
 const PAGES = [
   { title: 'General', draw: drawTheme },
   { title: 'Tools', draw: drawTokens, offered: hasTokens },
+  { title: 'Files', draw: drawWorkspace },
+  { title: 'Schedules', draw: drawSchedules },
+  { title: 'Budget', draw: drawBudgets, offered: hasBudgets },
 ];
 
 /** @param {Client} client */
