@@ -38,8 +38,6 @@ typedef struct {
 
 static char *ngx_atp_headers_prepare_key(ngx_conf_t *cf,
     ngx_atp_endpoint_t *endpoint);
-static char *ngx_atp_header_declare(ngx_conf_t *cf, ngx_atp_target_t *target,
-    ngx_str_t *name, ngx_array_t **pieces);
 static char *ngx_atp_header_compile(ngx_conf_t *cf,
     ngx_atp_endpoint_t *endpoint, ngx_keyval_t *source);
 static u_char *ngx_atp_header_find_variable(u_char *p, u_char *end);
@@ -141,40 +139,12 @@ ngx_atp_headers_prepare_key(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint)
 
 
 static char *
-ngx_atp_header_declare(ngx_conf_t *cf, ngx_atp_target_t *target,
-    ngx_str_t *name, ngx_array_t **pieces)
-{
-    ngx_atp_header_t  *header;
-
-    header = ngx_array_push(&target->headers);
-    if (header == NULL) {
-        return NGX_CONF_ERROR;
-    }
-
-    header->name = *name;
-    *pieces = &header->pieces;
-
-    if (ngx_array_init(*pieces, cf->pool, 2, sizeof(ngx_atp_header_piece_t))
-        != NGX_OK)
-    {
-        return NGX_CONF_ERROR;
-    }
-
-    if (!ngx_atp_http_name_valid(name)) {
-        return ngx_atp_endpoint_error(cf, "invalid header name \"%V\"", name);
-    }
-
-    return NGX_CONF_OK;
-}
-
-
-static char *
 ngx_atp_header_compile(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint,
     ngx_keyval_t *source)
 {
     char                    *rv;
     u_char                  *p, *end;
-    ngx_array_t             *pieces;
+    ngx_atp_header_t        *header;
     ngx_atp_header_piece_t  *piece;
 
     if (!ngx_atp_header_value_valid(&source->value)) {
@@ -182,13 +152,29 @@ ngx_atp_header_compile(ngx_conf_t *cf, ngx_atp_endpoint_t *endpoint,
                                       "control character", &source->key);
     }
 
-    rv = ngx_atp_header_declare(cf, endpoint->target, &source->key, &pieces);
+    if (!ngx_atp_http_name_valid(&source->key)) {
+        return ngx_atp_endpoint_error(cf, "invalid header name \"%V\"",
+                                      &source->key);
+    }
 
+    header = ngx_array_push(&endpoint->target->headers);
+
+    if (header == NULL
+        || ngx_array_init(&header->pieces, cf->pool, 2,
+                          sizeof(ngx_atp_header_piece_t))
+           != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    header->name = source->key;
+
+    rv = NGX_CONF_OK;
     p = source->value.data;
     end = p + source->value.len;
 
     while (p < end && rv == NGX_CONF_OK) {
-        piece = ngx_array_push(pieces);
+        piece = ngx_array_push(&header->pieces);
         if (piece == NULL) {
             return NGX_CONF_ERROR;
         }
