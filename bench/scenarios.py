@@ -10,6 +10,7 @@ from .archive import archive, revival
 from .client import Client, request
 from .overload import overload
 from .protocols import protocols
+from .records import records
 from .report import Table, percentile
 from .servers import Failure
 from .systems import (
@@ -354,5 +355,6 @@ async def idle(table: Table, load: Load) -> None:
 
 
 DEFAULT = [headline, deltas, protocols, agent, latency, handshakes, replicas, memory, storage]
-DEFAULT += [crowd, readers, replay, neighbour, growth, idle, revival, archive, endurance, overload]
+DEFAULT += [crowd, readers, replay, neighbour, growth, records, idle, revival, archive]
+DEFAULT += [endurance, overload]
 SCENARIOS = {scenario.__name__: scenario for scenario in DEFAULT}

@@ -110,6 +110,7 @@ class Upstream:
         self.request_size = 0  # of the latest to the model
         self.tools = [{"name": "fetch", "inputSchema": {"type": "object"}}]
         self.tool_calls = 0
+        self.spans = 0
 
     async def listen(self) -> asyncio.Server:
         server = await asyncio.get_running_loop().create_server(
@@ -143,6 +144,9 @@ class Exchange(Connection):
         body, self.received = bytes(self.received[start:]), bytearray()
         if b" /mcp " in head:
             self.serve_mcp(json.loads(body or "{}"))
+        elif b" /collector/" in head:
+            self.upstream.spans += body.count(b'"spanId"')
+            self.transport.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
         elif b" /main/" in head and self.upstream.down:
             self.transport.write(b"HTTP/1.1 503 Unavailable\r\nContent-Length: 0\r\n\r\n")
         else:

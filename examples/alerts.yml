@@ -30,6 +30,12 @@ groups:
         annotations:
           summary: Requests to the archive fail, so archived chats get 503 and Redis grows
 
+      - alert: AtpAuditLogFailing
+        expr: increase(atp_audit_lines_total{result="error"}[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The audit log cannot be written, so no tool call is sent
+
       - alert: AtpRedisFull
         expr: max_over_time(atp_redis_full[5m]) == 1
         labels: {severity: critical}

@@ -14,6 +14,7 @@
 
 char *ngx_atp_conf_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_archive(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_otel(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_credentials(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_model(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_atp_conf_mcp(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);

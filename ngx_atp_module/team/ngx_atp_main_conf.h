@@ -14,6 +14,7 @@
 #include "codec/ngx_atp_id.h"
 #include "codec/ngx_atp_keyring.h"
 #include "model/ngx_atp_model.h"
+#include "net/otlp/ngx_atp_otlp.h"
 #include "net/redis/ngx_atp_redis.h"
 #include "store/archive/ngx_atp_object.h"
 #include "tool/ngx_atp_source.h"
@@ -103,6 +104,7 @@ typedef struct {
 typedef struct {
     ngx_atp_redis_conf_t     *redis;            /* NULL: the module is unused */
     ngx_atp_archive_conf_t   *archive;          /* or NULL */
+    ngx_atp_otlp_conf_t      *otel;             /* or NULL */
 
     /* of pointers to structures that begin with their name */
     ngx_array_t               credentials;

@@ -182,6 +182,7 @@ struct ngx_atp_run_s {
     ngx_atp_link_t              *link;       /* if the tool has a source */
     ngx_atp_ticket_t            *connection; /* if its class needs any */
     ngx_atp_id_t                 id;         /* the call's, in each run */
+    ngx_str_t                    traceparent;   /* empty: the caller's */
     ngx_atp_json_t              *args;       /* an object */
 
     /* whose files it may be given; "workspace" is empty if not that one's */

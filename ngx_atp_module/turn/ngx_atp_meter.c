@@ -4,6 +4,7 @@
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_telemetry.h"
+#include "turn/ngx_atp_trace.h"
 
 
 static int64_t ngx_atp_meter_cost(ngx_atp_model_conf_t *model,
@@ -174,9 +175,18 @@ void
 ngx_atp_meter_open(ngx_atp_agent_t *agent, ngx_uint_t number,
     ngx_atp_model_conf_t *model, int64_t input_tokens, ngx_flag_t step)
 {
-    ngx_atp_record(agent, "attempt",
-                   ",'number':%i,'model':%Q,'input':%L,'step':%b", number,
-                   &model->name, input_tokens, step);
+    ngx_atp_buf_t  *record;
+
+    record = ngx_atp_record_begin(agent, "attempt");
+
+    ngx_atp_json_write(record, ",'number':%i,'model':%Q,'input':%L,'step':%b",
+                       number, &model->name, input_tokens, step);
+
+    if (agent->turn->trace) {
+        ngx_atp_json_write(record, ",'at':%L", ngx_atp_now());
+    }
+
+    ngx_atp_record_end(agent->turn);
 }
 
 
@@ -258,6 +268,8 @@ ngx_atp_meter_close_orphans(ngx_atp_turn_t *turn)
 
     while (turn->state.attempts.nelts && !turn->broken) {
         attempt = *(ngx_atp_json_t **) turn->state.attempts.elts;
+
+        ngx_atp_trace_lost_attempt(turn, attempt);
 
         tokens.input = ngx_atp_json_integer(attempt, "input", 0);
 

@@ -11,6 +11,7 @@
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_state.h"
+#include "turn/ngx_atp_trace.h"
 #include "turn/ngx_atp_turn.h"
 
 
@@ -123,6 +124,8 @@ ngx_atp_resume_terms(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
     turn->caller.groups = turn->terms.grant.user.groups;
     turn->caller.chat_id = turn->node.str;
     turn->caller.traceparent = turn->terms.traceparent;
+
+    ngx_atp_trace_open(turn);
 
     turn->titled = ngx_atp_op_number(claim, NGX_ATP_CLAIM_TITLED) != 0;
     turn->running_time = ngx_atp_op_number(claim, NGX_ATP_CLAIM_RUNNING_TIME);

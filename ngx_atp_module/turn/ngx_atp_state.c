@@ -549,11 +549,12 @@ ngx_atp_apply_step(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 
         call->agent = agent;
         call->position = agent->state.ncalls++;
+        call->number = ++turn->state.ncalls;
         call->request = request;
         call->target = target;
 
         ngx_atp_id_numbered(&call->id, "tc_", ngx_atp_id_ulid(&turn->id),
-                            ++turn->state.ncalls);
+                            call->number);
 
         target = target ? target->next : NULL;
     }
@@ -638,6 +639,10 @@ ngx_atp_apply_announced(ngx_atp_call_t *call, ngx_atp_json_t *record)
 {
     call->state.announced = ngx_atp_json_integer(record, "at", 1);
 
+    if (call->state.started == 0) {
+        call->state.started = call->state.announced;
+    }
+
     return NGX_OK;
 }
 
@@ -654,7 +659,23 @@ ngx_atp_apply_sent(ngx_atp_call_t *call, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_question(ngx_atp_call_t *call, ngx_atp_json_t *record)
 {
-    call->agent->turn->state.nquestions++;
+    int64_t                asked;
+    ngx_atp_turn_state_t  *turn;
+
+    turn = &call->agent->turn->state;
+
+    /* the records of 0.1.0 have no times here */
+    asked = ngx_atp_json_integer(record, "at", 0);
+
+    if (call->state.question == NULL && turn->open_questions++ == 0) {
+        turn->waiting_since = asked;
+    }
+
+    if (call->state.started == 0) {
+        call->state.started = asked;
+    }
+
+    turn->nquestions++;
     call->state.question = record;
 
     if (ngx_atp_text_is(ngx_atp_json_text(record, "asks"), "output")) {
@@ -675,8 +696,19 @@ ngx_atp_apply_question(ngx_atp_call_t *call, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_answer(ngx_atp_call_t *call, ngx_atp_json_t *record)
 {
-    ngx_flag_t       held, approval;
-    ngx_atp_json_t  *answer;
+    ngx_flag_t             held, approval;
+    ngx_atp_json_t        *answer;
+    ngx_atp_turn_state_t  *turn;
+
+    turn = &call->agent->turn->state;
+
+    call->state.answered = ngx_atp_json_integer(record, "at", 0);
+
+    if (call->state.question && --turn->open_questions == 0
+        && turn->waiting_since && call->state.answered > turn->waiting_since)
+    {
+        turn->waiting_time += call->state.answered - turn->waiting_since;
+    }
 
     answer = ngx_atp_json_get(record, "answer");
     held = ngx_atp_json_flag(call->state.question, "held", 0);
@@ -732,6 +764,7 @@ ngx_atp_apply_child(ngx_atp_call_t *call, ngx_atp_json_t *record)
 
     child->state.started = ngx_atp_json_integer(record, "at", 1);
     child->title = ngx_atp_json_text(record, "title");
+    child->task_call = call->number;
     child->background = ngx_atp_json_flag(record, "background", 0);
 
     call->agent->state.working_children++;

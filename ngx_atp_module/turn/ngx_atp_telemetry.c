@@ -1,6 +1,7 @@
 
 #include "turn/ngx_atp_telemetry.h"
 #include "turn/ngx_atp_state.h"
+#include "turn/ngx_atp_trace.h"
 
 
 #define NGX_ATP_MAX_LOG_LINE  (64 * 1024)
@@ -91,6 +92,7 @@ ngx_atp_telemetry_turn(ngx_atp_turn_t *turn)
     outcome = ngx_atp_turn_outcome(turn);
 
     ngx_atp_stats_add(ngx_atp_stats->turns[outcome], 1);
+    ngx_atp_trace_turn(turn);
 
     if (ngx_atp_main_conf->turn_log) {
         ngx_atp_telemetry_log(turn, ngx_atp_stats_outcomes[outcome]);
@@ -135,13 +137,19 @@ static void
 ngx_atp_telemetry_write_line(ngx_atp_buf_t *line, ngx_atp_turn_t *turn,
     const char *outcome)
 {
-    int64_t          now, accepted, begun;
+    int64_t          now, accepted, begun, queued, waiting, duration;
     ngx_atp_json_t  *failure;
 
     now = ngx_atp_now();
     accepted = ngx_atp_json_integer(turn->record, "started", now);
     begun = turn->root->state.started ? turn->root->state.started : now;
     failure = turn->state.cancels ? NULL : turn->root->state.failure;
+
+    /* the times may come from the clocks of several nodes */
+
+    duration = ngx_max(now - accepted, 0);
+    queued = ngx_min(ngx_max(begun - accepted, 0), duration);
+    waiting = ngx_min(turn->state.waiting_time, duration - queued);
 
     ngx_atp_json_write(line, "{'time':%T,'turn_id':%Q,'chat_id':%Q,'user':%Q,"
                        "'project_id':%Q,'team_id':%Q,'model':%Q,'outcome':%q,"
@@ -152,15 +160,20 @@ ngx_atp_telemetry_write_line(ngx_atp_buf_t *line, ngx_atp_turn_t *turn,
                        ngx_atp_agent_last_model(turn->root), outcome,
                        ngx_atp_json_string(failure, "code"));
 
-    ngx_atp_json_write(line, ",'queued_ms':%L,'duration_ms':%L,'agents':%i,"
+    ngx_atp_json_write(line, ",'queued_ms':%L,'working_ms':%L,'waiting_ms':%L,"
+                       "'duration_ms':%L", queued, duration - queued - waiting,
+                       waiting, duration);
+
+    ngx_atp_json_write(line, ",'agents':%i,"
                        "'requests':%L,'tool_calls':%L,'input_tokens':%L,"
-                       "'output_tokens':%L,'cost_usd':%$,'traceparent':%Q}\n",
-                       ngx_max(begun - accepted, 0), ngx_max(now - accepted, 0),
+                       "'output_tokens':%L,'cost_usd':%$,'traceparent':%Q,"
+                       "'trace_id':%Q}\n",
                        turn->state.agents.nelts, turn->state.usage.requests,
                        turn->state.usage.tool_calls,
                        turn->state.usage.input_tokens,
                        turn->state.usage.output_tokens,
                        ngx_atp_usage_cost(&turn->state.usage),
-                       turn->caller.traceparent.len ? &turn->caller.traceparent
-                                                    : NULL);
+                       turn->terms.traceparent.len ? &turn->terms.traceparent
+                                                   : NULL,
+                       ngx_atp_trace_id(turn));
 }

@@ -9,6 +9,7 @@
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_title.h"
+#include "turn/ngx_atp_trace.h"
 
 
 /* with the history, a journal must fit in the one reply to a claim */
@@ -112,6 +113,8 @@ ngx_atp_turn_begin(ngx_atp_turn_t *turn)
 
     ngx_atp_stats_observe(&ngx_atp_stats->queue_wait, ngx_atp_now()
                           - ngx_atp_json_integer(turn->record, "started", 0));
+
+    ngx_atp_trace_queue(turn);
 
     ngx_atp_emit_turn(turn, "turn.scheduled", "{'turn_id':%Q}",
                       ngx_atp_id_str(&turn->id));

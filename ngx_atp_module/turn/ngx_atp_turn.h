@@ -35,6 +35,7 @@ typedef struct ngx_atp_turn_s   ngx_atp_turn_t;
 typedef struct ngx_atp_agent_s  ngx_atp_agent_t;
 typedef struct ngx_atp_call_s   ngx_atp_call_t;
 typedef struct ngx_atp_query_s  ngx_atp_query_t;
+typedef struct ngx_atp_trace_s  ngx_atp_trace_t;
 
 typedef struct ngx_atp_memory_s     ngx_atp_memory_t;
 typedef struct ngx_atp_repair_s     ngx_atp_repair_t;
@@ -56,6 +57,8 @@ typedef struct {
 
 typedef struct {
     int64_t                announced;     /* when; or 0 */
+    int64_t                started;       /* when it was announced or asked */
+    int64_t                answered;      /* when its latest question was */
 
     ngx_atp_json_t        *question;      /* while one is open */
     ngx_atp_json_t        *tool_state;    /* given back with the answer */
@@ -74,6 +77,7 @@ typedef struct {
 struct ngx_atp_call_s {
     ngx_atp_agent_t       *agent;
     ngx_uint_t             position;      /* in its step */
+    ngx_uint_t             number;        /* in the turn */
     ngx_atp_id_t           id;
     ngx_atp_json_t        *request;       /* as in the model's message */
     ngx_atp_json_t        *target;        /* title, source, kind, fault */
@@ -144,6 +148,7 @@ struct ngx_atp_agent_s {
     ngx_str_t              label;         /* its field in the log's entries */
     ngx_atp_agent_t       *parent;
     ngx_str_t             *title;         /* of its task */
+    ngx_uint_t             task_call;     /* the number of that call */
     unsigned               background:1;
 
     ngx_atp_agent_state_t  state;
@@ -161,6 +166,7 @@ struct ngx_atp_agent_s {
     ngx_atp_query_t       *query;
     ngx_array_t           *tools;         /* of ngx_atp_tool_t */
     ngx_uint_t             tools_version;
+    int64_t                listing_since; /* while it waits for them; or 0 */
 
     ngx_atp_shown_reader_t  *shown_reader;
 };
@@ -190,6 +196,9 @@ typedef struct {
     ngx_uint_t             nattempts;
     ngx_uint_t             ncalls;
     ngx_uint_t             nquestions;
+    ngx_uint_t             open_questions;
+    int64_t                waiting_since; /* for an answer to any of them */
+    int64_t                waiting_time;  /* in the waits that have ended */
     ngx_uint_t             cancels;
     int64_t                inbox_read;    /* entries */
     size_t                 journal_size;
@@ -205,6 +214,7 @@ struct ngx_atp_turn_s {
     ngx_atp_id_t           id;
     ngx_atp_id_t           user;
     ngx_atp_caller_t       caller;
+    ngx_atp_trace_t       *trace;         /* NULL if it is not traced */
     ngx_atp_terms_t        terms;
     ngx_atp_json_t        *record;
     ngx_atp_json_t        *chat_usage;    /* before this turn */

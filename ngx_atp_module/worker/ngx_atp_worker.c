@@ -37,6 +37,7 @@ ngx_atp_worker_init(ngx_cycle_t *cycle)
     ngx_atp_chat_sessions_init_worker();
     ngx_atp_feed_init_worker();
     ngx_atp_sockets_init_worker();
+    ngx_atp_otlp_init_worker(ngx_atp_main_conf->otel);
 
     if (ngx_atp_http_init_worker(cycle) != NGX_OK
         || ngx_atp_store_init_worker(cycle, ngx_atp_main_conf->redis) != NGX_OK
@@ -115,6 +116,7 @@ ngx_atp_worker_drain(ngx_event_t *ev)
     ngx_atp_conversion_drain();
     ngx_atp_lease_drain(time);
     ngx_atp_stream_drain(time);
+    ngx_atp_otlp_drain();
 }
 
 
@@ -138,6 +140,7 @@ ngx_atp_worker_exit(ngx_cycle_t *cycle)
     ngx_atp_lease_exit_worker();
     ngx_atp_conversion_exit_worker();
     ngx_atp_source_exit_worker(cycle);
+    ngx_atp_otlp_exit_worker();
     ngx_atp_http_exit_worker(cycle);
     ngx_atp_store_exit_worker(cycle);
 }

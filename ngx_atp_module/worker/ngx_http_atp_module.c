@@ -118,6 +118,13 @@ static ngx_command_t  ngx_atp_commands[] = {
       0,
       NULL },
 
+    { ngx_string("atp_otel"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_BLOCK|NGX_CONF_NOARGS,
+      ngx_atp_conf_otel,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      0,
+      NULL },
+
     { ngx_string("atp_slots"),
       NGX_HTTP_MAIN_CONF|NGX_CONF_TAKE1234,
       ngx_atp_conf_slots,

@@ -216,6 +216,24 @@ need_seaweedfs() {
     command -v weed > /dev/null || need_conda_forge seaweedfs seaweedfs=4.18
 }
 
+# The parser of the OpenTelemetry Collector. Go 1.21 or later fetches the newer
+# Go that it needs by itself.
+need_otlp_parser() {
+    local directory=$PWD/build/go
+
+    PATH=$directory/bin:$PATH
+
+    if ! go env GOTOOLCHAIN 2> /dev/null | grep -q .; then
+        command -v micromamba > /dev/null \
+            || fail "the tests of traces need Go 1.21 or later, or micromamba, in PATH"
+
+        say "Installing Go into build/go"
+        micromamba create --quiet --yes --prefix "$directory" --channel conda-forge go-nocgo
+    fi
+
+    go build -C t/e2e/peers/otlp_parser -buildvcs=false -o "$PWD/build/otlp_parser"
+}
+
 # need_venv DIRECTORY REQUIREMENTS; a directory outside build/ is used as it is
 need_venv() {
     [[ $1 == "$PWD"/build/* ]] && ! cmp -s "$2" "$1/requirements.txt" || return 0

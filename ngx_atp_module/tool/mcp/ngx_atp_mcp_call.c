@@ -332,6 +332,7 @@ ngx_atp_mcp_call_send(ngx_atp_mcp_call_t *call)
     call->sent_values = run->link->values;
     call->request.message.params = params.str;
     call->request.message.meta = meta.str;
+    call->request.message.traceparent = run->traceparent;
     call->request.message.mirrored = mirrored;
 
     if (!call->timer.timer_set) {

@@ -69,6 +69,7 @@ ngx_atp_mcp_exchange_request(ngx_atp_link_t *link,
     const ngx_atp_mcp_session_t *session, const ngx_atp_mcp_message_t *message)
 {
     ngx_str_t               *body;
+    ngx_atp_mcp_message_t    traced;
     ngx_atp_mcp_exchange_t  *ex;
 
     ex = ngx_atp_mcp_exchange_create(link, session);
@@ -83,8 +84,24 @@ ngx_atp_mcp_exchange_request(ngx_atp_link_t *link,
         return NULL;
     }
 
+    /* the header and "_meta" name the same span */
+
+    traced = *message;
+
+    if (ex->caller && traced.traceparent.len == 0) {
+        traced.traceparent = ex->caller->traceparent;
+
+    } else if (ex->caller
+               && ngx_atp_text_copy(ex->pool, &ex->caller->traceparent,
+                                    &traced.traceparent)
+                  != NGX_OK)
+    {
+        ngx_atp_mcp_exchange_close(ex);
+        return NULL;
+    }
+
     body = ngx_atp_mcp_request_body(ex->pool, session, ngx_atp_id_str(&ex->id),
-                                    message);
+                                    &traced);
     if (body == NULL) {
         ngx_atp_mcp_exchange_close(ex);
         return NULL;

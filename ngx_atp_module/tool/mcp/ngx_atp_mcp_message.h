@@ -47,6 +47,8 @@ typedef struct {
     ngx_str_t     files;     /* one more of those, which is not copied */
     ngx_flag_t    progress;  /* asks for it, with the id as the token */
 
+    ngx_str_t     traceparent;   /* empty: that of the link's caller */
+
     /* of ngx_keyval_t, or NULL; for the stateless era, which encodes them */
     ngx_array_t  *mirrored;
 } ngx_atp_mcp_message_t;

@@ -7,6 +7,7 @@
 #include "turn/call/ngx_atp_delegate.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
+#include "turn/ngx_atp_trace.h"
 #include "turn/repair/ngx_atp_shown.h"
 
 
@@ -259,6 +260,7 @@ ngx_atp_agent_retire(ngx_atp_agent_t *agent)
 
     ngx_atp_call_abandon_all(agent);
     ngx_atp_agent_close(agent);
+    ngx_atp_trace_agent(agent);
     ngx_atp_record(agent, "done", "");
     ngx_atp_delegate_report(agent);
 

@@ -10,6 +10,7 @@
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_telemetry.h"
+#include "turn/ngx_atp_trace.h"
 #include "turn/repair/ngx_atp_misstep.h"
 #include "turn/repair/ngx_atp_outage.h"
 #include "turn/repair/ngx_atp_shown.h"
@@ -185,6 +186,7 @@ void
 ngx_atp_query_start(ngx_atp_query_t *query)
 {
     query->estimate = ngx_atp_context_tokens(&query->prompt);
+    query->waiting_since = ngx_atp_now();
     query->number = ngx_atp_query_next_number(query->agent->turn);
 
     ngx_atp_query_reserve(query);
@@ -451,6 +453,8 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
     http->on_done = ngx_atp_query_on_done;
     http->data = query;
 
+    ngx_atp_trace_attempt_begins(query);
+
     return NGX_OK;
 }
 
@@ -491,6 +495,8 @@ ngx_atp_query_on_early_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
     rc = ngx_atp_query_on_data(http, bytes, len);
 
     if (query->attempt->answer.output_bytes) {
+        query->attempt->first_output = ngx_current_msec;
+
         ngx_atp_stats_observe(&query->model->stats->first_token,
                               (ngx_msec_int_t) (ngx_current_msec
                                                 - query->attempt->sent));
@@ -668,6 +674,8 @@ ngx_atp_query_count(ngx_atp_query_t *query)
 
     query->counted = answer->input_tokens > 0 ? context : 0;
 
+    ngx_atp_trace_attempt(query, &tokens);
+
     ngx_atp_meter_close(query->agent, query->number, query->model, &tokens,
                         query->step ? context
                                     : ngx_atp_agent_tokens(query->agent));
@@ -741,6 +749,8 @@ ngx_atp_query_recover(ngx_atp_query_t *query)
 
     query->failure = NGX_ATP_FAILURE_NONE;
     query->number = ngx_atp_query_next_number(query->agent->turn);
+    query->waiting_since = ngx_atp_now();
+    query->retrying = 1;
 
     ngx_add_timer(&query->timer, ngx_max(pause, 1));
 }
@@ -808,6 +818,7 @@ ngx_atp_query_end_attempt(ngx_atp_query_t *query)
     ngx_atp_stats_add(query->model->stats->stopped, query->attempt->open);
 
     if (query->attempt->open && !query->agent->turn->dropped) {
+        query->attempt->stopped = 1;
         query->failure = NGX_ATP_FAILURE_INTERRUPTED;
         ngx_atp_query_count(query);
     }

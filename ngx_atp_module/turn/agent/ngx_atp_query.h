@@ -31,6 +31,9 @@ typedef struct {
     ngx_atp_ticket_t           memory;    /* of the answer */
     ngx_atp_deltas_t           deltas;
     ngx_msec_t                 sent;
+    ngx_msec_t                 first_output;     /* when it came; or 0 */
+    ngx_atp_caller_t           caller;    /* the turn's, under its own span */
+    ngx_flag_t                 stopped;   /* by us, before its end */
     ngx_flag_t                 open;      /* it is not counted yet */
 } ngx_atp_attempt_t;
 
@@ -60,6 +63,8 @@ struct ngx_atp_query_s {
     ngx_atp_model_conf_t      *uncapped_model;   /* it refused that cap */
     ngx_uint_t                 number;    /* of the attempt in the turn */
     ngx_uint_t                 requests;  /* to the current model */
+    int64_t                    waiting_since;    /* for the next attempt */
+    ngx_flag_t                 retrying;  /* that is not the first */
     ngx_atp_failure_e          earlier;   /* of the models before it */
     ngx_array_t                failed_peers;
     struct ngx_atp_loader_s   *loader;    /* of the prompt's files */

@@ -14,6 +14,7 @@
 #include "turn/ngx_atp_lease.h"
 #include "turn/ngx_atp_meter.h"
 #include "turn/ngx_atp_telemetry.h"
+#include "turn/ngx_atp_trace.h"
 
 
 #define NGX_ATP_MAX_PROGRESS_EVENTS  1000
@@ -354,6 +355,8 @@ ngx_atp_call_run(ngx_atp_call_t *call, ngx_atp_tool_t *tool)
 
     call->run->repeated = call->repeated;
 
+    ngx_atp_trace_run_begins(call);
+
     tool->class->start(call->run);
 }
 
@@ -632,6 +635,7 @@ void
 ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
 {
     size_t            len;
+    const char       *outcome;
     ngx_atp_buf_t    *data;
     ngx_atp_usage_t   nothing = { 0 };
 
@@ -666,7 +670,10 @@ ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
     ngx_atp_json_write(data, "}");
     ngx_atp_call_write_ext(data, call, result->cut);
 
-    ngx_atp_call_audit_result(call, ngx_atp_call_outcome(call, result->error));
+    outcome = ngx_atp_call_outcome(call, result->error);
+
+    ngx_atp_call_audit_result(call, outcome);
+    ngx_atp_trace_call(call, outcome);
 
     ngx_atp_call_record_result(call, result);
     ngx_atp_telemetry_call(call, result->error);

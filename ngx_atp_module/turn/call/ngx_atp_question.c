@@ -7,6 +7,7 @@
 #include "turn/call/ngx_atp_client_tool.h"
 #include "turn/ngx_atp_inbox.h"
 #include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_trace.h"
 
 
 #define NGX_ATP_MAX_QUESTION_TEXT  16384
@@ -271,8 +272,9 @@ ngx_atp_question_begin(ngx_atp_call_t *call, ngx_atp_id_t *id, const char *asks,
 
     record = ngx_atp_record_begin(call->agent, "question");
 
-    ngx_atp_json_write(record, ",'call':%i,'id':%Q,'asks':%q,'deadline':%L",
-                       call->position, ngx_atp_id_str(id), asks, deadline);
+    ngx_atp_json_write(record, ",'call':%i,'id':%Q,'asks':%q,'at':%L,"
+                       "'deadline':%L", call->position, ngx_atp_id_str(id),
+                       asks, ngx_atp_now(), deadline);
 
     return record;
 }
@@ -500,6 +502,8 @@ ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
         turn->tools_version++;
     }
 
-    ngx_atp_record(call->agent, "answer", ",'call':%i,'answer':%J",
-                   call->position, answer);
+    ngx_atp_trace_question(call, action);
+
+    ngx_atp_record(call->agent, "answer", ",'call':%i,'at':%L,'answer':%J",
+                   call->position, ngx_atp_now(), answer);
 }

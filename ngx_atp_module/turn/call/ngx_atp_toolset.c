@@ -6,6 +6,7 @@
 #include "turn/call/ngx_atp_builtin.h"
 #include "turn/call/ngx_atp_client_tool.h"
 #include "turn/ngx_atp_journal.h"
+#include "turn/ngx_atp_trace.h"
 
 
 #define NGX_ATP_MAX_TOOL_NAME  64
@@ -141,8 +142,16 @@ ngx_atp_toolset_ready(ngx_atp_agent_t *agent)
     }
 
     if (!ready) {
+        if (agent->listing_since == 0) {
+            agent->listing_since = ngx_atp_now();
+        }
+
         return 0;
     }
+
+    ngx_atp_trace_wait(agent, "tools", agent->listing_since);
+
+    agent->listing_since = 0;
 
     if (ngx_atp_toolset_build(agent) != NGX_OK) {
         ngx_atp_turn_break(turn);

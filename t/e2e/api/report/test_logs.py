@@ -36,7 +36,7 @@ def test_a_line_describes_the_turn_without_its_text(nginx, model):
 
     [line] = logged_turns(node, 1)
     assert line.pop("time").endswith("Z")
-    assert 0 <= line.pop("queued_ms") <= line.pop("duration_ms") < 20000
+    assert 0 <= line.pop("queued_ms") + line.pop("working_ms") == line.pop("duration_ms") < 20000
     assert line == {
         "turn_id": turn_id,
         "chat_id": chat.id,
@@ -53,6 +53,8 @@ def test_a_line_describes_the_turn_without_its_text(nginx, model):
         "output_tokens": 30,
         "cost_usd": 0.0009,
         "traceparent": TRACE,
+        "trace_id": None,
+        "waiting_ms": 0,
     }
 
 
@@ -182,6 +184,7 @@ def test_traceparent_reaches_models_and_tools(lab, nginx, model, takeover):
 
     carried = [request.headers["traceparent"] for request in model.requests + crm.calls]
     assert carried == [TRACE] * (3 + takeover)
+    assert crm.calls[0].params["_meta"]["traceparent"] == TRACE
 
     use(chat, model, "echo")
     assert "traceparent" not in model.requests[-1].headers
