@@ -77,7 +77,8 @@ export class TurnView {
     setChildren(this.node, [
       this.#message,
       this.#attachments,
-      ...this.#messageActions,
+      // an edit keeps the files, which are not known until the turn has started
+      ...(this.#lead ? this.#messageActions : []),
       ...(this.#lead ? [this.#lead.node] : asides.map(({ node }) => node)),
       this.#artifacts,
       ...this.#once(requests, (request) =>

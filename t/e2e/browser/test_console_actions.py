@@ -13,7 +13,12 @@ pytestmark = pytest.mark.browser
 
 
 def test_an_edit_keeps_its_files_and_another_model_answers_again(site, visit, model):
-    page = visit(site(http="atp_model large { url @MODEL@; model scripted-large; }"))
+    node = site(
+        http="""atp_model large { url @MODEL@; model scripted-large; }
+            atp_agent poet { model large; }""",
+        location="atp assistant poet;",
+    )
+    page = visit(node)
     messages = page.locator(".bubble .verbatim")
 
     attach(page, {"notes.txt": b"The code is 4711."})
@@ -78,6 +83,7 @@ def test_the_position_in_the_queue_counts_down(site, visit, model):
 
     say(page, "Me too")
     expect(page.get_by_text("Queued at position 2")).to_be_visible()
+    expect(button(page, "Edit message")).to_have_count(0)
     ahead.cancel()
     expect(page.get_by_text("Queued at position 1")).to_be_visible()
 
