@@ -20,7 +20,13 @@ pytestmark = [pytest.mark.container, pytest.mark.timeout(1800)]
 
 WORK = ROOT / "build/container"
 STORAGE = ["--root", WORK / "storage", "--runroot", WORK / "run"]
-PODMAN = ["podman", *STORAGE, "--cgroup-manager=cgroupfs", "--events-backend=none"]
+PODMAN = [
+    "podman",
+    *STORAGE,
+    "--runtime=runc",
+    "--cgroup-manager=cgroupfs",
+    "--events-backend=none",
+]
 BUILD = ["buildah", *STORAGE, "build", "--layers", "--format=docker", "--pull=never"]
 BUILD += [
     "--isolation=chroot",
@@ -78,17 +84,24 @@ def deploy(lab):
 def start(lab, name, compose, network):
     """Runs a service as the Compose file describes it, and returns its container's id."""
     service = compose["services"][name]
-    options = [f"--network={network}", "--cgroups=disabled", "--read-only-tmpfs=false"]
+    options = [f"--network={network}", "--read-only-tmpfs=false"]
     options += ["--read-only"] * service["read_only"]
     options += [f"--tmpfs={path}" for path in service["tmpfs"]]
     options += [f"--cap-drop={capability}" for capability in service["cap_drop"]]
     options += [f"--security-opt={PODMANS_OPTIONS.get(o, o)}" for o in service["security_opt"]]
     options += [f"--user={service['user']}"] if "user" in service else []
     options += [f"--stop-signal={service.get('stop_signal', 'SIGTERM')}"]
-    options += ["--ulimit=host"]
+    options += [
+        f"--ulimit=nofile={service.get('ulimits', {}).get('nofile', 4096)}",
+        "--ulimit=nproc=4096",
+    ]
 
-    if network == "none":
-        options += [f"--add-host={host}:127.0.0.1" for host in compose["services"]]
+    if "mem_limit" in service:
+        options += [f"--memory={service['mem_limit']}", f"--pids-limit={service['pids_limit']}"]
+    hosts = lab.directory("etc") / "hosts"
+    hosts.write_text(f"127.0.0.1 localhost {' '.join(compose['services'])}\n")
+    options += ["--no-hosts", f"--volume={hosts}:/etc/hosts:ro"]
+
     for volume in service.get("volumes", []):
         source = f"{volume['source']}:" if volume["type"] == "bind" else ""
         options.append(f"--volume={source}{volume['target']}")
@@ -204,7 +217,8 @@ def kubectl(lab):
     ]
     options += ["--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24"]
     options += [f"--tls-cert-file={issued.cert}", f"--tls-private-key-file={issued.key}"]
-    options += [f"--service-account-{use}-file={issued.key}" for use in ("key", "signing-key")]
+    options += [f"--service-account-key-file={issued.cert}"]
+    options += [f"--service-account-signing-key-file={issued.key}"]
     lab.spawn(["kube-apiserver", "--service-account-issuer=test", *options], port, timeout=120)
 
     server = f"https://127.0.0.1:{port}"
