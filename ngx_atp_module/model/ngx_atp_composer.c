@@ -22,6 +22,8 @@ static void ngx_atp_composer_tool_option(ngx_atp_composer_t *composer,
     const char *key);
 static void ngx_atp_composer_content(ngx_atp_composer_t *composer,
     const ngx_atp_part_t *part);
+static const ngx_str_t *ngx_atp_composer_written(ngx_atp_composer_t *composer,
+    ngx_str_t key);
 static void ngx_atp_composer_flush(ngx_atp_composer_t *composer);
 static void ngx_atp_composer_piece(ngx_atp_composer_t *composer,
     const ngx_str_t *bytes);
@@ -261,8 +263,9 @@ static void
 ngx_atp_composer_tools(ngx_atp_composer_t *composer)
 {
     ngx_uint_t                 i;
-    ngx_atp_buf_t             *out, *schema;
+    ngx_atp_buf_t             *out, *aside;
     ngx_atp_json_t            *added, *tool;
+    const ngx_str_t           *schema;
     const ngx_atp_prompt_t    *prompt;
     const ngx_atp_protocol_t  *protocol;
 
@@ -287,10 +290,16 @@ ngx_atp_composer_tools(ngx_atp_composer_t *composer)
     ngx_atp_json_write(out, "%,'tools':[");
 
     for (i = 0; i < prompt->nfunctions; i++) {
-        schema = ngx_atp_composer_aside(composer);
+        schema = ngx_atp_composer_written(composer,
+                                    ngx_atp_written_key(&prompt->functions[i]));
 
-        ngx_atp_parameters_write(schema, prompt->functions[i]->parameters);
-        protocol->write_function(out, prompt->functions[i], &schema->str);
+        if (schema == NULL) {
+            aside = ngx_atp_composer_aside(composer);
+            ngx_atp_parameters_write(aside, prompt->functions[i]->parameters);
+            schema = &aside->str;
+        }
+
+        protocol->write_function(out, prompt->functions[i], schema);
     }
 
     ngx_atp_json_each(tool, added) {
@@ -327,11 +336,19 @@ static void
 ngx_atp_composer_content(ngx_atp_composer_t *composer,
     const ngx_atp_part_t *part)
 {
-    const ngx_str_t  *content;
+    const ngx_str_t  *content, *text;
 
     content = &part->content;
 
-    ngx_atp_json_write(&composer->out, "%E", &part->text);
+    text = ngx_atp_composer_written(composer, ngx_atp_written_key(&part->text));
+
+    if (text) {
+        ngx_atp_composer_flush(composer);
+        ngx_atp_composer_piece(composer, text);
+
+    } else {
+        ngx_atp_json_write(&composer->out, "%E", &part->text);
+    }
 
     /* base64 can be sent in place, and so can text that needs no escapes */
 
@@ -345,6 +362,15 @@ ngx_atp_composer_content(ngx_atp_composer_t *composer,
 
     ngx_atp_composer_flush(composer);
     ngx_atp_composer_piece(composer, content);
+}
+
+
+static const ngx_str_t *
+ngx_atp_composer_written(ngx_atp_composer_t *composer, ngx_str_t key)
+{
+    ngx_atp_map_t  *written = composer->prompt->written;
+
+    return written ? ngx_atp_map_find(written, &key) : NULL;
 }
 
 

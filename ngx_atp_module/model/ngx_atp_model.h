@@ -23,6 +23,7 @@
 
 
 #include "codec/json/ngx_atp_json.h"
+#include "codec/ngx_atp_map.h"
 
 
 #define NGX_ATP_MODEL_MAX_CALLS  128
@@ -78,14 +79,22 @@ typedef struct {
     /* of ngx_atp_media_t, or NULL; a file not here is mentioned by name */
     ngx_array_t               *media;
 
+    /* or NULL: JSON that is ready, for a message's text or a tool's schema */
+    ngx_atp_map_t             *written;
+
     ngx_flag_t                 forbid_calls;
 } ngx_atp_prompt_t;
+
+
+/* a key of "written": the bytes of the text's ngx_str_t, or tool's pointer */
+#define ngx_atp_written_key(what)                                             \
+    ((ngx_str_t) { sizeof(*(what)), (u_char *) (what) })
 
 
 typedef struct {
     ngx_str_t                  path;
     ngx_array_t               *headers;   /* of ngx_keyval_t */
-    ngx_array_t               *body;      /* of ngx_str_t; points into media */
+    ngx_array_t               *body;      /* of ngx_str_t, some the prompt's */
 } ngx_atp_model_request_t;
 
 

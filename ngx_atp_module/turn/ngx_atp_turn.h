@@ -37,6 +37,7 @@ typedef struct ngx_atp_call_s   ngx_atp_call_t;
 typedef struct ngx_atp_query_s  ngx_atp_query_t;
 typedef struct ngx_atp_trace_s  ngx_atp_trace_t;
 
+typedef struct ngx_atp_memo_s       ngx_atp_memo_t;
 typedef struct ngx_atp_memory_s     ngx_atp_memory_t;
 typedef struct ngx_atp_repair_s     ngx_atp_repair_t;
 typedef struct ngx_atp_artifacts_s  ngx_atp_artifacts_t;
@@ -257,6 +258,7 @@ struct ngx_atp_turn_s {
     ngx_atp_query_t       *title_query;
     ngx_queue_t           *contents;      /* of files; or NULL */
     ngx_atp_memory_t      *memory;        /* once an agent has needed it */
+    ngx_atp_memo_t        *memo;          /* or NULL */
 
     ngx_queue_t            links;
     ngx_uint_t             tools_version;

@@ -12,6 +12,8 @@
 /* a longer run of ASCII is encoded data, of which the start is enough */
 #define NGX_ATP_LONGEST_WORD  256
 
+#define NGX_ATP_FRAGMENT  sizeof(uint32_t)
+
 
 static const char *ngx_atp_word_list_member(const ngx_atp_entry_t *entry);
 static ngx_int_t ngx_atp_word_list_load(ngx_atp_word_list_t *list);
@@ -19,6 +21,8 @@ static ngx_int_t ngx_atp_word_list_add(ngx_atp_word_list_t *list,
     const ngx_str_t *text, int64_t seq, u_char kind);
 static ngx_flag_t ngx_atp_word_list_has(ngx_atp_word_list_t *list,
     const ngx_str_t *word);
+static ngx_flag_t ngx_atp_word_list_note(ngx_atp_word_list_t *list,
+    const ngx_str_t *text);
 
 
 void
@@ -136,6 +140,12 @@ ngx_atp_word_list_load(ngx_atp_word_list_t *list)
 
     list->loaded = 1;
 
+    ngx_memzero(list->fragments, sizeof(list->fragments));
+
+    if (list->stored.len <= NGX_ATP_SHORT_LIST) {
+        (void) ngx_atp_word_list_note(list, &list->stored);
+    }
+
     for (lines = list->stored; lines.len; /* void */) {
         line = ngx_atp_entry_field(&lines, LF);
 
@@ -236,6 +246,34 @@ ngx_atp_word_list_has(ngx_atp_word_list_t *list, const ngx_str_t *word)
     }
 
     return stored->len + added->len <= NGX_ATP_SHORT_LIST
+           && !ngx_atp_word_list_note(list, word)
            && (memmem(stored->data, stored->len, word->data, word->len)
                || memmem(added->data, added->len, word->data, word->len));
+}
+
+
+/* returns whether a fragment is new, in which case no search would find it */
+
+static ngx_flag_t
+ngx_atp_word_list_note(ngx_atp_word_list_t *list, const ngx_str_t *text)
+{
+    size_t      i;
+    u_char      bit;
+    uint32_t    hash;
+    ngx_flag_t  new;
+
+    new = 0;
+
+    for (i = 0; i + NGX_ATP_FRAGMENT <= text->len; i++) {
+        ngx_memcpy(&hash, text->data + i, NGX_ATP_FRAGMENT);
+
+        /* Knuth's multiplicative hash, to 16 bits */
+        hash = (hash * 2654435761u) >> 16;
+        bit = 1 << hash % 8;
+
+        new |= !(list->fragments[hash / 8] & bit);
+        list->fragments[hash / 8] |= bit;
+    }
+
+    return new;
 }

@@ -30,6 +30,9 @@ typedef struct {
     ngx_atp_buf_t   folded;      /* the text that is being added */
     ngx_atp_map_t   known;
     ngx_flag_t      loaded;      /* "known" has the stored words */
+
+    /* of a short list: a bit for the hash of each four bytes in a word */
+    u_char          fragments[8192];
 } ngx_atp_word_list_t;
 
 

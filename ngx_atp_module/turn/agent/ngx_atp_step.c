@@ -3,6 +3,7 @@
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/context/ngx_atp_compaction.h"
 #include "turn/agent/ngx_atp_images.h"
+#include "turn/context/ngx_atp_memo.h"
 #include "turn/context/ngx_atp_memory.h"
 #include "turn/context/ngx_atp_preface.h"
 #include "turn/agent/ngx_atp_query.h"
@@ -167,7 +168,7 @@ ngx_atp_step_prompt(ngx_atp_query_t *query)
         }
     }
 
-    return NGX_OK;
+    return ngx_atp_memo_update(query);
 }
 
 

@@ -1,0 +1,69 @@
+"""What a turn asks of Redis, which is the part of a fleet that is hardest to grow."""
+
+import re
+
+from harness import wait_until
+from harness.files import stored
+from harness.relay import Relay
+from scripted_model import Gate
+
+# In a storage hold, a chat's id follows the user's key.
+HOLD = b"}\r\n$30\r\ncht_"
+
+
+def test_a_plain_turn_takes_eleven_scripts(nginx, redis, model):
+    node = nginx(main="error_log debug.log debug;", http="atp_lease_time 60s;")
+    chat = node.chat()
+    model.reply(gate := Gate(), "Hello")
+    log = node.dir / "debug.log"
+    start = log.stat().st_size
+
+    chat.send()
+    wait_until(lambda: redis.keys("*:tail:*"), "a tail, before the first delta")
+    gate.release()
+    wait_until(lambda: redis.keys("*:packs"), "the pack")
+    wait_until(lambda: b"atp script outbox_next" in log.read_bytes()[start:], "the last script")
+
+    text = log.read_bytes()[start:].decode(errors="replace")
+    assert re.findall(r'atp script ([a-z_]+) on "\S+(?:cht|prj)_', text) == [
+        *("user_enter", "turn_check", "user_hold", "turn_accept", "turn_claim"),
+        *("turn_commit", "turn_commit"),
+        *("pack_read", "pack_write", "user_account", "outbox_next"),
+    ]
+
+
+def test_one_report_has_a_turns_usage_and_its_packed_size(chat, redis):
+    for _ in range(3):
+        chat.ask("word " * 2000)
+        redis.wait_settled()
+
+    (key,), (accounts,), (usage,) = (
+        redis.keys(pattern) for pattern in (f"*:{chat.id}", "*:accounts", "*:usage")
+    )
+    delivered, size = redis.call("HMGET", key, "delivered", "bytes")
+    assert redis.call("HGET", accounts, chat.id) == f"{delivered} {size}"
+    (turns,) = [name for name in redis.call("HKEYS", usage) if name.endswith(" turns")]
+    assert redis.call("HGET", usage, turns) == "3"
+
+
+def test_a_small_message_is_charged_and_accepted_in_one_round_trip(lab, nginx, redis):
+    relay = Relay(lab, redis.port)
+    chat = nginx(redis=f"server {relay.address}; timeout 500ms;").chat()
+    before = stored(redis)
+
+    relay.silence_after(HOLD)
+    chat.post("messages", {"message": "Hello"}, status=503)
+
+    assert redis.keys("*:terms")
+    assert stored(redis) > before
+
+
+def test_near_the_limit_a_message_waits_for_its_charge(lab, nginx, redis):
+    relay = Relay(lab, redis.port)
+    slow = f"server {relay.address}; timeout 500ms;"
+    chat = nginx(redis=slow, http="atp_user_storage 2m;").chat()
+
+    relay.silence_after(HOLD)
+    chat.post("messages", {"message": "Hello"}, status=503)
+
+    assert not redis.keys("*:terms")
