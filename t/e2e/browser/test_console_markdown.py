@@ -274,7 +274,7 @@ def test_code_and_formulas_load_their_libraries_when_needed_and_fit_a_phone(site
 
     say(page, "Prices")
     expect_turns(page, 1)
-    assert loaded("highlight") == loaded("temml") == []
+    assert loaded("highlight") == loaded("temml") == loaded("stix") == []
 
     say(page, "Code")
     expect_turns(page, 2)
@@ -289,6 +289,7 @@ def test_code_and_formulas_load_their_libraries_when_needed_and_fit_a_phone(site
     expect(page.locator(".formula.display mfrac")).to_have_count(30)
     expect(page.locator(".formula:not(:has(math))")).to_have_text(r"\nonsense{x}")
     assert loaded("temml") == ["font/woff2", "text/css", "text/javascript"]
+    assert loaded("stix") == ["font/woff2"]
     assert page.locator("#scroller").evaluate("node => node.scrollWidth === node.clientWidth")
     for scheme in "light", "dark":
         page.emulate_media(color_scheme=scheme)

@@ -155,7 +155,7 @@ def test_an_attached_picture_is_shown_and_can_be_enlarged(site, visit):
     thumbnail.press("Enter")
     expect(large).to_have_js_property("naturalWidth", 900)
     box = large.bounding_box()
-    assert thumbnail.bounding_box()["width"] < box["width"] < PHONE["width"]
+    assert thumbnail.bounding_box()["width"] < box["width"] == PHONE["width"]
     assert box["height"] / box["width"] == pytest.approx(4 / 3, 0.01)
     page.get_by_label("Actual size").press("Space")
     expect(large).to_have_js_property("width", 900)

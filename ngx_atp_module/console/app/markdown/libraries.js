@@ -39,21 +39,31 @@ const withHighlighter = onDemand(
 );
 
 const withTypesetter = onDemand(async () => {
-  const [temml] = await Promise.all([import('../../vendor/temml/index.js'), loadFormulaStyle()]);
+  const [temml] = await Promise.all([
+    import('../../vendor/temml/index.js'),
+    addStyle('vendor/temml/index.css'),
+    addFont('Temml', 'vendor/temml/Temml.woff2'),
+    // many systems have no font whose brackets and roots can stretch
+    addFont('STIX Two Math', 'vendor/stix/math.woff2'),
+  ]);
   return temml.default;
 });
 
-async function loadFormulaStyle() {
-  const link = h('link', { rel: 'stylesheet', href: 'vendor/temml/index.css' });
-  const styled = new Promise((onload, onerror) => Object.assign(link, { onload, onerror }));
-  document.head.prepend(link);
+/** @param {string} href */
+function addStyle(href) {
+  return new Promise((onload, onerror) => {
+    document.head.prepend(h('link', { rel: 'stylesheet', href, onload, onerror }));
+  });
+}
 
-  // the Content-Security-Policy has no source for fonts, so this one is made from its bytes
-  const addFont = async () => {
-    const bytes = await (await fetch('vendor/temml/Temml.woff2')).arrayBuffer();
-    document.fonts.add(await new FontFace('Temml', bytes).load());
-  };
-  await Promise.all([styled, addFont()]);
+/**
+ * It is made from its bytes, since the Content-Security-Policy has no source for fonts.
+ * @param {string} family
+ * @param {string} url
+ */
+async function addFont(family, url) {
+  const bytes = await (await fetch(url)).arrayBuffer();
+  document.fonts.add(await new FontFace(family, bytes).load());
 }
 
 /** @param {Element} code Its class names its language. */
