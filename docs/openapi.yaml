@@ -1063,6 +1063,71 @@ paths:
         '204': {description: Done.}
         default: {$ref: '#/components/responses/Error'}
 
+  /connections:
+    get:
+      operationId: listConnections
+      tags: [Account]
+      summary: List the sources at which the user can connect an account
+      responses:
+        '200':
+          description: Which are connected, and never a token.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data]
+                properties:
+                  data:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [source, connected, connected_at, scope]
+                      properties:
+                        source: {type: string}
+                        connected: {type: boolean}
+                        connected_at: {type: [string, 'null'], format: date-time}
+                        scope: {type: [string, 'null'], description: The scopes that were asked for.}
+        default: {$ref: '#/components/responses/Error'}
+
+  /connections/{source}:
+    parameters: [{name: source, in: path, required: true, schema: {type: string}}]
+    post:
+      operationId: beginConnection
+      tags: [Account]
+      summary: Get a link with which the user signs in at a source
+      responses:
+        '200':
+          description: The link is for this user's browser.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [url, expires_at]
+                properties: {url: {type: string}, expires_at: {type: string, format: date-time}}
+        default: {$ref: '#/components/responses/Error'}
+    put:
+      operationId: confirmConnection
+      tags: [Account]
+      summary: Finish a sign-in with the code that its last page shows
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [code], properties: {code: {type: string}}}
+      responses:
+        '204': {description: Connected. A turn that waited for it goes on.}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      operationId: deleteConnection
+      tags: [Account]
+      summary: Delete the user's tokens for a source
+      responses:
+        '204': {description: Done.}
+        default: {$ref: '#/components/responses/Error'}
+
   /budgets:
     get:
       operationId: listBudgets
@@ -1423,6 +1488,31 @@ paths:
                       required: [name, text]
                       properties: {name: {type: string}, text: {type: string}}
         default: {$ref: '#/components/responses/Error'}
+
+  /oauth/callback:
+    servers: [{url: /}]
+    get:
+      operationId: oauthCallback
+      tags: [Discovery]
+      summary: Take a browser to an issuer and back (`atp_oauth_callback`)
+      security: []
+      parameters:
+        - {name: connect, in: query, description: From a link to sign in., schema: {type: string}}
+        - {name: state, in: query, description: From the issuer., schema: {type: string}}
+        - {name: code, in: query, schema: {type: string}}
+        - {name: iss, in: query, schema: {type: string}}
+        - {name: error, in: query, schema: {type: string}}
+      responses:
+        '200':
+          description: The last page of a sign-in. Without a query, the client's metadata document.
+          content:
+            text/html: {schema: {type: string}}
+            application/json: {schema: {type: object, required: [client_id, client_name, redirect_uris]}}
+        '303': {description: To the issuer.}
+        default:
+          description: A page that says why nothing was connected.
+          content:
+            text/html: {schema: {type: string}}
 
   /.well-known/jwks.json:
     servers: [{url: /}]

@@ -35,6 +35,12 @@ void ngx_atp_conf_endpoint_table(ngx_atp_conf_table_t *table,
 char *ngx_atp_conf_endpoint_finish(ngx_conf_t *cf,
     ngx_atp_endpoint_t *endpoint);
 
+/* "oauth" in atp_mcp; its checks, after the endpoint's; and the callback */
+char *ngx_atp_conf_oauth(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_atp_conf_oauth_finish(ngx_conf_t *cf, ngx_atp_source_t *source);
+char *ngx_atp_conf_oauth_callback(ngx_conf_t *cf, ngx_command_t *cmd,
+    void *conf);
+
 /* a directive that sets a pointer to the atp_model that it names */
 char *ngx_atp_conf_model_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 

@@ -31,7 +31,7 @@ typedef struct {
     ngx_flag_t           user_varies;
     ngx_flag_t           password_file_varies;
     ngx_flag_t           password_always_asked;
-} ngx_atp_sign_in_t;
+} ngx_atp_sign_on_t;
 
 
 /* the configuration of ngx_http_access_module, for which nginx has no header */
@@ -47,21 +47,21 @@ typedef struct {
 } ngx_atp_address_rules_t;
 
 
-static void ngx_atp_sign_in_read(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf,
-    ngx_atp_sign_in_t *sign_in);
-static void ngx_atp_sign_in_read_password(ngx_conf_t *cf,
-    ngx_atp_sign_in_t *sign_in);
-static ngx_str_t ngx_atp_sign_in_text(ngx_conf_t *cf, const char *module,
+static void ngx_atp_sign_on_read(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf,
+    ngx_atp_sign_on_t *sign_on);
+static void ngx_atp_sign_on_read_password(ngx_conf_t *cf,
+    ngx_atp_sign_on_t *sign_on);
+static ngx_str_t ngx_atp_sign_on_text(ngx_conf_t *cf, const char *module,
     const char *directive);
-static char *ngx_atp_sign_in_check_realm(ngx_conf_t *cf,
-    ngx_atp_sign_in_t *sign_in);
-static const char *ngx_atp_sign_in_difference(ngx_atp_sign_in_t *one,
-    ngx_atp_sign_in_t *two);
-static char *ngx_atp_sign_in_check_password(ngx_conf_t *cf,
-    ngx_atp_sign_in_t *sign_in);
-static ngx_flag_t ngx_atp_sign_in_by_remote_user(ngx_conf_t *cf,
+static char *ngx_atp_sign_on_check_realm(ngx_conf_t *cf,
+    ngx_atp_sign_on_t *sign_on);
+static const char *ngx_atp_sign_on_difference(ngx_atp_sign_on_t *one,
+    ngx_atp_sign_on_t *two);
+static char *ngx_atp_sign_on_check_password(ngx_conf_t *cf,
+    ngx_atp_sign_on_t *sign_on);
+static ngx_flag_t ngx_atp_sign_on_by_remote_user(ngx_conf_t *cf,
     ngx_http_complex_value_t *user);
-static ngx_flag_t ngx_atp_sign_in_has_address_rules(ngx_conf_t *cf);
+static ngx_flag_t ngx_atp_sign_on_has_address_rules(ngx_conf_t *cf);
 
 
 char  ngx_atp_default_realm[] = "default";
@@ -70,7 +70,7 @@ char  ngx_atp_default_realm[] = "default";
 char *
 ngx_atp_conf_check_identity(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
 {
-    ngx_atp_sign_in_t  *sign_in;
+    ngx_atp_sign_on_t  *sign_on;
 
     if (conf->location.keys == NULL && conf->location.user == NULL) {
         return ngx_atp_conf_error(cf, "location \"%V\" cannot identify its "
@@ -78,63 +78,63 @@ ngx_atp_conf_check_identity(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
                                   "\"atp_user\"", &conf->core->name);
     }
 
-    sign_in = ngx_atp_conf_push(cf, &ngx_atp_conf_ctx(cf)->sign_ins,
-                                sizeof(ngx_atp_sign_in_t));
-    if (sign_in == NULL) {
+    sign_on = ngx_atp_conf_push(cf, &ngx_atp_conf_ctx(cf)->sign_ons,
+                                sizeof(ngx_atp_sign_on_t));
+    if (sign_on == NULL) {
         return NGX_CONF_ERROR;
     }
 
-    ngx_atp_sign_in_read(cf, conf, sign_in);
+    ngx_atp_sign_on_read(cf, conf, sign_on);
 
-    if (ngx_atp_sign_in_check_realm(cf, sign_in) != NGX_CONF_OK) {
+    if (ngx_atp_sign_on_check_realm(cf, sign_on) != NGX_CONF_OK) {
         return NGX_CONF_ERROR;
     }
 
-    return ngx_atp_sign_in_check_password(cf, sign_in);
+    return ngx_atp_sign_on_check_password(cf, sign_on);
 }
 
 
 /* nginx's own modules come before ours, so their values are merged by now */
 
 static void
-ngx_atp_sign_in_read(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf,
-    ngx_atp_sign_in_t *sign_in)
+ngx_atp_sign_on_read(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf,
+    ngx_atp_sign_on_t *sign_on)
 {
     ngx_uint_t  *verify;
 
-    sign_in->conf = conf;
-    sign_in->server = ngx_http_conf_get_module_srv_conf(cf,
+    sign_on->conf = conf;
+    sign_on->server = ngx_http_conf_get_module_srv_conf(cf,
                                                         ngx_http_core_module);
 
     if (conf->location.keys) {
-        sign_in->key_file = conf->location.keys->file;
+        sign_on->key_file = conf->location.keys->file;
     }
 
     if (conf->location.user == NULL) {
         return;
     }
 
-    sign_in->user = conf->location.user->value;
-    sign_in->user_varies = conf->location.user->lengths != NULL;
+    sign_on->user = conf->location.user->value;
+    sign_on->user_varies = conf->location.user->lengths != NULL;
 
-    ngx_atp_sign_in_read_password(cf, sign_in);
+    ngx_atp_sign_on_read_password(cf, sign_on);
 
-    sign_in->auth_request = ngx_atp_sign_in_text(cf, NGX_ATP_AUTH_REQUEST,
+    sign_on->auth_request = ngx_atp_sign_on_text(cf, NGX_ATP_AUTH_REQUEST,
                                                  "auth_request");
 
     verify = ngx_atp_nginx_value(cf, NGX_ATP_SSL, "ssl_verify_client");
 
     if (verify && *verify) {
-        sign_in->client_ca = ngx_atp_sign_in_text(cf, NGX_ATP_SSL,
+        sign_on->client_ca = ngx_atp_sign_on_text(cf, NGX_ATP_SSL,
                                                   "ssl_client_certificate");
-        sign_in->trusted_ca = ngx_atp_sign_in_text(cf, NGX_ATP_SSL,
+        sign_on->trusted_ca = ngx_atp_sign_on_text(cf, NGX_ATP_SSL,
                                                    "ssl_trusted_certificate");
     }
 }
 
 
 static void
-ngx_atp_sign_in_read_password(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
+ngx_atp_sign_on_read_password(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
 {
     ngx_http_complex_value_t  **prompt, **file;
 
@@ -147,18 +147,18 @@ ngx_atp_sign_in_read_password(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
         return;
     }
 
-    sign_in->password_file = (*file)->value;
-    sign_in->password_file_varies = (*file)->lengths != NULL;
+    sign_on->password_file = (*file)->value;
+    sign_on->password_file_varies = (*file)->lengths != NULL;
 
     /* a prompt that begins with a variable may turn out to be "off" */
 
-    sign_in->password_always_asked = (*prompt)->lengths == NULL
+    sign_on->password_always_asked = (*prompt)->lengths == NULL
                                      || (*prompt)->value.data[0] != '$';
 }
 
 
 static ngx_str_t
-ngx_atp_sign_in_text(ngx_conf_t *cf, const char *module, const char *directive)
+ngx_atp_sign_on_text(ngx_conf_t *cf, const char *module, const char *directive)
 {
     ngx_str_t  *value, none = ngx_null_string;
 
@@ -171,24 +171,24 @@ ngx_atp_sign_in_text(ngx_conf_t *cf, const char *module, const char *directive)
 /* two sources of names may both know an "alice", and mean different people */
 
 static char *
-ngx_atp_sign_in_check_realm(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
+ngx_atp_sign_on_check_realm(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
 {
     const char          *difference;
-    ngx_atp_sign_in_t   *earlier;
+    ngx_atp_sign_on_t   *earlier;
     ngx_atp_loc_conf_t  *conf, *other;
 
-    conf = sign_in->conf;
+    conf = sign_on->conf;
 
-    if (sign_in->password_file_varies && !ngx_atp_realm_stated(&conf->location))
+    if (sign_on->password_file_varies && !ngx_atp_realm_stated(&conf->location))
     {
         return ngx_atp_conf_error(cf, "location \"%V\" may use several "
                                   "\"auth_basic_user_file\", state its "
                                   NGX_ATP_REALM_ADVICE, &conf->core->name);
     }
 
-    earlier = ngx_atp_conf_ctx(cf)->sign_ins->elts;
+    earlier = ngx_atp_conf_ctx(cf)->sign_ons->elts;
 
-    for ( /* void */ ; earlier < sign_in; earlier++) {
+    for ( /* void */ ; earlier < sign_on; earlier++) {
         other = earlier->conf;
 
         if (!ngx_atp_text_equal(&conf->location.realm, &other->location.realm)
@@ -198,7 +198,7 @@ ngx_atp_sign_in_check_realm(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
             continue;
         }
 
-        difference = ngx_atp_sign_in_difference(earlier, sign_in);
+        difference = ngx_atp_sign_on_difference(earlier, sign_on);
 
         if (difference) {
             return ngx_atp_conf_error(cf, "locations \"%V\" (%V:%ui) and "
@@ -217,7 +217,7 @@ ngx_atp_sign_in_check_realm(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
 /* NULL if a name is sure to mean the same person at both */
 
 static const char *
-ngx_atp_sign_in_difference(ngx_atp_sign_in_t *one, ngx_atp_sign_in_t *two)
+ngx_atp_sign_on_difference(ngx_atp_sign_on_t *one, ngx_atp_sign_on_t *two)
 {
     ngx_flag_t  known_verifier;
 
@@ -265,29 +265,29 @@ ngx_atp_sign_in_difference(ngx_atp_sign_in_t *one, ngx_atp_sign_in_t *two)
 /* $remote_user is what the client sent, unless a module checks the password */
 
 static char *
-ngx_atp_sign_in_check_password(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
+ngx_atp_sign_on_check_password(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
 {
     ngx_atp_loc_conf_t  *conf;
 
-    conf = sign_in->conf;
+    conf = sign_on->conf;
 
     /* ngx_atp_password.c lets no password get past "auth_basic" unchecked */
 
-    if (sign_in->password_always_asked
-        || !ngx_atp_sign_in_by_remote_user(cf, conf->location.user))
+    if (sign_on->password_always_asked
+        || !ngx_atp_sign_on_by_remote_user(cf, conf->location.user))
     {
         return NGX_CONF_OK;
     }
 
     if (conf->core->satisfy == NGX_HTTP_SATISFY_ANY
-        && ngx_atp_sign_in_has_address_rules(cf))
+        && ngx_atp_sign_on_has_address_rules(cf))
     {
         return ngx_atp_conf_error(cf, "location \"%V\" would take $remote_user "
                                   "from an allowed address with any password, "
                                   "use \"satisfy all\"", &conf->core->name);
     }
 
-    if (sign_in->auth_request.len == 0) {
+    if (sign_on->auth_request.len == 0) {
         return ngx_atp_conf_error(cf, "location \"%V\" would take $remote_user "
                                   "with any password, turn \"auth_basic\" on "
                                   "for every request, or if something else "
@@ -300,7 +300,7 @@ ngx_atp_sign_in_check_password(ngx_conf_t *cf, ngx_atp_sign_in_t *sign_in)
 
 
 static ngx_flag_t
-ngx_atp_sign_in_by_remote_user(ngx_conf_t *cf, ngx_http_complex_value_t *user)
+ngx_atp_sign_on_by_remote_user(ngx_conf_t *cf, ngx_http_complex_value_t *user)
 {
     ngx_uint_t                 *index;
     ngx_http_variable_t        *variables;
@@ -326,7 +326,7 @@ ngx_atp_sign_in_by_remote_user(ngx_conf_t *cf, ngx_http_complex_value_t *user)
 
 
 static ngx_flag_t
-ngx_atp_sign_in_has_address_rules(ngx_conf_t *cf)
+ngx_atp_sign_on_has_address_rules(ngx_conf_t *cf)
 {
     ngx_atp_address_rules_t  *rules, none = { 0 };
 

@@ -2,6 +2,7 @@
 #include "team/ngx_atp_chat_sessions.h"
 #include "store/chat/ngx_atp_outbox.h"
 #include "team/ngx_atp_settings.h"
+#include "tool/ngx_atp_link_token.h"
 #include "tool/ngx_atp_session_end.h"
 
 
@@ -10,10 +11,11 @@
 
 
 typedef struct {
-    ngx_atp_id_t       user;
-    ngx_atp_id_t       chat;
-    ngx_atp_caller_t   caller;
-    ngx_atp_link_t     link;
+    ngx_atp_id_t             user;
+    ngx_atp_id_t             chat;
+    ngx_atp_caller_t         caller;
+    ngx_atp_link_t           link;
+    ngx_atp_oauth_access_t  *access;
 } ngx_atp_chat_session_t;
 
 
@@ -22,6 +24,10 @@ static ngx_int_t ngx_atp_chat_sessions_end(const ngx_atp_id_t *user,
 static ngx_int_t ngx_atp_chat_session_copy(ngx_atp_op_t *op,
     const ngx_str_t *saved, const ngx_str_t *caller);
 static void ngx_atp_chat_session_send(ngx_atp_op_t *op);
+static ngx_int_t ngx_atp_chat_session_get_token(
+    ngx_atp_chat_session_t *session);
+static void ngx_atp_chat_session_got_token(ngx_atp_oauth_access_t *access);
+static void ngx_atp_chat_session_cleanup(void *data);
 
 
 void
@@ -117,7 +123,57 @@ ngx_atp_chat_session_send(ngx_atp_op_t *op)
                                      op->pool, &session->link.values);
     }
 
+    if (session->link.source->oauth
+        && ngx_atp_chat_session_get_token(session) == NGX_OK)
+    {
+        return;
+    }
+
     ngx_atp_session_end(&session->link, NGX_ATP_CHAT_SESSION_TIMEOUT);
 
     ngx_destroy_pool(op->pool);
+}
+
+
+static ngx_int_t
+ngx_atp_chat_session_get_token(ngx_atp_chat_session_t *session)
+{
+    ngx_pool_cleanup_t  *cln;
+
+    cln = ngx_pool_cleanup_add(session->link.pool, 0);
+    if (cln == NULL) {
+        return NGX_ERROR;
+    }
+
+    cln->handler = ngx_atp_chat_session_cleanup;
+    cln->data = session;
+
+    session->access = ngx_atp_oauth_access_start(session->link.source->oauth,
+                                                 &session->caller.user_id,
+                                                 ngx_atp_chat_session_got_token,
+                                                 session);
+
+    return session->access ? NGX_OK : NGX_ERROR;
+}
+
+
+static void
+ngx_atp_chat_session_got_token(ngx_atp_oauth_access_t *access)
+{
+    ngx_atp_chat_session_t  *session = access->data;
+
+    (void) ngx_atp_link_set_token(&session->link, &access->connection);
+
+    ngx_atp_session_end(&session->link, NGX_ATP_CHAT_SESSION_TIMEOUT);
+
+    ngx_destroy_pool(session->link.pool);
+}
+
+
+static void
+ngx_atp_chat_session_cleanup(void *data)
+{
+    ngx_atp_chat_session_t  *session = data;
+
+    ngx_atp_oauth_access_close(session->access);
 }

@@ -123,6 +123,7 @@ typedef struct {
     time_t                    shortest_ttl;     /* of any location, or 0 */
 
     ngx_atp_keyring_t        *keyring;          /* or NULL */
+    ngx_str_t                 oauth_callback;   /* its URL; or empty */
     ngx_open_file_t          *turn_log;         /* or NULL */
     ngx_open_file_t          *audit_log;        /* or NULL */
     ngx_flag_t                audit_arguments;  /* not only their hash */

@@ -50,6 +50,19 @@ ngx_atp_user_nest(ngx_pool_t *pool, ngx_str_t *outer, const ngx_str_t *inner)
 }
 
 
+/* without a key, "key_id" is made of the user's own id */
+
+ngx_flag_t
+ngx_atp_user_by_key(const ngx_atp_user_t *user)
+{
+    ngx_atp_id_t  own;
+
+    ngx_atp_id_numbered(&own, "key_", ngx_atp_id_ulid(&user->id), 0);
+
+    return !ngx_atp_id_equal(&own, &user->key_id);
+}
+
+
 ngx_flag_t
 ngx_atp_user_name_valid(const ngx_str_t *name)
 {

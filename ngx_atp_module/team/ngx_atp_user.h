@@ -38,6 +38,9 @@ ngx_int_t ngx_atp_user_derive(ngx_atp_user_t *user);
 ngx_int_t ngx_atp_user_act_for(ngx_atp_user_t *user, ngx_pool_t *pool,
     const ngx_str_t *name);
 
+/* whether the user has come with a bearer key */
+ngx_flag_t ngx_atp_user_by_key(const ngx_atp_user_t *user);
+
 /* UTF-8 that is not blank or too long, and has no control character */
 ngx_flag_t ngx_atp_user_name_valid(const ngx_str_t *name);
 

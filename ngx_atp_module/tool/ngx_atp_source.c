@@ -58,6 +58,7 @@ ngx_atp_source_init_worker(ngx_cycle_t *cycle, ngx_array_t *sources)
 
         state->link.log = cycle->log;
         state->link.source = source;
+        state->link.challenge = &state->challenge;
         state->link.on_session = ngx_atp_source_keep_session;
 
         state->backoff = NGX_ATP_SOURCE_FIRST_RETRY;
@@ -122,6 +123,13 @@ ngx_atp_source_health(const ngx_atp_source_t *source)
     static const char  *names[] = { "unknown", "up", "down" };
 
     return names[source->state->health];
+}
+
+
+const ngx_atp_challenge_t *
+ngx_atp_source_challenge(const ngx_atp_source_t *source)
+{
+    return &source->state->challenge;
 }
 
 
@@ -194,6 +202,8 @@ ngx_atp_source_checked(ngx_atp_mcp_listing_t *listing)
     failure = NULL;
 
     if (listing->listed) {
+        ngx_memzero(&state->challenge, sizeof(ngx_atp_challenge_t));
+
         if (ngx_atp_source_take_list(state, &listing->list) != NGX_OK) {
             failure = &ngx_atp_source_no_memory;
         }

@@ -11,6 +11,8 @@
 
 #include "net/http/ngx_atp_http.h"
 #include "stats/ngx_atp_stats.h"
+#include "tool/oauth/ngx_atp_challenge.h"
+#include "tool/oauth/ngx_atp_oauth.h"
 
 
 typedef struct ngx_atp_source_state_s  ngx_atp_source_state_t;
@@ -38,6 +40,7 @@ typedef struct {
     ngx_array_t             *approve;
     ngx_array_t             *groups;
     ngx_array_t             *settings;   /* of ngx_atp_user_setting_t */
+    ngx_atp_oauth_t         *oauth;
 
     ngx_msec_t               timeout;
     ngx_msec_t               check_interval;
@@ -50,6 +53,10 @@ typedef struct {
 
 /* by this worker's latest check: "up", "down", or "unknown" before the first */
 const char *ngx_atp_source_health(const ngx_atp_source_t *source);
+
+/* what its latest check was refused with; empty if it was not */
+const ngx_atp_challenge_t *ngx_atp_source_challenge(
+    const ngx_atp_source_t *source);
 
 
 #endif /* _NGX_ATP_SOURCE_H_INCLUDED_ */

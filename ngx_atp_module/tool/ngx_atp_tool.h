@@ -94,6 +94,13 @@ struct ngx_atp_link_s {
     /* the user's settings, an object of strings; NULL if there are none */
     ngx_atp_json_t              *values;
 
+    /* whether the user's OAuth connection is used; see ngx_atp_link_token.h */
+    ngx_flag_t                   connects;
+    int64_t                      connected;  /* when; or 0 */
+    ngx_str_t                    token;
+    ngx_atp_json_t              *tokens;     /* all that it has had; or NULL */
+    ngx_atp_challenge_t         *challenge;  /* or NULL */
+
     /* opaque; the source calls "on_session" after changing it */
     ngx_str_t                    session;
     void                       (*on_session)(ngx_atp_link_t *link);
@@ -133,6 +140,7 @@ typedef enum {
     NGX_ATP_ASK_APPROVAL = 0,
     NGX_ATP_ASK_OUTPUT,                      /* of a client tool */
     NGX_ATP_ASK_SETTINGS,
+    NGX_ATP_ASK_SIGN_IN,
     NGX_ATP_ASK_FORM,
     NGX_ATP_ASK_URL
 } ngx_atp_question_e;
@@ -146,7 +154,8 @@ typedef enum {
  *     {"action":"accept"|"decline"|"expire", "values":{...}}
  *
  * where only a form has values, already checked against its schema.  Settings
- * are stored instead: the link has the new values, and has been listed again.
+ * are stored instead: the link has the new values, and has been listed again,
+ * as it has after a sign-in.
  */
 
 typedef struct {
@@ -157,6 +166,7 @@ typedef struct {
     ngx_str_t                    state;      /* JSON with no secret, or empty */
     ngx_msec_t                   timeout;    /* 0: atp_wait_time */
     ngx_flag_t                   held;
+    const ngx_atp_challenge_t   *challenge;  /* for a sign-in */
 } ngx_atp_question_t;
 
 

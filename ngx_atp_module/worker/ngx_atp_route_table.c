@@ -23,6 +23,8 @@ extern const ngx_atp_route_t  ngx_atp_message_routes[];
 extern const ngx_atp_route_t  ngx_atp_command_routes[];
 extern const ngx_atp_route_t  ngx_atp_queue_routes[];
 extern const ngx_atp_route_t  ngx_atp_settings_routes[];
+extern const ngx_atp_route_t  ngx_atp_connection_routes[];
+extern const ngx_atp_route_t  ngx_atp_callback_routes[];
 extern const ngx_atp_route_t  ngx_atp_events_routes[];
 extern const ngx_atp_route_t  ngx_atp_snapshot_routes[];
 extern const ngx_atp_route_t  ngx_atp_export_routes[];
@@ -68,6 +70,7 @@ const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_feedback_routes },
     { NGX_ATP_SERVE_API, ngx_atp_chat_routes },
     { NGX_ATP_SERVE_API, ngx_atp_settings_routes },
+    { NGX_ATP_SERVE_API, ngx_atp_connection_routes },
     { NGX_ATP_SERVE_API, ngx_atp_workspace_routes },
     { NGX_ATP_SERVE_API, ngx_atp_attachment_routes },
     { NGX_ATP_SERVE_API, ngx_atp_artifact_routes },
@@ -90,6 +93,7 @@ const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_openai_conversation_routes },
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_budget_routes },
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_user_routes },
+    { NGX_ATP_SERVE_OAUTH_CALLBACK, ngx_atp_callback_routes },
     { NGX_ATP_SERVE_JWKS, ngx_atp_jwks_routes },
     { NGX_ATP_SERVE_METRICS, ngx_atp_metrics_routes },
     { NGX_ATP_SERVE_STATUS, ngx_atp_status_routes },

@@ -181,6 +181,13 @@ static ngx_command_t  ngx_atp_commands[] = {
       NGX_ATP_SERVE_ADMIN,
       NULL },
 
+    { ngx_string("atp_oauth_callback"),
+      NGX_HTTP_LOC_CONF|NGX_CONF_TAKE1,
+      ngx_atp_conf_oauth_callback,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      NGX_ATP_SERVE_OAUTH_CALLBACK,
+      NULL },
+
     { ngx_string("atp_jwks"),
       NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
       ngx_atp_conf_serve,

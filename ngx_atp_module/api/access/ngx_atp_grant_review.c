@@ -27,7 +27,6 @@ static ngx_flag_t ngx_atp_review_same_budgets(const ngx_atp_grant_t *grant,
     ngx_atp_location_t *location);
 static ngx_flag_t ngx_atp_review_identify(ngx_atp_user_t *user,
     ngx_atp_location_t *location);
-static ngx_flag_t ngx_atp_review_by_key(const ngx_atp_user_t *user);
 static ngx_flag_t ngx_atp_review_key_fits(const ngx_atp_key_t *key,
     const ngx_atp_user_t *user, ngx_atp_location_t *location);
 static ngx_atp_review_e ngx_atp_review_sending(const ngx_atp_user_t *user,
@@ -175,7 +174,7 @@ ngx_atp_review_grant(ngx_atp_grant_t *grant, const ngx_atp_id_t *team,
     scope.user = &user;
     scope.seen = grant->budgets;
 
-    in_key_file = ngx_atp_review_by_key(&user) && user.backend.len == 0;
+    in_key_file = ngx_atp_user_by_key(&user) && user.backend.len == 0;
 
     grant->lapsed = !in_key_file
                     && grant->granted + NGX_ATP_SIGN_ON_LIFETIME
@@ -312,7 +311,7 @@ ngx_atp_review_identify(ngx_atp_user_t *user, ngx_atp_location_t *location)
     ngx_uint_t      i;
     ngx_atp_key_t  *keys;
 
-    if (!ngx_atp_review_by_key(user)) {
+    if (!ngx_atp_user_by_key(user)) {
         return location->user != NULL;
     }
 
@@ -340,19 +339,6 @@ ngx_atp_review_identify(ngx_atp_user_t *user, ngx_atp_location_t *location)
     }
 
     return 0;
-}
-
-
-/* without a key, "key_id" is made of the user's own id */
-
-static ngx_flag_t
-ngx_atp_review_by_key(const ngx_atp_user_t *user)
-{
-    ngx_atp_id_t  own;
-
-    ngx_atp_id_numbered(&own, "key_", ngx_atp_id_ulid(&user->id), 0);
-
-    return !ngx_atp_id_equal(&own, &user->key_id);
 }
 
 

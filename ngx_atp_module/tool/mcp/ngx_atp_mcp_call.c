@@ -8,6 +8,7 @@
 #include "tool/mcp/ngx_atp_mcp_content.h"
 #include "tool/mcp/ngx_atp_mcp_dialog.h"
 #include "tool/mcp/ngx_atp_source_state.h"
+#include "tool/ngx_atp_connect_tool.h"
 
 
 #define NGX_ATP_MCP_MAX_ROUNDS    10
@@ -25,6 +26,7 @@ typedef struct {
     const ngx_atp_mcp_schema_t  *schema;
     ngx_atp_redactor_t           redactor;
     ngx_atp_json_t              *values;      /* settings known to redactor */
+    ngx_atp_json_t              *tokens;      /* the same */
     ngx_atp_json_t              *sent_values;
     ngx_atp_mcp_dialog_t         dialog;
     ngx_atp_mcp_request_t        request;
@@ -66,6 +68,7 @@ static void ngx_atp_mcp_call_error(ngx_atp_mcp_call_t *call,
 static void ngx_atp_mcp_call_round(ngx_atp_mcp_call_t *call,
     ngx_atp_json_t *requests, ngx_atp_json_t *state);
 static ngx_int_t ngx_atp_mcp_call_ask_again(ngx_atp_mcp_call_t *call);
+static ngx_int_t ngx_atp_mcp_call_sign_in(ngx_atp_mcp_call_t *call);
 static void ngx_atp_mcp_call_relisted(ngx_atp_mcp_listing_t *listing);
 static void ngx_atp_mcp_call_timeout(ngx_event_t *ev);
 static void ngx_atp_mcp_call_cancel(ngx_atp_run_t *run);
@@ -73,7 +76,6 @@ static ngx_flag_t ngx_atp_mcp_call_wind_down(ngx_atp_run_t *run);
 static ngx_uint_t ngx_atp_mcp_call_connections(ngx_atp_link_t *link);
 static ngx_flag_t ngx_atp_mcp_call_waiting(ngx_atp_run_t *run);
 static void ngx_atp_mcp_call_fail(ngx_atp_mcp_call_t *call, const char *why);
-static void ngx_atp_mcp_connect_start(ngx_atp_run_t *run);
 
 
 const ngx_atp_tool_class_t  ngx_atp_mcp_server_class = {
@@ -94,11 +96,6 @@ const ngx_atp_tool_class_t  ngx_atp_mcp_package_class = {
     .wind_down = ngx_atp_mcp_call_wind_down,
     .connections = ngx_atp_mcp_call_connections,
     .waiting = ngx_atp_mcp_call_waiting
-};
-
-const ngx_atp_tool_class_t  ngx_atp_mcp_connect_class = {
-    .kind = "server",
-    .start = ngx_atp_mcp_connect_start
 };
 
 
@@ -131,11 +128,7 @@ static const char  ngx_atp_mcp_timed_out[] =
     "The tool timed out and was told to stop. The outcome is unknown: the call "
     "may have taken effect.";
 
-static const char  ngx_atp_mcp_no_memory[] =
-    "The call could not be handled for lack of memory.";
-
-static const char  ngx_atp_mcp_declined[] =
-    "The user did not give what the tool needs, so it did not run.";
+static const char  ngx_atp_mcp_no_memory[] = NGX_ATP_MCP_NO_MEMORY;
 
 static const char  ngx_atp_mcp_cannot_ask[] =
     "The tool needs input of a kind that cannot be given here.";
@@ -178,6 +171,7 @@ ngx_atp_mcp_call_create(ngx_atp_run_t *run)
     call->client = &((ngx_atp_source_use_t *) run->link->data)->client;
     call->schema = run->tool->data;
     call->values = run->link->values;
+    call->tokens = run->link->tokens;
     call->time_left = run->link->source->timeout;
 
     call->timer.handler = ngx_atp_mcp_call_timeout;
@@ -219,20 +213,24 @@ ngx_atp_mcp_call_cleanup(void *data)
 }
 
 
-/* teaches the redactor the settings that a parallel call's form has brought */
+/* teaches the redactor the settings and tokens that the link has got since */
 
 static ngx_int_t
 ngx_atp_mcp_call_new_secrets(ngx_atp_mcp_call_t *call)
 {
-    ngx_atp_json_t  *values = call->run->link->values;
+    ngx_atp_link_t  *link = call->run->link;
 
-    if (values != call->values
-        && ngx_atp_redactor_extend(&call->redactor, values) != NGX_OK)
+    if ((link->values != call->values
+         && ngx_atp_redactor_extend(&call->redactor, link->values) != NGX_OK)
+        || (link->tokens != call->tokens
+            && ngx_atp_redactor_extend(&call->redactor, link->tokens)
+               != NGX_OK))
     {
         return NGX_ERROR;
     }
 
-    call->values = values;
+    call->values = link->values;
+    call->tokens = link->tokens;
 
     return NGX_OK;
 }
@@ -244,10 +242,14 @@ static void
 ngx_atp_mcp_call_go_on(ngx_atp_mcp_call_t *call, const ngx_atp_json_t *answer)
 {
     ngx_int_t            rc;
+    const char          *declined;
     ngx_atp_run_t       *run;
     ngx_atp_question_t   question;
 
     run = call->run;
+
+    declined = (call->dialog.settings && call->dialog.sign_ins)
+               ? NGX_ATP_NOT_SIGNED_IN : NGX_ATP_MCP_NOT_GIVEN;
 
     if (call->last_round) {
         ngx_atp_mcp_call_fail(call, "The work was stopped before the tool had "
@@ -258,7 +260,7 @@ ngx_atp_mcp_call_go_on(ngx_atp_mcp_call_t *call, const ngx_atp_json_t *answer)
     rc = answer ? ngx_atp_mcp_dialog_answer(&call->dialog, answer) : NGX_OK;
 
     if (rc != NGX_OK) {
-        ngx_atp_mcp_call_fail(call, rc == NGX_DECLINED ? ngx_atp_mcp_declined
+        ngx_atp_mcp_call_fail(call, rc == NGX_DECLINED ? declined
                                                        : ngx_atp_mcp_no_memory);
         return;
     }
@@ -285,7 +287,8 @@ ngx_atp_mcp_call_go_on(ngx_atp_mcp_call_t *call, const ngx_atp_json_t *answer)
 static void
 ngx_atp_mcp_call_ask(ngx_atp_mcp_call_t *call, ngx_atp_question_t *question)
 {
-    call->dialog.settings = (question->kind == NGX_ATP_ASK_SETTINGS);
+    call->dialog.settings = question->kind == NGX_ATP_ASK_SETTINGS
+                            || question->kind == NGX_ATP_ASK_SIGN_IN;
 
     if (ngx_atp_mcp_dialog_save(&call->dialog, question) != NGX_OK) {
         ngx_atp_mcp_call_fail(call, ngx_atp_mcp_no_memory);
@@ -487,6 +490,13 @@ ngx_atp_mcp_call_done(ngx_atp_mcp_request_t *request)
 
         break;
 
+    case NGX_ATP_MCP_FORBIDDEN:
+        if (request->step_up && ngx_atp_mcp_call_sign_in(call) == NGX_OK) {
+            return;
+        }
+
+        break;
+
     case NGX_ATP_MCP_MISMATCH:
 
         /* the tool's marks have changed since it was listed */
@@ -604,6 +614,10 @@ ngx_atp_mcp_call_ask_again(ngx_atp_mcp_call_t *call)
 {
     ngx_atp_question_t  question;
 
+    if (call->run->link->source->oauth) {
+        return ngx_atp_mcp_call_sign_in(call);
+    }
+
     if (call->run->link->source->package_pool
         || call->last_round
         || ++call->dialog.round > NGX_ATP_MCP_MAX_ROUNDS)
@@ -621,6 +635,25 @@ ngx_atp_mcp_call_ask_again(ngx_atp_mcp_call_t *call)
     if (ngx_atp_mcp_settings_form_again(call->run->pool, call->run->tool,
                                         &question)
         != NGX_OK)
+    {
+        return NGX_DECLINED;
+    }
+
+    ngx_atp_mcp_call_ask(call, &question);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_mcp_call_sign_in(ngx_atp_mcp_call_t *call)
+{
+    ngx_atp_question_t  question;
+
+    if (call->last_round
+        || ++call->dialog.sign_ins > NGX_ATP_MAX_SIGN_INS
+        || ngx_atp_sign_in_question(call->run->pool, call->run->link, &question)
+           != NGX_OK)
     {
         return NGX_DECLINED;
     }
@@ -746,53 +779,4 @@ ngx_atp_mcp_call_fail(ngx_atp_mcp_call_t *call, const char *why)
 
     ngx_atp_mcp_call_cleanup(call);
     ngx_atp_run_fail(call->run, "%s", why);
-}
-
-
-/* stands in for the tools of a source that lists none without settings */
-
-static void
-ngx_atp_mcp_connect_start(ngx_atp_run_t *run)
-{
-    ngx_int_t              rc, round;
-    ngx_str_t             *name, *state;
-    ngx_atp_question_t     question;
-    ngx_atp_source_use_t  *use;
-
-    use = run->link->data;
-    name = &run->link->source->name;
-    round = ngx_atp_json_integer(run->state, "round", 0) + 1;
-
-    if (use->listed) {
-        ngx_atp_run_succeed(run, "Connected. The tools of %V are available "
-                                 "now.", name);
-        return;
-    }
-
-    if (run->state
-        && !ngx_atp_text_is(ngx_atp_json_text(run->answer, "action"), "accept"))
-    {
-        ngx_atp_run_fail(run, "%s", ngx_atp_mcp_declined);
-        return;
-    }
-
-    if (!use->denied || round > NGX_ATP_MCP_MAX_ROUNDS) {
-        ngx_atp_run_fail(run, "The tools of %V could not be listed.", name);
-        return;
-    }
-
-    rc = run->link->values
-         ? ngx_atp_mcp_settings_form_again(run->pool, run->tool, &question)
-         : ngx_atp_mcp_settings_form(run->pool, run->tool, NULL, &question);
-
-    state = ngx_atp_json_format(run->pool, "{'round':%i}", round);
-
-    if (rc != NGX_OK || state == NULL) {
-        ngx_atp_run_fail(run, "%s", ngx_atp_mcp_no_memory);
-        return;
-    }
-
-    question.state = *state;
-
-    run->host->ask(run, &question);
 }

@@ -32,8 +32,6 @@ static void ngx_atp_mcp_request_dispatch(ngx_atp_mcp_request_t *request);
 static void ngx_atp_mcp_request_heard(ngx_atp_mcp_exchange_t *ex,
     ngx_pool_t *pool, ngx_atp_json_t *message);
 static void ngx_atp_mcp_request_done(ngx_atp_mcp_exchange_t *ex);
-static void ngx_atp_mcp_request_end(ngx_atp_mcp_request_t *request,
-    ngx_atp_mcp_outcome_e outcome, ngx_atp_mcp_exchange_t *ex, const char *why);
 static void ngx_atp_mcp_request_explain(ngx_atp_mcp_request_t *request,
     ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_request_report(ngx_event_t *ev);
@@ -47,7 +45,7 @@ static void ngx_atp_mcp_request_report(ngx_event_t *ev);
 #define ngx_atp_mcp_queued(q)  ngx_queue_data(q, ngx_atp_mcp_request_t, queue)
 
 #define ngx_atp_mcp_unsent(request)                                           \
-    (!(request)->ended && (request)->exchange == NULL)
+    (!(request)->ended && !(request)->exchange && !(request)->access)
 
 #define ngx_atp_mcp_calling(request)                                          \
     (!(request)->ended && (request)->exchange && (request)->on_elicit)
@@ -126,6 +124,10 @@ ngx_atp_mcp_client_redactor(ngx_atp_mcp_client_t *client, ngx_pool_t *pool,
     }
 
     redactor->settings = source->settings;
+
+    if (ngx_atp_redactor_extend(redactor, client->link->tokens) != NGX_OK) {
+        return NGX_ERROR;
+    }
 
     return ngx_atp_redactor_extend(redactor, client->link->values);
 }
@@ -495,6 +497,7 @@ ngx_atp_mcp_request_send(ngx_atp_mcp_request_t *request,
     request->ended = 0;
     request->renewed = 0;
     request->repeated = 0;
+    request->refreshed = 0;
     request->waited_before = client->link->waited;
 
     request->event.handler = ngx_atp_mcp_request_report;
@@ -502,7 +505,13 @@ ngx_atp_mcp_request_send(ngx_atp_mcp_request_t *request,
     request->event.log = client->link->log;
 
     ngx_queue_insert_tail(&client->requests, &request->queue);
-    ngx_post_event(&client->event, &ngx_posted_events);
+
+    if (client->link->connects) {
+        ngx_atp_mcp_bearer_get(request);
+
+    } else {
+        ngx_post_event(&client->event, &ngx_posted_events);
+    }
 }
 
 
@@ -568,7 +577,9 @@ ngx_atp_mcp_request_done(ngx_atp_mcp_exchange_t *ex)
              || ex->outcome == NGX_ATP_MCP_FORBIDDEN;
 
     stale = ex->outcome == NGX_ATP_MCP_STALE
-            || (denied && ex->session.id.len && client->link->values);
+            || (denied && ex->session.id.len && client->link->values)
+            || (ex->outcome == NGX_ATP_MCP_FORBIDDEN && ex->session.id.len
+                && ex->token.len && ex->challenge.len == 0);
 
     safe = request->repeatable
            || !(denied && ngx_atp_mcp_reader_handled(&ex->reader));
@@ -603,7 +614,7 @@ ngx_atp_mcp_request_done(ngx_atp_mcp_exchange_t *ex)
 }
 
 
-static void
+void
 ngx_atp_mcp_request_end(ngx_atp_mcp_request_t *request,
     ngx_atp_mcp_outcome_e outcome, ngx_atp_mcp_exchange_t *ex, const char *why)
 {
@@ -611,6 +622,8 @@ ngx_atp_mcp_request_end(ngx_atp_mcp_request_t *request,
     request->outcome = outcome;
     request->status = ex ? ex->http.status : 0;
     request->reason_len = 0;
+
+    ngx_atp_mcp_bearer_ended(request, ex);
 
     if (why) {
         request->reason_len = ngx_snprintf(request->reason,
@@ -676,7 +689,9 @@ ngx_atp_mcp_request_report(ngx_event_t *ev)
 {
     ngx_atp_mcp_request_t  *request = ev->data;
 
-    request->on_done(request);
+    if (!ngx_atp_mcp_bearer_retry(request)) {
+        request->on_done(request);
+    }
 }
 
 
@@ -781,8 +796,10 @@ ngx_atp_mcp_request_close(ngx_atp_mcp_request_t *request)
     ngx_queue_remove(&request->queue);
     ngx_atp_event_cancel(&request->event);
     ngx_atp_mcp_exchange_close(request->exchange);
+    ngx_atp_oauth_access_close(request->access);
 
     request->client = NULL;
+    request->access = NULL;
     request->exchange = NULL;
     request->response = NULL;
 

@@ -16,6 +16,7 @@
 #include "tool/mcp/ngx_atp_mcp_catalog.h"
 #include "tool/mcp/ngx_atp_mcp_exchange.h"
 #include "tool/ngx_atp_redact.h"
+#include "tool/oauth/ngx_atp_oauth_access.h"
 
 
 /* the stream on which a 2025 server may speak outside any request */
@@ -72,17 +73,21 @@ struct ngx_atp_mcp_request_s {
     ngx_atp_mcp_outcome_e    outcome;
     ngx_atp_json_t          *response;     /* or NULL */
     ngx_uint_t               status;
+    ngx_flag_t               step_up;      /* the token lacks a scope */
     size_t                   reason_len;
     u_char                   reason[256];  /* for the error log */
 
     ngx_atp_mcp_client_t    *client;       /* NULL while it is closed */
     ngx_atp_mcp_exchange_t  *exchange;
+    ngx_atp_oauth_access_t  *access;       /* while it waits for its token */
+    ngx_str_t                refused;      /* a token that may be replaced */
     ngx_queue_t              queue;
     ngx_event_t              event;
     ngx_uint_t               generation;
     unsigned                 ended:1;
     unsigned                 renewed:1;
     unsigned                 repeated:1;
+    unsigned                 refreshed:1;
 
     /* the link's "waited" at the start, and its growth until the exchange */
     ngx_msec_t               waited_before;
@@ -120,6 +125,22 @@ ngx_flag_t ngx_atp_mcp_request_wind_down(ngx_atp_mcp_request_t *request);
 ngx_flag_t ngx_atp_mcp_request_cancel(ngx_atp_mcp_request_t *request);
 
 void ngx_atp_mcp_request_close(ngx_atp_mcp_request_t *request);
+
+
+/* between the client and what gets a request its user's OAuth token */
+
+void ngx_atp_mcp_bearer_get(ngx_atp_mcp_request_t *request);
+
+/* takes note of how the request has ended; "ex" may be NULL */
+void ngx_atp_mcp_bearer_ended(ngx_atp_mcp_request_t *request,
+    ngx_atp_mcp_exchange_t *ex);
+
+/* returns whether the request is now to be sent again, with a new token */
+ngx_flag_t ngx_atp_mcp_bearer_retry(ngx_atp_mcp_request_t *request);
+
+/* the reason is "why", or else is taken from "ex" */
+void ngx_atp_mcp_request_end(ngx_atp_mcp_request_t *request,
+    ngx_atp_mcp_outcome_e outcome, ngx_atp_mcp_exchange_t *ex, const char *why);
 
 
 /* between the client and its handshake */

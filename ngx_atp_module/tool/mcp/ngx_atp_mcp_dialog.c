@@ -31,6 +31,7 @@ ngx_atp_mcp_dialog_load(ngx_atp_mcp_dialog_t *dialog,
 {
     dialog->redactor = redactor;
     dialog->round = ngx_atp_json_integer(state, "round", 0);
+    dialog->sign_ins = ngx_atp_json_integer(state, "sign_ins", 0);
     dialog->settings = ngx_atp_json_flag(state, "settings", 0);
     dialog->requests = ngx_atp_json_get(state, "requests");
     dialog->answered = ngx_atp_json_integer(state, "answered", 0);
@@ -52,10 +53,11 @@ ngx_atp_mcp_dialog_save(ngx_atp_mcp_dialog_t *dialog,
     state = ngx_atp_json_format(dialog->redactor->pool,
                                 "{'round':%i,'settings':%b,'requests':%J,"
                                 "'answered':%i,'responses':%Q,"
-                                "'request_state':%J}",
+                                "'request_state':%J,'sign_ins':%i}",
                                 dialog->round, dialog->settings,
                                 dialog->requests, dialog->answered,
-                                &dialog->responses.str, dialog->request_state);
+                                &dialog->responses.str, dialog->request_state,
+                                dialog->sign_ins);
     if (state == NULL) {
         return NGX_ERROR;
     }

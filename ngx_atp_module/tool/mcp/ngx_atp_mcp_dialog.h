@@ -16,10 +16,22 @@
 #include "tool/ngx_atp_tool.h"
 
 
+/* for the model */
+
+#define NGX_ATP_MCP_NOT_GIVEN                                                 \
+    "The user did not give what the tool needs, so it did not run."
+
+#define NGX_ATP_MCP_NO_MEMORY                                                 \
+    "The call could not be handled for lack of memory."
+
+
 typedef struct {
     const ngx_atp_redactor_t  *redactor;
     ngx_int_t                  round;
-    ngx_flag_t                 settings;   /* they are what was asked last */
+    ngx_int_t                  sign_ins;
+
+    /* settings or a sign-in, not "requests", are what was asked last */
+    ngx_flag_t                 settings;
 
     /* "inputRequests", or the array of an error that demands visits to URLs */
     ngx_atp_json_t            *requests;

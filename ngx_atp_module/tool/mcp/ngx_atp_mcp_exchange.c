@@ -32,6 +32,8 @@ static ngx_atp_mcp_exchange_t *ngx_atp_mcp_exchange_ready(
     const ngx_atp_mcp_message_t *message, const ngx_str_t *body);
 static ngx_int_t ngx_atp_mcp_exchange_settings(ngx_atp_mcp_exchange_t *ex,
     ngx_atp_link_t *link);
+static ngx_int_t ngx_atp_mcp_exchange_token(ngx_atp_mcp_exchange_t *ex,
+    ngx_atp_link_t *link);
 static void ngx_atp_mcp_exchange_release(ngx_atp_mcp_exchange_t *ex);
 static void ngx_atp_mcp_exchange_start(ngx_event_t *ev);
 static ngx_int_t ngx_atp_mcp_exchange_transfer(ngx_atp_mcp_exchange_t *ex);
@@ -233,7 +235,8 @@ ngx_atp_mcp_exchange_ready(ngx_atp_mcp_exchange_t *ex, ngx_atp_link_t *link,
     ex->headers = ngx_atp_mcp_headers(ex->pool, &ex->session, message);
 
     if (ex->headers == NULL
-        || ngx_atp_mcp_exchange_settings(ex, link) != NGX_OK)
+        || ngx_atp_mcp_exchange_settings(ex, link) != NGX_OK
+        || ngx_atp_mcp_exchange_token(ex, link) != NGX_OK)
     {
         ngx_atp_mcp_exchange_close(ex);
         return NULL;
@@ -293,6 +296,26 @@ ngx_atp_mcp_exchange_settings(ngx_atp_mcp_exchange_t *ex, ngx_atp_link_t *link)
     }
 
     return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_atp_mcp_exchange_token(ngx_atp_mcp_exchange_t *ex, ngx_atp_link_t *link)
+{
+    ngx_str_t  *value;
+
+    static ngx_str_t  name = ngx_string("Authorization");
+
+    if (link->token.len == 0) {
+        return NGX_OK;
+    }
+
+    ex->token = link->token;
+
+    value = ngx_atp_json_format(ex->pool, "Bearer %V", &link->token);
+
+    return value ? ngx_atp_mcp_add_header(ex->headers, &name, value)
+                 : NGX_ERROR;
 }
 
 
@@ -423,13 +446,20 @@ ngx_atp_mcp_exchange_wait(ngx_atp_http_t *http)
 static ngx_int_t
 ngx_atp_mcp_exchange_head(ngx_atp_http_t *http)
 {
-    ngx_str_t               *granted;
+    ngx_str_t               *granted, *challenge;
     ngx_atp_mcp_exchange_t  *ex;
 
     ex = http->data;
 
     ngx_atp_mcp_reader_begin(&ex->reader, http->status,
                              ngx_atp_http_header(http, "Content-Type"));
+
+    challenge = http->status / 100 == 4
+                ? ngx_atp_http_header(http, "WWW-Authenticate") : NULL;
+
+    if (challenge) {
+        return ngx_atp_text_copy(ex->pool, &ex->challenge, challenge);
+    }
 
     granted = ngx_atp_http_header(http, "Mcp-Session-Id");
 

@@ -43,6 +43,7 @@ struct ngx_atp_mcp_exchange_s {
     /* what came of it; "reader.response" and "http.status" too */
     ngx_atp_mcp_outcome_e    outcome;
     ngx_str_t                granted;        /* a session id */
+    ngx_str_t                challenge;      /* WWW-Authenticate */
     ngx_flag_t               started;
     ngx_flag_t               resumed;
 
@@ -51,6 +52,7 @@ struct ngx_atp_mcp_exchange_s {
     ngx_atp_mcp_session_t    session;
     ngx_atp_endpoint_t      *endpoint;
     ngx_atp_caller_t        *caller;
+    ngx_str_t                token;          /* in the link's pool */
     ngx_array_t             *headers;
     ngx_array_t              body;
     ngx_array_t              dead_peers;

@@ -195,7 +195,8 @@ ngx_atp_mcp_listing_remedy(const ngx_atp_mcp_listing_t *listing)
     status = listing->request.status;
 
     if (listing->denied) {
-        return "check its \"key_file\", \"key_env\" and \"header\"";
+        return "check its \"key_file\", \"key_env\" and \"header\", or add "
+               "\"oauth\" if users sign in there";
     }
 
     if (status == 0) {

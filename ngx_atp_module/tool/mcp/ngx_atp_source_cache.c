@@ -35,8 +35,9 @@ ngx_atp_source_cache_key(ngx_atp_link_t *link, ngx_atp_id_t *key)
         }
     }
 
-    identity = ngx_atp_json_format(link->pool, "[%Q,%Q,%J]",
-                                   &link->caller->groups, chat, link->values);
+    identity = ngx_atp_json_format(link->pool, "[%Q,%Q,%J,%L]",
+                                   &link->caller->groups, chat, link->values,
+                                   link->connected);
     if (identity == NULL) {
         return NGX_ERROR;
     }

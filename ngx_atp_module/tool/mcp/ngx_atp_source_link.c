@@ -6,10 +6,18 @@
 
 
 #include "tool/mcp/ngx_atp_source_state.h"
+#include "tool/ngx_atp_connect_tool.h"
+#include "tool/ngx_atp_link_token.h"
+
+
+/* whether a user can give what the server refuses to list its tools without */
+#define ngx_atp_source_can_ask(source)                                        \
+    ((source)->oauth || ((source)->settings && !(source)->package_pool))
 
 
 static ngx_atp_source_use_t *ngx_atp_source_use(ngx_atp_link_t *link);
 static void ngx_atp_source_use_cleanup(void *data);
+static void ngx_atp_source_connection_read(ngx_atp_oauth_access_t *access);
 static ngx_int_t ngx_atp_source_find_list(ngx_atp_link_t *link);
 static void ngx_atp_source_look_again(ngx_event_t *ev);
 static void ngx_atp_source_listed(ngx_atp_mcp_listing_t *listing);
@@ -18,8 +26,6 @@ static void ngx_atp_source_log_failure(ngx_atp_link_t *link,
 static void ngx_atp_source_report(ngx_atp_link_t *link, ngx_int_t rc);
 static ngx_int_t ngx_atp_source_offer(ngx_atp_link_t *link,
     ngx_atp_mcp_catalog_t *catalog, ngx_flag_t denied);
-static ngx_int_t ngx_atp_source_offer_connect(ngx_atp_link_t *link,
-    ngx_array_t *tools, ngx_flag_t hidden);
 
 
 ngx_int_t
@@ -36,6 +42,23 @@ ngx_atp_source_list(ngx_atp_link_t *link)
     /* a list that is on its way was asked for with other values */
 
     ngx_atp_source_use_cleanup(use);
+
+    if (link->connects) {
+        use->access = ngx_atp_oauth_access_start(link->source->oauth,
+                                                 link->user_id,
+                                                 ngx_atp_source_connection_read,
+                                                 link);
+        if (use->access == NULL) {
+            return NGX_ERROR;
+        }
+
+        /* a list from the cache needs no token, so the issuer is not asked */
+
+        use->access->as_it_is = 1;
+        use->pending = 1;
+
+        return NGX_AGAIN;
+    }
 
     if (use->pending) {
         ngx_post_event(&use->event, &ngx_posted_events);
@@ -96,8 +119,26 @@ ngx_atp_source_use_cleanup(void *data)
 
     ngx_atp_event_cancel(&use->event);
     ngx_atp_mcp_listing_close(use->listing);
+    ngx_atp_oauth_access_close(use->access);
 
     use->listing = NULL;
+    use->access = NULL;
+}
+
+
+static void
+ngx_atp_source_connection_read(ngx_atp_oauth_access_t *access)
+{
+    ngx_atp_link_t        *link;
+    ngx_atp_source_use_t  *use;
+
+    link = access->data;
+    use = link->data;
+
+    link->connected = access->connection.connected;
+
+    ngx_atp_source_use_cleanup(use);
+    ngx_atp_source_look_again(&use->event);
 }
 
 
@@ -120,10 +161,11 @@ ngx_atp_source_find_list(ngx_atp_link_t *link)
         return ngx_atp_source_offer(link, NULL, 0);
     }
 
-    /* a user who has given no settings is as anonymous as the check */
+    /* a user who has given nothing is as anonymous as the check */
 
     if (!ngx_atp_source_personal(source)
-        || (!source->endpoint.personal && link->values == NULL))
+        || (!source->endpoint.personal && link->values == NULL
+            && !link->connected))
     {
         catalog = source->state->catalog;
         return ngx_atp_source_offer(link, catalog, catalog == NULL);
@@ -180,7 +222,7 @@ ngx_atp_source_listed(ngx_atp_mcp_listing_t *listing)
 
         link->source->stats->logged_missed = 0;
 
-    } else if (!listing->denied || link->source->settings == NULL) {
+    } else if (!listing->denied || !ngx_atp_source_can_ask(link->source)) {
         ngx_atp_source_log_failure(link, listing);
     }
 
@@ -267,9 +309,8 @@ ngx_atp_source_offer(ngx_atp_link_t *link, ngx_atp_mcp_catalog_t *catalog,
                                                    : &ngx_atp_mcp_server_class;
     }
 
-    if (link->source->settings
-        && !link->source->package_pool
-        && ngx_atp_source_offer_connect(link, tools, !denied) != NGX_OK)
+    if (ngx_atp_source_can_ask(link->source)
+        && ngx_atp_connect_tool_add(link, tools, !denied) != NGX_OK)
     {
         return NGX_ERROR;
     }
@@ -287,43 +328,4 @@ ngx_atp_source_offer(ngx_atp_link_t *link, ngx_atp_mcp_catalog_t *catalog,
     link->tools = tools;
 
     return NGX_OK;
-}
-
-
-static ngx_int_t
-ngx_atp_source_offer_connect(ngx_atp_link_t *link, ngx_array_t *tools,
-    ngx_flag_t hidden)
-{
-    ngx_str_t       *title, *description;
-    ngx_atp_tool_t  *tool;
-
-    static ngx_str_t  none = ngx_string("{\"type\":\"object\","
-                                        "\"properties\":{}}");
-
-    title = ngx_atp_mcp_connect_title(link->pool, link->source);
-    description = ngx_atp_json_format(link->pool,
-                                      "Asks the user for their credentials for "
-                                      "%V, after which its tools become "
-                                      "available.", &link->source->name);
-    tool = ngx_array_push(tools);
-
-    if (title == NULL || description == NULL || tool == NULL) {
-        return NGX_ERROR;
-    }
-
-    ngx_memzero(tool, sizeof(ngx_atp_tool_t));
-
-    tool->function.description = *description;
-    tool->function.parameters = ngx_atp_json_parse(link->pool, &none, 0, NULL);
-    tool->class = &ngx_atp_mcp_connect_class;
-    tool->title = *title;
-    tool->source = link->source;
-    tool->idempotent = 1;
-    tool->hidden = (hidden != 0);
-
-    if (tool->function.parameters == NULL) {
-        return NGX_ERROR;
-    }
-
-    return ngx_atp_mcp_legal_name(link->pool, title, &tool->function.name);
 }

@@ -24,6 +24,7 @@ struct ngx_atp_source_state_s {
     ngx_atp_source_health_e   health;
     ngx_atp_mcp_catalog_t    *catalog;   /* NULL if only users may list */
     ngx_atp_source_cache_t    cache;
+    ngx_atp_challenge_t       challenge;
 
     /* a queue of posted events, which run after the first check */
     ngx_queue_t               waiting;
@@ -43,6 +44,7 @@ struct ngx_atp_source_state_s {
 typedef struct {
     ngx_atp_mcp_client_t      client;
     ngx_atp_mcp_listing_t    *listing;
+    ngx_atp_oauth_access_t   *access;
     ngx_atp_id_t              key;
     ngx_event_t               event;
 
@@ -55,12 +57,12 @@ typedef struct {
 /* whether the source is told who calls, and may list and refuse accordingly */
 #define ngx_atp_source_personal(source)                                       \
     ((source)->endpoint.personal                                              \
+     || (source)->oauth                                                       \
      || ((source)->settings && !(source)->package_pool))
 
 
 extern const ngx_atp_tool_class_t  ngx_atp_mcp_server_class;
 extern const ngx_atp_tool_class_t  ngx_atp_mcp_package_class;
-extern const ngx_atp_tool_class_t  ngx_atp_mcp_connect_class;
 
 
 #endif /* _NGX_ATP_SOURCE_STATE_H_INCLUDED_ */

@@ -1,6 +1,7 @@
 
 #include "turn/call/ngx_atp_question.h"
 #include "store/chat/ngx_atp_inboxes.h"
+#include "tool/oauth/ngx_atp_oauth_invitation.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/call/ngx_atp_call.h"
 #include "turn/call/ngx_atp_call_audit.h"
@@ -14,14 +15,19 @@
 #define NGX_ATP_MAX_FORM_SCHEMA    (256 * 1024)
 #define NGX_ATP_EXPIRY_PAUSE       1000
 
-#define ngx_atp_question_is_settings(call)                                    \
-    ngx_atp_text_is(ngx_atp_json_text((call)->state.question, "asks"),        \
-                    "settings")
+/* whether the answer is stored with the user, for all calls to that source */
+#define ngx_atp_question_is_for_access(asks)                                  \
+    ngx_atp_text_among(asks, "settings|sign_in")
+
+#define ngx_atp_question_asks(call)                                           \
+    ngx_atp_json_text((call)->state.question, "asks")
 
 
 static void ngx_atp_question_approval(ngx_atp_call_t *call,
     ngx_atp_agent_t *asker, const ngx_str_t *tool, const ngx_atp_json_t *args,
     const ngx_str_t *reason, ngx_flag_t gate);
+static ngx_str_t *ngx_atp_question_invite(ngx_atp_call_t *call,
+    ngx_atp_question_t *question, const ngx_atp_id_t *id, int64_t deadline);
 static int64_t ngx_atp_question_deadline(ngx_atp_turn_t *turn,
     ngx_msec_t timeout);
 static void ngx_atp_question_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn,
@@ -29,7 +35,8 @@ static void ngx_atp_question_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn,
 static ngx_atp_buf_t *ngx_atp_question_begin(ngx_atp_call_t *call,
     ngx_atp_id_t *id, const char *asks, int64_t deadline);
 static void ngx_atp_question_end(ngx_atp_call_t *call);
-static void ngx_atp_question_share(ngx_atp_call_t *answered);
+static void ngx_atp_question_share(ngx_atp_call_t *answered,
+    const ngx_str_t *asks);
 static void ngx_atp_question_decide(ngx_atp_call_t *call, const char *answer);
 static void ngx_atp_question_close(ngx_atp_call_t *call,
     ngx_atp_json_t *answer);
@@ -134,8 +141,9 @@ void
 ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question)
 {
     int64_t          deadline;
-    ngx_str_t        message, schema, *source;
-    const char      *kind;
+    ngx_str_t        message, schema, *source, *url;
+    const char      *kind, *asks;
+    ngx_flag_t       sign_in;
     ngx_atp_id_t     id;
     ngx_atp_buf_t   *out;
     ngx_atp_turn_t  *turn;
@@ -160,6 +168,7 @@ ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question)
         kind = "settings";
         break;
 
+    case NGX_ATP_ASK_SIGN_IN:
     case NGX_ATP_ASK_URL:
         kind = "url";
         break;
@@ -183,22 +192,34 @@ ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question)
 
     ngx_atp_question_id(&id, turn, "req_");
 
+    sign_in = (question->kind == NGX_ATP_ASK_SIGN_IN);
+
+    asks = sign_in ? "sign_in" : kind;
+    url = sign_in ? ngx_atp_question_invite(call, question, &id, deadline)
+                  : &question->url;
+
+    if (url == NULL) {
+        ngx_atp_turn_break(turn);
+        return;
+    }
+
     out = ngx_atp_emit(call->agent, "input.request",
                        "{'request_id':%Q,'kind':%q,'source':%Q,'message':%Q,"
                        "'schema':%V,'deadline':%T", ngx_atp_id_str(&id), kind,
                        source, &message, &schema, deadline);
 
-    if (question->url.len) {
-        ngx_atp_json_write(out, ",'url':%Q", &question->url);
+    if (url->len) {
+        ngx_atp_json_write(out, ",'url':%Q", url);
     }
 
-    ngx_atp_json_write(out, "}\t{'call_id':%Q}", ngx_atp_id_str(&call->id));
+    ngx_atp_json_write(out, "}\t{'call_id':%Q%s}", ngx_atp_id_str(&call->id),
+                       sign_in ? ",\"sign_in\":true" : "");
 
     ngx_atp_write(turn, NGX_ATP_WRITE_REQUEST,
                   "%V\n{'asks':%q,'source':%Q,'schema':%V}",
-                  ngx_atp_id_str(&id), kind, source, &schema);
+                  ngx_atp_id_str(&id), asks, source, &schema);
 
-    out = ngx_atp_question_begin(call, &id, kind, deadline);
+    out = ngx_atp_question_begin(call, &id, asks, deadline);
 
     ngx_atp_json_write(out, ",'held':%b", question->held);
 
@@ -207,6 +228,31 @@ ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question)
     }
 
     ngx_atp_question_end(call);
+}
+
+
+static ngx_str_t *
+ngx_atp_question_invite(ngx_atp_call_t *call, ngx_atp_question_t *question,
+    const ngx_atp_id_t *id, int64_t deadline)
+{
+    ngx_atp_user_t        *user;
+    ngx_atp_invitation_t   invitation = { 0 };
+
+    user = &call->agent->turn->terms.grant.user;
+
+    invitation.deadline = deadline;
+    invitation.user = user->id;
+    invitation.name = user->name;
+    invitation.chat = call->agent->turn->lease.chat;
+    invitation.request = *id;
+
+    if (!ngx_atp_user_by_key(user)) {
+        invitation.realm = user->realm;
+    }
+
+    return ngx_atp_invitation_url(&invitation, call->run->pool,
+                                  call->run->link->source->oauth,
+                                  question->challenge);
 }
 
 
@@ -353,7 +399,7 @@ ngx_atp_question_watch(ngx_atp_call_t *call)
 void
 ngx_atp_question_answer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 {
-    ngx_str_t        *id;
+    ngx_str_t        *id, *asks;
     ngx_uint_t        i, n;
     ngx_flag_t        shared;
     ngx_atp_call_t   *call;
@@ -372,14 +418,16 @@ ngx_atp_question_answer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
                                                         "id"),
                                       id))
             {
-                shared = ngx_atp_question_is_settings(call)
+                asks = ngx_atp_question_asks(call);
+
+                shared = ngx_atp_question_is_for_access(asks)
                          && ngx_atp_text_is(ngx_atp_json_text(entry, "action"),
                                             "accept");
 
                 ngx_atp_question_close(call, entry);
 
                 if (shared) {
-                    ngx_atp_question_share(call);
+                    ngx_atp_question_share(call, asks);
                 }
 
                 return;
@@ -390,12 +438,12 @@ ngx_atp_question_answer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 
 
 /*
- * The answer also serves the other calls that wait for this source's settings.
- * One that needs more settings asks again.
+ * The answer also serves the other calls that wait for this source's settings,
+ * or for a sign-in there.  One that needs more asks again.
  */
 
 static void
-ngx_atp_question_share(ngx_atp_call_t *answered)
+ngx_atp_question_share(ngx_atp_call_t *answered, const ngx_str_t *asks)
 {
     ngx_str_t        *source;
     ngx_uint_t        i, n;
@@ -412,7 +460,7 @@ ngx_atp_question_share(ngx_atp_call_t *answered)
         for (i = 0; i < agent->state.ncalls; i++) {
             call = &agent->state.calls[i];
 
-            if (ngx_atp_question_is_settings(call)
+            if (ngx_atp_text_equal(ngx_atp_question_asks(call), asks)
                 && ngx_atp_text_equal(ngx_atp_json_text(call->target, "source"),
                                       source))
             {
@@ -498,7 +546,7 @@ ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
         ngx_atp_call_audit_approval(call, answer);
     }
 
-    if (ngx_atp_text_is(asks, "settings")) {
+    if (ngx_atp_question_is_for_access(asks)) {
         turn->tools_version++;
     }
 

@@ -174,13 +174,15 @@ ngx_atp_toolset_listed(ngx_atp_turn_t *turn, ngx_atp_turn_link_t *held)
     }
 
     if (held->link.tools
-        && (source->settings == NULL || held->version == turn->tools_version))
+        && (held->version == turn->tools_version
+            || (source->settings == NULL && source->oauth == NULL)))
     {
         return 1;
     }
 
     held->listing = 1;
     held->version = turn->tools_version;
+    held->link.connects = source->oauth && !turn->terms.grant.lapsed;
 
     if (source->settings == NULL || turn->terms.grant.lapsed) {
         ngx_atp_toolset_list(held);

@@ -8,6 +8,7 @@ import pytest
 
 from harness.contract import OPENAPI
 from harness.mcp import McpServer, mcp_config
+from harness.oauth import CALLBACK_LOCATION
 from harness.routes import served_routes
 
 SDK = json.loads((files("envai") / "_contracts/openapi.json").read_text())
@@ -48,8 +49,8 @@ def declared_fields(contract):
 
 @pytest.fixture
 def node(lab, nginx):
-    source = mcp_config(McpServer(lab).url, "user_setting token header=X-Token;")
-    return nginx(**source, server=ADMIN)
+    source = mcp_config(McpServer(lab).url, "user_setting token header=X-Token; oauth;")
+    return nginx(**source, server=ADMIN + CALLBACK_LOCATION)
 
 
 def test_every_route_refuses_an_unknown_field_and_takes_all_those_of_the_contracts(node):
@@ -66,6 +67,7 @@ def test_every_route_refuses_an_unknown_field_and_takes_all_those_of_the_contrac
         "skills": "psk_" + unknown,
         "tools": "locate",
         "settings": "crm",
+        "connections": "crm",
         "users": "alice",
     }
     ours, sdks = declared_fields(OPENAPI), declared_fields(SDK)

@@ -12,6 +12,7 @@ import pytest
 from harness import ANY, KEYS
 from harness.files import attach, save, send_with
 from harness.mcp import McpServer, mcp_config
+from harness.oauth import CALLBACK_LOCATION
 from harness.routes import served_routes
 from scripted_model import Call, Gate, Pause
 
@@ -24,7 +25,7 @@ SAID = {"id": "1", "role": "user", "content": "Hi", "parts": [{"type": "text", "
 QUERY = {"path": "/private.md", "kind": "original"}
 
 # These name nothing of a user's, whatever is in the path.
-IMPERSONAL = {"/chats/{id}/{action}", "/settings/{source}"}
+IMPERSONAL = {"/chats/{id}/{action}", "/settings/{source}", "/connections/{source}"}
 
 # A thread's name counts within its user, so a stranger's finds nothing to follow or stop.
 BY_OWN_NAME = {"/ai-sdk/{team}/{id}/stream", "/ai-sdk/{team}/{id}/stop"}
@@ -62,6 +63,7 @@ def own_everything(api, model):
         "tools": "private",
         "users": project,
         "settings": "vault",
+        "connections": "vault",
         "attachments": attach(chat, SECRET),
         "skills": api.post(f"/projects/{project}/skills", SKILL).data["id"],
         "crons": api.post(f"/workspaces/{place}/crons", cron).data["id"],
@@ -84,6 +86,7 @@ def own_everything(api, model):
         "crons": cron,
         "files": {"path": QUERY["path"], "content": "Taken"},
         "settings": {"values": {"token": "taken"}},
+        "connections": {},
         "users": {"suspended": False},
         "budgets": {"name": "b", "key": "k"},
         "messages": {"message": "Taken"},
@@ -136,11 +139,12 @@ def node(lab, nginx):
     vault.definitions.clear()
     vault.tool("peek", lambda _: "Nothing")
     http = f"""atp_mcp vault {{
-        url {vault.url}; user_setting token header=X-Token; user_setting pin header=X-Pin; }}"""
+        url {vault.url}; user_setting token header=X-Token; user_setting pin header=X-Pin;
+        oauth; }}"""
     return nginx(
         **mcp_config(McpServer(lab).url, "approve echo;", http)
         | {"agent": "mcp crm vault; tools write cron;"},
-        server="location /admin/ { atp_admin admins; atp_key_file atp.keys; }",
+        server="location /admin/ { atp_admin admins; atp_key_file atp.keys; }" + CALLBACK_LOCATION,
     )
 
 
@@ -220,7 +224,7 @@ def test_a_second_users_own_routes_take_no_id_of_the_first(node, model):
 def test_only_routes_that_hold_nothing_of_a_users_are_public():
     public = {route.pattern or route.table for route in served_routes() if route.public}
 
-    assert public == {"/up", "jwks", "metrics", "status"}
+    assert public == {"/up", "callback", "jwks", "metrics", "status"}
 
 
 def test_a_refused_stream_gets_nothing_after_its_refusal(nginx, model):

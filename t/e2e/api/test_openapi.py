@@ -24,6 +24,7 @@ from harness.contract import (
 )
 from harness.files import attach, download, save, send_with
 from harness.mcp import McpServer, answer, mcp_config
+from harness.oauth import CALLBACK_LOCATION, Issuer, connect
 from harness.routes import served_routes
 from scripted_model import Call, Status
 
@@ -38,6 +39,7 @@ OPERATIONS = {
 PLACES = {
     "admin_budget": "/admin",
     "admin_user": "/admin",
+    "callback": "/oauth/callback",
     "jwks": "/.well-known/jwks.json",
     "metrics": "/metrics",
     "status": "/status",
@@ -152,8 +154,11 @@ def test_every_described_reply_is_seen(lab, nginx, model, redis, exchanges):
     vault = McpServer(lab)
     vault.definitions.clear()
     vault.tool("peek", lambda _: "Nothing")
+    mail, issuer = McpServer(lab), Issuer(lab)
+    issuer.guard(mail)
     http = f"""
         atp_mcp vault {{ url {vault.url}; user_setting token header=X-Token; }}
+        atp_mcp mail {{ url {mail.url}; oauth issuer={issuer.url}; }}
         atp_package_pool absent {{ url http://127.0.0.1:{lab.port()}/mcp; }}
         atp_client_tool ask ask.json;
         atp_skill manners text.md;
@@ -161,8 +166,9 @@ def test_every_described_reply_is_seen(lab, nginx, model, redis, exchanges):
         atp_budget person key=$atp_user tokens=1000000;
         atp_agent scout {{ model main; prompt Scout; }}"""
     config = mcp_config(McpServer(lab).url, "approve echo;", http, server=LOCATIONS)
+    config["server"] += CALLBACK_LOCATION
     config["model"] = "context_window 100000; price input=1 output=2;"
-    config["agent"] += "mcp vault; tools ask write; skills manners; delegate scout;"
+    config["agent"] += "mcp vault mail; tools ask write; skills manners; delegate scout;"
     config["files"] = config["files"] | {
         "ask.json": json.dumps({"name": "ask", "parameters": {"type": "object"}}),
         "text.md": "Be polite.",
@@ -173,6 +179,7 @@ def test_every_described_reply_is_seen(lab, nginx, model, redis, exchanges):
     run_turns(chat, model)
     use_files(chat)
     define(chat)
+    connect(node, source="mail")
     read_the_account(chat)
     use_openai(chat.api)
     use_threads(chat.api, model)
@@ -182,6 +189,8 @@ def test_every_described_reply_is_seen(lab, nginx, model, redis, exchanges):
     seen = set()
     for response in exchanges:
         request = response.request
+        if request.url.port != node.port:
+            continue
         path = request.url.path.removeprefix("/api/v1")
         operation = find_operation(request.method, path, request.url)
         seen.add((operation, str(response.status_code)))
@@ -313,6 +322,8 @@ def read_the_account(chat):
     api.post(f"/chats/{chat.id}/messages", status=426)
     api.put("/settings/vault", {"values": {"token": "another"}})
     api.delete("/settings/vault")
+    api.get("/connections")
+    api.delete("/connections/mail")
 
     wait_until(lambda: api.get(f"{project}/usage").data)
     assert api.get(f"{project}/logs", params={"workspace_ids[]": chat.workspace}).data

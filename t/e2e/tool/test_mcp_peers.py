@@ -1,17 +1,11 @@
 """Turns against MCP's own servers and its conformance scenarios."""
 
-import json
-import os
-
 import pytest
 
-from harness import NODE_MODULES, PEERS, ROOT
+from harness import NODE_MODULES, PEERS
+from harness.conformance import Scenario
 from harness.mcp import answer, mcp_config, results, start_everything, use, will_call
-from harness.process import Process
 from scripted_model import Call
-
-MCP = NODE_MODULES / "@modelcontextprotocol"
-NODE_22 = os.environ.get("ATP_NODE_22", ROOT / "build/node22/bin/node")
 
 
 def accept(chat, model, call, values=None):
@@ -110,15 +104,8 @@ def test_a_stateless_server_on_the_official_sdk(lab, nginx, model):
     ],
 )
 def test_conformance(lab, nginx, model, scenario, version):
-    directory = lab.directory("conformance")
-    argv = [NODE_22, "-r", PEERS / "loopback.cjs", MCP / "conformance/dist/index.js", "client"]
-    argv += ["--command", f"'{PEERS}/hand_over.sh' {directory}"]
-    argv += ["--scenario", scenario, "--spec-version", version]
-    runner = Process(argv, directory / "log", cwd=directory, env={"PATH": os.environ["PATH"]})
-    lab.cleanup(runner.kill)
-    runner.wait_ready((directory / "scenario").exists)
-    url, context = (directory / "scenario").read_text().splitlines()
-    given = (json.loads(context) or {}).get("toolCalls")
+    runner = Scenario(lab, scenario, version)
+    given = runner.context.get("toolCalls")
 
     @model.respond
     def call_every_tool(request):
@@ -128,7 +115,7 @@ def test_conformance(lab, nginx, model, scenario, version):
             return [Call(call["name"], call["arguments"]) for call in given]
         return [Call(name, {"a": 2, "b": 3, "region": "eu"}) for name in request.tools]
 
-    node = nginx(**mcp_config(url.replace("localhost", "127.0.0.1")))
+    node = nginx(**mcp_config(runner.url.replace("localhost", "127.0.0.1")))
     chat = node.chat()
     stream = chat.stream()
     chat.send()
@@ -138,6 +125,4 @@ def test_conformance(lab, nginx, model, scenario, version):
         count += 1
     node.stop()
 
-    (directory / "done").touch()
-    runner.wait_exit()
-    assert runner.popen.returncode == 0, runner.log
+    runner.finish()

@@ -7,7 +7,7 @@ local change, keys = ARGV[1], {user}
 
 for _, name in ipairs({'workspaces', 'settings', 'accounts', 'usage', 'agents',
                        'teams', 'tools', 'skills', 'outline', 'chat_teams',
-                       'crons', 'grants', 'threads'})
+                       'crons', 'grants', 'threads', 'connections', 'sign_ins'})
 do
     keys[#keys + 1] = user .. ':' .. name
 end

@@ -77,6 +77,13 @@ static ngx_command_t  ngx_atp_source_commands[] = {
       0,
       NULL },
 
+    { ngx_string("oauth"),
+      NGX_CONF_NOARGS|NGX_CONF_TAKE1234|NGX_CONF_TAKE5,
+      ngx_atp_conf_oauth,
+      0,
+      0,
+      NULL },
+
     { ngx_string("max_calls"),
       NGX_CONF_TAKE1,
       ngx_atp_conf_max_calls,
@@ -307,7 +314,11 @@ ngx_atp_conf_source_finish(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return NGX_CONF_ERROR;
     }
 
-    return ngx_atp_conf_endpoint_finish(cf, &source->endpoint);
+    if (ngx_atp_conf_endpoint_finish(cf, &source->endpoint) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    return source->oauth ? ngx_atp_conf_oauth_finish(cf, source) : NGX_CONF_OK;
 }
 
 
