@@ -6,12 +6,16 @@
 /* what a line may hold besides its value: a byte order mark and a name */
 #define NGX_ATP_SSE_LINE_START  16
 
+#define NGX_ATP_SSE_DATA_LEN    (sizeof("data: ") - 1)
+
 
 static u_char *ngx_atp_sse_find(u_char *p, u_char *last, u_char ch);
+static ngx_flag_t ngx_atp_sse_is_whole_event(const ngx_atp_sse_t *sse,
+    const u_char *start, const u_char *end, const u_char *last);
 static ngx_int_t ngx_atp_sse_end_line(ngx_atp_sse_t *sse, u_char *start,
     const u_char *end);
 static ngx_int_t ngx_atp_sse_field(ngx_atp_sse_t *sse, const ngx_str_t *line);
-static ngx_int_t ngx_atp_sse_dispatch(ngx_atp_sse_t *sse);
+static ngx_int_t ngx_atp_sse_dispatch(ngx_atp_sse_t *sse, ngx_str_t data);
 static ngx_int_t ngx_atp_sse_append(ngx_atp_buf_t *buf, const void *bytes,
     size_t len);
 static ngx_int_t ngx_atp_sse_set(ngx_atp_buf_t *buf, const ngx_str_t *value);
@@ -40,6 +44,7 @@ ngx_atp_sse_feed(ngx_atp_sse_t *sse, u_char *bytes, size_t len)
 {
     u_char     *p, *last, *lf, *end;
     ngx_int_t   rc;
+    ngx_str_t   data;
 
     if (len == 0) {
         return NGX_OK;
@@ -73,7 +78,16 @@ ngx_atp_sse_feed(ngx_atp_sse_t *sse, u_char *bytes, size_t len)
 
         sse->after_cr = (*end == CR);
 
-        rc = ngx_atp_sse_end_line(sse, p, end);
+        if (ngx_atp_sse_is_whole_event(sse, p, end, last)) {
+            data.data = p + NGX_ATP_SSE_DATA_LEN;
+            data.len = end++ - data.data;
+
+            rc = ngx_atp_sse_dispatch(sse, data);
+
+        } else {
+            rc = ngx_atp_sse_end_line(sse, p, end);
+        }
+
         if (rc != NGX_OK) {
             return rc;
         }
@@ -89,6 +103,21 @@ ngx_atp_sse_find(u_char *p, u_char *last, u_char ch)
     p = memchr(p, ch, last - p);
 
     return p ? p : last;
+}
+
+
+/* an event's only line of data, and its end: that is read where it lies */
+
+static ngx_flag_t
+ngx_atp_sse_is_whole_event(const ngx_atp_sse_t *sse, const u_char *start,
+    const u_char *end, const u_char *last)
+{
+    size_t  len = end - start;
+
+    return last - end >= 2 && end[0] == LF && end[1] == LF
+           && sse->started && !sse->has_data && sse->line.str.len == 0
+           && len >= NGX_ATP_SSE_DATA_LEN && len <= sse->event.max
+           && ngx_memcmp(start, "data: ", NGX_ATP_SSE_DATA_LEN) == 0;
 }
 
 
@@ -123,7 +152,7 @@ ngx_atp_sse_end_line(ngx_atp_sse_t *sse, u_char *start, const u_char *end)
 
     if (line.len == 0) {
         ngx_atp_buf_reset(&sse->line);
-        return ngx_atp_sse_dispatch(sse);
+        return ngx_atp_sse_dispatch(sse, sse->event.str);
     }
 
     rc = ngx_atp_sse_field(sse, &line);
@@ -182,10 +211,9 @@ ngx_atp_sse_field(ngx_atp_sse_t *sse, const ngx_str_t *line)
 
 
 static ngx_int_t
-ngx_atp_sse_dispatch(ngx_atp_sse_t *sse)
+ngx_atp_sse_dispatch(ngx_atp_sse_t *sse, ngx_str_t data)
 {
     ngx_int_t  rc;
-    ngx_str_t  data;
 
     if (sse->has_id) {
         sse->has_id = 0;
@@ -195,8 +223,6 @@ ngx_atp_sse_dispatch(ngx_atp_sse_t *sse)
             return rc;
         }
     }
-
-    data = sse->event.str;
 
     sse->event.str.len = 0;
     sse->has_data = 0;

@@ -19,6 +19,8 @@ static void ngx_atp_answer_sniff(ngx_atp_reader_t *reader, u_char *bytes,
 static void ngx_atp_answer_buffer(ngx_atp_reader_t *reader, u_char *bytes,
     size_t len);
 static ngx_int_t ngx_atp_answer_event(ngx_atp_sse_t *sse, ngx_str_t *data);
+static void ngx_atp_answer_parse_event(ngx_atp_reader_t *reader,
+    const ngx_str_t *data);
 static void ngx_atp_answer_conclude(ngx_atp_reader_t *reader);
 static void ngx_atp_answer_body(ngx_atp_reader_t *reader);
 static void ngx_atp_answer_complete(ngx_atp_reader_t *reader);
@@ -30,6 +32,10 @@ static ngx_int_t ngx_atp_answer_echo(ngx_atp_reader_t *reader);
 static void ngx_atp_answer_echo_block(ngx_atp_buf_t *out,
     const ngx_atp_block_t *block);
 static ngx_int_t ngx_atp_answer_open_scratch(ngx_atp_reader_t *reader);
+static void ngx_atp_answer_close_scratch(ngx_atp_reader_t *reader);
+
+
+static ngx_pool_t  *ngx_atp_answer_spare_pool;
 
 
 ngx_int_t
@@ -54,6 +60,8 @@ ngx_atp_answer_begin(ngx_atp_answer_t *answer, ngx_uint_t status,
                                        : NGX_ATP_READER_MAX_EVENT);
 
     ngx_atp_sse_init(&reader->sse, answer->pool, NGX_ATP_READER_MAX_EVENT);
+
+    ngx_atp_pattern_init(&reader->repeat.pattern, answer->pool);
 
     reader->sse.handler = ngx_atp_answer_event;
     reader->sse.data = reader;
@@ -136,7 +144,7 @@ ngx_atp_answer_finish(ngx_atp_answer_t *answer)
 
     if (ngx_atp_answer_open_scratch(reader) == NGX_OK) {
         ngx_atp_answer_conclude(reader);
-        ngx_destroy_pool(reader->scratch);
+        ngx_atp_answer_close_scratch(reader);
     }
 
     if (reader->verdict == NGX_ERROR) {
@@ -197,12 +205,7 @@ ngx_atp_answer_buffer(ngx_atp_reader_t *reader, u_char *bytes, size_t len)
 static ngx_int_t
 ngx_atp_answer_event(ngx_atp_sse_t *sse, ngx_str_t *data)
 {
-    ngx_atp_json_t            *event;
-    ngx_atp_reader_t          *reader;
-    const ngx_atp_protocol_t  *protocol;
-
-    reader = sse->data;
-    protocol = reader->answer->dialect->protocol;
+    ngx_atp_reader_t  *reader = sse->data;
 
     if (ngx_atp_answer_open_scratch(reader) != NGX_OK) {
         return NGX_ERROR;
@@ -212,30 +215,47 @@ ngx_atp_answer_event(ngx_atp_sse_t *sse, ngx_str_t *data)
         data->len--;
     }
 
-    if (protocol->end_marker && ngx_atp_text_is(data, protocol->end_marker)) {
-        ngx_atp_reader_end(reader);
-
-    } else if (data->len) {
-        event = ngx_atp_reader_parse(reader, reader->scratch, data,
-                                     NGX_ATP_JSON_KEEP_HALVES);
-
-        /* after the reason "length", OpenRouter may say so as an error too */
-
-        if (ngx_atp_provider_error_is(event) && !reader->answer->cut) {
-            ngx_atp_reader_error(reader, event);
-
-        } else if (event) {
-            protocol->read_event(reader, event);
-
-        } else {
-            ngx_atp_reader_fail(reader, NGX_ATP_ANSWER_BROKEN,
-                                "an event is not JSON");
-        }
+    if (data->len && ngx_atp_repeat_read(reader, data) != NGX_OK) {
+        ngx_atp_answer_parse_event(reader, data);
     }
 
-    ngx_destroy_pool(reader->scratch);
+    ngx_atp_answer_close_scratch(reader);
 
     return reader->verdict;
+}
+
+
+static void
+ngx_atp_answer_parse_event(ngx_atp_reader_t *reader, const ngx_str_t *data)
+{
+    ngx_atp_json_t            *event;
+    ngx_atp_repeat_watch_t     watch;
+    const ngx_atp_protocol_t  *protocol;
+
+    protocol = reader->answer->dialect->protocol;
+
+    if (protocol->end_marker && ngx_atp_text_is(data, protocol->end_marker)) {
+        ngx_atp_reader_end(reader);
+        return;
+    }
+
+    event = ngx_atp_reader_parse(reader, reader->scratch, data,
+                                 NGX_ATP_JSON_KEEP_HALVES);
+
+    /* after the reason "length", OpenRouter may say so as an error too */
+
+    if (ngx_atp_provider_error_is(event) && !reader->answer->cut) {
+        ngx_atp_reader_error(reader, event);
+
+    } else if (event) {
+        ngx_atp_repeat_watch(reader, &watch);
+        protocol->read_event(reader, event);
+        ngx_atp_repeat_learn(reader, data, event);
+
+    } else {
+        ngx_atp_reader_fail(reader, NGX_ATP_ANSWER_BROKEN,
+                            "an event is not JSON");
+    }
 }
 
 
@@ -541,13 +561,21 @@ ngx_atp_answer_echo_block(ngx_atp_buf_t *out, const ngx_atp_block_t *block)
 }
 
 
-/* a pool per event costs one malloc(), and a waiting answer holds none */
+/* one pool serves event after event, and a waiting answer holds none */
 
 static ngx_int_t
 ngx_atp_answer_open_scratch(ngx_atp_reader_t *reader)
 {
     if (reader->verdict == NGX_ERROR) {
         return NGX_ERROR;
+    }
+
+    reader->scratch = ngx_atp_answer_spare_pool;
+    ngx_atp_answer_spare_pool = NULL;
+
+    if (reader->scratch) {
+        reader->scratch->log = reader->answer->pool->log;
+        return NGX_OK;
     }
 
     reader->scratch = ngx_create_pool(NGX_ATP_ANSWER_SCRATCH_SIZE,
@@ -558,4 +586,21 @@ ngx_atp_answer_open_scratch(ngx_atp_reader_t *reader)
     }
 
     return NGX_OK;
+}
+
+
+static void
+ngx_atp_answer_close_scratch(ngx_atp_reader_t *reader)
+{
+    ngx_pool_t  *pool = reader->scratch;
+
+    /* a reset would neither free further blocks nor run clean-ups */
+
+    if (pool->d.next || pool->cleanup || ngx_atp_answer_spare_pool) {
+        ngx_destroy_pool(pool);
+        return;
+    }
+
+    ngx_reset_pool(pool);
+    ngx_atp_answer_spare_pool = pool;
 }

@@ -106,6 +106,7 @@ ngx_atp_reader_text(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
     }
 
     block->heard = 1;
+    ngx_atp_repeat_note(reader, delta)->text = block;
 
     text = reader->think.over ? *delta : ngx_atp_think_filter(reader, delta);
 
@@ -145,6 +146,8 @@ void
 ngx_atp_reader_reasoning(ngx_atp_reader_t *reader, const ngx_str_t *delta)
 {
     if (delta->len && reader->verdict == NGX_OK) {
+        ngx_atp_repeat_note(reader, delta)->reasoning = 1;
+
         (void) ngx_atp_reader_flow(reader, &reader->reasoning, delta);
     }
 }
@@ -228,6 +231,7 @@ ngx_atp_reader_collect(ngx_atp_reader_t *reader, ngx_atp_block_t *block,
 
     if (reader->verdict == NGX_OK) {
         before = block->content.str.len;
+        ngx_atp_repeat_note(reader, piece)->collector = block;
 
         ngx_atp_text_join(&block->content, &block->half, piece);
         ngx_atp_reader_account(reader, &block->content, before);

@@ -12,6 +12,7 @@
 #define _NGX_ATP_READER_H_INCLUDED_
 
 
+#include "codec/json/ngx_atp_pattern.h"
 #include "codec/ngx_atp_sse.h"
 #include "model/ngx_atp_dialog.h"
 
@@ -68,6 +69,37 @@ typedef struct {
 } ngx_atp_think_t;
 
 
+/* where an event's one string goes */
+
+typedef struct {
+    ngx_atp_block_t   *text;       /* or NULL */
+    ngx_atp_block_t   *collector;  /* or NULL */
+    ngx_flag_t         reasoning;
+} ngx_atp_repeat_way_t;
+
+
+/* what one event does, and the reader's figures before it */
+
+typedef struct {
+    ngx_atp_repeat_way_t   way;
+    const ngx_str_t       *delta;
+    ngx_flag_t             several;
+
+    size_t                 output_bytes;
+    size_t                 kept;
+    size_t                 images_size;
+    ngx_uint_t             nblocks;
+} ngx_atp_repeat_watch_t;
+
+
+typedef struct {
+    ngx_atp_pattern_t        pattern;
+    ngx_atp_repeat_way_t     way;
+    ngx_atp_repeat_watch_t  *watch;     /* while an event is being read */
+    ngx_uint_t               in_vain;   /* patterns since the latest match */
+} ngx_atp_repeat_t;
+
+
 struct ngx_atp_reader_s {
     ngx_atp_answer_t  *answer;
     ngx_pool_t        *scratch;
@@ -84,6 +116,7 @@ struct ngx_atp_reader_s {
     ngx_atp_flow_t     reasoning;
     ngx_atp_block_t   *last_text;  /* the latest block that got text */
 
+    ngx_atp_repeat_t   repeat;
     ngx_atp_think_t    think;
     ngx_array_t       *citations;  /* of ngx_keyval_t: URL and title; or NULL */
     ngx_str_t          caption;    /* of the first image */
@@ -170,6 +203,18 @@ void ngx_atp_reader_error(ngx_atp_reader_t *reader,
  */
 ngx_str_t ngx_atp_think_filter(ngx_atp_reader_t *reader,
     const ngx_str_t *delta);
+
+
+/* reads an event that is like the one before it, or gives NGX_DECLINED */
+ngx_int_t ngx_atp_repeat_read(ngx_atp_reader_t *reader, const ngx_str_t *data);
+
+/* any other is read between "watch" and "learn", and notes its strings' ways */
+void ngx_atp_repeat_watch(ngx_atp_reader_t *reader,
+    ngx_atp_repeat_watch_t *watch);
+ngx_atp_repeat_way_t *ngx_atp_repeat_note(ngx_atp_reader_t *reader,
+    const ngx_str_t *delta);
+void ngx_atp_repeat_learn(ngx_atp_reader_t *reader, const ngx_str_t *data,
+    const ngx_atp_json_t *event);
 
 
 /* "citation" is a URL, or an object with "url" and "title" */

@@ -5,6 +5,7 @@
 
 
 #include "codec/json/ngx_atp_json.h"
+#include "codec/ngx_atp_decimal.h"
 #include "codec/time/ngx_atp_time.h"
 
 
@@ -89,17 +90,29 @@ ngx_atp_json_format(ngx_pool_t *pool, const char *fmt, ...)
 static const char *
 ngx_atp_json_write_literal(ngx_atp_buf_t *buf, const char *fmt)
 {
-    size_t   i, len;
-    u_char  *p;
+    u_char  *p, *last;
 
-    len = strcspn(fmt, "%");
-    p = ngx_atp_buf_extend(buf, len);
+    while (*fmt != '%' && *fmt != '\0') {
 
-    for (i = 0; p && i < len; i++) {
-        p[i] = (fmt[i] == '\'') ? '"' : fmt[i];
+        /* a call makes room, and the loop then fills what room there is */
+
+        p = ngx_atp_buf_extend(buf, 1);
+
+        if (p == NULL) {
+            return fmt + strcspn(fmt, "%");
+        }
+
+        last = buf->str.data + ngx_min(buf->size, buf->max);
+
+        do {
+            *p++ = (*fmt == '\'') ? '"' : *fmt;
+            fmt++;
+        } while (p != last && *fmt != '%' && *fmt != '\0');
+
+        buf->str.len = p - buf->str.data;
     }
 
-    return fmt + len;
+    return fmt;
 }
 
 
@@ -283,10 +296,13 @@ ngx_atp_json_write_integer(ngx_atp_buf_t *buf, int64_t integer)
     u_char  *last;
     u_char   text[NGX_INT64_LEN];
 
-    /* "%L" would overflow as it negates the lowest value */
+    if (integer < 0) {
+        text[0] = '-';
+        last = ngx_atp_decimal(text + 1, 0 - (uint64_t) integer);
 
-    last = (integer < 0) ? ngx_sprintf(text, "-%uL", 0 - (uint64_t) integer)
-                         : ngx_sprintf(text, "%L", integer);
+    } else {
+        last = ngx_atp_decimal(text, (uint64_t) integer);
+    }
 
     ngx_atp_buf_append(buf, text, last - text);
 }
@@ -298,23 +314,39 @@ ngx_atp_json_write_time(ngx_atp_buf_t *buf, int64_t msec)
     u_char    *p;
     ngx_tm_t   tm;
 
+    /* live events share their second, so its text is kept */
+    static int64_t  second = -1;
+    static u_char   text[sizeof("\"1970-01-01T00:00:00.") - 1];
+
     if (msec <= 0) {
         ngx_atp_json_write_raw(buf, "null");
         return;
     }
 
-    p = ngx_atp_buf_extend(buf, sizeof("\"1970-01-01T00:00:00.000Z\"") - 1);
+    p = ngx_atp_buf_extend(buf, sizeof(text) + sizeof("000Z\"") - 1);
     if (p == NULL) {
         return;
     }
 
     msec = ngx_min(msec, NGX_ATP_TIME_MAX);
 
-    ngx_gmtime(msec / 1000, &tm);
+    if (second != msec / 1000) {
+        second = msec / 1000;
 
-    ngx_sprintf(p, "\"%4d-%02d-%02dT%02d:%02d:%02d.%03LZ\"",
-                tm.ngx_tm_year, tm.ngx_tm_mon, tm.ngx_tm_mday,
-                tm.ngx_tm_hour, tm.ngx_tm_min, tm.ngx_tm_sec, msec % 1000);
+        ngx_gmtime(second, &tm);
+
+        ngx_sprintf(text, "\"%4d-%02d-%02dT%02d:%02d:%02d.",
+                    tm.ngx_tm_year, tm.ngx_tm_mon, tm.ngx_tm_mday,
+                    tm.ngx_tm_hour, tm.ngx_tm_min, tm.ngx_tm_sec);
+    }
+
+    p = ngx_cpymem(p, text, sizeof(text));
+
+    *p++ = (u_char) ('0' + msec / 100 % 10);
+    *p++ = (u_char) ('0' + msec / 10 % 10);
+    *p++ = (u_char) ('0' + msec % 10);
+    *p++ = 'Z';
+    *p = '"';
 }
 
 

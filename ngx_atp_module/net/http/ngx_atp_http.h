@@ -166,14 +166,13 @@ ngx_flag_t ngx_atp_http_body_sent(ngx_atp_http_t *http);
 
 /*
  * From "on_data": takes the transfer out of epoll, for a reader that passes
- * data on only once in "interval" anyway.  The reader must then call "tick" at
- * that interval, until it returns 0.  A tick makes every resting transfer due.
- * "read_due" reads some of those, and returns whether more are due.  One that
- * has nothing to read, or very much, goes back into epoll.
+ * data on only once in "interval" anyway.  The reader must then call "read" at
+ * that interval, for as long as the transfer is resting.  Any handler may fire
+ * from there.  With nothing to read, or very much, it goes back into epoll.
  */
 void ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval);
-ngx_flag_t ngx_atp_http_tick(void);
-ngx_flag_t ngx_atp_http_read_due(ngx_uint_t most);
+ngx_flag_t ngx_atp_http_resting(ngx_atp_http_t *http);
+void ngx_atp_http_read(ngx_atp_http_t *http);
 
 /* does nothing unless a transfer is running */
 void ngx_atp_http_abort(ngx_atp_http_t *http);

@@ -2,6 +2,7 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
+#include "codec/ngx_atp_decimal.h"
 #include "net/redis/ngx_atp_redis_link.h"
 
 
@@ -10,7 +11,10 @@
 u_char *
 ngx_atp_redis_write_bulk(u_char *p, const ngx_str_t *value)
 {
-    p = ngx_sprintf(p, "$%uz" CRLF, value->len);
+    *p++ = '$';
+    p = ngx_atp_decimal(p, value->len);
+    *p++ = CR;
+    *p++ = LF;
 
     if (value->len) {
         p = ngx_cpymem(p, value->data, value->len);

@@ -16,6 +16,8 @@
 /* then the receivers are counted again, in case a "joined" was lost */
 #define NGX_ATP_FEED_ALONE_TIME  1000
 
+#define NGX_ATP_FEED_RECENT      4096
+
 #define ngx_atp_feed_hash(chat)                                               \
     ngx_murmur_hash2((u_char *) (chat)->data, (chat)->len)
 
@@ -52,6 +54,9 @@ ngx_atp_plain_command(SPUBLISH);
 
 static ngx_rbtree_t       ngx_atp_feeds;
 static ngx_rbtree_node_t  ngx_atp_feeds_sentinel;
+
+/* by hash; a walk down the tree would miss the cache at every level */
+static ngx_atp_feed_t    *ngx_atp_recent_feeds[NGX_ATP_FEED_RECENT];
 
 
 void
@@ -169,9 +174,21 @@ ngx_atp_feed_end_alone(ngx_atp_feed_t *feed)
 static ngx_atp_feed_t *
 ngx_atp_feed_find(const ngx_atp_id_t *chat)
 {
-    return (ngx_atp_feed_t *)
-               ngx_str_rbtree_lookup(&ngx_atp_feeds, ngx_atp_id_str(chat),
-                                     ngx_atp_feed_hash(chat));
+    uint32_t          hash;
+    ngx_atp_feed_t  **recent;
+
+    hash = ngx_atp_feed_hash(chat);
+    recent = &ngx_atp_recent_feeds[hash % NGX_ATP_FEED_RECENT];
+
+    if (*recent == NULL
+        || !ngx_atp_text_equal(&(*recent)->node.str, ngx_atp_id_str(chat)))
+    {
+        *recent = (ngx_atp_feed_t *)
+                      ngx_str_rbtree_lookup(&ngx_atp_feeds,
+                                            ngx_atp_id_str(chat), hash);
+    }
+
+    return *recent;
 }
 
 
@@ -235,6 +252,8 @@ ngx_atp_feed_close_unused(ngx_atp_feed_t *feed)
     ngx_atp_feed_end_alone(feed);
 
     ngx_atp_redis_unsubscribe(&feed->subscription);
+
+    ngx_atp_recent_feeds[feed->node.node.key % NGX_ATP_FEED_RECENT] = NULL;
     ngx_rbtree_delete(&ngx_atp_feeds, &feed->node.node);
     ngx_free(feed);
 }

@@ -1,13 +1,25 @@
 
 #include "turn/agent/ngx_atp_deltas.h"
+#include "net/ngx_atp_event.h"
 #include "turn/ngx_atp_journal.h"
 #include "turn/ngx_atp_state.h"
 
 
 #define NGX_ATP_ESCAPED_BREAK  "\\n\\n"
 
-/* turns whose sources are read in one pass of the event loop */
-#define NGX_ATP_DELTAS_SLICE   50
+/*
+ * Turns on one tick.  More would share a write to Redis and its sync, but each
+ * would wait for all the others, and so would the worker's other requests.
+ */
+#define NGX_ATP_TICK_TURNS     64
+
+
+struct ngx_atp_tick_s {
+    ngx_event_t   timer;
+    ngx_queue_t   members;      /* of ngx_atp_deltas_t */
+    ngx_uint_t    count;
+    ngx_queue_t   queue;
+};
 
 
 static ngx_int_t ngx_atp_deltas_trim(ngx_atp_deltas_t *deltas, ngx_flag_t last);
@@ -17,38 +29,26 @@ static void ngx_atp_deltas_flush(ngx_atp_deltas_t *deltas);
 static void ngx_atp_deltas_emit(ngx_atp_deltas_t *deltas,
     ngx_atp_delta_text_t *passage, const char *type, const char *lead);
 static void ngx_atp_deltas_close_reasoning(ngx_atp_deltas_t *deltas);
+static void ngx_atp_deltas_schedule(ngx_atp_deltas_t *deltas);
 static void ngx_atp_deltas_hurry(void);
+static void ngx_atp_deltas_flush_urgent(ngx_event_t *ev);
+static ngx_atp_tick_t *ngx_atp_deltas_find_tick(void);
 static void ngx_atp_deltas_on_tick(ngx_event_t *ev);
-static void ngx_atp_deltas_read_slice(ngx_event_t *ev);
-static void ngx_atp_deltas_flush_all(ngx_event_t *ev);
 
 
+static ngx_queue_t  ngx_atp_ticks;
 static ngx_queue_t  ngx_atp_urgent_deltas;
-static ngx_queue_t  ngx_atp_merged_deltas;
 static ngx_event_t  ngx_atp_deltas_now;
-static ngx_event_t  ngx_atp_deltas_tick;
-static ngx_event_t  ngx_atp_deltas_slice;
-static ngx_flag_t   ngx_atp_deltas_in_slice;
 static ngx_msec_t   ngx_atp_deltas_flushed;
 
 
 void
 ngx_atp_deltas_init_worker(ngx_cycle_t *cycle)
 {
+    ngx_queue_init(&ngx_atp_ticks);
     ngx_queue_init(&ngx_atp_urgent_deltas);
-    ngx_queue_init(&ngx_atp_merged_deltas);
 
-    ngx_atp_deltas_now.handler = ngx_atp_deltas_flush_all;
-    ngx_atp_deltas_now.data = &ngx_atp_urgent_deltas;
-    ngx_atp_deltas_now.log = cycle->log;
-    ngx_atp_deltas_now.cancelable = 1;
-
-    ngx_atp_deltas_tick = ngx_atp_deltas_now;
-    ngx_atp_deltas_tick.handler = ngx_atp_deltas_on_tick;
-
-    ngx_atp_deltas_slice = ngx_atp_deltas_now;
-    ngx_atp_deltas_slice.handler = ngx_atp_deltas_read_slice;
-    ngx_atp_deltas_slice.data = &ngx_atp_merged_deltas;
+    ngx_atp_event_init(&ngx_atp_deltas_now, ngx_atp_deltas_flush_urgent, NULL);
 }
 
 
@@ -176,8 +176,7 @@ static ngx_int_t
 ngx_atp_deltas_add(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *passage,
     ngx_str_t *delta)
 {
-    size_t      len, size;
-    ngx_msec_t  interval;
+    size_t  len, size;
 
     len = delta->len;
     size = ngx_atp_text_escaped_size(delta);
@@ -196,30 +195,41 @@ ngx_atp_deltas_add(ngx_atp_deltas_t *deltas, ngx_atp_delta_text_t *passage,
         return NGX_ERROR;
     }
 
-    if (deltas->live && !deltas->queued) {
-        deltas->queued = 1;
-
-        interval = ngx_atp_main_conf->flush_interval;
-
-        if (ngx_current_msec - deltas->heard >= interval
-            && !ngx_atp_deltas_in_slice)
-        {
-            ngx_queue_insert_tail(&ngx_atp_urgent_deltas, &deltas->queue);
-            ngx_atp_deltas_hurry();
-
-        } else {
-            ngx_queue_insert_tail(&ngx_atp_merged_deltas, &deltas->queue);
-            ngx_atp_http_rest(deltas->source, interval);
-
-            if (!ngx_atp_deltas_tick.timer_set) {
-                ngx_add_timer(&ngx_atp_deltas_tick, interval);
-            }
-        }
+    if (deltas->live) {
+        ngx_atp_deltas_schedule(deltas);
     }
 
     deltas->heard = ngx_current_msec;
 
     return len < delta->len ? NGX_DONE : NGX_OK;
+}
+
+
+static void
+ngx_atp_deltas_schedule(ngx_atp_deltas_t *deltas)
+{
+    ngx_msec_t  interval = ngx_atp_main_conf->flush_interval;
+
+    if (!deltas->queued) {
+        deltas->queued = 1;
+
+        if (ngx_current_msec - deltas->heard < interval) {
+            deltas->tick = ngx_atp_deltas_find_tick();
+        }
+
+        if (deltas->tick) {
+            ngx_queue_insert_tail(&deltas->tick->members, &deltas->queue);
+            deltas->tick->count++;
+
+        } else {
+            ngx_queue_insert_tail(&ngx_atp_urgent_deltas, &deltas->queue);
+            ngx_atp_deltas_hurry();
+        }
+    }
+
+    if (deltas->tick) {
+        ngx_atp_http_rest(deltas->source, interval);
+    }
 }
 
 
@@ -244,51 +254,109 @@ ngx_atp_deltas_hurry(void)
 
 
 static void
-ngx_atp_deltas_on_tick(ngx_event_t *ev)
+ngx_atp_deltas_flush_urgent(ngx_event_t *ev)
 {
-    if (ngx_atp_http_tick()) {
-        ngx_add_timer(ev, ngx_atp_main_conf->flush_interval);
-    }
-
-    ngx_atp_deltas_read_slice(&ngx_atp_deltas_slice);
-}
-
-
-/* Redis stores one slice, and readers get it, while the next ones are read */
-
-static void
-ngx_atp_deltas_read_slice(ngx_event_t *ev)
-{
-    ngx_atp_deltas_in_slice = 1;
-
-    if (ngx_atp_http_read_due(NGX_ATP_DELTAS_SLICE)) {
-        ngx_post_event(ev, &ngx_posted_next_events);
-    }
-
-    ngx_atp_deltas_in_slice = 0;
-
-    ngx_atp_deltas_flush_all(ev);
-}
-
-
-static void
-ngx_atp_deltas_flush_all(ngx_event_t *ev)
-{
-    ngx_queue_t  *waiting = ev->data;
+    ngx_queue_t  *q;
 
     ngx_atp_deltas_flushed = ngx_current_msec;
 
-    while (!ngx_queue_empty(waiting)) {
-        ngx_atp_deltas_flush(ngx_queue_data(ngx_queue_head(waiting),
-                                            ngx_atp_deltas_t, queue));
+    while (!ngx_queue_empty(&ngx_atp_urgent_deltas)) {
+        q = ngx_queue_head(&ngx_atp_urgent_deltas);
+
+        ngx_atp_deltas_flush(ngx_queue_data(q, ngx_atp_deltas_t, queue));
     }
+}
+
+
+/* the oldest with room, so that the others run empty; NULL without memory */
+
+static ngx_atp_tick_t *
+ngx_atp_deltas_find_tick(void)
+{
+    ngx_queue_t     *q;
+    ngx_atp_tick_t  *tick;
+
+    for (q = ngx_queue_head(&ngx_atp_ticks);
+         q != ngx_queue_sentinel(&ngx_atp_ticks);
+         q = ngx_queue_next(q))
+    {
+        tick = ngx_queue_data(q, ngx_atp_tick_t, queue);
+
+        if (tick->count < NGX_ATP_TICK_TURNS) {
+            return tick;
+        }
+    }
+
+    tick = ngx_calloc(sizeof(ngx_atp_tick_t), ngx_cycle->log);
+    if (tick == NULL) {
+        return NULL;
+    }
+
+    ngx_queue_init(&tick->members);
+    ngx_queue_insert_tail(&ngx_atp_ticks, &tick->queue);
+
+    ngx_atp_event_init(&tick->timer, ngx_atp_deltas_on_tick, tick);
+    ngx_add_timer(&tick->timer, ngx_atp_main_conf->flush_interval);
+
+    return tick;
+}
+
+
+static void
+ngx_atp_deltas_on_tick(ngx_event_t *ev)
+{
+    ngx_queue_t        unread, *q;
+    ngx_atp_tick_t    *tick;
+    ngx_atp_deltas_t  *deltas;
+
+    tick = ev->data;
+
+    ngx_queue_init(&unread);
+
+    if (tick->count) {
+        ngx_queue_add(&unread, &tick->members);
+        ngx_queue_init(&tick->members);
+    }
+
+    while (!ngx_queue_empty(&unread)) {
+        q = ngx_queue_head(&unread);
+
+        ngx_queue_remove(q);
+        ngx_queue_insert_tail(&tick->members, q);
+
+        deltas = ngx_queue_data(q, ngx_atp_deltas_t, queue);
+
+        /* this may end any attempt, which takes it off either list */
+        ngx_atp_http_read(deltas->source);
+    }
+
+    q = ngx_queue_head(&tick->members);
+
+    while (q != ngx_queue_sentinel(&tick->members)) {
+        deltas = ngx_queue_data(q, ngx_atp_deltas_t, queue);
+        q = ngx_queue_next(q);
+
+        ngx_atp_deltas_flush(deltas);
+    }
+
+    if (tick->count) {
+        ngx_add_timer(ev, ngx_atp_main_conf->flush_interval);
+        return;
+    }
+
+    ngx_queue_remove(&tick->queue);
+    ngx_free(tick);
 }
 
 
 static void
 ngx_atp_deltas_flush(ngx_atp_deltas_t *deltas)
 {
-    ngx_atp_deltas_stop(deltas);
+    /* a source that rests is read by nothing but its tick */
+
+    if (deltas->tick == NULL || !ngx_atp_http_resting(deltas->source)) {
+        ngx_atp_deltas_stop(deltas);
+    }
 
     ngx_atp_deltas_emit(deltas, &deltas->text, NGX_ATP_TEXT_DELTA,
                         deltas->text.shown == 0
@@ -359,5 +427,10 @@ ngx_atp_deltas_stop(ngx_atp_deltas_t *deltas)
     if (deltas->queued) {
         ngx_queue_remove(&deltas->queue);
         deltas->queued = 0;
+    }
+
+    if (deltas->tick) {
+        deltas->tick->count--;
+        deltas->tick = NULL;
     }
 }

@@ -2,9 +2,9 @@
 /*
  * The text and the reasoning of one attempt, on their way into deltas.
  *
- * Deltas are merged, and those of all the worker's turns go out on one shared
- * tick, which is also when their sources are read.  The first after a pause
- * goes at once.  The buffers belong to the attempt's pool, whose owner calls
+ * Deltas are merged, and those of many turns go out on a shared tick, which is
+ * also when their sources are read.  The first after a pause goes at once.
+ * The buffers belong to the attempt's pool, whose owner calls
  * ngx_atp_deltas_stop() first.
  */
 
@@ -15,6 +15,9 @@
 
 #include "turn/ngx_atp_turn.h"
 #include "turn/repair/ngx_atp_overlap.h"
+
+
+typedef struct ngx_atp_tick_s  ngx_atp_tick_t;
 
 
 typedef struct {
@@ -34,7 +37,8 @@ typedef struct {
     ngx_atp_buf_t         held;
     ngx_atp_overlap_t     overlap;
 
-    ngx_queue_t           queue;
+    ngx_atp_tick_t       *tick;        /* or NULL */
+    ngx_queue_t           queue;       /* of that, or of the urgent ones */
     ngx_msec_t            heard;
 
     unsigned              live:1;      /* deltas go out as they come */

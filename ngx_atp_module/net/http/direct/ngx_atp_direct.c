@@ -25,17 +25,6 @@ static void ngx_atp_direct_end(ngx_atp_transfer_t *t, CURLcode code);
 static ngx_atp_conn_t *ngx_atp_direct_detach(ngx_atp_direct_t *direct);
 
 
-/* out of epoll: those that this tick has still to read, and all others */
-
-static ngx_queue_t  ngx_atp_direct_due = {
-    &ngx_atp_direct_due, &ngx_atp_direct_due
-};
-
-static ngx_queue_t  ngx_atp_direct_resting = {
-    &ngx_atp_direct_resting, &ngx_atp_direct_resting
-};
-
-
 ngx_int_t
 ngx_atp_direct_reuse(ngx_atp_transfer_t *t)
 {
@@ -83,7 +72,6 @@ ngx_atp_direct_start(ngx_atp_transfer_t *t, ngx_atp_conn_t *conn)
         return NGX_ERROR;
     }
 
-    direct->transfer = t;
     direct->conn = conn;
 
     ngx_post_event(direct->slot->write, &ngx_posted_next_events);
@@ -316,29 +304,22 @@ ngx_atp_direct_broken(ngx_atp_transfer_t *t, ssize_t n)
 static void
 ngx_atp_direct_wait(ngx_atp_transfer_t *t, ngx_flag_t trickling)
 {
-    ngx_flag_t         rest;
+    ngx_flag_t         rested;
     ngx_atp_direct_t  *direct;
 
     direct = t->direct;
+    rested = direct->resting;
 
-    rest = (direct->resting || direct->may_rest)
-           && trickling && !direct->sending && !direct->conn->pending;
-
+    direct->resting = (rested || direct->may_rest)
+                      && trickling && !direct->sending
+                      && !direct->conn->pending;
     direct->may_rest = 0;
 
-    if (rest && direct->resting) {
-        return;
-    }
-
     if (direct->resting) {
-        ngx_queue_remove(&direct->queue);
-    }
+        if (!rested) {
+            ngx_atp_direct_watch(t, CURL_POLL_NONE);
+        }
 
-    direct->resting = rest;
-
-    if (rest) {
-        ngx_queue_insert_tail(&ngx_atp_direct_resting, &direct->queue);
-        ngx_atp_direct_watch(t, CURL_POLL_NONE);
         return;
     }
 
@@ -374,35 +355,20 @@ ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval)
 
 
 ngx_flag_t
-ngx_atp_http_tick(void)
+ngx_atp_http_resting(ngx_atp_http_t *http)
 {
-    if (!ngx_queue_empty(&ngx_atp_direct_resting)) {
-        ngx_queue_add(&ngx_atp_direct_due, &ngx_atp_direct_resting);
-        ngx_queue_init(&ngx_atp_direct_resting);
-    }
+    ngx_atp_transfer_t  *t = http->transfer;
 
-    return !ngx_queue_empty(&ngx_atp_direct_due);
+    return t && t->direct && t->direct->resting;
 }
 
 
-ngx_flag_t
-ngx_atp_http_read_due(ngx_uint_t most)
+void
+ngx_atp_http_read(ngx_atp_http_t *http)
 {
-    ngx_queue_t       *q;
-    ngx_atp_direct_t  *direct;
-
-    while (most-- && !ngx_queue_empty(&ngx_atp_direct_due)) {
-        q = ngx_queue_head(&ngx_atp_direct_due);
-
-        ngx_queue_remove(q);
-        ngx_queue_insert_tail(&ngx_atp_direct_resting, q);
-
-        direct = ngx_queue_data(q, ngx_atp_direct_t, queue);
-
-        ngx_atp_direct_read(direct->transfer);
+    if (ngx_atp_http_resting(http)) {
+        ngx_atp_direct_read(http->transfer);
     }
-
-    return !ngx_queue_empty(&ngx_atp_direct_due);
 }
 
 
@@ -428,17 +394,13 @@ ngx_atp_direct_detach(ngx_atp_direct_t *direct)
 {
     ngx_atp_conn_t  *conn;
 
-    if (direct->resting) {
-        ngx_queue_remove(&direct->queue);
-        direct->resting = 0;
-    }
-
     ngx_atp_socket_detach(direct->slot);
 
     conn = direct->conn;
 
     direct->conn = NULL;
     direct->slot = NULL;
+    direct->resting = 0;
 
     return conn;
 }

@@ -26,13 +26,11 @@ typedef struct {
 
 
 typedef struct {
-    ngx_queue_t              queue;         /* of those that rest */
-    ngx_atp_transfer_t      *transfer;
     ngx_atp_conn_t          *conn;          /* or NULL */
     ngx_connection_t        *slot;          /* set if "conn" is */
 
     unsigned                 may_rest:1;    /* after the read under way */
-    unsigned                 resting:1;
+    unsigned                 resting:1;     /* out of epoll */
     unsigned                 sending:1;
     unsigned                 all_sent:1;
 
