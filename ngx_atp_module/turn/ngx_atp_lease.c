@@ -168,7 +168,9 @@ ngx_atp_lease_create(const ngx_atp_id_t *chat)
     ngx_pool_t      *pool;
     ngx_atp_turn_t  *turn;
 
-    pool = ngx_create_pool(4096, ngx_cycle->log);
+    /* small blocks, since most of the last one goes unused */
+
+    pool = ngx_create_pool(1024, ngx_cycle->log);
     if (pool == NULL) {
         return NULL;
     }

@@ -378,7 +378,7 @@ ngx_atp_query_prepare(ngx_atp_query_t *query)
 
     turn = query->agent->turn;
 
-    pool = ngx_create_pool(4096, ngx_cycle->log);
+    pool = ngx_create_pool(1024, ngx_cycle->log);
     if (pool == NULL) {
         return NGX_ERROR;
     }

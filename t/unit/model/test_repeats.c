@@ -41,7 +41,7 @@ TEST(the_usual_deltas_of_every_protocol_need_no_parse)
     check(matched(pool, CHAT, SAY("a") SAY("b") SAY("c")));
     check(matched(pool, CHAT, THINK("a") THINK("b") THINK("c")));
     check(matched(pool, RESPONSES,
-                  PADDED(8, "x", "a") PADDED(9, "", "b") PADDED(10, "yy", "c")));
+                  PADDED(8, "x", "a") PADDED(9, "", "b") PADDED(10, "y", "c")));
     check(matched(pool, ANTHROPIC,
                   TEXT(0, "a") SPACED("b", "  ") SPACED("c", "")));
 }

@@ -254,6 +254,16 @@ ngx_atp_conn_recv_tls(ngx_atp_conn_t *conn, u_char *buf, size_t size,
     } while (conn->pending && len < size);
 
     if (n > 0) {
+
+        /*
+         * A session ticket makes OpenSSL 3.0 take a buffer for writing, and
+         * keep it.  This can go when SSL_MODE_RELEASE_BUFFERS frees that too.
+         */
+
+        if (!conn->pending) {
+            (void) SSL_free_buffers(conn->ssl);
+        }
+
         return (ssize_t) len;
     }
 
