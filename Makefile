@@ -18,7 +18,8 @@ CCACHE     ?= $(shell command -v ccache)
 
 # nginx-dev lists the options of Debian's binary in conf_flags
 ifeq ($(wildcard $(NGINX_SRC)/conf_flags),)
-NGINX_OPTIONS ?= --with-compat --with-http_ssl_module --with-http_v2_module
+NGINX_OPTIONS ?= --with-compat --with-debug --with-http_ssl_module \
+                 --with-http_v2_module
 else
 NGINX_OPTIONS ?= $(shell . $(NGINX_SRC)/conf_flags; echo "$${NGX_CONF_FLAGS[@]}")
 endif

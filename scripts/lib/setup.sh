@@ -134,7 +134,7 @@ need_sanitized_nginx() {
         mkdir -p "$build"
         (
             cd "$source" || exit
-            ./configure --builddir="$build/server" --with-cc=clang --with-compat \
+            ./configure --builddir="$build/server" --with-cc=clang --with-compat --with-debug \
                 --with-http_{ssl,v2,addition,auth_request,realip,stub_status,sub}_module \
                 --with-cc-opt="$flags $sanitizers -fno-sanitize=nonnull-attribute,pointer-overflow,alignment" \
                 --with-ld-opt=$sanitizers
@@ -169,7 +169,7 @@ need_nginx_from() {
             cd "$source" || exit
             # a release has ./configure, and a checkout has it in auto/
             "$(find . -maxdepth 2 -name configure)" --builddir="$build/server" --with-compat \
-                --with-http_{ssl,v2,v3,addition,auth_request,realip,stub_status,sub}_module
+                --with-debug --with-http_{ssl,v2,v3,addition,auth_request,realip,stub_status,sub}_module
             make -j"$JOBS" -f "$build/server/Makefile" binary
         ) > "$build/server.log"
     fi

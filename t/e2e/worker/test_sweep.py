@@ -25,6 +25,10 @@ def wait_subscribed(redis, node):
 def test_idle_workers_share_the_partitions(nginx, redis):
     wait_subscribed(redis, nginx(workers=WORKERS, http="atp_slots 10;"))
 
+    # Workers that have just started also look for chats of an older format.
+    starting = scripts(redis)
+    wait_until(lambda: scripts(redis) - starting > 3 * PARTITIONS, "the first rounds")
+
     started, before = time.monotonic(), scripts(redis)
     wait_until(lambda: scripts(redis) - before > 3 * PARTITIONS, "three rounds")
     count, rounds = scripts(redis) - before, (time.monotonic() - started) / ROUND
