@@ -60,6 +60,7 @@ typedef struct {
     ngx_atp_keys_t            *keys;
     ngx_http_complex_value_t  *user;
     ngx_http_complex_value_t  *groups;
+    ngx_http_complex_value_t  *user_token;
     ngx_str_t                  realm;
     ngx_array_t               *origins;       /* of ngx_str_t */
 

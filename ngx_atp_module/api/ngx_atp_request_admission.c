@@ -138,6 +138,15 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
         return NULL;
     }
 
+    if (rq->location->user_token
+        && ngx_http_complex_value(rq->http, rq->location->user_token,
+                                  &admission->user_token)
+           != NGX_OK)
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return NULL;
+    }
+
     admission->stored = rq->stored;
     admission->lacks_teams = !ngx_atp_location_has_all_teams(rq->location);
     admission->handler = ngx_atp_request_decided;

@@ -44,7 +44,7 @@ char *ngx_atp_conf_oauth_callback(ngx_conf_t *cf, ngx_command_t *cmd,
 /* a directive that sets a pointer to the atp_model that it names */
 char *ngx_atp_conf_model_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
-/* the same for an atp_credentials */
+/* the directive "credentials" of an endpoint */
 char *ngx_atp_conf_credentials_slot(ngx_conf_t *cf, ngx_command_t *cmd,
     void *conf);
 

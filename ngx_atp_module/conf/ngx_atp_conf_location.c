@@ -55,6 +55,7 @@ ngx_atp_create_loc_conf(ngx_conf_t *cf)
     location->keys = NGX_CONF_UNSET_PTR;
     location->user = NGX_CONF_UNSET_PTR;
     location->groups = NGX_CONF_UNSET_PTR;
+    location->user_token = NGX_CONF_UNSET_PTR;
     location->origins = NGX_CONF_UNSET_PTR;
     location->allow_send = NGX_CONF_UNSET_PTR;
     location->allow_define = NGX_CONF_UNSET_PTR;
@@ -214,6 +215,7 @@ ngx_atp_location_merge_values(ngx_atp_location_t *prev,
     ngx_conf_merge_ptr_value(conf->keys, prev->keys, NULL);
     ngx_conf_merge_ptr_value(conf->user, prev->user, NULL);
     ngx_conf_merge_ptr_value(conf->groups, prev->groups, NULL);
+    ngx_conf_merge_ptr_value(conf->user_token, prev->user_token, NULL);
     ngx_conf_merge_str_value(conf->realm, prev->realm, ngx_atp_default_realm);
     ngx_conf_merge_ptr_value(conf->origins, prev->origins, NULL);
     ngx_conf_merge_ptr_value(conf->allow_send, prev->allow_send, NULL);

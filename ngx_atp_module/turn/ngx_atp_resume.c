@@ -5,6 +5,7 @@
 
 
 #include "turn/admission/ngx_atp_rights.h"
+#include "turn/admission/ngx_atp_user_token.h"
 #include "turn/agent/ngx_atp_agent.h"
 #include "turn/call/ngx_atp_toolset.h"
 #include "turn/ngx_atp_inbox.h"
@@ -126,6 +127,13 @@ ngx_atp_resume_terms(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
     turn->caller.traceparent = turn->terms.traceparent;
 
     ngx_atp_trace_open(turn);
+
+    if (ngx_atp_user_token_open(&turn->terms, &turn->id,
+                                &turn->caller.user_token, turn->pool)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
 
     turn->titled = ngx_atp_op_number(claim, NGX_ATP_CLAIM_TITLED) != 0;
     turn->running_time = ngx_atp_op_number(claim, NGX_ATP_CLAIM_RUNNING_TIME);

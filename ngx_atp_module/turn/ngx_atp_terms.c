@@ -148,6 +148,7 @@ ngx_atp_terms_read(ngx_atp_terms_t *terms, const ngx_atp_json_t *stored,
     terms->attachments = ngx_atp_json_get(stored, "attachments");
     terms->occurrence = ngx_atp_json_get(stored, "wakeup");
     terms->skipped = *ngx_atp_json_text(stored, "skipped");
+    terms->sealed_token = *ngx_atp_json_text(stored, "token");
     terms->resumes = ngx_atp_json_flag(stored, "resumes", 0);
     terms->traceparent = *ngx_atp_json_text(stored, "traceparent");
 
@@ -486,6 +487,13 @@ ngx_atp_terms_text(const ngx_atp_terms_t *terms, ngx_pool_t *pool)
     ngx_atp_buf_init(out, pool, NGX_ATP_MAX_TERMS);
 
     ngx_atp_json_write(out, "{'format':%i", (ngx_int_t) NGX_ATP_FORMAT);
+
+    /* turn_commit.lua finds it in this place */
+
+    if (terms->sealed_token.len) {
+        ngx_atp_json_write(out, ",'token':%Q", &terms->sealed_token);
+    }
+
     ngx_atp_grant_write(out, &terms->grant);
 
     ngx_atp_json_write(out, ",'workspace':%Q,'team':%Q,'agents':%J,"

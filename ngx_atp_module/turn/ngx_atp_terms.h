@@ -118,6 +118,9 @@ typedef struct {
     /* a retry, whose message is in the history already */
     ngx_flag_t               resumes;
     ngx_str_t                traceparent;
+
+    /* the user's own token; or empty */
+    ngx_str_t                sealed_token;
 } ngx_atp_terms_t;
 
 

@@ -223,6 +223,13 @@ static ngx_command_t  ngx_atp_commands[] = {
       offsetof(ngx_atp_location_t, groups),
       NULL },
 
+    { ngx_string("atp_user_token"),
+      NGX_ATP_ANY_CONF|NGX_CONF_TAKE1,
+      ngx_http_set_complex_value_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_atp_location_t, user_token),
+      NULL },
+
     { ngx_string("atp_realm"),
       NGX_ATP_ANY_CONF|NGX_CONF_TAKE1,
       ngx_atp_conf_name_slot,

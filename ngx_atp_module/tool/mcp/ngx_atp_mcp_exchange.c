@@ -222,6 +222,12 @@ ngx_atp_mcp_exchange_copy(ngx_atp_mcp_exchange_t *ex,
 
     ex->caller = copy;
 
+    if (ngx_atp_text_copy(pool, &copy->user_token, &caller->user_token)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
     return ngx_atp_text_copy(pool, &copy->traceparent, &caller->traceparent);
 }
 

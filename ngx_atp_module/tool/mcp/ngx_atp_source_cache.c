@@ -35,9 +35,11 @@ ngx_atp_source_cache_key(ngx_atp_link_t *link, ngx_atp_id_t *key)
         }
     }
 
-    identity = ngx_atp_json_format(link->pool, "[%Q,%Q,%J,%L]",
+    identity = ngx_atp_json_format(link->pool, "[%Q,%Q,%J,%L,%Q]",
                                    &link->caller->groups, chat, link->values,
-                                   link->connected);
+                                   link->connected,
+                                   link->source->endpoint.takes_user_token
+                                   ? &link->caller->user_token : NULL);
     if (identity == NULL) {
         return NGX_ERROR;
     }

@@ -57,6 +57,7 @@ struct ngx_atp_admission_s {
      */
     ngx_atp_terms_t         terms;
 
+    ngx_str_t               user_token;  /* from atp_user_token; or empty */
     off_t                   stored;      /* the bytes that the user has */
 
     /* a request's location lacks a team that another in its realm has */

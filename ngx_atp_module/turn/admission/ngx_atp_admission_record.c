@@ -1,6 +1,7 @@
 
 #include "turn/admission/ngx_atp_admission_record.h"
 #include "store/log/ngx_atp_entry.h"
+#include "turn/admission/ngx_atp_user_token.h"
 
 
 static void ngx_atp_admission_write_entry(ngx_atp_buf_t *out,
@@ -28,6 +29,13 @@ ngx_atp_admission_record_write(ngx_atp_admission_t *admission, int64_t position)
 
     if (admission->turn.if_busy != NGX_ATP_IF_BUSY_REJECT) {
         ngx_atp_admission_write_summary(&summary, admission);
+    }
+
+    if (ngx_atp_user_token_seal(&admission->terms, &admission->turn.turn,
+                                &admission->user_token, admission->pool)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
     }
 
     terms = ngx_atp_terms_text(&admission->terms, admission->pool);

@@ -156,6 +156,16 @@ local function wake_schedules()
     end
 end
 
+-- A failed turn's terms stay for a retry, which brings a token of its own.
+local function forget_token()
+    local key = chat .. ':terms'
+
+    if redis.call('GETRANGE', key, 0, 31):find('^{"format":%d+,"token":') then
+        redis.call('SET', key,
+                   (redis.call('GET', key):gsub('"token":"[^"]*",', '', 1)))
+    end
+end
+
 local function end_turn(record)
     if inbox then
         wake_schedules()
@@ -223,6 +233,9 @@ for _, i in ipairs(others) do
 
     elseif kind == 'z' then
         end_turn(value)
+        if not kinds:find('f', 1, true) then
+            forget_token()
+        end
     end
 end
 
