@@ -9,6 +9,8 @@ export function emptyState(): State;
  * @returns {Turn | undefined} The turn that has changed.
  */
 export function fold(state: State, event: AtpEvent): Turn | undefined;
+/** The `BroadcastChannel` on which the last page of a sign-in sends `{source, code}`. */
+export const SIGN_IN_CHANNEL: "atp.sign-in";
 export class AtpError extends Error {
     /**
      * @param {number} status The HTTP status, or 0 if no whole answer came.
@@ -73,6 +75,28 @@ export class Client {
     saveSettings(source: string, values: Record<string, unknown>): Promise<void>;
     /** @param {string} source */
     forgetSettings(source: string): Promise<void>;
+    /** @returns {Promise<Connection[]>} The sources at which the user can connect an account. */
+    connections(): Promise<Connection[]>;
+    /**
+     * @param {string} source
+     * @returns {Promise<{url: string, expires_at: string}>} A link for the user to open.
+     */
+    beginConnection(source: string): Promise<{
+        url: string;
+        expires_at: string;
+    }>;
+    /**
+     * @param {string} source
+     * @param {string} code From the last page of a sign-in.
+     */
+    confirmConnection(source: string, code: string): Promise<void>;
+    /**
+     * Confirms this user's sign-ins that end in this browser, on a page of this origin.
+     * @returns {() => void} Stops doing so.
+     */
+    confirmConnections(): () => void;
+    /** @param {string} source */
+    disconnect(source: string): Promise<void>;
     /** @returns {Promise<ChatInfo[]>} */
     chats(): Promise<ChatInfo[]>;
     /**
@@ -459,6 +483,12 @@ export type Settings = {
         label: string;
         stored: boolean;
     }[];
+};
+export type Connection = {
+    source: string;
+    connected: boolean;
+    connected_at: string | null;
+    scope: string | null;
 };
 export type ClientOptions = {
     /**

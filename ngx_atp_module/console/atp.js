@@ -130,6 +130,7 @@
 /** @typedef {{rating: 'up' | 'down' | null, comment: string | null}} Feedback */
 /** @typedef {{id: string, name: string, description: string | null, members: {name: string}[]}} Team */
 /** @typedef {{source: string, settings: {name: string, label: string, stored: boolean}[]}} Settings */
+/** @typedef {{source: string, connected: boolean, connected_at: string | null, scope: string | null}} Connection */
 
 /**
  * @typedef {object} ClientOptions
@@ -186,6 +187,9 @@ const TRIES = 3;
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 15000;
 const EVENT_STREAM = 'text/event-stream';
+
+/** The `BroadcastChannel` on which the last page of a sign-in sends `{source, code}`. */
+export const SIGN_IN_CHANNEL = 'atp.sign-in';
 
 export class AtpError extends Error {
   /**
@@ -326,6 +330,49 @@ export class Client {
   /** @param {string} source */
   async forgetSettings(source) {
     await this.request('DELETE', `/settings/${encodeURIComponent(source)}`);
+  }
+
+  /** @returns {Promise<Connection[]>} The sources at which the user can connect an account. */
+  async connections() {
+    return (await this.request('GET', '/connections')).data;
+  }
+
+  /**
+   * @param {string} source
+   * @returns {Promise<{url: string, expires_at: string}>} A link for the user to open.
+   */
+  beginConnection(source) {
+    return this.request('POST', `/connections/${encodeURIComponent(source)}`, { body: {} });
+  }
+
+  /**
+   * @param {string} source
+   * @param {string} code From the last page of a sign-in.
+   */
+  async confirmConnection(source, code) {
+    await this.request('PUT', `/connections/${encodeURIComponent(source)}`, { body: { code } });
+  }
+
+  /**
+   * Confirms this user's sign-ins that end in this browser, on a page of this origin.
+   * @returns {() => void} Stops doing so.
+   */
+  confirmConnections() {
+    const channel = new BroadcastChannel(SIGN_IN_CHANNEL);
+
+    channel.onmessage = async ({ data: { source, code } }) => {
+      if (!code) return;
+      // After a failure, that page goes on showing its code.
+      await this.confirmConnection(source, code)
+        .then(() => channel.postMessage({ confirmed: code }))
+        .catch(() => {});
+    };
+    return () => channel.close();
+  }
+
+  /** @param {string} source */
+  async disconnect(source) {
+    await this.request('DELETE', `/connections/${encodeURIComponent(source)}`);
   }
 
   /** @returns {Promise<ChatInfo[]>} */

@@ -148,6 +148,7 @@ function onKey(event) {
 }
 
 byId('new-chat').onclick = newChat;
+session.confirmConnections();
 byId('open-settings').onclick = () => openSettings(session);
 byId('skip').onclick = () => composer.focus();
 byId('sign-out').onclick = () => session.signOut();

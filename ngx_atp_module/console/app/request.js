@@ -4,6 +4,7 @@ import { actionForm } from './controls.js';
 import { byId, h } from './dom.js';
 import { schemaFields } from './form.js';
 import { dotted, pretty, time } from './format.js';
+import { signInFields } from './settings/connections.js';
 import { answerWaitingChats } from './settings/tokens.js';
 import { keepFields } from './storage.js';
 
@@ -11,9 +12,10 @@ import { keepFields } from './storage.js';
 /** @typedef {import('../atp.js').Kept} Kept */
 
 /** @param {Kept} request */
-export function requestTitle({ type, data }) {
+export function requestTitle({ type, data, ext }) {
   if (type === 'approval.request') return `Allow ${data.tool_name}?`;
   if (type === 'agent.tool.request') return `Waiting for the output of ${data.tool_name}`;
+  if (ext.sign_in) return `Connect ${data.source}`;
   if (data.kind === 'settings') return 'Your settings are needed';
   return data.kind === 'url' ? `${data.source} asks you to open a page` : `${data.source} asks`;
 }
@@ -28,7 +30,8 @@ export function requestCard(chat, request, asker) {
   const title = requestTitle(request);
   const deadline = data.deadline ?? ext.deadline;
   const origin = dotted(asker, data.source ?? ext.source, deadline && `until ${time(deadline)}`);
-  const form = { 'approval.request': approval, 'agent.tool.request': output }[type] ?? input;
+  const other = ext.sign_in ? signIn : input;
+  const form = { 'approval.request': approval, 'agent.tool.request': output }[type] ?? other;
 
   const card = h(
     'section',
@@ -124,6 +127,22 @@ function input(chat, { request_id, kind, source, message, schema, url }) {
       label: kind === 'settings' ? 'Save and continue' : kind === 'url' ? 'Continue' : 'Submit',
       run: accept,
     },
+    { label: 'Decline', run: () => chat.answer(request_id, 'decline') },
+  );
+}
+
+/**
+ * The sign-in answers the request itself. Continuing is for one that was made elsewhere.
+ * @param {Chat} chat
+ * @param {Kept['data']} data
+ */
+function signIn(chat, { request_id, source, message, url }) {
+  const { nodes, confirm } = signInFields(chat.client, source, url);
+  const run = async () => (await confirm()) || chat.answer(request_id, 'accept');
+
+  return actionForm(
+    [h('p', 'verbatim', message), ...nodes],
+    { label: 'Continue', className: '', run },
     { label: 'Decline', run: () => chat.answer(request_id, 'decline') },
   );
 }

@@ -3,6 +3,7 @@
 import { attempt, openDialog } from '../controls.js';
 import { h } from '../dom.js';
 import { drawBudgets, hasBudgets } from './budget.js';
+import { drawConnections, hasConnections } from './connections.js';
 import { drawSchedules } from './schedules.js';
 import { drawTheme } from './theme.js';
 import { drawTokens, hasTokens } from './tokens.js';
@@ -28,6 +29,7 @@ import { drawWorkspace } from './workspace.js';
 const PAGES = [
   { title: 'General', draw: drawTheme },
   { title: 'Tools', draw: drawTokens, offered: hasTokens },
+  { title: 'Connections', draw: drawConnections, offered: hasConnections },
   { title: 'Files', draw: drawWorkspace },
   { title: 'Schedules', draw: drawSchedules },
   { title: 'Budget', draw: drawBudgets, offered: hasBudgets },
