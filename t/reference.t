@@ -29,7 +29,7 @@ sub slurp {
 }
 
 
-my $code = slurp(glob 'ngx_atp_module/{conf,worker}/*.c');
+my $code = slurp(glob 'ngx_atp_module/{conf,conf/*,worker}/*.c');
 my $page = slurp('docs/directives.md');
 my (%coded, %documented);
 
