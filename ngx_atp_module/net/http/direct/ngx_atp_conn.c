@@ -171,10 +171,19 @@ ngx_atp_conn_reap(ngx_event_t *ev)
 void
 ngx_atp_conn_close_idle(ngx_atp_target_t *target, const ngx_str_t *peer)
 {
+    ngx_queue_t     *q;
     ngx_atp_conn_t  *conn;
 
-    while ((conn = ngx_atp_conn_take(target, peer))) {
-        ngx_atp_conn_close(conn);
+    q = ngx_queue_head(&target->idle);
+
+    while (q != ngx_queue_sentinel(&target->idle)) {
+        conn = ngx_queue_data(q, ngx_atp_conn_t, of_target);
+        q = ngx_queue_next(q);
+
+        if (ngx_atp_text_equal(&conn->peer, peer)) {
+            ngx_atp_conn_end_idle(conn);
+            ngx_atp_conn_close(conn);
+        }
     }
 }
 
