@@ -10,6 +10,7 @@ my %contexts_of_table = (
     redis    => ['atp_redis'],
     endpoint => [qw(atp_model atp_mcp atp_package_pool atp_archive)],
     archive  => ['atp_archive'],
+    otel     => ['atp_otel'],
     model    => ['atp_model'],
     source   => [qw(atp_mcp atp_package_pool)],
     agent    => ['atp_agent'],
@@ -44,8 +45,8 @@ while ($code =~ /ngx_command_t +ngx_atp_(\w*?)_?commands\[\] = (.*?)^};/gms) {
     }
 }
 
-# the two kinds of source share a table, and this handler tells them apart
-delete $coded{'max_calls in atp_mcp'};
+# the two kinds of source share a table, and these handlers tell them apart
+delete @coded{'max_calls in atp_mcp', 'oauth in atp_package_pool'};
 
 # the archive refuses a key, since its requests are signed
 delete @coded{map { "key_$_ in atp_archive" } qw(file env header)};
