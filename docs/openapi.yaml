@@ -1579,6 +1579,45 @@ paths:
         '200': {$ref: '#/components/responses/Counters'}
         default: {$ref: '#/components/responses/Error'}
 
+  /admin/status:
+    servers: [{url: /}]
+    get:
+      operationId: getStatusAsAdministrator
+      tags: [Operators]
+      summary: Get the node's health (`atp_admin`)
+      responses:
+        '200':
+          description: As `atp_status` gives it.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}
+        default: {$ref: '#/components/responses/Error'}
+
+  /admin/users:
+    servers: [{url: /}]
+    get:
+      operationId: listUsers
+      tags: [Operators]
+      summary: List users by name, with their use in a month (`atp_admin`)
+      parameters:
+        - {$ref: '#/components/parameters/month'}
+        - {name: q, in: query, schema: {type: string}, description: 'The start of a name, whatever the case of its ASCII letters.'}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 100}}
+        - {name: cursor, in: query, schema: {type: string}, description: The `next` of a reply.}
+        - {name: format, in: query, schema: {enum: [json, csv]}, description: '`csv` has all pages, with a line for each user and model.'}
+      responses:
+        '200':
+          description: The users.
+          content:
+            text/csv: {schema: {type: string}}
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [data, next]
+                properties:
+                  data: {type: array, items: {$ref: '#/components/schemas/ListedUser'}}
+                  next: {type: [string, 'null'], description: The `cursor` of the next page.}
+        default: {$ref: '#/components/responses/Error'}
+
   /admin/users/{user}:
     servers: [{url: /}]
     parameters:
@@ -1811,6 +1850,16 @@ components:
                     key: {type: string}
                     tokens: {type: integer}
                     cost_usd: {type: number}
+                    user:
+                      description: 'Whose it is, if the key has a `project_id`.'
+                      type: object
+                      additionalProperties: false
+                      required: [name, realm, backend, project_id]
+                      properties:
+                        name: {type: [string, 'null']}
+                        realm: {type: [string, 'null']}
+                        backend: {type: [string, 'null']}
+                        project_id: {type: string}
               next: {type: [string, 'null'], description: The `cursor` of the next page.}
     Workspace:
       description: The workspace.
@@ -2557,6 +2606,44 @@ components:
         project_id: {type: string}
         suspended: {type: boolean}
         stored_bytes: {type: integer}
+
+    ListedUser:
+      type: object
+      additionalProperties: false
+      required: [name, realm, backend, project_id, suspended, stored_bytes, last_seen_at, use]
+      properties:
+        name: {type: [string, 'null'], description: 'Null if she is erased, or version 0.1.0 kept no name.'}
+        realm: {type: [string, 'null']}
+        backend: {type: [string, 'null'], description: The back end whose own user she is.}
+        project_id: {type: string}
+        suspended: {type: boolean}
+        stored_bytes: {type: integer}
+        last_seen_at: {type: [string, 'null'], format: date-time, description: To within an hour.}
+        use:
+          type: object
+          additionalProperties: false
+          required: [month, turns, requests, unpriced_requests, input_tokens, output_tokens, cost_usd, models]
+          properties:
+            month: {type: string}
+            turns: {type: integer}
+            requests: {type: integer}
+            unpriced_requests: {type: integer, description: Those that `cost_usd` lacks.}
+            input_tokens: {type: integer}
+            output_tokens: {type: integer}
+            cost_usd: {type: number}
+            models:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                required: [model, requests, unpriced_requests, input_tokens, output_tokens, cost_usd]
+                properties:
+                  model: {type: [string, 'null'], description: 'Null, as the tokens are, for what version 0.1.0 counted.'}
+                  requests: {type: integer}
+                  unpriced_requests: {type: integer}
+                  input_tokens: {type: [integer, 'null']}
+                  output_tokens: {type: [integer, 'null']}
+                  cost_usd: {type: number}
 
     Status:
       type: object

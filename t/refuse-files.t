@@ -85,7 +85,7 @@ line 3 of "FILES/r" is not UTF-8 text, save the file as UTF-8 in case.conf:1
 
 key-alone
 --- error_log
-line 3 of "FILES/k" must be KEY USER [groups=A,B] [acts_for] in case.conf:1
+line 3 of "FILES/k" must be KEY USER [groups=A,B] [acts_for[=REALM]] in case.conf:1
 
 
 

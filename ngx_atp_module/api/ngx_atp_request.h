@@ -111,6 +111,7 @@ struct ngx_atp_request_s {
     unsigned                user_missed:1;  /* asked for before it was known */
     unsigned                by_key:1;
     unsigned                acted_for:1;
+    unsigned                visit_due:1;    /* see ngx_atp_note_visit() */
     unsigned                head_sent:1;
     unsigned                no_room:1;
     unsigned                replacing:1;  /* "out" stands in for nginx's page */

@@ -3,10 +3,15 @@
 #include "api/access/ngx_atp_locations.h"
 #include "api/access/ngx_atp_grant.h"
 #include "api/load/ngx_atp_room.h"
+#include "codec/time/ngx_atp_time.h"
 #include "store/archive/ngx_atp_recall.h"
 #include "store/ngx_atp_storage.h"
 #include "store/ngx_atp_users.h"
+#include "store/roster/ngx_atp_roster.h"
 #include "team/ngx_atp_offer.h"
+
+
+#define NGX_ATP_VISIT_INTERVAL  (NGX_ATP_DAY / 24)
 
 
 static void ngx_atp_request_backend_entered(ngx_atp_request_t *rq);
@@ -74,8 +79,19 @@ ngx_atp_request_entered(ngx_atp_request_t *rq)
     if (ngx_atp_op_number(rq->op, NGX_ATP_USER_SUSPENDED)) {
         ngx_atp_refuse(rq, NGX_ATP_E_ACCESS_DENIED,
                        "Your access is suspended. Ask your administrator.");
+        return;
+    }
 
-    } else if (command && health.risk && !urgent
+    rq->visit_due = rq->location->serve == NGX_ATP_SERVE_API
+                    && !health.short_of_replicas
+                    && ngx_atp_op_number(rq->op, NGX_ATP_USER_SEEN)
+                       < ngx_atp_now() - NGX_ATP_VISIT_INTERVAL;
+
+    if (ngx_atp_op_number(rq->op, NGX_ATP_USER_EXISTS)) {
+        ngx_atp_note_visit(rq);
+    }
+
+    if (command && health.risk && !urgent
                && rq->http->method != NGX_HTTP_DELETE)
     {
         ngx_atp_refuse(rq, NGX_ATP_E_UNAVAILABLE, "%s", health.risk);
@@ -92,6 +108,16 @@ ngx_atp_request_entered(ngx_atp_request_t *rq)
 
     } else {
         ngx_atp_request_handle(rq);
+    }
+}
+
+
+void
+ngx_atp_note_visit(ngx_atp_request_t *rq)
+{
+    if (rq->visit_due) {
+        rq->visit_due = 0;
+        ngx_atp_roster_visit(&rq->user.id, &rq->user.realm, &rq->user.name);
     }
 }
 

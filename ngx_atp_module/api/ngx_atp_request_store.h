@@ -20,6 +20,12 @@
 void ngx_atp_request_enter(ngx_atp_request_t *rq);
 
 /*
+ * Once the user is known to have stored something: puts her on the list of
+ * users, as seen now, unless that was done within the last hour.
+ */
+void ngx_atp_note_visit(ngx_atp_request_t *rq);
+
+/*
  * The request's operation, for one call of the store.  "handler" goes on
  * with "rq->op" if its status is OK or expected; any other is refused.
  */

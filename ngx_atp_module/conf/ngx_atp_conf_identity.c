@@ -47,6 +47,8 @@ typedef struct {
 } ngx_atp_address_rules_t;
 
 
+static char *ngx_atp_sign_on_check_backends(ngx_conf_t *cf,
+    ngx_atp_loc_conf_t *conf);
 static void ngx_atp_sign_on_read(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf,
     ngx_atp_sign_on_t *sign_on);
 static void ngx_atp_sign_on_read_password(ngx_conf_t *cf,
@@ -86,11 +88,49 @@ ngx_atp_conf_check_identity(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
 
     ngx_atp_sign_on_read(cf, conf, sign_on);
 
-    if (ngx_atp_sign_on_check_realm(cf, sign_on) != NGX_CONF_OK) {
+    if (ngx_atp_sign_on_check_realm(cf, sign_on) != NGX_CONF_OK
+        || ngx_atp_sign_on_check_backends(cf, conf) != NGX_CONF_OK)
+    {
         return NGX_CONF_ERROR;
     }
 
     return ngx_atp_sign_on_check_password(cf, sign_on);
+}
+
+
+/* a key file opens no realm but the one that the configuration gives it */
+
+static char *
+ngx_atp_sign_on_check_backends(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
+{
+    ngx_uint_t           i;
+    ngx_atp_key_t       *keys;
+    ngx_atp_location_t  *location;
+
+    location = &conf->location;
+
+    /* at "atp_admin", whoever is acted for is refused */
+
+    if (location->keys == NULL || location->serve != NGX_ATP_SERVE_API) {
+        return NGX_CONF_OK;
+    }
+
+    keys = location->keys->sorted.elts;
+
+    for (i = 0; i < location->keys->sorted.nelts; i++) {
+
+        if (keys[i].realm.len
+            && !ngx_atp_text_equal(&keys[i].realm, &location->realm))
+        {
+            return ngx_atp_conf_error(cf, "line %ui of \"%V\" acts for another "
+                                      "realm than \"%V\", which is the "
+                                      "\"atp_realm\" of location \"%V\"",
+                                      keys[i].line, &location->keys->file,
+                                      &location->realm, &conf->core->name);
+        }
+    }
+
+    return NGX_CONF_OK;
 }
 
 

@@ -95,6 +95,7 @@ ngx_atp_keys_read(ngx_conf_t *cf, ngx_atp_keys_t *keys)
 
         ngx_memzero(key, sizeof(ngx_atp_key_t));
         ngx_str_set(&key->groups, "");
+        ngx_str_set(&key->realm, "");
 
         key->line = lines.number;
 
@@ -120,12 +121,13 @@ ngx_atp_keys_parse(ngx_pool_t *pool, ngx_str_t *line, ngx_atp_key_t *key)
     if (!ngx_atp_keys_next_word(line, &secret)
         || !ngx_atp_keys_next_word(line, &key->user))
     {
-        return "must be KEY USER [groups=A,B] [acts_for]";
+        return "must be KEY USER [groups=A,B] [acts_for[=REALM]]";
     }
 
     word = key->user;
 
     if (ngx_atp_keys_strip(&word, "groups=")
+        || ngx_atp_keys_strip(&word, "acts_for=")
         || ngx_atp_text_is(&word, "acts_for"))
     {
         return "has no user";
@@ -143,6 +145,15 @@ ngx_atp_keys_parse(ngx_pool_t *pool, ngx_str_t *line, ngx_atp_key_t *key)
                 return "has groups that are too long or have "
                        "a control character";
             }
+
+        } else if (!key->acts_for && ngx_atp_keys_strip(&word, "acts_for=")) {
+
+            if (word.len == 0) {
+                return "has no realm after \"acts_for=\"";
+            }
+
+            key->acts_for = 1;
+            key->realm = word;
 
         } else if (ngx_atp_keys_strip(&word, "acts_for") && word.len == 0) {
             key->acts_for = 1;

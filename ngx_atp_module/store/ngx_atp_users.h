@@ -25,7 +25,8 @@ enum {
     NGX_ATP_USER_SUSPENDED = 0,
     NGX_ATP_USER_STORED,
     NGX_ATP_USER_HAS_SCHEDULES,
-    NGX_ATP_USER_EXISTS
+    NGX_ATP_USER_EXISTS,
+    NGX_ATP_USER_SEEN
 };
 
 
@@ -45,7 +46,7 @@ void ngx_atp_user_enter(ngx_atp_op_t *op, const ngx_atp_id_t *user);
 
 /*
  * "suspend", "reinstate", "erase", which is MISSING if nothing is stored, or
- * "erased" once no workspace is left
+ * "erased" once no workspace is left; gives whether anything of her remains
  */
 void ngx_atp_user_standing(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const char *change);

@@ -18,7 +18,8 @@
 /*
  * A user that a back end acts for lives in the realm "REALM/BACKEND" under
  * the name "BACKEND/NAME".  No configured realm has a slash, so nobody else
- * can get that user's id.
+ * can get that user's id.  With "acts_for=REALM" she is that realm's user of
+ * her name instead, and only "backend" and "key_id" show how she came.
  */
 
 typedef struct {

@@ -20,6 +20,7 @@ static void ngx_atp_ending_return_occurrences(ngx_atp_turn_t *turn);
 static ngx_flag_t ngx_atp_ending_history(ngx_atp_turn_t *turn);
 static ngx_uint_t ngx_atp_ending_accepted(ngx_atp_agent_t *root);
 static void ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration);
+static void ngx_atp_ending_report_usage(ngx_atp_turn_t *turn);
 static void ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
     ngx_flag_t in_history);
 
@@ -251,6 +252,41 @@ ngx_atp_ending_event(ngx_atp_turn_t *turn, int64_t duration)
 }
 
 
+/* for the user's totals, by day and by model */
+
+static void
+ngx_atp_ending_report_usage(ngx_atp_turn_t *turn)
+{
+    u_char                  month[NGX_ATP_MONTH_SIZE];
+    ngx_uint_t              i;
+    ngx_atp_buf_t          *entry;
+    ngx_atp_usage_t        *usage;
+    ngx_atp_model_usage_t  *used;
+
+    usage = &turn->state.usage;
+    used = turn->state.models.elts;
+
+    entry = ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX,
+                          "{'day':%L,'key':%Q,'usage':{'turns':1,'requests':%L,"
+                          "'unpriced':%L,'cost':%L},'month':%q,'models':{",
+                          ngx_atp_now() / NGX_ATP_DAY,
+                          ngx_atp_json_text(turn->record, "key"),
+                          usage->requests, usage->unpriced, usage->cost,
+                          ngx_atp_time_write_month(month, ngx_atp_now()));
+
+    for (i = 0; i < turn->state.models.nelts; i++) {
+        usage = &used[i].usage;
+
+        ngx_atp_json_write(entry, "%,%Q:[%L,%L,%L,%L,%L]", &used[i].model,
+                           usage->requests, usage->unpriced,
+                           usage->input_tokens, usage->output_tokens,
+                           usage->cost);
+    }
+
+    ngx_atp_json_write(entry, "}}");
+}
+
+
 static void
 ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
     ngx_flag_t in_history)
@@ -259,13 +295,7 @@ ngx_atp_ending_record(ngx_atp_turn_t *turn, int64_t duration,
     ngx_atp_buf_t   *record;
     ngx_atp_json_t  *member;
 
-    ngx_atp_write(turn, NGX_ATP_WRITE_OUTBOX,
-                  "{'day':%L,'key':%Q,'usage':{'turns':1,'requests':%L,"
-                  "'unpriced':%L,'cost':%L}}",
-                  ngx_atp_now() / NGX_ATP_DAY,
-                  ngx_atp_json_text(turn->record, "key"),
-                  turn->state.usage.requests, turn->state.usage.unpriced,
-                  turn->state.usage.cost);
+    ngx_atp_ending_report_usage(turn);
 
     record = ngx_atp_write(turn, NGX_ATP_WRITE_END, "{");
 

@@ -14,6 +14,8 @@ static ngx_atp_agent_t *ngx_atp_state_add_agent(ngx_atp_turn_t *turn,
     ngx_atp_agent_t *parent, ngx_uint_t definition);
 static ngx_int_t ngx_atp_state_add_text(ngx_atp_agent_t *agent,
     ngx_str_t *text);
+static ngx_int_t ngx_atp_state_add_model_usage(ngx_atp_turn_t *turn,
+    const ngx_str_t *model, ngx_atp_json_t *record);
 static void ngx_atp_state_add_usage(ngx_atp_usage_t *usage,
     ngx_atp_json_t *record);
 
@@ -108,6 +110,9 @@ ngx_atp_state_init(ngx_atp_turn_t *turn)
 {
     if (ngx_array_init(&turn->state.agents, turn->pool, 1, sizeof(void *))
         != NGX_OK
+        || ngx_array_init(&turn->state.models, turn->pool, 1,
+                          sizeof(ngx_atp_model_usage_t))
+           != NGX_OK
         || ngx_array_init(&turn->state.attempts, turn->pool, 2, sizeof(void *))
            != NGX_OK
         || ngx_array_init(&turn->state.abandoned, turn->pool, 1,
@@ -340,6 +345,7 @@ ngx_atp_apply_attempt(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 static ngx_int_t
 ngx_atp_apply_usage(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
 {
+    ngx_str_t        *model;
     ngx_uint_t        i;
     ngx_atp_turn_t   *turn;
     ngx_atp_json_t  **open;
@@ -352,16 +358,46 @@ ngx_atp_apply_usage(ngx_atp_agent_t *agent, ngx_atp_json_t *record)
         if (ngx_atp_json_integer(open[i], "number", 0)
             == ngx_atp_json_integer(record, "number", 0))
         {
+            model = ngx_atp_json_text(open[i], "model");
             open[i] = open[--turn->state.attempts.nelts];
 
             ngx_atp_state_add_usage(&agent->state.usage, record);
             ngx_atp_state_add_usage(&turn->state.usage, record);
 
-            return NGX_OK;
+            return ngx_atp_state_add_model_usage(turn, model, record);
         }
     }
 
     return NGX_ERROR;
+}
+
+
+static ngx_int_t
+ngx_atp_state_add_model_usage(ngx_atp_turn_t *turn, const ngx_str_t *model,
+    ngx_atp_json_t *record)
+{
+    ngx_uint_t              i;
+    ngx_atp_model_usage_t  *used;
+
+    for (i = 0; i < turn->state.models.nelts; i++) {
+        used = (ngx_atp_model_usage_t *) turn->state.models.elts + i;
+
+        if (ngx_atp_text_equal(&used->model, model)) {
+            ngx_atp_state_add_usage(&used->usage, record);
+            return NGX_OK;
+        }
+    }
+
+    used = ngx_array_push(&turn->state.models);
+    if (used == NULL) {
+        return NGX_ERROR;
+    }
+
+    *used = (ngx_atp_model_usage_t) { .model = *model };
+
+    ngx_atp_state_add_usage(&used->usage, record);
+
+    return NGX_OK;
 }
 
 

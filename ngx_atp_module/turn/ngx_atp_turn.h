@@ -57,6 +57,12 @@ typedef struct {
 
 
 typedef struct {
+    ngx_str_t              model;
+    ngx_atp_usage_t        usage;
+} ngx_atp_model_usage_t;
+
+
+typedef struct {
     int64_t                announced;     /* when; or 0 */
     int64_t                started;       /* when it was announced or asked */
     int64_t                answered;      /* when its latest question was */
@@ -193,6 +199,7 @@ typedef enum {
 typedef struct {
     ngx_array_t            agents;        /* of pointers, by number */
     ngx_array_t            attempts;      /* records of those still open */
+    ngx_array_t            models;        /* of ngx_atp_model_usage_t */
     ngx_array_t            abandoned;     /* names of models fallen back from */
     ngx_uint_t             nattempts;
     ngx_uint_t             ncalls;

@@ -37,6 +37,8 @@ extern const ngx_atp_route_t  ngx_atp_usage_routes[];
 extern const ngx_atp_route_t  ngx_atp_event_search_routes[];
 extern const ngx_atp_route_t  ngx_atp_admin_budget_routes[];
 extern const ngx_atp_route_t  ngx_atp_admin_user_routes[];
+extern const ngx_atp_route_t  ngx_atp_admin_list_routes[];
+extern const ngx_atp_route_t  ngx_atp_admin_status_routes[];
 extern const ngx_atp_route_t  ngx_atp_jwks_routes[];
 extern const ngx_atp_route_t  ngx_atp_metrics_routes[];
 extern const ngx_atp_route_t  ngx_atp_status_routes[];
@@ -93,6 +95,8 @@ const ngx_atp_route_table_t  ngx_atp_route_tables[] = {
     { NGX_ATP_SERVE_API, ngx_atp_openai_conversation_routes },
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_budget_routes },
     { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_user_routes },
+    { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_list_routes },
+    { NGX_ATP_SERVE_ADMIN, ngx_atp_admin_status_routes },
     { NGX_ATP_SERVE_OAUTH_CALLBACK, ngx_atp_callback_routes },
     { NGX_ATP_SERVE_JWKS, ngx_atp_jwks_routes },
     { NGX_ATP_SERVE_METRICS, ngx_atp_metrics_routes },

@@ -346,13 +346,23 @@ static ngx_flag_t
 ngx_atp_review_key_fits(const ngx_atp_key_t *key, const ngx_atp_user_t *user,
     ngx_atp_location_t *location)
 {
-    ngx_str_t  backend;
+    ngx_str_t       backend;
+    ngx_atp_user_t  holder;
 
     if (user->backend.len == 0) {
         return ngx_atp_text_equal(&key->user, &user->name);
     }
 
-    /* such a user's realm is "REALM/BACKEND" */
+    if (key->realm.len) {
+        holder.realm = location->realm;
+        holder.name = key->user;
+
+        return ngx_atp_text_equal(&key->realm, &user->realm)
+               && ngx_atp_user_derive(&holder) == NGX_OK
+               && ngx_atp_id_equal(&holder.id, &user->backend);
+    }
+
+    /* the realm of a back end's own user is "REALM/BACKEND" */
 
     if (user->realm.len <= location->realm.len) {
         return 0;

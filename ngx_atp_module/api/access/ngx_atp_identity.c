@@ -15,7 +15,8 @@ static const ngx_atp_denial_t *ngx_atp_identity_from_key(
 static const ngx_atp_denial_t *ngx_atp_identity_from_variables(
     ngx_atp_request_t *rq);
 static ngx_flag_t ngx_atp_identity_claimed(ngx_atp_request_t *rq);
-static const ngx_atp_denial_t *ngx_atp_identity_act_for(ngx_atp_request_t *rq);
+static const ngx_atp_denial_t *ngx_atp_identity_act_for(ngx_atp_request_t *rq,
+    const ngx_atp_key_t *key);
 static const ngx_atp_denial_t *ngx_atp_identity_set_groups(
     ngx_atp_request_t *rq, const ngx_str_t *list);
 
@@ -195,7 +196,7 @@ ngx_atp_identity_from_key(ngx_atp_request_t *rq)
         return &ngx_atp_denial_no_proxy;
     }
 
-    return ngx_atp_identity_act_for(rq);
+    return ngx_atp_identity_act_for(rq, key);
 }
 
 
@@ -245,7 +246,7 @@ ngx_atp_identity_claimed(ngx_atp_request_t *rq)
 
 
 static const ngx_atp_denial_t *
-ngx_atp_identity_act_for(ngx_atp_request_t *rq)
+ngx_atp_identity_act_for(ngx_atp_request_t *rq, const ngx_atp_key_t *key)
 {
     ngx_str_t       *name, *groups;
     ngx_atp_user_t  *user;
@@ -265,9 +266,16 @@ ngx_atp_identity_act_for(ngx_atp_request_t *rq)
         return &ngx_atp_denial_bad_claim;
     }
 
-    if (ngx_atp_user_derive(user) != NGX_OK
-        || ngx_atp_user_act_for(user, rq->pool, name) != NGX_OK)
-    {
+    if (ngx_atp_user_derive(user) != NGX_OK) {
+        return &ngx_atp_denial_failed;
+    }
+
+    if (key->realm.len) {
+        user->backend = user->id;
+        user->realm = key->realm;
+        user->name = *name;
+
+    } else if (ngx_atp_user_act_for(user, rq->pool, name) != NGX_OK) {
         return &ngx_atp_denial_failed;
     }
 

@@ -21,6 +21,7 @@ typedef struct {
     ngx_str_t        user;
     ngx_str_t        groups;
     ngx_flag_t       acts_for;
+    ngx_str_t        realm;      /* that "acts_for" names, or empty */
     ngx_uint_t       line;
 } ngx_atp_key_t;
 

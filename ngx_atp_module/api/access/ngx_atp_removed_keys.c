@@ -127,9 +127,12 @@ ngx_atp_removed_keys_kept(ngx_atp_key_t *key, ngx_atp_location_t *location)
     now = bsearch(key->digest, keys->elts, keys->nelts, sizeof(ngx_atp_key_t),
                   ngx_atp_key_compare);
 
-    return now
-           && ngx_atp_text_equal(&now->user, &key->user)
-           && (now->acts_for || !key->acts_for);
+    if (now == NULL || !ngx_atp_text_equal(&now->user, &key->user)) {
+        return 0;
+    }
+
+    return !key->acts_for
+           || (now->acts_for && ngx_atp_text_equal(&now->realm, &key->realm));
 }
 
 

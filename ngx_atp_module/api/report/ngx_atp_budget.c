@@ -6,8 +6,11 @@
 
 
 #include "api/access/ngx_atp_grant.h"
+#include "api/admin/ngx_atp_user_row.h"
+#include "api/admin/ngx_atp_user_search.h"
 #include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
+#include "api/report/ngx_atp_period.h"
 #include "store/ngx_atp_limits.h"
 #include "turn/ngx_atp_meter.h"
 
@@ -16,15 +19,26 @@
 #define NGX_ATP_COUNTER_VALUES  4
 
 
+/* a page of counters, while the names of their users are read */
+
+typedef struct {
+    ngx_atp_buf_t  *texts;     /* each an open object */
+    ngx_uint_t      count;
+    ngx_str_t       next;
+} ngx_atp_counters_t;
+
+
 static void ngx_atp_budget_own(ngx_atp_request_t *rq);
 static void ngx_atp_budget_show_own(ngx_atp_request_t *rq);
 static void ngx_atp_budget_list(ngx_atp_request_t *rq);
 static void ngx_atp_budget_correct(ngx_atp_request_t *rq);
-static int64_t ngx_atp_budget_month(ngx_atp_request_t *rq);
 static void ngx_atp_budget_ask(ngx_atp_request_t *rq, ngx_atp_buf_t *charge,
     int64_t cursor, ngx_atp_handler_pt next);
 static void ngx_atp_budget_show_counters(ngx_atp_request_t *rq);
-static void ngx_atp_budget_write_counter(ngx_atp_request_t *rq, ngx_uint_t n);
+static ngx_str_t ngx_atp_budget_user_in(const ngx_str_t *key);
+static void ngx_atp_budget_show_named(ngx_atp_request_t *rq);
+static void ngx_atp_budget_write_counter(ngx_atp_buf_t *out, ngx_atp_op_t *op,
+    ngx_uint_t n);
 
 
 const ngx_atp_route_t  ngx_atp_budget_routes[] = {
@@ -37,7 +51,7 @@ const ngx_atp_route_t  ngx_atp_budget_routes[] = {
 
 const ngx_atp_route_t  ngx_atp_admin_budget_routes[] = {
 
-    { NGX_HTTP_GET, "/budgets", 0, ngx_atp_budget_list, NULL },
+    { NGX_HTTP_GET, "/budgets", 0, ngx_atp_budget_list, ngx_atp_user_search },
 
     { NGX_HTTP_PUT, "/budgets",
       NGX_ATP_ROUTE_JSON, ngx_atp_budget_correct, NULL },
@@ -88,7 +102,7 @@ ngx_atp_budget_show_own(ngx_atp_request_t *rq)
     ngx_atp_json_write(&rq->out, "{'data':[");
 
     ngx_atp_json_each(budget, rq->data) {
-        ngx_atp_budget_write_counter(rq, n);
+        ngx_atp_budget_write_counter(&rq->out, rq->op, n);
 
         ngx_atp_json_write(&rq->out, ",'tokens_limit':%J,'cost_limit_usd':%$,"
                            "'resets_at':%T}",
@@ -120,7 +134,7 @@ ngx_atp_budget_list(ngx_atp_request_t *rq)
         return;
     }
 
-    month = ngx_atp_budget_month(rq);
+    month = ngx_atp_period_month(rq);
     if (month == NGX_ERROR) {
         return;
     }
@@ -163,7 +177,7 @@ ngx_atp_budget_correct(ngx_atp_request_t *rq)
         return;
     }
 
-    month = ngx_atp_budget_month(rq);
+    month = ngx_atp_period_month(rq);
     if (month == NGX_ERROR) {
         return;
     }
@@ -191,30 +205,6 @@ ngx_atp_budget_correct(ngx_atp_request_t *rq)
 }
 
 
-/* a time in the month that "?month=YYYY-MM" names; NGX_ERROR once refused */
-
-static int64_t
-ngx_atp_budget_month(ngx_atp_request_t *rq)
-{
-    int64_t     time;
-    ngx_str_t  *month;
-
-    month = ngx_atp_request_arg(rq, "month");
-    if (month == NULL) {
-        return ngx_atp_now();
-    }
-
-    month = ngx_atp_json_format(rq->pool, "%V-01", month);
-    time = month ? ngx_atp_time_parse_date(month) : NGX_ERROR;
-
-    if (time == NGX_ERROR) {
-        ngx_atp_refuse_field(rq, NULL, "month", "\"month\" must be YYYY-MM.");
-    }
-
-    return time;
-}
-
-
 static void
 ngx_atp_budget_ask(ngx_atp_request_t *rq, ngx_atp_buf_t *charge, int64_t cursor,
     ngx_atp_handler_pt next)
@@ -233,18 +223,102 @@ ngx_atp_budget_ask(ngx_atp_request_t *rq, ngx_atp_buf_t *charge, int64_t cursor,
 static void
 ngx_atp_budget_show_counters(ngx_atp_request_t *rq)
 {
-    ngx_uint_t  n;
+    ngx_str_t            id;
+    ngx_uint_t           i, n;
+    ngx_atp_buf_t        ids;
+    ngx_atp_counters_t  *page;
+
+    page = ngx_atp_request_state(rq, sizeof(ngx_atp_counters_t), NULL);
+    if (page == NULL) {
+        return;
+    }
+
+    page->count = rq->op->nvalues / NGX_ATP_COUNTER_VALUES;
+    page->texts = ngx_palloc(rq->pool, page->count * sizeof(ngx_atp_buf_t));
+
+    if (page->texts == NULL
+        || ngx_atp_text_copy(rq->pool, &page->next, ngx_atp_op_value(rq->op, 0))
+           != NGX_OK)
+    {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    ngx_atp_buf_init(&ids, rq->pool, NGX_ATP_MAX_JSON_BODY);
+    ngx_atp_json_write(&ids, "[");
+
+    for (i = 0; i < page->count; i++) {
+        n = 1 + i * NGX_ATP_COUNTER_VALUES;
+
+        ngx_atp_buf_init(&page->texts[i], rq->pool, NGX_ATP_MAX_JSON_BODY);
+        ngx_atp_budget_write_counter(&page->texts[i], rq->op, n);
+
+        id = ngx_atp_budget_user_in(ngx_atp_op_value(rq->op, n + 1));
+        ngx_atp_json_write(&ids, "%,%Q", &id);
+    }
+
+    ngx_atp_json_write(&ids, "]");
+
+    ngx_atp_roster_names(ngx_atp_then(rq, ngx_atp_budget_show_named, 0),
+                         ids.failed ? NULL : &ids.str);
+}
+
+
+/* the last id in a key: one that is added to a name tells namesakes apart */
+
+static ngx_str_t
+ngx_atp_budget_user_in(const ngx_str_t *key)
+{
+    size_t        end;
+    ngx_str_t     text, none = ngx_string("");
+    ngx_atp_id_t  id;
+
+    text.len = sizeof("prj_") - 1 + NGX_ATP_ULID_LEN;
+
+    for (end = key->len; end >= text.len; end--) {
+        text.data = key->data + end - text.len;
+
+        if (ngx_atp_id_parse(&id, "prj_", &text) == NGX_OK) {
+            return text;
+        }
+    }
+
+    return none;
+}
+
+
+static void
+ngx_atp_budget_show_named(ngx_atp_request_t *rq)
+{
+    ngx_uint_t              i;
+    ngx_atp_counters_t     *page;
+    ngx_atp_listed_user_t   user;
+
+    page = rq->data;
 
     ngx_atp_json_write(&rq->out, "{'data':[");
 
-    for (n = 1; n < rq->op->nvalues; n += NGX_ATP_COUNTER_VALUES) {
-        ngx_atp_budget_write_counter(rq, n);
+    for (i = 0; i < page->count; i++) {
+
+        if (page->texts[i].failed) {
+            ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+            return;
+        }
+
+        ngx_atp_json_write(&rq->out, "%,%V", &page->texts[i].str);
+        ngx_atp_user_row_take(&user, rq->op, i * NGX_ATP_ROSTER_ROW);
+
+        if (user.id.len) {
+            ngx_atp_json_write(&rq->out, ",'user':{");
+            ngx_atp_user_row_name(&rq->out, &user);
+            ngx_atp_json_write(&rq->out, "}");
+        }
+
         ngx_atp_json_write(&rq->out, "}");
     }
 
     ngx_atp_json_write(&rq->out, "],'next':%Q}",
-                       ngx_atp_op_number(rq->op, 0)
-                       ? ngx_atp_op_value(rq->op, 0) : NULL);
+                       ngx_atp_text_is(&page->next, "0") ? NULL : &page->next);
     ngx_atp_reply(rq, NGX_HTTP_OK);
 }
 
@@ -252,11 +326,10 @@ ngx_atp_budget_show_counters(ngx_atp_request_t *rq)
 /* leaves the object open */
 
 static void
-ngx_atp_budget_write_counter(ngx_atp_request_t *rq, ngx_uint_t n)
+ngx_atp_budget_write_counter(ngx_atp_buf_t *out, ngx_atp_op_t *op, ngx_uint_t n)
 {
-    ngx_atp_json_write(&rq->out, "%,{'name':%Q,'key':%Q,'tokens':%L,"
-                       "'cost_usd':%$", ngx_atp_op_value(rq->op, n),
-                       ngx_atp_op_value(rq->op, n + 1),
-                       ngx_atp_op_number(rq->op, n + 2),
-                       ngx_atp_op_number(rq->op, n + 3));
+    ngx_atp_json_write(out, "%,{'name':%Q,'key':%Q,'tokens':%L,'cost_usd':%$",
+                       ngx_atp_op_value(op, n), ngx_atp_op_value(op, n + 1),
+                       ngx_atp_op_number(op, n + 2),
+                       ngx_atp_op_number(op, n + 3));
 }

@@ -69,3 +69,25 @@ ngx_atp_period_date(ngx_atp_request_t *rq, const char *name, int64_t absent)
 
     return date;
 }
+
+
+int64_t
+ngx_atp_period_month(ngx_atp_request_t *rq)
+{
+    int64_t     time;
+    ngx_str_t  *month;
+
+    month = ngx_atp_request_arg(rq, "month");
+    if (month == NULL) {
+        return ngx_atp_now();
+    }
+
+    month = ngx_atp_json_format(rq->pool, "%V-01", month);
+    time = month ? ngx_atp_time_parse_date(month) : NGX_ERROR;
+
+    if (time == NGX_ERROR) {
+        ngx_atp_refuse_field(rq, NULL, "month", "\"month\" must be YYYY-MM.");
+    }
+
+    return time;
+}

@@ -1,6 +1,6 @@
 
 /*
- * The query that the reports on a project share.
+ * The part of a report's query that says what time it is about.
  */
 
 
@@ -20,6 +20,9 @@ typedef struct {
 
 /* after anything but NGX_OK the request has been refused */
 ngx_int_t ngx_atp_period_read(ngx_atp_request_t *rq, ngx_atp_period_t *period);
+
+/* a time in the month that "?month=YYYY-MM" names; NGX_ERROR once refused */
+int64_t ngx_atp_period_month(ngx_atp_request_t *rq);
 
 
 #endif /* _NGX_ATP_PERIOD_H_INCLUDED_ */

@@ -1,6 +1,7 @@
 
 /*
- * atp_status.  It names models and sources, and never their addresses.
+ * atp_status, and the same for an administrator.  It names models and sources,
+ * and never their addresses.
  *
  * A load balancer takes a node out on a 503, so that is sent only if the node
  * can take no command.  A model that is down is down for the other nodes too.
@@ -20,6 +21,14 @@ const ngx_atp_route_t  ngx_atp_status_routes[] = {
 
     { NGX_HTTP_GET|NGX_HTTP_HEAD, "",
       NGX_ATP_ROUTE_PUBLIC, ngx_atp_status_show, ngx_atp_probe },
+
+    { 0, NULL, 0, NULL, NULL }
+};
+
+
+const ngx_atp_route_t  ngx_atp_admin_status_routes[] = {
+
+    { NGX_HTTP_GET, "/status", 0, ngx_atp_status_show, ngx_atp_probe },
 
     { 0, NULL, 0, NULL, NULL }
 };
@@ -58,7 +67,12 @@ ngx_atp_status_show(ngx_atp_request_t *rq)
     ngx_atp_json_write(&rq->out, ",'status':%q}\n",
                        down ? "down" : degraded ? "degraded" : "ok");
 
-    ngx_atp_reply(rq, down ? NGX_HTTP_SERVICE_UNAVAILABLE : NGX_HTTP_OK);
+    if (down && rq->location->serve == NGX_ATP_SERVE_STATUS) {
+        ngx_atp_reply(rq, NGX_HTTP_SERVICE_UNAVAILABLE);
+
+    } else {
+        ngx_atp_reply(rq, NGX_HTTP_OK);
+    }
 }
 
 

@@ -111,6 +111,7 @@ ngx_atp_workspace_loaded(ngx_atp_request_t *rq)
     rq->workspace = ngx_atp_op_json(rq->op, 0, rq->pool);
 
     if (rq->workspace) {
+        ngx_atp_note_visit(rq);
         rq->next(rq);
         return;
     }
@@ -248,6 +249,7 @@ static void
 ngx_atp_workspace_written(ngx_atp_request_t *rq)
 {
     if (rq->op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_note_visit(rq);
         ngx_atp_workspace_show(rq);
 
     } else if (ngx_atp_op_number(rq->op, 0)) {

@@ -187,3 +187,15 @@ ngx_atp_time_apply_offset(int64_t msec, u_char *p, const u_char *last)
 
     return (*p == '+') ? msec - offset : msec + offset;
 }
+
+
+char *
+ngx_atp_time_write_month(u_char *text, int64_t msec)
+{
+    ngx_tm_t  tm;
+
+    ngx_gmtime(msec / 1000, &tm);
+    ngx_sprintf(text, "%4d-%02d%Z", tm.ngx_tm_year, tm.ngx_tm_mon);
+
+    return (char *) text;
+}

@@ -17,6 +17,8 @@
 /* the last moment of the year 9999 */
 #define NGX_ATP_TIME_MAX  ((int64_t) 253402300799999)
 
+#define NGX_ATP_MONTH_SIZE  sizeof("2000-01")
+
 #define ngx_atp_now()                                                         \
     ((int64_t) ngx_cached_time->sec * 1000 + (int64_t) ngx_cached_time->msec)
 
@@ -36,6 +38,9 @@ int64_t ngx_atp_time_date(ngx_int_t year, ngx_int_t month, ngx_int_t day);
 
 /* the start of the UTC month that is "ahead" months after that of "msec" */
 int64_t ngx_atp_time_month(int64_t msec, ngx_uint_t ahead);
+
+/* writes YYYY-MM and a NUL, in NGX_ATP_MONTH_SIZE bytes, and returns them */
+char *ngx_atp_time_write_month(u_char *text, int64_t msec);
 
 
 #endif /* _NGX_ATP_TIME_H_INCLUDED_ */

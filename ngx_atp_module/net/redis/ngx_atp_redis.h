@@ -107,6 +107,8 @@ typedef struct {
 /* a small script that must not wait behind others; not also durable */
 #define NGX_ATP_REDIS_URGENT   0x02
 
+#define NGX_ATP_REDIS_TAG_SIZE  sizeof("16384")
+
 
 /* returns NGX_CONF_OK, NGX_CONF_ERROR, or a message */
 char *ngx_atp_redis_prepare(ngx_conf_t *cf, ngx_atp_redis_conf_t *conf);
@@ -132,6 +134,12 @@ void ngx_atp_redis_cancel(ngx_atp_redis_call_t *call);
 ngx_int_t ngx_atp_redis_subscribe(ngx_atp_redis_subscription_t *sub);
 ngx_flag_t ngx_atp_redis_subscribed(ngx_atp_redis_subscription_t *sub);
 void ngx_atp_redis_unsubscribe(ngx_atp_redis_subscription_t *sub);
+
+/*
+ * Writes a hash tag, and a NUL, that leads to the n-th primary.  NGX_DECLINED
+ * if there are fewer.
+ */
+ngx_int_t ngx_atp_redis_primary_tag(ngx_uint_t n, u_char *tag);
 
 void ngx_atp_redis_health(ngx_atp_redis_health_t *health);
 

@@ -14,6 +14,9 @@
 #include "net/redis/ngx_atp_redis_topology.h"
 
 
+/* the size of Cluster that Redis is designed for */
+#define NGX_ATP_REDIS_MAX_PRIMARIES  1000
+
 #define NGX_ATP_REDIS_MAX_MEMBERS   32         /* kept beside the configured */
 
 #define NGX_ATP_REDIS_MAP_TIME      5000
@@ -145,6 +148,45 @@ ngx_atp_redis_slot(const ngx_str_t *key)
     }
 
     return crc % NGX_ATP_REDIS_SLOTS;
+}
+
+
+/* primaries count in the order in which the tags 0, 1, 2... lead to them */
+
+ngx_int_t
+ngx_atp_redis_primary_tag(ngx_uint_t n, u_char *tag)
+{
+    ngx_str_t              key;
+    ngx_uint_t             number, tags, count, i;
+    ngx_atp_redis_node_t  *node, *met[NGX_ATP_REDIS_MAX_PRIMARIES];
+
+    tags = ngx_atp_redis_conf->cluster ? NGX_ATP_REDIS_SLOTS : 1;
+    count = 0;
+
+    for (number = 0; number < tags; number++) {
+        key.data = tag;
+        key.len = ngx_sprintf(tag, "%ui%Z", number) - tag - 1;
+
+        node = ngx_atp_redis_topology.slots[ngx_atp_redis_slot(&key)];
+
+        for (i = 0; i < count && met[i] != node; i++) { /* void */ }
+
+        if (i < count) {
+            continue;
+        }
+
+        if (count == n) {
+            return NGX_OK;
+        }
+
+        if (count == NGX_ATP_REDIS_MAX_PRIMARIES) {
+            break;
+        }
+
+        met[count++] = node;
+    }
+
+    return NGX_DECLINED;
 }
 
 

@@ -38,7 +38,9 @@ OPERATIONS = {
 # Where the file puts the tables that have a location of their own.
 PLACES = {
     "admin_budget": "/admin",
+    "admin_status": "/admin",
     "admin_user": "/admin",
+    "admin_list": "/admin",
     "callback": "/oauth/callback",
     "jwks": "/.well-known/jwks.json",
     "metrics": "/metrics",
@@ -354,6 +356,8 @@ def operate(node, redis):
     admin, anyone = node.api("carol", prefix="/admin"), node.api(None, prefix="")
     assert admin.put("/budgets", {"name": "person", "key": "alice", "tokens": 1}).data
     admin.get("/budgets")
+    admin.get("/status")
+    admin.get("/users")
     admin.get("/users/alice", params={"realm": "default"})
     admin.put("/users/alice", {"suspended": True})
     admin.delete("/users/alice")

@@ -43,4 +43,15 @@ for name, amount in pairs(entry.usage or {}) do
                entry.day .. ' ' .. entry.key .. ' ' .. name, amount)
 end
 
+-- A model's amounts share a field, which takes two commands instead of five.
+for model, amounts in pairs(entry.models or {}) do
+    local field, n = entry.month .. ' ' .. model, 0
+    local old = redis.call('HGET', user .. ':usage', field) or '0 0 0 0 0'
+    local sums = old:gsub('%d+', function(amount)
+        n = n + 1
+        return string.format('%d', amount + amounts[n])
+    end)
+    redis.call('HSET', user .. ':usage', field, sums)
+end
+
 return {'ok'}

@@ -37,4 +37,4 @@ else
     end
 end
 
-return {'ok'}
+return {'ok', redis.call('EXISTS', user)}

@@ -6,10 +6,11 @@
 
 
 #include "api/access/ngx_atp_grant_budgets.h"
+#include "api/admin/ngx_atp_admin_target.h"
+#include "api/admin/ngx_atp_user_row.h"
+#include "api/admin/ngx_atp_user_search.h"
 #include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
-#include "api/report/ngx_atp_admin_name.h"
-#include "api/report/ngx_atp_admin_target.h"
 #include "api/workspace/ngx_atp_erasure.h"
 #include "api/workspace/ngx_atp_workspace.h"
 #include "store/ngx_atp_fleet.h"
@@ -22,15 +23,24 @@ static void ngx_atp_admin_put(ngx_atp_request_t *rq);
 static void ngx_atp_admin_set_standing(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_admin_check_known(ngx_atp_request_t *rq);
 static void ngx_atp_admin_standing_set(ngx_atp_request_t *rq);
+static void ngx_atp_admin_list_suspended(ngx_atp_request_t *rq);
+static void ngx_atp_admin_unlist_if_gone(ngx_atp_request_t *rq,
+    ngx_atp_handler_pt next);
+static ngx_str_t *ngx_atp_admin_ids(ngx_atp_request_t *rq);
 static void ngx_atp_admin_read(ngx_atp_request_t *rq);
 static void ngx_atp_admin_show(ngx_atp_request_t *rq);
 static void ngx_atp_admin_delete(ngx_atp_request_t *rq);
 static void ngx_atp_admin_list_workspaces(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq);
 static void ngx_atp_admin_find_name(ngx_atp_request_t *rq);
-static void ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq);
+static void ngx_atp_admin_read_name(ngx_atp_request_t *rq);
+static void ngx_atp_admin_name_read(ngx_atp_request_t *rq);
+static void ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq,
+    const ngx_str_t *name);
+static void ngx_atp_admin_forget_name(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erase_rest(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erased(ngx_atp_request_t *rq);
+static void ngx_atp_admin_reply_erased(ngx_atp_request_t *rq);
 static void ngx_atp_admin_log(ngx_atp_request_t *rq, const char *action);
 
 
@@ -105,12 +115,63 @@ ngx_atp_admin_standing_set(ngx_atp_request_t *rq)
 {
     if (ngx_atp_json_flag(rq->body, "suspended", 0)) {
         ngx_atp_rights_tell_turns(&rq->user.id);
-        ngx_atp_fleet_announce_suspension(ngx_atp_then(rq, ngx_atp_admin_read,
-                                                       0));
+        ngx_atp_fleet_announce_suspension(
+            ngx_atp_then(rq, ngx_atp_admin_list_suspended, 0));
         return;
     }
 
-    ngx_atp_admin_read(rq);
+    ngx_atp_admin_unlist_if_gone(rq, ngx_atp_admin_read);
+}
+
+
+/* she may never have been here, and must be found to be reinstated */
+
+static void
+ngx_atp_admin_list_suspended(ngx_atp_request_t *rq)
+{
+    ngx_atp_op_t    *op;
+    ngx_atp_user_t   user;
+
+    if (ngx_atp_admin_target_derive(rq, &user) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    op = ngx_atp_then(rq, ngx_atp_admin_read, ngx_atp_expect(UNAVAILABLE));
+
+    if (ngx_atp_id_equal(&user.id, &rq->user.id)
+        && ngx_atp_user_name_valid(&rq->params[0]))
+    {
+        ngx_atp_roster_write(op, "add",
+                             ngx_atp_json_format(rq->pool, "[%Q,%Q,%Q]",
+                                                 ngx_atp_id_str(&user.id),
+                                                 &user.realm, &user.name));
+
+    } else {
+        ngx_atp_roster_write(op, "add unnamed", ngx_atp_admin_ids(rq));
+    }
+}
+
+
+/* after ngx_atp_user_standing(); the list itself drops whom this misses */
+
+static void
+ngx_atp_admin_unlist_if_gone(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
+{
+    if (ngx_atp_op_number(rq->op, 0)) {
+        next(rq);
+        return;
+    }
+
+    ngx_atp_roster_write(ngx_atp_then(rq, next, ngx_atp_expect(UNAVAILABLE)),
+                         "drop", ngx_atp_admin_ids(rq));
+}
+
+
+static ngx_str_t *
+ngx_atp_admin_ids(ngx_atp_request_t *rq)
+{
+    return ngx_atp_json_format(rq->pool, "[%Q]", ngx_atp_id_str(&rq->user.id));
 }
 
 
@@ -205,24 +266,61 @@ ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq)
 }
 
 
+/* format 1 did not note whose a budget's counter is, so her name is needed */
+
 static void
 ngx_atp_admin_find_name(ngx_atp_request_t *rq)
 {
-    ngx_atp_admin_name_find(rq, ngx_atp_admin_forget_budgets);
+    ngx_atp_user_t  user;
+
+    if (ngx_atp_admin_target_derive(rq, &user) != NGX_OK) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+
+    } else if (ngx_atp_id_equal(&user.id, &rq->user.id)) {
+        ngx_atp_admin_forget_budgets(rq, &user.name);
+
+    } else {
+        ngx_atp_user_search(rq, ngx_atp_admin_read_name);
+    }
 }
 
 
 static void
-ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq)
+ngx_atp_admin_read_name(ngx_atp_request_t *rq)
 {
-    ngx_str_t       *backend, *name, *budgets;
+    ngx_atp_roster_names(ngx_atp_then(rq, ngx_atp_admin_name_read, 0),
+                         ngx_atp_admin_ids(rq));
+}
+
+
+static void
+ngx_atp_admin_name_read(ngx_atp_request_t *rq)
+{
+    ngx_str_t              *name;
+    ngx_atp_listed_user_t   user;
+
+    ngx_atp_user_row_take(&user, rq->op, 0);
+
+    if (user.backend.len) {
+        name = ngx_atp_json_format(rq->pool, "%V/%V", &user.backend,
+                                   &user.name);
+
+    } else {
+        name = user.name.len ? &user.name : &user.id;
+    }
+
+    ngx_atp_admin_forget_budgets(rq, name);
+}
+
+
+/* "name" is NULL if memory ran out */
+
+static void
+ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq, const ngx_str_t *name)
+{
+    ngx_str_t       *budgets;
     ngx_atp_user_t   user = { .id = rq->user.id };
 
-    backend = ngx_atp_request_arg(rq, "backend");
-
-    name = backend ? ngx_atp_json_format(rq->pool, "%V/%V", backend,
-                                         &rq->params[0])
-                   : &rq->params[0];
     budgets = NULL;
 
     if (name) {
@@ -235,8 +333,18 @@ ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq)
         return;
     }
 
-    ngx_atp_budget_forget(ngx_atp_then(rq, ngx_atp_admin_erase_rest, 0),
+    ngx_atp_budget_forget(ngx_atp_then(rq, ngx_atp_admin_forget_name, 0),
                           &user.id, budgets);
+}
+
+
+/* before the last step, since after that an erasure cannot be repeated */
+
+static void
+ngx_atp_admin_forget_name(ngx_atp_request_t *rq)
+{
+    ngx_atp_roster_write(ngx_atp_then(rq, ngx_atp_admin_erase_rest, 0),
+                         "unname", ngx_atp_admin_ids(rq));
 }
 
 
@@ -259,6 +367,13 @@ ngx_atp_admin_erased(ngx_atp_request_t *rq)
         return;
     }
 
+    ngx_atp_admin_unlist_if_gone(rq, ngx_atp_admin_reply_erased);
+}
+
+
+static void
+ngx_atp_admin_reply_erased(ngx_atp_request_t *rq)
+{
     ngx_atp_reply_deleted(rq, "project", &rq->user.id);
 }
 

@@ -1,5 +1,5 @@
 
-#include "api/report/ngx_atp_admin_target.h"
+#include "api/admin/ngx_atp_admin_target.h"
 #include "api/access/ngx_atp_identity.h"
 #include "api/access/ngx_atp_locations.h"
 #include "api/ngx_atp_request_store.h"
@@ -8,7 +8,6 @@
 
 static ngx_int_t ngx_atp_admin_target_check_args(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_admin_target_read_name(ngx_atp_request_t *rq);
-static ngx_int_t ngx_atp_admin_target_derive(ngx_atp_request_t *rq);
 static void ngx_atp_admin_target_take_id(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_admin_target_key_at(ngx_atp_location_t *location,
     const ngx_atp_id_t *id);
@@ -17,7 +16,8 @@ static ngx_int_t ngx_atp_admin_target_key_at(ngx_atp_location_t *location,
 void
 ngx_atp_admin_target_open(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
 {
-    ngx_atp_id_t  id;
+    ngx_atp_id_t    id;
+    ngx_atp_user_t  user;
 
     if (ngx_atp_admin_target_check_args(rq) != NGX_OK
         || ngx_atp_admin_target_read_name(rq) != NGX_OK)
@@ -25,10 +25,12 @@ ngx_atp_admin_target_open(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
         return;
     }
 
-    if (ngx_atp_admin_target_derive(rq) != NGX_OK) {
+    if (ngx_atp_admin_target_derive(rq, &user) != NGX_OK) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
         return;
     }
+
+    rq->user.id = user.id;
 
     if (ngx_atp_request_arg(rq, "realm")
         || ngx_atp_request_arg(rq, "backend")
@@ -136,28 +138,23 @@ ngx_atp_admin_target_read_name(ngx_atp_request_t *rq)
 }
 
 
-static ngx_int_t
-ngx_atp_admin_target_derive(ngx_atp_request_t *rq)
+ngx_int_t
+ngx_atp_admin_target_derive(ngx_atp_request_t *rq, ngx_atp_user_t *user)
 {
-    ngx_str_t       *realm, *backend;
-    ngx_atp_user_t   user;
+    ngx_str_t  *realm, *backend;
 
     realm = ngx_atp_request_arg(rq, "realm");
     backend = ngx_atp_request_arg(rq, "backend");
 
-    user.realm = realm ? *realm : rq->location->realm;
-    user.name = backend ? *backend : rq->params[0];
+    user->realm = realm ? *realm : rq->location->realm;
+    user->name = backend ? *backend : rq->params[0];
 
-    if (ngx_atp_user_derive(&user) != NGX_OK
-        || (backend
-            && ngx_atp_user_act_for(&user, rq->pool, &rq->params[0]) != NGX_OK))
-    {
+    if (ngx_atp_user_derive(user) != NGX_OK) {
         return NGX_ERROR;
     }
 
-    rq->user.id = user.id;
-
-    return NGX_OK;
+    return backend ? ngx_atp_user_act_for(user, rq->pool, &rq->params[0])
+                   : NGX_OK;
 }
 
 

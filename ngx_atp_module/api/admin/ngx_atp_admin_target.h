@@ -18,6 +18,10 @@
  */
 void ngx_atp_admin_target_open(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
 
+/* the realm, name and id, if the path's parameter is taken for a name */
+ngx_int_t ngx_atp_admin_target_derive(ngx_atp_request_t *rq,
+    ngx_atp_user_t *user);
+
 /* NGX_OK if a key file has that user, else NGX_DECLINED or NGX_ERROR */
 ngx_int_t ngx_atp_admin_target_has_key(ngx_atp_request_t *rq);
 
