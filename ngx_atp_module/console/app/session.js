@@ -10,7 +10,7 @@ import { messageOf } from './wording.js';
 const KEY = 'atp.key';
 const signOuts = new BroadcastChannel('atp.sign-out');
 
-/** @typedef {{api: string, sign_in?: string}} Config */
+/** @typedef {{api: string, admin?: string, sign_in?: string}} Config */
 
 /** A client that tells when its user is no longer signed in, and sends nothing after that. */
 export class Session extends Client {
@@ -31,6 +31,10 @@ export class Session extends Client {
     this.#config = config;
     this.#key = key;
     this.byKey = key !== '';
+
+    // by default within the API's prefix, since the key must reach no other application
+    const url = config.admin ?? `${config.api.replace(/\/+$/, '')}/admin`;
+    this.admin = new Client({ url, key, redirect: 'manual' });
   }
 
   /** @type {Client['fetch']} */

@@ -1,5 +1,6 @@
 // The settings dialog. To add a page, add a line to PAGES.
 
+import { administers, drawAdministration } from '../admin/administration.js';
 import { attempt, openDialog } from '../controls.js';
 import { h } from '../dom.js';
 import { drawBudgets, hasBudgets } from './budget.js';
@@ -33,6 +34,7 @@ const PAGES = [
   { title: 'Files', draw: drawWorkspace },
   { title: 'Schedules', draw: drawSchedules },
   { title: 'Budget', draw: drawBudgets, offered: hasBudgets },
+  { title: 'Administration', draw: drawAdministration, offered: administers },
 ];
 
 /** @param {Client} client */
