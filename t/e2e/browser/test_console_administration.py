@@ -99,9 +99,9 @@ def test_a_budget_is_corrected_and_a_failing_model_shows(site, visit, redis, mod
 
 
 def test_a_long_list_comes_in_pages_and_only_to_an_administrator(site, visit, redis):
-    fill = (
-        "for n = 1, 120 do redis.call('HSET', string.format('atp:{prj_00%024d}', n), 'stored', n) end"
-    )
+    fill = """for n = 1, 120 do
+        redis.call('HSET', string.format('atp:{prj_00%024d}', n), 'stored', n)
+    end"""
     redis.call("EVAL", fill, 0)
     node = site(ADMIN)
 

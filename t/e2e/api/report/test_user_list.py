@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ANY, KEYS, wait_until
+from harness import KEYS, wait_until
 from harness.redis_setups import Cluster
 from scripted_model import Call, Silence, Usage
 
@@ -91,6 +91,8 @@ def test_users_are_listed_by_name_with_their_use_of_each_model(node, redis, mode
 
     alice, bea, cy = users(node)
 
+    seen = datetime.fromisoformat(alice.pop("last_seen_at"))
+    assert datetime.now(UTC) - seen < timedelta(minutes=1)
     main = {"requests": 2, "unpriced_requests": 0, "cost_usd": 0.009}
     small = {"requests": 1, "unpriced_requests": 1, "cost_usd": 0}
     assert alice == {
@@ -100,7 +102,6 @@ def test_users_are_listed_by_name_with_their_use_of_each_model(node, redis, mode
         "project_id": chat.data["project_id"],
         "suspended": False,
         "stored_bytes": admin_of(node).get("/users/alice").data["stored_bytes"],
-        "last_seen_at": ANY,
         "use": {
             "month": MONTH,
             "turns": 2,
@@ -115,7 +116,6 @@ def test_users_are_listed_by_name_with_their_use_of_each_model(node, redis, mode
             ],
         },
     }
-    assert datetime.now(UTC) - datetime.fromisoformat(alice["last_seen_at"]) < timedelta(minutes=1)
     assert (bea["name"], bea["realm"], bea["use"]["models"]) == ("Bea", "sso", [])
     assert (cy["name"], cy["realm"], cy["backend"]) == ("cy", "default", "backend")
 
@@ -200,7 +200,7 @@ def test_cells_stay_text_in_a_spreadsheet(node):
     marked = ["=1+1", "+1", "-1", "@SUM(A1)", "007", "1E5", "SEPT2", "TRUE", "\uff1d1+1", "'a"]
     plain = ["Zoë", "李明", 'Ann "A", Jr.', "ann2@example.com"]
     cells = {name: f"'{name}" for name in marked} | {name: name for name in plain}
-    cells["a;=1+1"] = "a;'=1+1"
+    cells["a;=NOW()"] = "a;'=NOW()"
     ids = {signed_in(node, name).chat().data["project_id"]: cell for name, cell in cells.items()}
 
     assert {row["project_id"]: row["name"] for row in sheet(node, "&limit=4")[1]} == ids
@@ -227,7 +227,9 @@ def test_an_erased_user_leaves_no_name(node, redis, suspended, by_id):
     path = f"/users/{chat.data['project_id']}" if by_id else "/users/Wilhelmina?realm=sso"
 
     admin.put(path, {"suspended": suspended})
-    assert [(user["name"], user["suspended"]) for user in users(node)] == [("Wilhelmina", suspended)]
+    assert [(user["name"], user["suspended"]) for user in users(node)] == [
+        ("Wilhelmina", suspended)
+    ]
     admin.delete(path)
 
     assert "wilhelmina" not in str(redis.dump()).lower()
