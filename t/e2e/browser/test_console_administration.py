@@ -66,6 +66,7 @@ def test_users_are_listed_found_downloaded_suspended_and_erased(site, visit, red
     alices.api.get(alices.path)
 
     button(region, "Erase alice").press("Enter")
+    expect(button(page, "Cancel")).to_be_focused()
     check_layout(page)
     button(page, "Erase for good").press("Enter")
     expect(region.get_by_text("alice is erased.")).to_be_focused()

@@ -50,5 +50,8 @@ export function drawAdministration({ client }) {
   );
 
   open(0);
-  return [h('div', { className: 'tabs parts', role: 'group', ariaLabel: 'Parts' }, ...tabs), content];
+  return [
+    h('div', { className: 'tabs parts', role: 'group', ariaLabel: 'Parts' }, ...tabs),
+    content,
+  ];
 }

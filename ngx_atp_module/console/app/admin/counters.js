@@ -67,11 +67,21 @@ function counterRow(admin, counter, month) {
   };
 
   const ariaLabel = `Correct ${name} of ${whose}`;
-  const correct = h('button', { type: 'button', className: 'button', ariaLabel, onclick }, 'Correct…');
+  const correct = h(
+    'button',
+    { type: 'button', className: 'button', ariaLabel, onclick },
+    'Correct…',
+  );
   const heading = h('div', 'actions heading', h('strong', 'verbatim', whose), correct);
 
   showUse();
-  return h('li', {}, heading, h('p', 'figures', dotted(`Budget ${name}`, user && originOf(user))), used);
+  return h(
+    'li',
+    {},
+    heading,
+    h('p', 'figures', dotted(`Budget ${name}`, user && originOf(user))),
+    used,
+  );
 }
 
 /**

@@ -25,7 +25,7 @@ const monthName = new Intl.DateTimeFormat('en', {
  * @param {import('../../atp.js').Client} admin
  * @param {string} path
  * @param {string} none What it says when it is empty.
- * @param {(item: Item) => HTMLElement} rowOf
+ * @param {(item: Item, status: HTMLElement) => HTMLElement} rowOf
  */
 export function pagedList(admin, path, none, rowOf) {
   const rows = h('ul', 'rows');
@@ -42,7 +42,7 @@ export function pagedList(admin, path, none, rowOf) {
       if (number !== latest) return;
 
       /** @type {HTMLElement[]} */
-      const added = data.map(rowOf);
+      const added = data.map((/** @type {Item} */ item) => rowOf(item, status));
       if (!query.cursor) rows.replaceChildren();
       rows.append(...added);
 
@@ -58,7 +58,7 @@ export function pagedList(admin, path, none, rowOf) {
     more.hidden = true;
     return load(query);
   };
-  return { nodes: [status, rows, problem, more], status, show };
+  return { nodes: [status, rows, problem, more], show };
 }
 
 /** @param {() => void} onchange */

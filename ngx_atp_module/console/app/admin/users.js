@@ -31,12 +31,14 @@ const TYPING_PAUSE_MS = 250;
 /** @param {Client} admin */
 export function drawUsers(admin) {
   const problem = h('p', { className: 'error', role: 'alert' });
-  const search = h('input', { type: 'search', ariaLabel: 'Name', placeholder: 'Name begins with…' });
+  const search = h('input', {
+    type: 'search',
+    ariaLabel: 'Name',
+    placeholder: 'Name begins with…',
+  });
   const query = () => ({ month: month.value, q: search.value.trim() });
   const month = monthChoice(() => list.show(query()));
-  const list = pagedList(admin, '/users', 'There is no such user.', (/** @type {User} */ user) =>
-    userRow(admin, user, list.status),
-  );
+  const list = pagedList(admin, '/users', 'There is no such user.', userRow.bind(null, admin));
 
   let typing = 0;
   search.oninput = () => {
@@ -94,16 +96,20 @@ function userRow(admin, user, status) {
       row.remove();
       status.textContent = `${name} is erased.`;
     };
-    confirmDialog('Erase this user?', about(user, effect), {
+    const dialog = confirmDialog('Erase this user?', about(user, effect), {
       label: 'Erase for good',
       className: 'danger',
       run,
-    }).addEventListener('close', () => row.isConnected || status.focus());
+    });
+    dialog.addEventListener('close', () => row.isConnected || status.focus());
+    // Cancel, so that a second Enter erases nobody
+    dialog.querySelectorAll('button')[1].focus();
   });
   erase.ariaLabel = `Erase ${name}`;
   showStanding();
 
-  const heading = h('div', 'actions heading', h('strong', 'verbatim', name), tag, standing, erase);
+  const actions = h('div', 'actions', tag, standing, erase);
+  const heading = h('div', 'actions heading', h('strong', 'verbatim', name), actions);
   const row = h('li', {}, heading, ...describe(user));
   return row;
 }
@@ -117,7 +123,11 @@ function describe(user) {
     last_seen_at && `seen ${dateAndTime(last_seen_at)}`,
   );
   const models = use.models.map((one) =>
-    h('p', 'figures', `${one.model ?? 'Model not recorded'}: ${amounts(one, one.requests, 'request')}`),
+    h(
+      'p',
+      'figures',
+      `${one.model ?? 'Model not recorded'}: ${amounts(one, one.requests, 'request')}`,
+    ),
   );
   const total = use.turns ? amounts(use, use.turns, 'turn') : 'No use in this month';
   return [h('p', 'figures', facts), h('p', {}, total), ...models];
