@@ -90,3 +90,12 @@ Accept: text/event-stream
 qr/"agent\.plan".*"turn\.completed".*"answer":"Your trip is planned\."/s
 --- no_error_log
 [error]
+
+
+
+=== TEST 3: a key without the group "admins" cannot list the users
+--- request
+GET /api/v1/admin/users
+--- more_headers
+Authorization: Bearer a-key-for-this-test-0123456789abcdef
+--- error_code: 403

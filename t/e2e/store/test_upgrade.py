@@ -277,3 +277,22 @@ def test_old_chats_are_found_among_many_keys(start, redis):
     redis.wait_settled()
     assert not redis.keys("*:log")
     assert [raw(chat.via(new).events()) for chat in chats] == logs
+
+
+def test_the_list_of_users_has_those_who_come_only_to_an_old_node(nginx, redis, release):
+    config = {"server": "location /admin/ { atp_admin admins; atp_key_file atp.keys; }"}
+    old = nginx(**config, module=release, env=NO_LEAK_CHECK)
+    admin = nginx(**config).api("carol", prefix="/admin")
+    wait_until(lambda: listeners(redis) == 2, "both nodes to subscribe")
+
+    def turns():
+        return {user["name"]: user["use"]["turns"] for user in admin.get("/users").data}
+
+    old.chat("alice").ask()
+    wait_until(lambda: turns() == {"alice": 1}, "her turn to count")
+    old.chat("bob")
+    assert turns() == {"alice": 1, "bob": 0}
+
+    old.api("carol", prefix="/admin").delete("/users/alice")
+    assert turns() == {"bob": 0}
+    assert "alice" not in str(redis.dump())
