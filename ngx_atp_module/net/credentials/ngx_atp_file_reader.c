@@ -2,6 +2,10 @@
 /*
  * The process that reads the watched files.  It makes nothing but system
  * calls, and has no log: a worker reports what went wrong.
+ *
+ * The master cannot restart it: a module's last chance to run in the master
+ * comes before nginx forks to become a daemon.  So the reader keeps a spare,
+ * and whichever of the two outlives the other reads, and forks a new spare.
  */
 
 
@@ -12,12 +16,27 @@
 
 #define NGX_ATP_FILE_READER_INTERVAL  1000
 
+/* the descriptor of a pipe that closes with the configuration's last process */
+#define NGX_ATP_FILE_READER_LIFELINE  0
 
-static void ngx_atp_file_reader_run(ngx_array_t *files, ngx_fd_t lifeline);
+
+typedef struct {
+    ngx_pid_t  pid;
+    ngx_fd_t   leash;     /* the spare wakes when this closes */
+} ngx_atp_file_spare_t;
+
+
+static ngx_int_t ngx_atp_file_reader_detach(ngx_cycle_t *cycle,
+    ngx_fd_t lifeline);
 static void ngx_atp_file_reader_close_from(int first);
+static void ngx_atp_file_reader_unmap(ngx_list_t *zones);
+static void ngx_atp_file_reader_run(ngx_array_t *files);
+static void ngx_atp_file_reader_keep_spare(ngx_atp_file_spare_t *spare);
+static ngx_flag_t ngx_atp_file_reader_closed(ngx_fd_t fd, int timeout);
 static void ngx_atp_file_reader_update(ngx_atp_watched_file_t *file);
 static ngx_err_t ngx_atp_file_reader_read(u_char *name, u_char *data,
     size_t *len);
+static ngx_err_t ngx_atp_file_reader_check_link(u_char *name, ngx_fd_t fd);
 
 
 void
@@ -52,7 +71,10 @@ ngx_atp_file_reader_start(ngx_cycle_t *cycle, ngx_array_t *files)
     pid = fork();
 
     if (pid == 0) {
-        ngx_atp_file_reader_run(files, ends[0]);
+        if (ngx_atp_file_reader_detach(cycle, ends[0]) == NGX_OK) {
+            ngx_atp_file_reader_run(files);
+        }
+
         _exit(0);
     }
 
@@ -69,35 +91,30 @@ ngx_atp_file_reader_start(ngx_cycle_t *cycle, ngx_array_t *files)
 }
 
 
-static void
-ngx_atp_file_reader_run(ngx_array_t *files, ngx_fd_t lifeline)
+static ngx_int_t
+ngx_atp_file_reader_detach(ngx_cycle_t *cycle, ngx_fd_t lifeline)
 {
-    sigset_t                  all;
-    ngx_uint_t                i;
-    struct pollfd             ended = { .fd = 0, .events = POLLIN };
-    ngx_atp_watched_file_t  **file;
+    sigset_t  all;
 
     /* signals that are sent to every process named nginx are not for us */
 
     (void) sigfillset(&all);
     (void) sigprocmask(SIG_SETMASK, &all, NULL);
 
-    if (dup2(lifeline, ended.fd) == -1) {
-        return;
+    /* nor is the end of the terminal or the job that started nginx */
+
+    (void) setsid();
+
+    if (dup2(lifeline, NGX_ATP_FILE_READER_LIFELINE) == -1) {
+        return NGX_ERROR;
     }
 
-    ngx_atp_file_reader_close_from(ended.fd + 1);
+    ngx_atp_file_reader_close_from(NGX_ATP_FILE_READER_LIFELINE + 1);
 
-    ngx_setproctitle("key file reader");
+    ngx_atp_file_reader_unmap(&cycle->shared_memory);
+    ngx_atp_file_reader_unmap(&cycle->old_cycle->shared_memory);
 
-    file = files->elts;
-
-    do {
-        for (i = 0; i < files->nelts; i++) {
-            ngx_atp_file_reader_update(file[i]);
-        }
-
-    } while (poll(&ended, 1, NGX_ATP_FILE_READER_INTERVAL) == 0);
+    return NGX_OK;
 }
 
 
@@ -122,6 +139,121 @@ ngx_atp_file_reader_close_from(int first)
 }
 
 
+/* a zone that a reload has dropped must give its memory back */
+
+static void
+ngx_atp_file_reader_unmap(ngx_list_t *zones)
+{
+    ngx_uint_t        i;
+    ngx_shm_zone_t   *zone;
+    ngx_list_part_t  *part;
+
+    for (part = &zones->part; part; part = part->next) {
+        zone = part->elts;
+
+        for (i = 0; i < part->nelts; i++) {
+            if (zone[i].shm.addr) {
+                (void) munmap(zone[i].shm.addr, zone[i].shm.size);
+            }
+        }
+    }
+}
+
+
+static void
+ngx_atp_file_reader_run(ngx_array_t *files)
+{
+    ngx_uint_t                i;
+    ngx_atp_file_spare_t      spare = { NGX_INVALID_PID, NGX_INVALID_FILE };
+    ngx_atp_watched_file_t  **file;
+
+    file = files->elts;
+
+    ngx_setproctitle("key file reader");
+
+    do {
+        ngx_atp_file_reader_keep_spare(&spare);
+
+        for (i = 0; i < files->nelts; i++) {
+            ngx_atp_file_reader_update(file[i]);
+        }
+
+    } while (!ngx_atp_file_reader_closed(NGX_ATP_FILE_READER_LIFELINE,
+                                         NGX_ATP_FILE_READER_INTERVAL));
+
+    /* a container's first process may not collect an orphan */
+
+    if (spare.pid != NGX_INVALID_PID) {
+        (void) close(spare.leash);
+        (void) waitpid(spare.pid, NULL, 0);
+    }
+}
+
+
+/* in a spare, this returns once it has become the reader */
+
+static void
+ngx_atp_file_reader_keep_spare(ngx_atp_file_spare_t *spare)
+{
+    ngx_fd_t  ends[2];
+
+    if (spare->pid != NGX_INVALID_PID) {
+        if (waitpid(spare->pid, NULL, WNOHANG) == 0) {
+            return;
+        }
+
+        (void) close(spare->leash);
+        spare->pid = NGX_INVALID_PID;
+    }
+
+    while (pipe(ends) == 0) {
+        spare->pid = fork();
+
+        if (spare->pid > 0) {
+            spare->leash = ends[1];
+            (void) close(ends[0]);
+            return;
+        }
+
+        (void) close(ends[1]);
+
+        if (spare->pid == NGX_INVALID_PID) {
+            (void) close(ends[0]);
+            return;
+        }
+
+        spare->pid = NGX_INVALID_PID;
+
+        ngx_setproctitle("spare key file reader");
+
+        while (!ngx_atp_file_reader_closed(ends[0], -1)) { /* void */ }
+
+        (void) close(ends[0]);
+
+        /* the pause keeps readers that die at once from forking in a rush */
+
+        if (ngx_atp_file_reader_closed(NGX_ATP_FILE_READER_LIFELINE,
+                                       NGX_ATP_FILE_READER_INTERVAL))
+        {
+            _exit(0);
+        }
+
+        ngx_setproctitle("key file reader");
+    }
+}
+
+
+/* waits for the other end of a pipe to close */
+
+static ngx_flag_t
+ngx_atp_file_reader_closed(ngx_fd_t fd, int timeout)
+{
+    struct pollfd  end = { .fd = fd, .events = POLLIN };
+
+    return poll(&end, 1, timeout) == 1;
+}
+
+
 static void
 ngx_atp_file_reader_update(ngx_atp_watched_file_t *file)
 {
@@ -138,13 +270,22 @@ ngx_atp_file_reader_update(ngx_atp_watched_file_t *file)
 
     copy->read_at = time(NULL);
 
-    if (copy->version && err == copy->err && len == copy->len
-        && ngx_memcmp(data, copy->data, len) == 0)
-    {
+    if (err == NGX_EAGAIN) {
         return;
     }
 
-    (void) ngx_atomic_fetch_add(&copy->version, 1);
+    /* it is odd already if a reader was killed as it wrote */
+
+    if (copy->version % 2 == 0) {
+
+        if (copy->version && err == copy->err && len == copy->len
+            && ngx_memcmp(data, copy->data, len) == 0)
+        {
+            return;
+        }
+
+        (void) ngx_atomic_fetch_add(&copy->version, 1);
+    }
 
     copy->err = err;
     copy->len = len;
@@ -170,8 +311,13 @@ ngx_atp_file_reader_read(u_char *name, u_char *data, size_t *len)
         return ngx_errno;
     }
 
-    n = pread(fd, data, NGX_ATP_WATCHED_FILE_MAX, 0);
-    err = ngx_errno;
+    n = -1;
+    err = ngx_atp_file_reader_check_link(name, fd);
+
+    if (err == 0) {
+        n = pread(fd, data, NGX_ATP_WATCHED_FILE_MAX, 0);
+        err = ngx_errno;
+    }
 
     (void) ngx_close_file(fd);
 
@@ -186,4 +332,34 @@ ngx_atp_file_reader_read(u_char *name, u_char *data, size_t *len)
     *len = n;
 
     return 0;
+}
+
+
+/*
+ * A user who may replace the file must not get at root's files by making it a
+ * symlink.  NGX_EAGAIN: the name has changed since "fd" was opened.
+ */
+
+static ngx_err_t
+ngx_atp_file_reader_check_link(u_char *name, ngx_fd_t fd)
+{
+    ngx_file_info_t  named, opened;
+
+    if (geteuid() != 0) {
+        return 0;
+    }
+
+    if (ngx_link_info(name, &named) == NGX_FILE_ERROR
+        || ngx_fd_info(fd, &opened) == NGX_FILE_ERROR)
+    {
+        return ngx_errno;
+    }
+
+    if (ngx_is_link(&named)) {
+        return (named.st_uid == 0 || named.st_uid == opened.st_uid)
+               ? 0 : NGX_EACCES;
+    }
+
+    return (named.st_dev == opened.st_dev && named.st_ino == opened.st_ino)
+           ? 0 : NGX_EAGAIN;
 }
