@@ -12,6 +12,9 @@
 /* fewer digits than this turn up inside other numbers by chance */
 #define NGX_ATP_UNIQUE_DIGITS  12
 
+/* the shortest part of a secret that is blanked without the rest */
+#define NGX_ATP_REDACT_PART    10
+
 
 #define ngx_atp_redact_digit(c)  ((c) >= '0' && (c) <= '9')
 
@@ -293,6 +296,44 @@ ngx_atp_redact_within(const ngx_atp_redactor_t *redactor, ngx_str_t *text,
     text->len = fit;
 
     return cut ? NGX_DONE : NGX_OK;
+}
+
+
+ngx_int_t
+ngx_atp_redact_parts(ngx_pool_t *pool, const ngx_str_t *secret, ngx_str_t *text)
+{
+    size_t         i, part, blank_until;
+    ngx_atp_buf_t  out;
+
+    if (secret->len < NGX_ATP_REDACT_MIN || text->len == 0) {
+        return NGX_OK;
+    }
+
+    part = ngx_min(secret->len, NGX_ATP_REDACT_PART);
+    blank_until = 0;
+
+    ngx_atp_buf_init(&out, pool, text->len * sizeof(NGX_ATP_REDACTED));
+
+    for (i = 0; i < text->len; i++) {
+
+        if (i + part <= text->len
+            && memmem(secret->data, secret->len, text->data + i, part))
+        {
+            if (i >= blank_until) {
+                ngx_atp_buf_append(&out, NGX_ATP_REDACTED,
+                                   sizeof(NGX_ATP_REDACTED) - 1);
+            }
+
+            blank_until = i + part;
+
+        } else if (i >= blank_until) {
+            ngx_atp_buf_append(&out, text->data + i, 1);
+        }
+    }
+
+    *text = out.str;
+
+    return out.failed ? NGX_ERROR : NGX_OK;
 }
 
 

@@ -54,6 +54,13 @@ ngx_int_t ngx_atp_redact(const ngx_atp_redactor_t *redactor, ngx_str_t *bytes);
 ngx_int_t ngx_atp_redact_within(const ngx_atp_redactor_t *redactor,
     ngx_str_t *text, size_t max);
 
+/*
+ * For a short text that was cut or escaped before it came here: also blanks
+ * each part of the secret that is too long to be there by chance.
+ */
+ngx_int_t ngx_atp_redact_parts(ngx_pool_t *pool, const ngx_str_t *secret,
+    ngx_str_t *text);
+
 /* changes the tree in place; a number that holds a secret becomes a string */
 ngx_int_t ngx_atp_redact_json(const ngx_atp_redactor_t *redactor,
     ngx_atp_json_t *value);

@@ -1,5 +1,7 @@
 
 #include "turn/agent/ngx_atp_query_log.h"
+#include "net/credentials/ngx_atp_credentials.h"
+#include "tool/ngx_atp_redact.h"
 
 
 void
@@ -7,18 +9,18 @@ ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
     ngx_msec_t pause)
 {
     u_char           plan[256], *end;
-    ngx_str_t       *detail;
+    ngx_str_t        detail;
     ngx_uint_t       level;
     ngx_atp_http_t  *http;
 
     http = &query->attempt->http;
 
-    detail = &query->attempt->answer.detail;
+    detail = ngx_atp_query_detail(query);
 
     /* the transfer failed, and the provider has refused nothing */
 
     if (http->result > NGX_ATP_HTTP_STOPPED && http->status < 300) {
-        detail = &http->error;
+        detail = http->error;
     }
 
     switch (next) {
@@ -46,5 +48,30 @@ ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
                   "atp: request %ui to model \"%V\" at \"%V\" failed with %s "
                   "(status %ui: %V); %*s", query->requests, &query->model->name,
                   &http->peer, ngx_atp_failure_code(query->failure),
-                  http->status, detail, (size_t) (end - plan), plan);
+                  http->status, &detail, (size_t) (end - plan), plan);
+}
+
+
+ngx_str_t
+ngx_atp_query_detail(ngx_atp_query_t *query)
+{
+    ngx_str_t               detail;
+    ngx_uint_t              i;
+    ngx_atp_answer_t       *answer;
+    ngx_atp_credentials_t  *credentials;
+
+    answer = &query->attempt->answer;
+    detail = answer->detail;
+    credentials = query->model->endpoint.credentials;
+
+    for (i = 0; credentials && i < NGX_ATP_RECENT_TOKENS; i++) {
+        if (ngx_atp_redact_parts(answer->pool, &credentials->recent[i], &detail)
+            != NGX_OK)
+        {
+            ngx_str_set(&detail, "out of memory");
+            break;
+        }
+    }
+
+    return detail;
 }

@@ -16,5 +16,8 @@
 void ngx_atp_query_log(ngx_atp_query_t *query, ngx_atp_retry_e next,
     ngx_msec_t pause);
 
+/* what the provider said, without the key or token that it may quote */
+ngx_str_t ngx_atp_query_detail(ngx_atp_query_t *query);
+
 
 #endif /* _NGX_ATP_QUERY_LOG_H_INCLUDED_ */

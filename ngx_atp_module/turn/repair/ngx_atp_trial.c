@@ -1,5 +1,6 @@
 
 #include "turn/repair/ngx_atp_trial.h"
+#include "turn/agent/ngx_atp_query_log.h"
 #include "turn/context/ngx_atp_context.h"
 #include "turn/repair/ngx_atp_lesson.h"
 #include "turn/repair/ngx_atp_omission.h"
@@ -260,6 +261,7 @@ ngx_atp_trial_all_tools(ngx_atp_query_t *query, ngx_atp_finding_e finding)
 static ngx_int_t
 ngx_atp_trial_some_tools(ngx_atp_query_t *query, ngx_atp_finding_e finding)
 {
+    ngx_str_t            detail;
     ngx_uint_t           tried;
     ngx_atp_repair_t    *repair;
     ngx_atp_function_t  *function;
@@ -269,11 +271,12 @@ ngx_atp_trial_some_tools(ngx_atp_query_t *query, ngx_atp_finding_e finding)
 
     if (finding == NGX_ATP_REFUSED && tried == 1) {
         function = query->prompt.functions[0];
+        detail = ngx_atp_query_detail(query);
 
         ngx_log_error(NGX_LOG_ERR, &query->agent->turn->log, 0,
                       "atp: model \"%V\" refuses the tool \"%V\" (%V); it is "
                       "left out", &query->model->name, &function->name,
-                      &query->attempt->answer.detail);
+                      &detail);
 
         ngx_atp_lesson_learn(query->model, NGX_ATP_LESSON_TOOL_REFUSED,
                              ngx_atp_lesson_tool(function), 1);

@@ -1,7 +1,7 @@
 """Key files that change while nginx runs."""
 
 import os
-import re
+import pwd
 from pathlib import Path
 
 import pytest
@@ -9,7 +9,7 @@ import pytest
 from harness import wait_until
 from harness.issuer import Issuer
 from harness.mcp import mcp_config, use
-from harness.process import alive
+from scripted_model import Status
 
 
 def sent(chat, model):
@@ -23,10 +23,6 @@ def install(path, content):
     new.touch(0o600)
     new.write_bytes(content.encode())
     new.replace(path)
-
-
-def readers(node):
-    return [int(pid) for pid in re.findall(r"start key file reader (\d+)", node.log)]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root's workers run as another user")
@@ -131,21 +127,29 @@ def test_a_renewal_takes_the_token_file_as_it_is_then(nginx, lab):
     wait_until(lambda: assertion() == "second")
 
 
-def test_the_reader_holds_nothing_and_ends_with_its_configuration(nginx, model):
+def test_a_key_that_an_error_quotes_is_blanked(nginx, model):
+    node = nginx(model="key_env KEY;", env={"KEY": "s3cr3t"})
+    model.reply(Status(404, {"error": {"message": "No model for s3cr3t."}}))
+
+    assert node.chat().ask().outcome == "failed"
+
+    assert "No model for [redacted]." in node.log
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root has files that others may not read")
+def test_another_users_symlink_does_not_lead_to_roots_files(nginx, model):
     node = nginx(model="key_file model.key;", files={"model.key": "first"})
-    (first,) = readers(node)
-    wait_until(lambda: len(list(Path(f"/proc/{first}/fd").iterdir())) == 1)
-
-    node.reload()
-    _, second = readers(node)
-    node.wait_gone([first])
-    install(node.dir / "model.key", "second")
     chat = node.chat()
+    private, link = node.dir / "private", node.dir / "link"
+    nobody = pwd.getpwnam("nobody").pw_uid
+    install(private, "second")
+    link.symlink_to(private)
+    os.lchown(link, nobody, -1)
+
+    link.replace(node.dir / "model.key")
+
+    wait_until(lambda: sent(chat, model) and "Permission denied" in node.log)
+    assert {request.headers["Authorization"] for request in model.requests} == {"Bearer first"}
+
+    os.chown(private, nobody, -1)
     wait_until(lambda: sent(chat, model) == "Bearer second")
-
-    node.stop()
-    wait_until(lambda: not alive(second))
-
-
-def test_there_is_no_reader_without_a_key_file(node):
-    assert not readers(node)

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import re
 
 import pytest
 
@@ -22,10 +24,9 @@ def issuer(lab):
 
 @pytest.fixture
 def start(nginx, issuer):
-    def start(model="", **config):
-        return nginx(
-            http=issuer.block(), model=f"credentials company; {model}", files=FILES, **config
-        )
+    def start(model="", more="", **config):
+        http = issuer.block() + more
+        return nginx(http=http, model=f"credentials company; {model}", files=FILES, **config)
 
     return start
 
@@ -173,6 +174,50 @@ def test_a_tool_call_is_resent_only_after_a_challenge(nginx, issuer, mcp, model,
 
     assert bearers(mcp.calls) == [token(1), token(2)][:calls]
     assert (result == "Paid.") == bool(challenge)
+
+
+@pytest.mark.parametrize("size", [30, 3000], ids=["whole", "longer than the log's line"])
+def test_a_token_that_a_providers_error_quotes_is_blanked(start, issuer, model, size):
+    secret = base64.b64encode(os.urandom(size)).decode()
+    issuer.answer = lambda _: {"access_token": secret}
+    node = start()
+    model.respond(
+        lambda r: [Status(404, {"error": {"message": f"No route: {r.headers['Authorization']}"}})]
+    )
+
+    assert node.chat().ask().outcome == "failed"
+
+    assert re.search(r"No route: Bearer \[redacted\]\)", node.log)
+    assert secret[:10] not in node.log
+
+
+@pytest.mark.parametrize("end", ["reload", "kill"])
+def test_a_turn_that_waits_for_a_token_outlives_its_worker(start, issuer, model, end):
+    issuer.open.clear()
+    node = start(more="atp_lease_time 1s;")
+    chat = node.chat()
+    turn = chat.send("Hi")
+    wait_until(lambda: issuer.requests)
+    (worker,) = node.workers
+
+    node.reload() if end == "reload" else node.kill(worker)
+    issuer.open.set()
+
+    assert chat.wait(turn).outcome == "completed" and len(model.requests) == 1
+    node.wait_gone([worker])
+
+
+@pytest.mark.parametrize("graceful", [True, False])
+def test_nginx_stops_while_its_issuer_is_silent(start, issuer, graceful):
+    issuer.open.clear()
+    node = start()
+    node.chat().send("Hi")
+    wait_until(lambda: issuer.requests)
+    (worker,) = node.workers
+
+    node.stop(graceful)
+
+    assert f"worker process {worker} exited with code 0" in node.log
 
 
 def test_no_token_is_in_an_event_a_log_a_prompt_or_redis(nginx, issuer, mcp, model, redis):
