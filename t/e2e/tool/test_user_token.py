@@ -88,6 +88,30 @@ def test_it_outlives_a_killed_worker(nginx, mcp, model):
     assert chat.wait(turn).outcome == "completed" and sent(mcp) == [bearer("one")]
 
 
+def test_one_that_expires_in_a_turn_fails_its_calls_until_the_next_message(node, mcp, model):
+    expired = []
+
+    def refuse(request):
+        if request.headers["Authorization"] in expired:
+            request.reply(401, headers={"WWW-Authenticate": 'Bearer error="invalid_token"'})
+
+    mcp.intercept = refuse
+    model.reply(gate := Gate(), Call("echo", {}))
+    model.reply("I could not.")
+    chat = node.chat()
+    turn = chat.send(headers=sso("one"))
+    gate.wait()
+
+    expired.append(bearer("one"))
+    gate.release()
+
+    assert chat.wait(turn).outcome == "completed"
+    (result,) = results(model)
+    assert "refused the credentials. The tool did not run" in result
+    assert use(chat, model, "echo", headers=sso("two"))[-1] == "{}"
+    assert sent(mcp) == [bearer("one"), bearer("two")]
+
+
 def test_a_failed_turn_keeps_none_and_its_retry_brings_its_own(node, mcp, model, redis):
     model.reply(Status(401, {}))
     chat = node.chat()
