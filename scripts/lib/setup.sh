@@ -216,22 +216,18 @@ need_seaweedfs() {
     command -v weed > /dev/null || need_conda_forge seaweedfs seaweedfs=4.18
 }
 
-# The parser of the OpenTelemetry Collector. Go 1.21 or later fetches the newer
-# Go that it needs by itself.
+# The parser of the OpenTelemetry Collector. "go list" fails if Go is missing, or
+# is older than go.mod asks and may not fetch a newer one.
 need_otlp_parser() {
-    local directory=$PWD/build/go
+    local source=t/e2e/peers/otlp_parser
 
-    PATH=$directory/bin:$PATH
-
-    if ! go env GOTOOLCHAIN 2> /dev/null | grep -q .; then
-        command -v micromamba > /dev/null \
-            || fail "the tests of traces need Go 1.21 or later, or micromamba, in PATH"
-
-        say "Installing Go into build/go"
-        micromamba create --quiet --yes --prefix "$directory" --channel conda-forge go-nocgo
+    if ! go list -C $source -m &> /dev/null; then
+        need_conda_forge go "go-nocgo>=$(sed -n 's/^go //p' $source/go.mod)"
+        PATH=$PWD/build/go/bin:$PATH
+        unset GOROOT
     fi
 
-    go build -C t/e2e/peers/otlp_parser -buildvcs=false -o "$PWD/build/otlp_parser"
+    go build -C $source -buildvcs=false -o "$PWD/build/otlp_parser"
 }
 
 # need_venv DIRECTORY REQUIREMENTS; a directory outside build/ is used as it is
