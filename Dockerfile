@@ -56,6 +56,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends libcurl4t64 libhiredis1.1.0 libunistring5 \
         libyajl2 tzdata \
     && rm -rf /var/lib/apt/lists/* \
+    && install -d -m 750 -o 101 -g 101 /var/log/atp \
     && sed -i '1i load_module modules/ngx_http_atp_module.so;' /etc/nginx/nginx.conf
 
 COPY --from=module /usr/src/nginx/objs/ngx_http_atp_module.so /usr/lib/nginx/modules/

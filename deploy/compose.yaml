@@ -8,6 +8,8 @@ x-confined: &confined
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: [no-new-privileges]
+  # Docker's default driver never rotates, and would fill the disk.
+  logging: {driver: local}
 
 services:
   nginx:
@@ -16,7 +18,10 @@ services:
     build: ..
     user: "101:101"
     ports: ["127.0.0.1:8080:8080"]
-    volumes: ["./nginx.conf:/etc/nginx/nginx.conf:ro"]
+    volumes:
+      - ./nginx.conf:/etc/nginx/nginx.conf:ro
+      - ./audit.conf:/etc/nginx/audit.conf:ro
+      - audit:/var/log/atp
     secrets: [atp.keys, atp.secret, model.key, pool.key, valkey.password]
     ulimits:
       nofile: 16384
@@ -57,6 +62,7 @@ services:
     stop_grace_period: 60s
 
 volumes:
+  audit:
   valkey:
 
 secrets:

@@ -18,7 +18,7 @@ images:
 
 # The names get a hash of the content, so a change rolls the pods that use it.
 configMapGenerator:
-  - {name: nginx, files: [nginx.conf]}
+  - {name: nginx, files: [nginx.conf, kubernetes/audit.conf]}
 
 secretGenerator:
   - {name: nginx, files: [secrets/atp.keys, secrets/atp.secret, secrets/model.key]}

@@ -56,6 +56,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: configuration, mountPath: /etc/nginx/nginx.conf, subPath: nginx.conf}
+            - {name: configuration, mountPath: /etc/nginx/audit.conf, subPath: audit.conf}
             - {name: secrets, mountPath: /run/secrets, readOnly: true}
             - {name: tmp, mountPath: /tmp}
       volumes:

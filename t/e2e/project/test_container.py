@@ -180,6 +180,8 @@ def test_the_services_run_a_turn_with_a_package_and_drain(images, deploy, lab):
 
     wait_until(lambda: "agent.text.delta" in stream.log, "the answer to begin")
     assert "turn.completed" not in stream.log
+    audit = run(*PODMAN, "exec", nginx, "cat", "/var/log/atp/audit.log")
+    assert [json.loads(line)["tool"] for line in audit.splitlines()] == ["bar-chart"] * 2
     run(*PODMAN, "stop", "--time=60", nginx)
     stream.wait_exit()
 
