@@ -14,7 +14,9 @@ KEY = "a-key-for-the-bridge-0123456789"
 
 
 def start_bridge(lab, port):
-    words = shlex.split(re.search(r"npx (mcp-proxy.*?) -- ", RECIPE)[1].replace("8710", str(port)))
+    words = shlex.split(
+        re.search(r"npx --yes (mcp-proxy.*?) -- ", RECIPE)[1].replace("8710", str(port))
+    )
     server = NODE_MODULES / "@modelcontextprotocol/server-everything/dist/index.js"
     argv = [NODE_MODULES / ".bin/mcp-proxy", *words[1:], "--", "node", server, "stdio"]
     return lab.spawn_node(argv, port, {"MCP_PROXY_API_KEY": KEY})
