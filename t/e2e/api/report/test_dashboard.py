@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from harness import ROOT, wait_until
+from harness.collector import Collector
 from harness.mcp import McpServer, mcp_config, use
 
 DASHBOARD = json.loads((ROOT / "examples/dashboard.json").read_text())
@@ -18,7 +19,7 @@ def node(lab, nginx, bucket):
     archive = bucket.config()
     config = mcp_config(
         McpServer(lab).url,
-        http=f"atp_slots 4; {archive['http']}",
+        http=f"atp_slots 4; atp_audit_log audit.log; {Collector(lab).config()} {archive['http']}",
         server="location = /metrics { atp_metrics; }",
     )
     config["files"] = config["files"] | archive["files"]
