@@ -1744,7 +1744,7 @@ components:
     month: {name: month, in: query, schema: {type: string}, description: '`YYYY-MM`; by default this month.'}
     to: {name: to, in: query, schema: {type: string, format: date}, description: 'Inclusive; by default today, in UTC.'}
     api_key_id: {name: api_key_id, in: query, schema: {type: string}}
-    traceparent: {name: traceparent, in: header, schema: {type: string}, description: Passed on to models and tools.}
+    traceparent: {name: traceparent, in: header, schema: {type: string}, description: 'Passed on to models and tools, with any tracestate header.'}
     from:
       name: from
       in: query

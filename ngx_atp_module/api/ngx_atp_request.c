@@ -11,8 +11,6 @@ static void ngx_atp_request_cleanup(void *data);
 static void ngx_atp_request_open(ngx_atp_request_t *rq);
 static void ngx_atp_request_finished(ngx_event_t *ev);
 static ngx_flag_t ngx_atp_request_is_key(const ngx_str_t *text);
-static ngx_str_t *ngx_atp_request_nth_header(ngx_atp_request_t *rq,
-    const char *name, ngx_uint_t skip);
 static ngx_int_t ngx_atp_request_decode(ngx_pool_t *pool, u_char *start,
     u_char *end, ngx_str_t *decoded);
 
@@ -213,7 +211,7 @@ ngx_atp_request_is_key(const ngx_str_t *text)
 }
 
 
-static ngx_str_t *
+ngx_str_t *
 ngx_atp_request_nth_header(ngx_atp_request_t *rq, const char *name,
     ngx_uint_t skip)
 {

@@ -225,6 +225,10 @@ ngx_int_t ngx_atp_request_read_args(ngx_atp_request_t *rq);
 ngx_str_t *ngx_atp_request_header(ngx_atp_request_t *rq, const char *name);
 ngx_str_t *ngx_atp_request_arg(ngx_atp_request_t *rq, const char *name);
 
+/* of a header that may repeat, the one after "skip" others; or NULL */
+ngx_str_t *ngx_atp_request_nth_header(ngx_atp_request_t *rq, const char *name,
+    ngx_uint_t skip);
+
 /* whether a query argument is "true" or "1" */
 ngx_flag_t ngx_atp_request_flag(ngx_atp_request_t *rq, const char *name);
 

@@ -4,13 +4,9 @@
 #include "api/access/ngx_atp_locations.h"
 #include "api/load/ngx_atp_room.h"
 #include "api/ngx_atp_request_store.h"
+#include "api/report/ngx_atp_trace_context.h"
 #include "codec/time/ngx_atp_time.h"
 #include "store/log/ngx_atp_entry.h"
-
-
-/* in a traceparent header */
-#define NGX_ATP_TRACE_ID_AT   3
-#define NGX_ATP_PARENT_ID_AT  36
 
 
 typedef struct {
@@ -32,7 +28,6 @@ typedef struct {
 } ngx_atp_verdict_error_t;
 
 
-static ngx_flag_t ngx_atp_request_is_traceparent(const ngx_str_t *value);
 static void ngx_atp_request_decided(ngx_atp_admission_t *admission);
 static void ngx_atp_request_refuse_verdict(ngx_atp_request_t *rq,
     ngx_atp_verdict_e verdict);
@@ -103,7 +98,6 @@ static const ngx_atp_verdict_error_t  ngx_atp_verdict_errors[] = {
 ngx_atp_admission_t *
 ngx_atp_request_admission(ngx_atp_request_t *rq)
 {
-    ngx_str_t                    *traceparent;
     ngx_pool_t                   *pool;
     ngx_pool_cleanup_t           *cln;
     ngx_atp_admission_t          *admission;
@@ -152,43 +146,10 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
     admission->handler = ngx_atp_request_decided;
     admission->data = ctx;
 
-    traceparent = ngx_atp_request_header(rq, "traceparent");
-
-    if (traceparent && ngx_atp_request_is_traceparent(traceparent)) {
-        admission->terms.traceparent = *traceparent;
-    }
+    ngx_atp_trace_context_read(rq, &admission->terms.traceparent,
+                               &admission->terms.tracestate);
 
     return admission;
-}
-
-
-/* as W3C Trace Context has it: VERSION-TRACE-PARENT-FLAGS, in lower case */
-
-static ngx_flag_t
-ngx_atp_request_is_traceparent(const ngx_str_t *value)
-{
-    size_t       i;
-    const char  *allowed;
-
-    static const char  shape[] =
-        "xx-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx-xxxxxxxxxxxxxxxx-xx";
-    static const char  zeros[] = "00000000000000000000000000000000";
-
-    if (value->len != sizeof(shape) - 1) {
-        return 0;
-    }
-
-    for (i = 0; i < value->len; i++) {
-        allowed = (shape[i] == '-') ? "-" : "0123456789abcdef";
-
-        if (memchr(allowed, value->data[i], ngx_strlen(allowed)) == NULL) {
-            return 0;
-        }
-    }
-
-    return ngx_memcmp(value->data, "ff", 2) != 0
-           && ngx_memcmp(value->data + NGX_ATP_TRACE_ID_AT, zeros, 32) != 0
-           && ngx_memcmp(value->data + NGX_ATP_PARENT_ID_AT, zeros, 16) != 0;
 }
 
 

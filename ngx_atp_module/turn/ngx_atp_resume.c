@@ -125,6 +125,7 @@ ngx_atp_resume_terms(ngx_atp_turn_t *turn, ngx_atp_op_t *claim)
     turn->caller.groups = turn->terms.grant.user.groups;
     turn->caller.chat_id = turn->node.str;
     turn->caller.traceparent = turn->terms.traceparent;
+    turn->caller.tracestate = turn->terms.tracestate;
 
     ngx_atp_trace_open(turn);
 

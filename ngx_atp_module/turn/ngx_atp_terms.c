@@ -151,6 +151,7 @@ ngx_atp_terms_read(ngx_atp_terms_t *terms, const ngx_atp_json_t *stored,
     terms->sealed_token = *ngx_atp_json_text(stored, "token");
     terms->resumes = ngx_atp_json_flag(stored, "resumes", 0);
     terms->traceparent = *ngx_atp_json_text(stored, "traceparent");
+    terms->tracestate = *ngx_atp_json_text(stored, "tracestate");
 
     if (ngx_atp_terms_read_list(&terms->declared_tools,
                                 sizeof(ngx_atp_client_tool_conf_t),
@@ -492,6 +493,10 @@ ngx_atp_terms_text(const ngx_atp_terms_t *terms, ngx_pool_t *pool)
 
     if (terms->sealed_token.len) {
         ngx_atp_json_write(out, ",'token':%Q", &terms->sealed_token);
+    }
+
+    if (terms->tracestate.len) {
+        ngx_atp_json_write(out, ",'tracestate':%Q", &terms->tracestate);
     }
 
     ngx_atp_grant_write(out, &terms->grant);

@@ -118,6 +118,7 @@ typedef struct {
     /* a retry, whose message is in the history already */
     ngx_flag_t               resumes;
     ngx_str_t                traceparent;
+    ngx_str_t                tracestate;
 
     /* the user's own token; or empty */
     ngx_str_t                sealed_token;

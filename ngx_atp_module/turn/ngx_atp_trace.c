@@ -269,6 +269,7 @@ ngx_atp_trace_begin(ngx_atp_turn_t *turn, ngx_atp_span_t *span)
     ngx_atp_buf_t  *out;
 
     span->trace_id = turn->trace->id;
+    span->trace_state = turn->terms.tracestate;
 
     /* a worker that did not trace has left no time in the journal */
 
@@ -365,6 +366,7 @@ ngx_atp_trace_begin_wait(ngx_atp_turn_t *turn, uint64_t parent,
     }
 
     span.trace_id = turn->trace->id;
+    span.trace_state = turn->terms.tracestate;
     span.id = ngx_atp_trace_span_id(turn, NGX_ATP_SPAN_OF_WAIT,
                                     (uint64_t) since << 31 ^ ngx_random());
     span.parent = parent;

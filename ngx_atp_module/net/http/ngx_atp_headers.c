@@ -259,6 +259,7 @@ ngx_atp_headers_build(ngx_atp_http_t *http, struct curl_slist **list)
 
     ngx_keyval_t  defaults[] = {
         { ngx_string("traceparent"), ngx_string("") },
+        { ngx_string("tracestate"), ngx_string("") },
         { ngx_string("Content-Type"), ngx_string("") },
         { ngx_string("Expect"), ngx_string("") },
         { ngx_string("User-Agent"), ngx_string("ngx_atp_module") }
@@ -268,8 +269,12 @@ ngx_atp_headers_build(ngx_atp_http_t *http, struct curl_slist **list)
         defaults[0].value = http->caller->traceparent;
     }
 
+    if (http->caller && http->caller->tracestate.len) {
+        defaults[1].value = http->caller->tracestate;
+    }
+
     if (http->body) {
-        ngx_str_set(&defaults[1].value, "application/json");
+        ngx_str_set(&defaults[2].value, "application/json");
     }
 
     headers.pool = http->pool;

@@ -62,6 +62,7 @@ typedef struct {
     ngx_str_t                 groups;
     ngx_str_t                 chat_id;
     ngx_str_t                 traceparent;
+    ngx_str_t                 tracestate;
     ngx_str_t                 user_id;      /* whose share of the account */
     ngx_str_t                 user_token;   /* from single sign-on */
 } ngx_atp_caller_t;

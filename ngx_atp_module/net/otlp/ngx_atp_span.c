@@ -30,6 +30,10 @@ ngx_atp_span_begin(const ngx_atp_span_t *span)
         ngx_atp_json_write(out, ",'parentSpanId':'%s'", (char *) id);
     }
 
+    if (span->trace_state.len) {
+        ngx_atp_json_write(out, ",'traceState':%Q", &span->trace_state);
+    }
+
     /* it may have started on a node whose clock is ahead */
 
     ngx_atp_json_write(out, ",'name':'%s %E','kind':%s,"

@@ -19,6 +19,7 @@
 
 typedef struct {
     ngx_str_t         trace_id;
+    ngx_str_t         trace_state; /* or empty */
     uint64_t          id;
     uint64_t          parent;      /* or 0 */
 

@@ -90,6 +90,10 @@ ngx_atp_mcp_exchange_request(ngx_atp_link_t *link,
 
     traced = *message;
 
+    if (ex->caller) {
+        traced.tracestate = ex->caller->tracestate;
+    }
+
     if (ex->caller && traced.traceparent.len == 0) {
         traced.traceparent = ex->caller->traceparent;
 
@@ -223,7 +227,9 @@ ngx_atp_mcp_exchange_copy(ngx_atp_mcp_exchange_t *ex,
     ex->caller = copy;
 
     if (ngx_atp_text_copy(pool, &copy->user_token, &caller->user_token)
-        != NGX_OK)
+        != NGX_OK
+        || ngx_atp_text_copy(pool, &copy->tracestate, &caller->tracestate)
+           != NGX_OK)
     {
         return NGX_ERROR;
     }

@@ -73,11 +73,16 @@ ngx_atp_mcp_request_body(ngx_pool_t *pool, const ngx_atp_mcp_session_t *session,
 {
     ngx_atp_buf_t  meta;
 
-    ngx_atp_buf_init(&meta, pool, message->meta.len + id->len + 1024);
+    ngx_atp_buf_init(&meta, pool, message->meta.len + id->len
+                                  + 2 * message->tracestate.len + 1024);
     ngx_atp_buf_add(&meta, &message->meta);
 
     if (message->traceparent.len) {
         ngx_atp_json_write(&meta, "%,'traceparent':%Q", &message->traceparent);
+    }
+
+    if (message->tracestate.len) {
+        ngx_atp_json_write(&meta, "%,'tracestate':%Q", &message->tracestate);
     }
 
     if (message->progress) {

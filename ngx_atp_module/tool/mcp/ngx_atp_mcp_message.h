@@ -48,6 +48,7 @@ typedef struct {
     ngx_flag_t    progress;  /* asks for it, with the id as the token */
 
     ngx_str_t     traceparent;   /* empty: that of the link's caller */
+    ngx_str_t     tracestate;    /* the exchange sets it */
 
     /* of ngx_keyval_t, or NULL; for the stateless era, which encodes them */
     ngx_array_t  *mirrored;

@@ -52,8 +52,8 @@ struct ngx_atp_admission_s {
 
     /*
      * The caller sets "grant" and, unless this is a retry, "request"; and
-     * perhaps "traceparent", "occurrence" and "skipped".  Admission sets the
-     * rest.
+     * perhaps "traceparent", "tracestate", "occurrence" and "skipped".
+     * Admission sets the rest.
      */
     ngx_atp_terms_t         terms;
 

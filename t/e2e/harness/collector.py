@@ -34,6 +34,7 @@ class Span(dict):
         super().__init__({item["key"]: plain(item["value"]) for item in attributes})
         self.name, self.kind = span["name"], span["kind"]
         self.trace, self.id, self.parent = span["traceId"], span["spanId"], span.get("parentSpanId")
+        self.state = span.get("traceState")
         self.start = int(span["startTimeUnixNano"]) / 1e9
         self.end = int(span["endTimeUnixNano"]) / 1e9
         self.seconds = self.end - self.start

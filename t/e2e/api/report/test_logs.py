@@ -3,9 +3,10 @@
 import json
 import signal
 
+import httpx
 import pytest
 
-from harness import wait_until
+from harness import KEYS, wait_until
 from harness.mcp import McpServer, mcp_config, use, will_call
 from harness.relay import Relay
 from scripted_model import Call, Gate, Silence, Status, Usage
@@ -177,7 +178,7 @@ def test_traceparent_reaches_models_and_tools(lab, nginx, model, takeover):
         model.reply(Silence())
     will_call(model, "echo")
 
-    turn_id = chat.send(headers={"traceparent": TRACE})
+    turn_id = chat.send(headers={"traceparent": TRACE, "tracestate": "ot=th:8,dd=s:1"})
     if takeover:
         node.kill(node.owner(model.wait()))
     chat.wait(turn_id)
@@ -185,10 +186,13 @@ def test_traceparent_reaches_models_and_tools(lab, nginx, model, takeover):
     carried = [request.headers["traceparent"] for request in model.requests + crm.calls]
     assert carried == [TRACE] * (3 + takeover)
     assert crm.calls[0].params["_meta"]["traceparent"] == TRACE
+    states = {request.headers["tracestate"] for request in model.requests + crm.calls}
+    assert states == {crm.calls[0].params["_meta"]["tracestate"]} == {"ot=th:8,dd=s:1"}
 
     use(chat, model, "echo")
     assert "traceparent" not in model.requests[-1].headers
     assert "traceparent" not in crm.calls[-1].headers
+    assert "tracestate" not in crm.calls[-1].headers
 
 
 @pytest.mark.parametrize(
@@ -204,9 +208,34 @@ def test_traceparent_reaches_models_and_tools(lab, nginx, model, takeover):
     ],
 )
 def test_a_malformed_traceparent_is_dropped(chat, model, value):
-    chat.wait(chat.send(headers={"traceparent": value}))
+    chat.wait(chat.send(headers={"traceparent": value, "tracestate": "a=1"}))
 
     assert "traceparent" not in model.wait().headers
+    assert "tracestate" not in model.wait().headers
+
+
+@pytest.mark.parametrize(
+    ("sent", "passed_on"),
+    [
+        ([b"a=1 ,, b@c=x y", b"d=2"], "a=1,b@c=x y,d=2"),
+        ([b"=1,a=,B=1,c=1=2,d=\xff,e=1\t2,f"], None),
+        (
+            [b"a=" + b"1" * 250, b"b=" + b"2" * 258, b"c=" + b"3" * 257],
+            f"a={'1' * 250},c={'3' * 257}",
+        ),
+        ([b"k%d=1" % n for n in range(40)], ",".join(f"k{n}=1" for n in range(32))),
+    ],
+    ids=["joined", "malformed", "long", "many"],
+)
+def test_tracestate_keeps_the_whole_members_that_fit(node, chat, model, sent, passed_on):
+    headers = [("Authorization", f"Bearer {KEYS['alice']}"), ("traceparent", TRACE)]
+    headers += [("tracestate", value) for value in sent]
+
+    httpx.post(
+        f"{node.url}/atp/v3/chats/{chat.id}/messages", json={"message": "Hi"}, headers=headers
+    )
+
+    assert model.wait().headers.get("tracestate") == passed_on
 
 
 def test_a_models_failure_is_logged_with_its_peer_and_what_comes_next(lab, nginx, model):

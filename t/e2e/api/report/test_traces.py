@@ -96,8 +96,9 @@ def test_the_messages_trace_goes_on_into_models_and_tools(lab, nginx, model, col
     node = nginx(**mcp_config(crm.url, http=collector.config() + "atp_turn_log turns.log;"))
     will_call(model, "echo")
 
-    trace = collector.trace(run(node.chat(), headers=SAMPLED))
+    trace = collector.trace(run(node.chat(), headers=SAMPLED | {"tracestate": "ot=th:8"}))
 
+    assert {span.state for span in trace} == {"ot=th:8"}
     assert (trace.one(TURN).trace, trace.one(TURN).parent) == (TRACE_ID, SENDER)
     assert [request.headers["traceparent"] for request in model.requests] == [
         span.traceparent for span in trace.of("chat scripted")
