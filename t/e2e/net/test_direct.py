@@ -32,11 +32,14 @@ class Answering(socketserver.StreamRequestHandler):
             while line := self.rfile.readline():
                 head = line + b"".join(iter(self.rfile.readline, b"\r\n"))
                 server.heads.append(head.decode())
-                self.rfile.read(int(head.partition(b"Content-Length:")[2]))
+                if not server.early:
+                    self.rfile.read(int(head.partition(b"Content-Length:")[2]))
                 for start in range(0, len(server.answer), server.piece):
                     self.wfile.write(server.answer[start : start + server.piece])
                     time.sleep(0.001)
                 if server.closes:
+                    self.connection.shutdown(socket.SHUT_RDWR)
+                    server.closed += 1
                     return
 
 
@@ -48,7 +51,8 @@ def raw(request, lab, nginx, authority):
         server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Answering)
         server.daemon_threads = True
         server.answer, server.piece, server.closes = answer, piece, closes
-        server.connections, server.heads = 0, []
+        server.connections, server.heads, server.early = 0, [], False
+        server.closed = 0
         if request.param == "https":
             server.socket = authority.server_context().wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
@@ -72,6 +76,8 @@ def test_each_form_of_a_response_is_read_and_the_connection_kept_if_it_may_be(ra
         (OK + b"transfer-ENCODING:  Chunked \r\nX_Odd:\r\n\r\n" + extended, True),
         (b"HTTP/1.1 103 Hints\r\nContent-Length: 1\r\n\r\n" + OK + SIZED, True),
         (b"HTTP/1.1 200\nContent-Length: %d\n\n%s" % (len(BODY), BODY), True),
+        (OK + b"X-Folded: a,\r\n\tContent-Length: 1\r\nX Odd : 1\r\n:\r\n" + SIZED, True),
+        (OK + b"Set-Cookie: %s\xff\r\n" % (b"a" * 300) + SIZED, True),
         (OK + b"Connection: Close\r\n" + SIZED, False),
         (b"HTTP/1.0 200 OK\r\n" + SIZED, False),
     ]
@@ -92,6 +98,42 @@ def test_bytes_after_a_response_are_not_taken_for_the_next(raw):
 
     assert [chat.ask().text for _ in range(2)] == ["Hi", "Hi"]
     assert server.connections == 2
+
+
+def test_a_connection_that_the_server_has_closed_costs_no_try(raw):
+    server, node = raw(OK + SIZED, closes=True)
+    chat = node.chat()
+
+    for number in range(1, 4):
+        assert chat.ask().text == "Hi"
+        wait_until(lambda n=number: server.closed == n, "the server to close")
+
+
+def test_a_refusal_that_comes_before_a_large_request_is_read_is_understood(raw):
+    body = b'{"error":{"message":"Slow down, please"}}'
+    server, node = raw(b"HTTP/1.1 429 No\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+    server.early = server.closes = True
+
+    assert node.chat().ask("word " * 60000).outcome == "failed"
+    assert "Slow down, please" in node.log
+
+
+def test_text_is_whole_wherever_its_events_are_cut(raw):
+    texts = ["a", "b", 'q"\\', "é😀", "c\n", "\u2028", "d", '"}}]}', "e"]
+    events = [
+        json.dumps({"choices": [{"delta": {"content": text}}]}, ensure_ascii=escaped)
+        for escaped in (False, True)
+        for text in texts
+    ]
+    body = "".join(f"data: {event}\n\n" for event in events).encode() + BODY
+    server, node = raw(b"")
+    chat = node.chat()
+
+    for size in (1, 2, 61, 4096):
+        pieces = [body[start : start + size] for start in range(0, len(body), size)]
+        chunks = b"".join(b"%X\r\n%s\r\n" % (len(piece), piece) for piece in pieces)
+        server.answer, server.piece = OK + CHUNKED + chunks + b"0\r\n\r\n", 23
+        assert chat.ask().text == "".join(texts) * 2 + "Hi", size
 
 
 def test_a_body_without_a_length_ends_with_the_connection(raw):

@@ -165,10 +165,28 @@ ngx_atp_http1_status(const ngx_atp_http1_t *response, ngx_buf_t *head,
 static ngx_int_t
 ngx_atp_http1_next_header(ngx_buf_t *head, ngx_keyval_t *header)
 {
+    u_char              *line;
     ngx_int_t            rc;
     ngx_http_request_t  *r = &ngx_atp_http1_parser;
 
-    rc = ngx_http_parse_header_line(r, head, 1);
+    for ( ;; ) {
+        line = head->pos;
+        rc = ngx_http_parse_header_line(r, head, 1);
+
+        if (rc != NGX_HTTP_PARSE_INVALID_HEADER) {
+            break;
+        }
+
+        /* a folded line or an odd name is passed over, as libcurl lets it be */
+
+        line = ngx_strlchr(line, head->last, LF);
+        if (line == NULL) {
+            return NGX_ERROR;
+        }
+
+        head->pos = line + 1;
+        r->state = 0;
+    }
 
     if (rc == NGX_OK) {
         header->key.data = r->header_name_start;
