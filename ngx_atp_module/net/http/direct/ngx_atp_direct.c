@@ -1,6 +1,7 @@
 
 #include "net/http/ngx_atp_socket.h"
 #include "net/http/ngx_atp_transfer.h"
+#include "net/ngx_atp_event.h"
 
 
 #define NGX_ATP_DIRECT_READ_SIZE   16384
@@ -12,12 +13,20 @@
 #define NGX_ATP_DIRECT_TLS_RECORD  16384
 #define NGX_ATP_DIRECT_WRITES      8        /* in one pass of the loop */
 
+/* how many resting transfers end together, and the times between such groups */
+#define NGX_ATP_DIRECT_ENDS        6
+#define NGX_ATP_DIRECT_ENDS_GAP    3
+#define NGX_ATP_DIRECT_ENDS_DELAY  60       /* at most */
+
 
 static void ngx_atp_direct_handler(ngx_event_t *ev);
 static void ngx_atp_direct_open(ngx_atp_transfer_t *t);
 static void ngx_atp_direct_send(ngx_atp_transfer_t *t);
 static void ngx_atp_direct_read(ngx_atp_transfer_t *t);
 static ngx_int_t ngx_atp_direct_take(ngx_atp_transfer_t *t, ngx_buf_t *in);
+static void ngx_atp_direct_complete(ngx_atp_transfer_t *t, ngx_flag_t reusable);
+static ngx_msec_t ngx_atp_direct_end_delay(void);
+static void ngx_atp_direct_end_delayed(ngx_event_t *ev);
 static void ngx_atp_direct_broken(ngx_atp_transfer_t *t, ssize_t n);
 static void ngx_atp_direct_wait(ngx_atp_transfer_t *t, ngx_flag_t trickling);
 static void ngx_atp_direct_watch(ngx_atp_transfer_t *t, int what);
@@ -216,11 +225,8 @@ ngx_atp_direct_read(ngx_atp_transfer_t *t)
         break;
 
     case NGX_DONE:
-        if (direct->all_sent && !direct->response.closes && in.pos == in.last) {
-            ngx_atp_conn_keep(ngx_atp_direct_detach(direct));
-        }
-
-        ngx_atp_direct_end(t, CURLE_OK);
+        ngx_atp_direct_complete(t, direct->all_sent && !direct->response.closes
+                                   && in.pos == in.last);
         break;
 
     case NGX_ABORT:
@@ -271,6 +277,67 @@ ngx_atp_direct_take(ngx_atp_transfer_t *t, ngx_buf_t *in)
     }
 
     return rc;
+}
+
+
+static void
+ngx_atp_direct_complete(ngx_atp_transfer_t *t, ngx_flag_t reusable)
+{
+    ngx_msec_t  delay;
+
+    delay = t->direct->resting ? ngx_atp_direct_end_delay() : 0;
+
+    if (reusable) {
+        ngx_atp_conn_keep(ngx_atp_direct_detach(t->direct));
+    }
+
+    if (delay == 0) {
+        ngx_atp_direct_end(t, CURLE_OK);
+        return;
+    }
+
+    ngx_atp_direct_abort(t);
+
+    t->timer.handler = ngx_atp_direct_end_delayed;
+    ngx_atp_event_schedule(&t->timer, delay);
+}
+
+
+/*
+ * Resting transfers are read together, so many may end at once.  What follows
+ * an end costs as much as dozens of reads, and all that those have brought
+ * would wait for it.  So only a few end at once, and the others in groups.
+ */
+
+static ngx_msec_t
+ngx_atp_direct_end_delay(void)
+{
+    static ngx_msec_t  due;
+    static ngx_uint_t  count;
+
+    if (due - ngx_current_msec > NGX_ATP_DIRECT_ENDS_DELAY) {
+
+        /* the latest group's time is past */
+
+        due = ngx_current_msec;
+        count = 0;
+    }
+
+    if (count++ == NGX_ATP_DIRECT_ENDS) {
+        due = ngx_current_msec
+              + ngx_min(due - ngx_current_msec + NGX_ATP_DIRECT_ENDS_GAP,
+                        NGX_ATP_DIRECT_ENDS_DELAY);
+        count = 1;
+    }
+
+    return due - ngx_current_msec;
+}
+
+
+static void
+ngx_atp_direct_end_delayed(ngx_event_t *ev)
+{
+    ngx_atp_transfer_end(ev->data, CURLE_OK);
 }
 
 
