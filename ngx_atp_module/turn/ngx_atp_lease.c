@@ -463,8 +463,9 @@ ngx_atp_lease_appended(ngx_atp_op_t *op)
 {
     ngx_atp_turn_t  *turn = op->data;
 
-    switch (ngx_atp_tail_appended(op, &turn->lease, &turn->flying)) {
-
+    switch (ngx_atp_tail_appended(op, &turn->lease, &turn->flying,
+                                  ngx_atp_main_conf->flush_interval))
+    {
     case NGX_OK:
         ngx_atp_batch_reset(&turn->flying);
         turn->committed++;

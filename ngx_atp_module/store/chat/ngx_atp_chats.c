@@ -1,6 +1,7 @@
 
 #include "store/chat/ngx_atp_chats.h"
 #include "codec/time/ngx_atp_time.h"
+#include "store/log/ngx_atp_feed.h"
 #include "store/ngx_atp_script.h"
 
 
@@ -158,6 +159,8 @@ void
 ngx_atp_turns_page(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, int64_t top, int64_t count, ngx_flag_t current)
 {
+    ngx_atp_feed_before_read(chat);
+
     ngx_atp_script_run(op, &ngx_atp_lua_turn_page, ngx_atp_chat_key(chat), 0,
                        "ILLL", user, top, count, (int64_t) current);
 }

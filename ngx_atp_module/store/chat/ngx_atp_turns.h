@@ -54,6 +54,7 @@ typedef struct {
     ngx_uint_t     tail_items;
     ngx_uint_t     tail_entries;
     size_t         tail_size;
+    ngx_msec_t     appended;      /* when the latest item was confirmed */
 } ngx_atp_lease_t;
 
 

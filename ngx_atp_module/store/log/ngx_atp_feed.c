@@ -3,11 +3,13 @@
  * A chat's only reader is often on the worker that runs its turn, and then
  * nothing needs to be published.  A worker knows that it is alone once a
  * message of its own has had one receiver, and until another says that it has
- * joined.
+ * joined.  For as long, it can also put off noting in a tail that the replicas
+ * have its last item, since the next item shows that.
  */
 
 
 #include "store/log/ngx_atp_feed.h"
+#include "net/ngx_atp_event.h"
 #include "store/ngx_atp_script.h"
 
 
@@ -22,12 +24,23 @@
     ngx_murmur_hash2((u_char *) (chat)->data, (chat)->len)
 
 
+/* a note for a tail that has been put off */
+
+typedef struct {
+    ngx_event_t                    timer;
+    ngx_atp_id_t                   token;
+    ngx_uint_t                     tail;
+    ngx_uint_t                     entries;
+} ngx_atp_feed_note_t;
+
+
 struct ngx_atp_feed_s {
     ngx_str_node_t                 node;
     ngx_atp_id_t                   chat;
     ngx_queue_t                    followers;
-    ngx_flag_t                     delivering;
-    ngx_flag_t                     alone;
+    unsigned                       delivering:1;
+    unsigned                       alone:1;
+    ngx_atp_feed_note_t           *note;            /* or NULL */
     ngx_msec_t                     counted;
     int64_t                        unpublished;     /* the latest seq, or 0 */
     ngx_atp_redis_call_t           count;
@@ -43,13 +56,27 @@ static void ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub,
     ngx_str_t *message);
 static void ngx_atp_feed_counted(ngx_atp_redis_call_t *call, redisReply *reply);
 static void ngx_atp_feed_end_alone(ngx_atp_feed_t *feed);
+static void ngx_atp_feed_note_due(ngx_event_t *ev);
+static void ngx_atp_feed_send_note(ngx_atp_feed_t *feed);
+static void ngx_atp_feed_drop_note(ngx_atp_feed_t *feed);
 static int64_t ngx_atp_feed_parse(const ngx_str_t *message, ngx_str_t *entries);
 static void ngx_atp_feed_deliver(ngx_atp_feed_t *feed, int64_t seq,
     const ngx_str_t *entries);
 static int64_t ngx_atp_feed_count(const ngx_str_t *entries);
 
 
+ngx_atp_plain_command(LSET);
 ngx_atp_plain_command(SPUBLISH);
+
+
+#define ngx_atp_feed_is_alone(feed)                                           \
+    ((feed)->alone                                                            \
+     && ngx_current_msec - (feed)->counted < NGX_ATP_FEED_ALONE_TIME)
+
+#define ngx_atp_feed_write_note(chat, token, tail, entries)                   \
+    ngx_atp_script_run(NULL, &ngx_atp_plain_LSET,                             \
+                       ngx_atp_tail_key(chat, token, tail), 0, "sL", "0",     \
+                       (int64_t) (entries))
 
 
 static ngx_rbtree_t       ngx_atp_feeds;
@@ -80,6 +107,8 @@ ngx_atp_feed_follow(ngx_atp_follower_t *follower, const ngx_atp_id_t *chat)
             return NGX_ERROR;
         }
     }
+
+    ngx_atp_feed_send_note(feed);
 
     follower->feed = feed;
     ngx_queue_insert_head(&feed->followers, &follower->queue);
@@ -116,9 +145,7 @@ ngx_atp_feed_publish(const ngx_atp_id_t *chat, const ngx_str_t *message)
 
     seq = ngx_atp_feed_parse(message, &entries);
 
-    if (feed->alone
-        && ngx_current_msec - feed->counted < NGX_ATP_FEED_ALONE_TIME)
-    {
+    if (ngx_atp_feed_is_alone(feed)) {
         feed->unpublished = seq;
 
     } else {
@@ -156,6 +183,7 @@ ngx_atp_feed_end_alone(ngx_atp_feed_t *feed)
 
     feed->alone = 0;
     ngx_atp_redis_cancel(&feed->count);
+    ngx_atp_feed_send_note(feed);
 
     if (feed->unpublished == 0) {
         return;
@@ -168,6 +196,79 @@ ngx_atp_feed_end_alone(ngx_atp_feed_t *feed)
 
     ngx_atp_script_runv(NULL, &ngx_atp_plain_SPUBLISH,
                         &feed->subscription.channel, 0, &message, 1);
+}
+
+
+void
+ngx_atp_feed_note_replicated(const ngx_atp_lease_t *lease, ngx_msec_t patience)
+{
+    ngx_atp_feed_t  *feed;
+
+    feed = ngx_atp_feed_find(&lease->chat);
+
+    if (feed && !(patience && ngx_atp_feed_is_alone(feed))) {
+        ngx_atp_feed_drop_note(feed);
+
+    } else if (feed && feed->note == NULL) {
+        feed->note = ngx_calloc(sizeof(ngx_atp_feed_note_t), ngx_cycle->log);
+    }
+
+    if (feed == NULL || feed->note == NULL) {
+        ngx_atp_feed_write_note(&lease->chat, &lease->token, lease->tail,
+                                lease->tail_entries);
+        return;
+    }
+
+    feed->note->token = lease->token;
+    feed->note->tail = lease->tail;
+    feed->note->entries = lease->tail_entries;
+
+    ngx_atp_event_init(&feed->note->timer, ngx_atp_feed_note_due, feed);
+    ngx_atp_event_schedule(&feed->note->timer, patience);
+}
+
+
+void
+ngx_atp_feed_before_read(const ngx_atp_id_t *chat)
+{
+    ngx_atp_feed_t  *feed;
+
+    feed = ngx_atp_feed_find(chat);
+
+    if (feed) {
+        ngx_atp_feed_send_note(feed);
+    }
+}
+
+
+static void
+ngx_atp_feed_note_due(ngx_event_t *ev)
+{
+    ngx_atp_feed_send_note(ev->data);
+}
+
+
+static void
+ngx_atp_feed_send_note(ngx_atp_feed_t *feed)
+{
+    ngx_atp_feed_note_t  *note = feed->note;
+
+    if (note) {
+        ngx_atp_feed_write_note(&feed->chat, &note->token, note->tail,
+                                note->entries);
+        ngx_atp_feed_drop_note(feed);
+    }
+}
+
+
+static void
+ngx_atp_feed_drop_note(ngx_atp_feed_t *feed)
+{
+    if (feed->note) {
+        ngx_atp_event_cancel(&feed->note->timer);
+        ngx_free(feed->note);
+        feed->note = NULL;
+    }
 }
 
 

@@ -12,7 +12,7 @@
 #define _NGX_ATP_FEED_H_INCLUDED_
 
 
-#include "store/ngx_atp_store.h"
+#include "store/chat/ngx_atp_turns.h"
 
 
 /* it lasts until all the chat's followers have had it */
@@ -60,6 +60,17 @@ ngx_flag_t ngx_atp_feed_subscribed(const ngx_atp_id_t *chat);
  * "message" is the seq of the last one, a line break, and the entries.
  */
 void ngx_atp_feed_publish(const ngx_atp_id_t *chat, const ngx_str_t *message);
+
+/*
+ * Before that: notes in the lease's tail that the replicas have all of it.
+ * While no other worker follows the chat, the note waits for up to "patience",
+ * and a later one replaces it.
+ */
+void ngx_atp_feed_note_replicated(const ngx_atp_lease_t *lease,
+    ngx_msec_t patience);
+
+/* sends a note that waits, so that a read of the log has all that was told */
+void ngx_atp_feed_before_read(const ngx_atp_id_t *chat);
 
 
 #endif /* _NGX_ATP_FEED_H_INCLUDED_ */

@@ -1,5 +1,6 @@
 
 #include "store/log/ngx_atp_log.h"
+#include "store/log/ngx_atp_feed.h"
 #include "store/log/ngx_atp_pack.h"
 #include "store/ngx_atp_script.h"
 
@@ -34,6 +35,8 @@ void
 ngx_atp_log_read(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, int64_t after, int64_t last, size_t size)
 {
+    ngx_atp_feed_before_read(chat);
+
     ngx_atp_script_run(op, &ngx_atp_lua_log_read, ngx_atp_chat_key(chat), 0,
                        last ? "ILLL" : "ILL", user, after, (int64_t) size,
                        last);
@@ -150,6 +153,8 @@ void
 ngx_atp_log_heads(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, const ngx_atp_log_query_t *query)
 {
+    ngx_atp_feed_before_read(chat);
+
     ngx_atp_script_run(op, &ngx_atp_lua_log_heads, ngx_atp_chat_key(chat), 0,
                        "IVVVLLLLLL", user, &query->keys, &query->types,
                        &query->unwanted_types, query->before, query->turn,

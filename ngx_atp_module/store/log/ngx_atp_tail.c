@@ -16,7 +16,6 @@ static void ngx_atp_tail_publish(const ngx_atp_lease_t *lease,
 
 
 ngx_atp_plain_command(RPUSHX);
-ngx_atp_plain_command(LSET);
 
 
 #define ngx_atp_tail_of(lease)                                                \
@@ -124,8 +123,10 @@ ngx_atp_tail_join(u_char *p, const ngx_atp_batch_t *batch)
 
 ngx_int_t
 ngx_atp_tail_appended(ngx_atp_op_t *op, ngx_atp_lease_t *lease,
-    const ngx_atp_batch_t *batch)
+    const ngx_atp_batch_t *batch, ngx_msec_t interval)
 {
+    ngx_msec_t  patience;
+
     if (op->status != NGX_ATP_STORE_OK || op->reply->integer == 0) {
         return NGX_DECLINED;
     }
@@ -142,8 +143,18 @@ ngx_atp_tail_appended(ngx_atp_op_t *op, ngx_atp_lease_t *lease,
     lease->tail_size += ngx_atp_tail_size(batch);
 
     if (ngx_atp_store_conf->replicas) {
-        ngx_atp_script_run(NULL, &ngx_atp_plain_LSET, ngx_atp_tail_of(lease), 0,
-                           "sL", "0", (int64_t) lease->tail_entries);
+
+        /* only after a quick succession is the next item likely to be soon */
+
+        patience = 2 * interval;
+
+        if (ngx_current_msec - lease->appended >= patience) {
+            patience = 0;
+        }
+
+        lease->appended = ngx_current_msec;
+
+        ngx_atp_feed_note_replicated(lease, patience);
     }
 
     ngx_atp_tail_publish(lease, batch);

@@ -25,9 +25,10 @@ void ngx_atp_tail_append(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
 /*
  * Takes the reply, and after NGX_OK has told the readers.  NGX_DECLINED: the
  * batch must be committed instead.  NGX_ABORT: Redis has lost earlier deltas.
+ * "interval" is the time between two batches of a quick stream.
  */
 ngx_int_t ngx_atp_tail_appended(ngx_atp_op_t *op, ngx_atp_lease_t *lease,
-    const ngx_atp_batch_t *batch);
+    const ngx_atp_batch_t *batch, ngx_msec_t interval);
 
 
 #endif /* _NGX_ATP_TAIL_H_INCLUDED_ */

@@ -110,6 +110,41 @@ def test_deltas_are_not_published_until_another_worker_reads(lab, nginx, redis, 
     assert other.events() == near.events == far.events
 
 
+def test_a_quick_stream_notes_its_replicated_deltas_only_at_a_pause(lab, nginx, redis, model):
+    replica_of(lab, redis)
+    config = {"http": "atp_flush_interval 100ms;", "redis": "replicas 1;"}
+    chat = nginx(**config).chat()
+    other, near = chat.via(nginx(**config)), chat.stream()
+    words = [f" {n}" for n in range(100)]
+    model.reply(*[step for word in words for step in (word, Pause(0.02))], Silence())
+    chat.send()
+    near.wait_text("".join(words))
+
+    def text_at(reader):
+        return reader.snapshot()["turns"][0]["agents"][0]["text"]
+
+    wait_until(lambda: text_at(other) == near.events.text, "the last note")
+    assert calls(redis, "lset") < calls(redis, "rpushx") * 0.6
+
+
+def test_readers_that_join_a_quick_stream_with_replicas_miss_nothing(lab, nginx, redis, model):
+    replica_of(lab, redis)
+    chat = nginx(redis="replicas 1;").chat()
+    other, near = chat.via(nginx(redis="replicas 1;")), chat.stream()
+    words = [f" {n}" for n in range(100)]
+    model.reply(*[step for word in words for step in (word, Pause(0.015))], Silence())
+    chat.send()
+
+    for count in range(10, 50, 10):
+        near.wait_text("".join(words[:count]))
+        seen = near.events.text
+        assert chat.snapshot()["turns"][0]["agents"][0]["text"].startswith(seen)
+
+    for stream in (chat.stream(), other.stream(), near):
+        stream.wait_text("".join(words))
+    assert other.events() == near.events
+
+
 def test_a_thawed_owner_adds_and_publishes_nothing(nginx, redis, model):
     first = nginx(http="atp_lease_time 1s;")
     chat = first.chat().via(nginx(http="atp_lease_time 1s;"))

@@ -18,6 +18,7 @@ local REPORT_EVERY = 262144
 
 local token, read, kinds = ARGV[1], ARGV[3], ARGV[5]
 local commit, replicated = token .. ARGV[2], ARGV[4] == '1'
+local previous = token .. (ARGV[2] - 1)
 local meta = fields()
 local lease, inbox, tail = meta.lease, meta.inbox, meta.tail
 
@@ -45,7 +46,7 @@ end
 
 local reports = math.floor(meta.bytes / REPORT_EVERY)
 
-if not close_tail(meta) then
+if not close_tail(meta, previous) then
     return {'damaged'}
 end
 
@@ -58,7 +59,7 @@ if meta.commit == commit then
 end
 
 -- A crash or a failover has taken back a commit that was acknowledged.
-if meta.commit ~= token .. (ARGV[2] - 1) and kinds:sub(1, 1) ~= 'w' then
+if meta.commit ~= previous and kinds:sub(1, 1) ~= 'w' then
     return reply({'conflict'})
 end
 

@@ -3,10 +3,11 @@
 -- opened it, and every later commit or claim removes it.  So a worker that has
 -- lost its lease adds nothing, and neither does a command that comes late.
 --
--- Its first item is how many deltas the replicas are known to have, or empty
--- if none are waited for.
+-- Its first item is a note of how many deltas the replicas have, or empty if
+-- none are waited for.
 -- include log/item
 -- include log/lines
+-- include log/replicated
 
 local TOKEN_LENGTH = 26
 
@@ -26,7 +27,8 @@ local function hold_tail(meta, confirmed)
 end
 
 -- Moves the tail's deltas to the stream, as one item; false if a key is lost.
-local function close_tail(meta)
+-- "answered" is a commit that the caller knows the replicas to have, if any.
+local function close_tail(meta, answered)
     if not meta.tail then
         return true
     end
@@ -38,10 +40,12 @@ local function close_tail(meta)
         return false
     end
 
-    local text, confirmed = table.concat(items, '\n', 2), tonumber(items[1])
-
     if items[2] then
-        if not add_item(meta, text, count_lines(text)) then
+        local text = table.concat(items, '\n', 2)
+        local count = count_lines(text)
+        local confirmed = replicated_deltas(items, count)
+
+        if not add_item(meta, text, count) then
             return false
         end
         change(meta, 'commit',
@@ -50,7 +54,9 @@ local function close_tail(meta)
         if text:find('\tr\t', 1, true) then
             change(meta, 'reasoned', '1')
         end
-        if confirmed then
+        if confirmed and meta.commit == answered then
+            hold_tail(meta, meta.seq)
+        elseif confirmed then
             hold_tail(meta, confirmed > 0 and seq + confirmed
                             or meta.held or seq)
         end

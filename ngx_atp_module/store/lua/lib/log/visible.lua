@@ -1,5 +1,6 @@
 -- How far readers may read.  lib/log/tail.lua says what a tail holds.
 -- include log/lines
+-- include log/replicated
 
 local tail_text
 
@@ -12,7 +13,7 @@ local function visible(meta)
     local items = redis.call('LRANGE', chat .. ':' .. meta.tail, '0', '-1')
     tail_text = table.concat(items, '\n', 2)
     local count = count_lines(tail_text)
-    local confirmed = tonumber(items[1]) or count
+    local confirmed = replicated_deltas(items, count) or count
     return confirmed > 0 and meta.seq + confirmed or committed, meta.seq + count
 end
 
