@@ -2036,6 +2036,7 @@ components:
         seq: {type: integer, description: That of its `turn.accepted`.}
         ts: {type: string, format: date-time}
         input: {type: string}
+        scenarios: {type: array, items: {type: string}, description: Absent if the message had none.}
         queue_position: {type: integer, description: When it was accepted.}
         retry_of: {anyOf: [{$ref: '#/components/schemas/TurnId'}, {type: 'null'}]}
         status: {enum: [queued, running, completed, failed, cancelled]}
@@ -2129,6 +2130,7 @@ components:
         args: {type: object}
         source: {type: [string, 'null'], description: The MCP server or package pool.}
         status: {enum: [running, completed, failed]}
+        cause: {enum: [stopped, refused], description: Of a failure that is not the tool's own.}
         progress: {type: string}
         result: {type: [string, 'null']}
         text_offset: {type: integer, description: "Its place in the agent's `text`, in UTF-16 units."}

@@ -318,6 +318,10 @@ export type Turn = {
     turn_id: string;
     input: string;
     /**
+     * Their names, if its message had any.
+     */
+    scenarios?: string[] | undefined;
+    /**
      * When it was accepted; 0 if a slot was free.
      */
     queue_position: number;
@@ -413,6 +417,10 @@ export type ToolCall = {
     source: string | null;
     progress: string;
     status: "running" | "completed" | "failed";
+    /**
+     * Of a failure that is not the tool's own.
+     */
+    cause?: "stopped" | "refused" | undefined;
     result: unknown;
     /**
      * The length of the agent's text when it made the call.

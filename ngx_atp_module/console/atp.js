@@ -45,6 +45,7 @@
  * @typedef {object} Turn
  * @property {string} turn_id
  * @property {string} input
+ * @property {string[]} [scenarios] Their names, if its message had any.
  * @property {number} queue_position When it was accepted; 0 if a slot was free.
  * @property {number} seq
  * @property {string} ts
@@ -94,6 +95,7 @@
  * @property {string | null} source
  * @property {string} progress
  * @property {'running' | 'completed' | 'failed'} status
+ * @property {'stopped' | 'refused'} [cause] Of a failure that is not the tool's own.
  * @property {unknown} result
  * @property {number} text_offset The length of the agent's text when it made the call.
  */
@@ -1151,6 +1153,7 @@ function foldToolEvent(turn, agent, event) {
     call.progress += data.delta;
   } else {
     call.status = data.is_error ? 'failed' : 'completed';
+    if (event.ext?.cause) call.cause = event.ext.cause;
     call.result = data.result ?? data.output ?? null;
     closeRequest(turn, event, 'call_id');
   }
@@ -1164,6 +1167,7 @@ function newTurn({ seq, ts, data, ext }) {
   return {
     turn_id: data.turn_id,
     input: data.input,
+    ...(ext?.scenarios && { scenarios: ext.scenarios }),
     queue_position: data.queue_position,
     seq,
     ts,

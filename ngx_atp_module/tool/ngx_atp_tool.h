@@ -211,6 +211,9 @@ struct ngx_atp_run_s {
     /* the tool sets it before it fails, if the call may have taken effect */
     ngx_flag_t                   outcome_unknown;
 
+    /* the class sets it if it fails only because it was to wind down */
+    ngx_flag_t                   stopped;
+
     void                        *data;       /* the class's own */
 };
 

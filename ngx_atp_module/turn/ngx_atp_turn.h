@@ -98,6 +98,7 @@ struct ngx_atp_call_s {
     unsigned               permit_old:1;  /* it may have lapsed */
     unsigned               loading:1;     /* the files of "next_run" */
     unsigned               outcome_unknown:1;
+    unsigned               stopped:1;
 
     /* the commit that records it as sent; 0 if another worker sent it */
     ngx_uint_t             commit;

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     ngx_atp_folded_t    start;
     ngx_atp_json_t     *end;
+    ngx_str_t          *cause;
     ngx_atp_buf_t       progress;     /* escaped */
     int64_t             text_offset;
 } ngx_atp_fold_call_t;
@@ -376,6 +377,7 @@ ngx_atp_fold_tool_event(ngx_atp_fold_t *fold, ngx_atp_fold_agent_t *agent,
 
         call->start = *event;
         call->end = NULL;
+        call->cause = NULL;
         call->text_offset = agent->text_units;
 
         ngx_atp_buf_init(&call->progress, fold->pool, NGX_ATP_MAX_FOLDED);
@@ -401,6 +403,7 @@ ngx_atp_fold_tool_event(ngx_atp_fold_t *fold, ngx_atp_fold_agent_t *agent,
 
         } else {
             call->end = event->data;
+            call->cause = ngx_atp_json_string(event->ext, "cause");
             ngx_atp_fold_close_request(fold, event, "call_id");
         }
 
@@ -477,7 +480,7 @@ void
 ngx_atp_fold_write(ngx_atp_fold_t *fold, ngx_atp_buf_t *out)
 {
     ngx_uint_t             i;
-    ngx_atp_json_t        *accepted, *attachments;
+    ngx_atp_json_t        *accepted, *attachments, *scenarios;
     ngx_atp_usage_t        usage = { 0 };
     ngx_atp_fold_agent_t  *agents;
 
@@ -516,6 +519,12 @@ ngx_atp_fold_write(ngx_atp_fold_t *fold, ngx_atp_buf_t *out)
     ngx_atp_json_write(out, "],'usage':{'input_tokens':%L,'output_tokens':%L,"
                        "'cost_usd':%$}", usage.input_tokens,
                        usage.output_tokens, ngx_atp_usage_cost(&usage));
+
+    scenarios = ngx_atp_json_get(fold->accepted.ext, "scenarios");
+
+    if (scenarios) {
+        ngx_atp_json_write(out, ",'scenarios':%J", scenarios);
+    }
 
     ngx_atp_json_write(out, ",'delegation':");
 
@@ -584,7 +593,7 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
 
         ngx_atp_json_write(out, "%,{'call_id':%J,'tool_name':%J,'kind':%J,"
                            "'args':%J,'source':%Q,'progress':'%V','status':%q,"
-                           "'result':%J,'text_offset':%L}",
+                           "'result':%J,'text_offset':%L",
                            ngx_atp_json_get(call->start.data, "call_id"),
                            ngx_atp_json_get(call->start.data, "tool_name"),
                            ngx_atp_json_get(call->start.data, "kind"),
@@ -594,6 +603,12 @@ ngx_atp_fold_write_agent(ngx_atp_fold_agent_t *agent, ngx_atp_buf_t *out)
                            result ? result
                                   : ngx_atp_json_get(call->end, "output"),
                            call->text_offset);
+
+        if (call->cause) {
+            ngx_atp_json_write(out, ",'cause':%Q", call->cause);
+        }
+
+        ngx_atp_json_write(out, "}");
     }
 
     ngx_atp_json_write(out, "]}");

@@ -117,7 +117,9 @@ ngx_atp_message_read(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
     ngx_atp_buf_init(&text, admission->pool, NGX_ATP_MAX_REPLY);
     ngx_atp_buf_add(&text, input);
 
-    ngx_atp_json_each(name, ngx_atp_json_get(rq->body, "scenarios")) {
+    admission->scenarios = ngx_atp_json_get(rq->body, "scenarios");
+
+    ngx_atp_json_each(name, admission->scenarios) {
         scenario = ngx_atp_message_scenario(rq, &name->text);
 
         if (scenario == NULL) {

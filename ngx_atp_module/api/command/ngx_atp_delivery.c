@@ -1,6 +1,7 @@
 
 #include "api/command/ngx_atp_delivery.h"
 #include "api/access/ngx_atp_grant.h"
+#include "api/command/ngx_atp_waiting_chats.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/team/ngx_atp_settings_routes.h"
 #include "codec/json/ngx_atp_schema.h"
@@ -40,6 +41,7 @@ static ngx_atp_json_t *ngx_atp_delivery_filled(ngx_atp_request_t *rq,
     const ngx_atp_json_t *values);
 static void ngx_atp_delivery_check_values(ngx_atp_request_t *rq);
 static void ngx_atp_delivery_store_settings(ngx_atp_request_t *rq);
+static void ngx_atp_delivery_share_settings(ngx_atp_request_t *rq);
 static void ngx_atp_delivery_push(ngx_atp_request_t *rq);
 static void ngx_atp_delivery_send(ngx_atp_request_t *rq);
 static void ngx_atp_delivery_pushed(ngx_atp_request_t *rq);
@@ -227,30 +229,47 @@ ngx_atp_delivery_checked(ngx_atp_request_t *rq)
 }
 
 
-/* to steer or answer a turn, one must be allowed all that it has, today */
-
-static ngx_int_t
-ngx_atp_delivery_check_rights(ngx_atp_request_t *rq)
+ngx_int_t
+ngx_atp_delivery_rights(ngx_atp_request_t *rq)
 {
     ngx_int_t         rc;
-    ngx_atp_json_t   *stored;
+    ngx_pool_t       *pool;
     ngx_atp_offer_t   offer;
     ngx_atp_terms_t   terms;
-
-    if (ngx_atp_check_served(rq, NGX_ATP_INBOX_TEAM) != NGX_OK) {
-        return NGX_DECLINED;
-    }
 
     if (ngx_atp_op_text(rq->op, NGX_ATP_INBOX_TERMS).len == 0) {
         return NGX_OK;
     }
 
-    stored = ngx_atp_op_json(rq->op, NGX_ATP_INBOX_TERMS, rq->pool);
+    pool = ngx_create_pool(4096, rq->pool->log);
+    if (pool == NULL) {
+        return NGX_ERROR;
+    }
 
     ngx_atp_grant_offer(rq, &offer);
 
-    rc = ngx_atp_terms_read(&terms, stored, rq->pool) == NGX_OK
+    rc = ngx_atp_terms_read(&terms,
+                            ngx_atp_op_json(rq->op, NGX_ATP_INBOX_TERMS, pool),
+                            pool)
+         == NGX_OK
          ? ngx_atp_rights_cover(&terms, &offer) : NGX_ERROR;
+
+    ngx_destroy_pool(pool);
+
+    return rc;
+}
+
+
+static ngx_int_t
+ngx_atp_delivery_check_rights(ngx_atp_request_t *rq)
+{
+    ngx_int_t  rc;
+
+    if (ngx_atp_check_served(rq, NGX_ATP_INBOX_TEAM) != NGX_OK) {
+        return NGX_DECLINED;
+    }
+
+    rc = ngx_atp_delivery_rights(rq);
 
     if (rc == NGX_ERROR) {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
@@ -362,7 +381,17 @@ ngx_atp_delivery_store_settings(ngx_atp_request_t *rq)
     ngx_atp_command_t  *delivery = rq->data;
 
     ngx_atp_settings_save(rq, delivery->source, delivery->values,
-                          ngx_atp_delivery_push);
+                          ngx_atp_delivery_share_settings);
+}
+
+
+static void
+ngx_atp_delivery_share_settings(ngx_atp_request_t *rq)
+{
+    ngx_atp_command_t  *delivery = rq->data;
+
+    ngx_atp_waiting_chats_answer(rq, &delivery->source->name,
+                                 ngx_atp_delivery_push);
 }
 
 

@@ -34,5 +34,11 @@ void ngx_atp_deliver_steer(ngx_atp_request_t *rq, const ngx_str_t *text,
 void ngx_atp_deliver_answer(ngx_atp_request_t *rq,
     const ngx_atp_client_answer_t *answer, ngx_atp_delivered_pt delivered);
 
+/*
+ * After ngx_atp_inbox_check(): to steer or answer a turn, one must be allowed
+ * all that it has, today.  NGX_DECLINED if not.
+ */
+ngx_int_t ngx_atp_delivery_rights(ngx_atp_request_t *rq);
+
 
 #endif /* _NGX_ATP_DELIVERY_H_INCLUDED_ */

@@ -6,6 +6,7 @@
 
 #include "api/team/ngx_atp_settings_routes.h"
 #include "api/access/ngx_atp_grant.h"
+#include "api/command/ngx_atp_waiting_chats.h"
 #include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
 #include "store/ngx_atp_users.h"
@@ -27,6 +28,7 @@ static void ngx_atp_settings_put(ngx_atp_request_t *rq);
 static ngx_flag_t ngx_atp_settings_declared(const ngx_atp_source_t *source,
     const ngx_str_t *name);
 static void ngx_atp_settings_store(ngx_atp_request_t *rq);
+static void ngx_atp_settings_stored(ngx_atp_request_t *rq);
 static void ngx_atp_settings_delete(ngx_atp_request_t *rq);
 static void ngx_atp_settings_done(ngx_atp_request_t *rq);
 static ngx_array_t *ngx_atp_settings_sources(ngx_atp_request_t *rq);
@@ -37,7 +39,7 @@ const ngx_atp_route_t  ngx_atp_settings_routes[] = {
     { NGX_HTTP_GET, "/settings", 0, ngx_atp_settings_list, NULL },
 
     { NGX_HTTP_PUT, "/settings/{source}",
-      NGX_ATP_ROUTE_JSON, ngx_atp_settings_put, NULL },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_READS, ngx_atp_settings_put, NULL },
 
     { NGX_HTTP_DELETE, "/settings/{source}", 0, ngx_atp_settings_delete, NULL },
 
@@ -199,7 +201,16 @@ static void
 ngx_atp_settings_store(ngx_atp_request_t *rq)
 {
     ngx_atp_settings_save(rq, rq->data, ngx_atp_json_get(rq->body, "values"),
-                          ngx_atp_settings_done);
+                          ngx_atp_settings_stored);
+}
+
+
+static void
+ngx_atp_settings_stored(ngx_atp_request_t *rq)
+{
+    ngx_atp_source_t  *source = rq->data;
+
+    ngx_atp_waiting_chats_answer(rq, &source->name, ngx_atp_settings_done);
 }
 
 

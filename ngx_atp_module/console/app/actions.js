@@ -51,14 +51,21 @@ function returnToBox() {
  * @param {Chat} chat
  * @param {Turn} turn
  */
-function editMessage(chat, { turn_id, input, attachments }) {
+function editMessage(chat, { turn_id, input, attachments, scenarios = [] }) {
   const box = h('textarea', { value: input, required: true, rows: 6, dir: 'auto' });
   const warning = 'Its answer and all that follows are replaced. What tools did is not undone.';
-  const content = h('div', 'fields', h('label', 'field', 'Text', box), h('p', 'note', warning));
+  const ticks = scenarios.map((value) => h('input', { type: 'checkbox', value, checked: true }));
+  const content = h(
+    'div',
+    'fields',
+    h('label', 'field', 'Text', box),
+    ...ticks.map((tick) => h('label', 'check', tick, `With the scenario “${tick.value}”`)),
+    h('p', 'note', warning),
+  );
   let idempotencyKey = newKey();
 
   keepFields(`edit.${turn_id}`, content);
-  box.oninput = () => {
+  content.oninput = () => {
     idempotencyKey = newKey();
   };
 
@@ -70,6 +77,7 @@ function editMessage(chat, { turn_id, input, attachments }) {
         ...chosenModel(chat),
         replaces: turn_id,
         attachment_ids: attachments.map(({ attachment_id }) => attachment_id),
+        scenarios: ticks.filter((tick) => tick.checked).map((tick) => tick.value),
         if_busy: 'interrupt',
         idempotencyKey,
       });

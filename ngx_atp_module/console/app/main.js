@@ -2,6 +2,7 @@
 
 import { Composer } from './composer/composer.js';
 import { draftOf } from './composer/draft.js';
+import { discardAbandoned } from './composer/unstarted.js';
 import { drawPageIcons, ignoreStrayClicks } from './controls.js';
 import { byId, setText } from './dom.js';
 import { EventPanel } from './events.js';
@@ -30,17 +31,22 @@ const composer = new Composer(session, chats, onFirstMessage);
 let watching = new AbortController();
 
 function route() {
-  const id = location.hash.slice(1);
+  const [id, turnId] = location.hash.slice(1).split('/');
 
+  // after a refresh, the person expects the end of the chat
+  if (turnId) history.replaceState(null, '', `#${id}`);
   sidebar.closeDrawer();
   byId('welcome').hidden = id !== '';
   composer.open(draftOf(session, id));
   if (matchMedia('(hover: hover)').matches) composer.focus();
-  show(id ? session.chat(id) : null);
+  show(id ? session.chat(id) : null, turnId);
 }
 
-/** @param {Chat | null} chat */
-function show(chat) {
+/**
+ * @param {Chat | null} chat
+ * @param {string} [turnId] Where to open it, if not at its end.
+ */
+function show(chat, turnId) {
   watching.abort();
   watching = new AbortController();
 
@@ -48,18 +54,20 @@ function show(chat) {
   sidebar.select(chat?.id ?? '');
   header.open(chat);
   events.open(chat);
-  if (chat) watch(chat, watching.signal);
+  if (chat) watch(chat, watching.signal, turnId);
 }
 
 /**
  * @param {Chat} chat
  * @param {AbortSignal} signal
+ * @param {string} [turnId]
  */
-function watch(chat, signal) {
+function watch(chat, signal, turnId) {
   let drawn = '';
 
   showTranscript(chat, {
     signal,
+    turnId,
     onDraw(state) {
       const latest = state.turns.at(-1);
       const activity = activityOf(latest);
@@ -162,3 +170,4 @@ session.ended.addEventListener('abort', () => show(null));
 
 route();
 chats.follow(session.ended);
+chats.addEventListener('change', () => discardAbandoned(session, chats), { once: true });

@@ -5,7 +5,6 @@ import { byId, h } from './dom.js';
 import { schemaFields } from './form.js';
 import { dotted, pretty, time } from './format.js';
 import { signInFields } from './settings/connections.js';
-import { answerWaitingChats } from './settings/tokens.js';
 import { keepFields } from './storage.js';
 
 /** @typedef {import('../atp.js').Chat} Chat */
@@ -107,14 +106,10 @@ function output(chat, { call_id, args }) {
  * @param {Chat} chat
  * @param {Kept['data']} data
  */
-function input(chat, { request_id, kind, source, message, schema, url }) {
+function input(chat, { request_id, kind, message, schema, url }) {
   const { nodes, values } = schemaFields(schema);
   const privacy = 'Stored encrypted, for you alone. The model never sees these values.';
-  const accept = async () => {
-    const given = schema ? values() : undefined;
-    await chat.answer(request_id, 'accept', given);
-    if (kind === 'settings' && given) answerWaitingChats(chat.client, source, given);
-  };
+  const accept = () => chat.answer(request_id, 'accept', schema ? values() : undefined);
 
   return actionForm(
     [

@@ -11,13 +11,11 @@ const STATUS = {
   completed: 'Done',
   failed: 'Failed',
   cancelled: 'Stopped',
+  refused: 'Not run',
   denied: 'Denied',
   declined: 'Declined',
   unanswered: 'Not answered',
 };
-
-/** How the module's result begins for a call that a cancel has ended. ATP has no field for it. */
-const STOPPED = 'The work was stopped';
 
 /**
  * What tells a call from others of its tool: its first text, or else all its arguments.
@@ -69,9 +67,9 @@ export class ToolView {
    * @param {string | null} [refusal] The status to show if it failed because of the person.
    */
   update(waiting, refusal) {
-    const { progress, result } = this.#call;
-    const stopped = typeof result === 'string' && result.startsWith(STOPPED);
-    const cause = this.#call.status === 'failed' && (stopped ? 'cancelled' : refusal);
+    const { progress } = this.#call;
+    const reason = this.#call.cause === 'stopped' ? 'cancelled' : (refusal ?? this.#call.cause);
+    const cause = this.#call.status === 'failed' && reason;
     const status = waiting ? 'waiting' : cause || this.#call.status;
     const drawn = `${status} ${progress.length}`;
     if (drawn === this.#drawn) return;

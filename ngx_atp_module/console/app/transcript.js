@@ -32,11 +32,12 @@ latest.onclick = showLatest;
  * @param {Chat} chat
  * @param {object} options
  * @param {AbortSignal} options.signal
+ * @param {string} [options.turnId] The turn to open it at, if not at its end.
  * @param {(state: import('../atp.js').State) => void} options.onDraw
  * @param {(turns: Turn[]) => void} options.onLoad Gets what came before the next event.
  * @param {(event: import('../atp.js').AtpEvent) => void} options.onEvent
  */
-export async function showTranscript(chat, { signal, onDraw, onLoad, onEvent }) {
+export async function showTranscript(chat, { signal, turnId, onDraw, onLoad, onEvent }) {
   /** @type {Map<Turn, TurnView>} */
   const views = new Map();
   /** @type {Set<Turn | undefined>} */
@@ -76,13 +77,27 @@ export async function showTranscript(chat, { signal, onDraw, onLoad, onEvent }) 
       scroller.scrollTop = scroller.scrollHeight - fromEnd;
     });
 
+  /** @param {import('../atp.js').State} loaded */
+  const openAtTurn = async (loaded) => {
+    const find = () => loaded.turns.find((turn) => turn.turn_id === turnId);
+
+    while (!find() && loaded.next && !signal.aborted) await chat.loadEarlier(loaded);
+    draw();
+
+    const turn = find();
+    if (turn && !signal.aborted) showFrom(views.get(turn)?.node);
+  };
+
   /** @param {string} status */
   const onStatus = (status) => setText(connection, status === 'live' ? '' : 'Reconnecting…');
 
   // over HTTP/1.1 a browser has six connections to a host, which hidden tabs would use up
   for await (const visible of whileVisible(signal)) {
     for await (const update of chat.watch({ state, signal: visible, onStatus })) {
+      const first = !state;
       state = update.state;
+      // if earlier turns cannot be read, the chat opens at its end
+      if (first && turnId) await openAtTurn(state).catch(() => {});
       changed.add(update.turn);
 
       if (update.event) {
@@ -96,6 +111,14 @@ export async function showTranscript(chat, { signal, onDraw, onLoad, onEvent }) 
       drawSoon();
     }
   }
+}
+
+/** @param {HTMLElement} [node] */
+function showFrom(node) {
+  // only a move up from the end stops the page from following it
+  showLatest();
+  node?.scrollIntoView({ block: 'start' });
+  scroller.dispatchEvent(new Event('scroll'));
 }
 
 export function clearTranscript() {

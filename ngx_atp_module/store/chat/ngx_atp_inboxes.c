@@ -6,6 +6,7 @@
 
 ngx_atp_script(inbox_check, NGX_ATP_LUA_INBOX_CHECK);
 ngx_atp_script(inbox_push, NGX_ATP_LUA_INBOX_PUSH);
+ngx_atp_script(inbox_settings, NGX_ATP_LUA_INBOX_SETTINGS);
 
 
 void
@@ -35,4 +36,13 @@ ngx_atp_inbox_push(ngx_atp_op_t *op, const ngx_atp_letter_t *letter)
                        &letter->request,
                        letter->expires ? "expired" : "resolved", &letter->key,
                        (int64_t) letter->limit);
+}
+
+
+void
+ngx_atp_inbox_find_settings(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_str_t *source)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_inbox_settings, ngx_atp_chat_key(chat),
+                       0, "IV", user, source);
 }

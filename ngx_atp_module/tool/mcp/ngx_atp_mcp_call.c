@@ -252,6 +252,8 @@ ngx_atp_mcp_call_go_on(ngx_atp_mcp_call_t *call, const ngx_atp_json_t *answer)
                ? NGX_ATP_NOT_SIGNED_IN : NGX_ATP_MCP_NOT_GIVEN;
 
     if (call->last_round) {
+        run->stopped = 1;
+
         ngx_atp_mcp_call_fail(call, "The work was stopped before the tool had "
                                     "all that it needs.");
         return;

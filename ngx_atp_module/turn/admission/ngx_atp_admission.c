@@ -312,6 +312,9 @@ ngx_atp_admission_take_failed(ngx_atp_admission_t *admission)
         return NGX_DECLINED;
     }
 
+    admission->scenarios = ngx_atp_json_get(ngx_atp_json_get(record, "asked"),
+                                            "scenarios");
+
     admission->terms.request = failed.request;
     admission->terms.message = failed.message;
     admission->terms.attachments = failed.attachments;

@@ -65,6 +65,7 @@ struct ngx_atp_admission_s {
 
     size_t                  body_size;   /* has had its turn at Redis; or 0 */
     ngx_str_t              *attachment_ids;   /* a JSON array, or NULL */
+    ngx_atp_json_t         *scenarios;        /* their names; may be NULL */
 
     /*
      * The message is that of "turn.replaces", with its files; and so are the

@@ -6,6 +6,8 @@
 
 static void ngx_atp_admission_write_entry(ngx_atp_buf_t *out,
     ngx_atp_admission_t *admission, int64_t position);
+static void ngx_atp_admission_write_scenarios(ngx_atp_buf_t *out,
+    ngx_atp_admission_t *admission);
 static void ngx_atp_admission_write_record(ngx_atp_buf_t *out,
     ngx_atp_admission_t *admission);
 static void ngx_atp_admission_write_asked(ngx_atp_buf_t *out,
@@ -65,13 +67,35 @@ ngx_atp_admission_write_entry(ngx_atp_buf_t *out,
                        ngx_atp_id_str(&turn->turn),
                        &admission->terms.request.input, position);
 
+    if (turn->retry_of.len == 0 && turn->replaces.len == 0
+        && ngx_atp_json_first(admission->scenarios) == NULL)
+    {
+        return;
+    }
+
+    ngx_atp_json_write(out, "\t{");
+
     if (turn->retry_of.len) {
-        ngx_atp_json_write(out, "\t{'retry_of':%Q}",
+        ngx_atp_json_write(out, "'retry_of':%Q",
                            ngx_atp_id_str(&turn->retry_of));
 
     } else if (turn->replaces.len) {
-        ngx_atp_json_write(out, "\t{'replaces':%Q}",
+        ngx_atp_json_write(out, "'replaces':%Q",
                            ngx_atp_id_str(&turn->replaces));
+    }
+
+    ngx_atp_admission_write_scenarios(out, admission);
+
+    ngx_atp_json_write(out, "}");
+}
+
+
+static void
+ngx_atp_admission_write_scenarios(ngx_atp_buf_t *out,
+    ngx_atp_admission_t *admission)
+{
+    if (ngx_atp_json_first(admission->scenarios)) {
+        ngx_atp_json_write(out, "%,'scenarios':%J", admission->scenarios);
     }
 }
 
@@ -103,6 +127,7 @@ ngx_atp_admission_write_record(ngx_atp_buf_t *out,
     empty = out->str.len;
 
     ngx_atp_admission_write_asked(out, terms);
+    ngx_atp_admission_write_scenarios(out, admission);
 
     if (out->str.len == empty && !out->failed) {
         out->str.len -= asked.len;
@@ -241,6 +266,7 @@ ngx_atp_admission_record_repeat(ngx_atp_admission_t *admission,
         request->timezone = *ngx_atp_json_text(asked, "timezone");
     }
 
+    admission->scenarios = ngx_atp_json_get(asked, "scenarios");
     admission->terms.resumes = ngx_atp_json_flag(asked, "resumes", 0);
 
     ids = ngx_atp_json_get(asked, "attachment_ids");

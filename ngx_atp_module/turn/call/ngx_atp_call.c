@@ -50,9 +50,11 @@ static ngx_flag_t ngx_atp_call_worth_waiting(ngx_atp_call_t *call);
 static ngx_flag_t ngx_atp_call_wind_down(ngx_atp_call_t *call);
 static void ngx_atp_call_announce(ngx_atp_call_t *call);
 static void ngx_atp_call_write_ext(ngx_atp_buf_t *out, ngx_atp_call_t *call,
-    ngx_flag_t truncated);
+    ngx_flag_t truncated, const char *cause);
 static void ngx_atp_call_fail(ngx_atp_call_t *call, const char *text);
 static const char *ngx_atp_call_outcome(ngx_atp_call_t *call, ngx_flag_t error);
+static const char *ngx_atp_call_cause(ngx_atp_call_t *call,
+    const char *outcome);
 static void ngx_atp_call_record_result(ngx_atp_call_t *call,
     ngx_atp_result_t *result);
 static void ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text);
@@ -526,6 +528,7 @@ ngx_atp_call_stop(ngx_atp_call_t *call)
     ngx_atp_call_end_run(call);
 
     call->outcome_unknown = reached ? 1 : 0;
+    call->stopped = 1;
 
     ngx_atp_call_fail(call, reached ? "The work was stopped. "
                                       NGX_ATP_OUTCOME_UNKNOWN
@@ -587,7 +590,7 @@ ngx_atp_call_announce(ngx_atp_call_t *call)
 
     ngx_atp_call_write_ext(data, call,
                    ngx_atp_text_is(ngx_atp_json_text(call->target, "fault"),
-                                   "large"));
+                                   "large"), NULL);
 
     ngx_atp_record(call->agent, "announced", ",'call':%i,'at':%L",
                    call->position, ngx_atp_now());
@@ -596,19 +599,31 @@ ngx_atp_call_announce(ngx_atp_call_t *call)
 
 static void
 ngx_atp_call_write_ext(ngx_atp_buf_t *out, ngx_atp_call_t *call,
-    ngx_flag_t truncated)
+    ngx_flag_t truncated, const char *cause)
 {
     ngx_str_t  *source;
 
     source = ngx_atp_json_string(call->target, "source");
 
-    if (source) {
-        ngx_atp_json_write(out, "\t{'source':%Q%s}", source,
-                           truncated ? ",\"truncated\":true" : "");
-
-    } else if (truncated) {
-        ngx_atp_json_write(out, "\t{'truncated':true}");
+    if (source == NULL && !truncated && cause == NULL) {
+        return;
     }
+
+    ngx_atp_json_write(out, "\t{");
+
+    if (source) {
+        ngx_atp_json_write(out, "'source':%Q", source);
+    }
+
+    if (truncated) {
+        ngx_atp_json_write(out, "%,'truncated':true");
+    }
+
+    if (cause) {
+        ngx_atp_json_write(out, "%,'cause':%q", cause);
+    }
+
+    ngx_atp_json_write(out, "}");
 }
 
 
@@ -667,10 +682,11 @@ ngx_atp_call_finish(ngx_atp_call_t *call, ngx_atp_result_t *result)
                             ngx_atp_now() - call->state.announced);
     }
 
-    ngx_atp_json_write(data, "}");
-    ngx_atp_call_write_ext(data, call, result->cut);
-
     outcome = ngx_atp_call_outcome(call, result->error);
+
+    ngx_atp_json_write(data, "}");
+    ngx_atp_call_write_ext(data, call, result->cut,
+                           ngx_atp_call_cause(call, outcome));
 
     ngx_atp_call_audit_result(call, outcome);
     ngx_atp_trace_call(call, outcome);
@@ -700,6 +716,25 @@ ngx_atp_call_outcome(ngx_atp_call_t *call, ngx_flag_t error)
     }
 
     return "not_run";
+}
+
+
+/* of an error that is not the tool's own; or NULL */
+
+static const char *
+ngx_atp_call_cause(ngx_atp_call_t *call, const char *outcome)
+{
+    if (call->stopped || (call->run && call->run->stopped)) {
+        return "stopped";
+    }
+
+    if (ngx_strcmp(outcome, "refused") == 0
+        || ngx_strcmp(outcome, "not_run") == 0)
+    {
+        return "refused";
+    }
+
+    return NULL;
 }
 
 
@@ -761,7 +796,7 @@ ngx_atp_host_progress(ngx_atp_run_t *run, ngx_str_t *text)
                         "{'call_id':%Q,'delta':%Q}", ngx_atp_id_str(&call->id),
                         &delta);
 
-    ngx_atp_call_write_ext(data, call, delta.len < text->len);
+    ngx_atp_call_write_ext(data, call, delta.len < text->len, NULL);
 }
 
 

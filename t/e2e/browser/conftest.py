@@ -1,11 +1,13 @@
 import os
 import shutil
+from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from harness import KEYS, TIMEOUT
-from harness.browser import CONSOLE
+from harness.browser import CONSOLE, PHONE
 
 # The browser is to talk to the test's nginx alone, so it can look no name up.
 ARGUMENTS = [
@@ -32,10 +34,10 @@ def chromium():
         yield playwright.chromium.launch(executable_path=path, args=ARGUMENTS)
 
 
-@pytest.fixture
-def browser(chromium, lab):
-    """A new profile. A script error or a breach of the CSP in any tab fails the test."""
-    context = chromium.new_context(reduced_motion="reduce")
+@contextmanager
+def profile(chromium, **device):
+    """A script error or a breach of the CSP in any tab fails the test."""
+    context = chromium.new_context(reduced_motion="reduce", **device)
     context.set_default_timeout(TIMEOUT * 1000)
     context.add_init_script(REPORT_VIOLATIONS)
     errors = []
@@ -43,6 +45,21 @@ def browser(chromium, lab):
     yield context
     context.close()
     assert errors == []
+
+
+def open_tab(context, node, chat=None, user="alice"):
+    page = context.new_page()
+    if user:
+        page.add_init_script(f"sessionStorage.setItem('atp.key', '{KEYS[user]}')")
+    page.goto(f"{node.origin}/console/" + (f"#{chat.id}" if chat else ""))
+    return page
+
+
+@pytest.fixture
+def browser(chromium, lab):
+    """A new profile."""
+    with profile(chromium) as context:
+        yield context
 
 
 @pytest.fixture
@@ -54,12 +71,11 @@ def site(nginx):
 @pytest.fixture
 def visit(browser):
     """Opens a tab, as alice or the user given, on a new chat or the one given."""
+    return partial(open_tab, browser)
 
-    def visit(node, chat=None, user="alice"):
-        page = browser.new_page()
-        if user:
-            page.add_init_script(f"sessionStorage.setItem('atp.key', '{KEYS[user]}')")
-        page.goto(f"{node.origin}/console/" + (f"#{chat.id}" if chat else ""))
-        return page
 
-    return visit
+@pytest.fixture
+def phone(chromium, lab):
+    """As `visit`, on a small touch screen."""
+    with profile(chromium, viewport=PHONE, is_mobile=True, has_touch=True) as context:
+        yield partial(open_tab, context)

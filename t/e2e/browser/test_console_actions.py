@@ -48,6 +48,24 @@ def test_an_edit_keeps_its_files_and_another_model_answers_again(site, visit, mo
     expect(page.get_by_label("Model")).to_have_value("")
 
 
+def test_an_edit_keeps_its_scenarios_unless_they_are_unticked(site, visit, model):
+    node = site(location="atp_scenario brief brief.txt;", files={"brief.txt": "One line only."})
+    chat = node.chat()
+    chat.ask("Frist", scenarios=["brief"])
+    page = visit(node, chat)
+    dialog = page.get_by_role("dialog")
+
+    for text, ticked in (("First", True), ("Second", False)):
+        button(page, "Edit message").click()
+        dialog.get_by_role("textbox").fill(text)
+        expect(dialog.get_by_role("checkbox", name="brief")).to_be_checked()
+        dialog.get_by_role("checkbox").set_checked(ticked)
+        button(dialog, "Send").click()
+        expect(page.locator(".markdown")).to_contain_text(f"You said: {text}")
+
+    assert [one.prompt for one in model.requests[1:]] == ["First\n\nOne line only.", "Second"]
+
+
 def test_messages_are_queued_and_withdrawn(site, visit, model):
     answer = Gate()
     model.reply("Working", answer)
@@ -129,6 +147,27 @@ def test_chats_are_found_by_what_was_said(site, visit, model):
     expect(links).to_have_count(21)
     page.get_by_role("searchbox").fill("nowhere")
     expect(page.get_by_text("No match")).to_be_visible()
+
+
+def test_a_hit_opens_at_its_turn(site, phone):
+    node = site()
+    chat = node.chat()
+    with chat.stream() as stream:
+        for number in range(24):
+            stream.turn(chat.send("Saffron" if number == 2 else f"Message {number}"))
+    page = phone(node)
+
+    button(page, "Show chats").tap()
+    page.get_by_role("searchbox").fill("saffron")
+    page.get_by_role("link", name="Saffron").tap()
+
+    expect(page.get_by_text("You said: Saffron").last).to_be_in_viewport()
+    expect(button(page, "Go to the latest")).to_be_visible()
+    chat.ask("One more")
+    expect_turns(page, 25)
+    expect(page.locator(".turn", has_text="Saffron")).to_be_in_viewport()
+    page.reload()
+    expect(page.get_by_text("You said: One more")).to_be_in_viewport()
 
 
 def test_a_chat_is_renamed_exported_and_deleted_on_a_phone(site, visit):

@@ -1,6 +1,7 @@
 """A message on its way: its files and choices stay with it, and it arrives once."""
 
 import re
+from datetime import datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -66,6 +67,28 @@ def test_files_and_scenarios_stay_with_their_chat(site, visit, model):
     expect_turns(page, 1)
     assert b"4711" in model.requests[-1].raw and b"One line only." in model.requests[-1].raw
     expect(page.get_by_role("heading", level=1)).to_have_text("notes.txt")
+
+
+def test_a_file_left_in_another_tab_leaves_no_chat(site, visit, browser):
+    node = site()
+    node.chat().ask("Other")
+    left = visit(node)
+    attach(left, {"notes.txt": b"The code is 4711."})
+    expect(left.locator("#pending-files li")).to_be_visible()
+    expect(left.get_by_role("progressbar")).to_be_hidden()
+
+    page = visit(node)
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Other"])
+    assert len(chats_of(node)) == 2
+    browser.clock.set_system_time(datetime.now() + timedelta(hours=25))
+    page.reload()
+    wait_until(lambda: len(chats_of(node)) == 1)
+
+    message_box(left).fill("Read this")
+    button(left, "Send").click()
+    expect(left.locator("#problem")).to_contain_text("Attach them again.")
+    button(left, "Send").click()
+    expect_turns(left, 1)
 
 
 def test_a_first_message_goes_on_while_another_chat_is_open(site, visit, model):

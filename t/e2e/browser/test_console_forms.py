@@ -1,11 +1,12 @@
 """Approvals, forms and tokens: the tool gets what the person meant, and nothing typed is lost."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
 
-from harness.browser import button, check_accessibility, expect_turns, say
+from harness.browser import button, check_accessibility, expect_turns, message_box, say
 from harness.mcp import McpServer, mcp_config, will_call
 from scripted_model import Call
 
@@ -47,6 +48,51 @@ def test_a_double_click_approves_one_call_and_a_note_outlasts_a_refresh(site, vi
     button(cards, "Deny").click()
     expect_turns(page, 1)
     assert [call.args for call in mcp.calls] == [{"to": "second"}]
+
+
+def test_a_double_tap_approves_one_call_and_a_later_tap_counts(site, phone, model, mcp):
+    node = site(**mcp_config(mcp.url, "approve echo;"))
+    chat = node.chat()
+    chat.ask("A line\n" * 20)  # in a full page, the cards stand on its lower edge
+    page = phone(node, chat)
+    will_call(model, Call("echo", {"to": "first"}), Call("echo", {"to": "second"}))
+    cards = page.get_by_role("region", name="Allow echo?")
+    devtools = page.context.new_cdp_session(page)
+
+    def tap(target, at):
+        """At a time of the test's choice, however slow the machine is."""
+        target.scroll_into_view_if_needed()
+        box = target.bounding_box()
+        point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        for kind in "mousePressed", "mouseReleased":
+            # a phone that does not count taps
+            click = {"type": kind, "button": "left", "clickCount": 1, "timestamp": at}
+            devtools.send("Input.dispatchMouseEvent", click | point)
+        return point
+
+    message_box(page).fill("Go")
+    button(page, "Send").tap()
+    expect(cards).to_have_count(2)
+    now = time.time() + 1
+    first = tap(button(cards.last, "Approve"), now)
+    expect(cards).to_have_count(1)
+    assert tap(button(cards, "Approve"), now + 0.2) == pytest.approx(first, abs=16)
+
+    tap(button(cards, "Deny"), now + 1)
+    expect_turns(page, 2)
+    assert [call.args for call in mcp.calls] == [{"to": "second"}]
+
+
+def test_a_declined_form_has_not_failed(site, visit, model, mcp):
+    node = site(**mcp_config(mcp.url, TOKEN))
+    will_call(model, "echo")
+    page = visit(node)
+
+    say(page, "Go")
+    button(page, "Decline").press("Enter")
+
+    expect(page.locator(".tool").get_by_role("img")).to_have_accessible_name("Declined")
+    expect(page.get_by_text("You declined a request from echo.")).to_be_visible()
 
 
 def test_what_is_emptied_or_unticked_gets_no_default(lab, site, visit, model):

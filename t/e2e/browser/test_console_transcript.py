@@ -51,7 +51,7 @@ def test_decisions_name_their_call_and_a_refused_call_has_not_failed(site, visit
 
     for _ in "live", "from the snapshot":
         expect_turns(page, 1)
-        expect(page.locator(".note")).to_have_text(
+        expect(page.locator(".turn .note")).to_have_text(
             [
                 "You denied echo (bob) · Not him",
                 "You approved echo (ann)",
@@ -63,6 +63,22 @@ def test_decisions_name_their_call_and_a_refused_call_has_not_failed(site, visit
         expect(page.locator(".tool .hint")).to_have_text(
             ["ann", "Denied · bob", "Stopped · cy", ""]
         )
+        page.reload()
+
+
+def test_only_a_tools_own_error_is_marked_as_failed(site, visit, model, mcp):
+    mcp.tool("break", lambda _: {**text("The work was stopped by a strike."), "isError": True})
+    config = mcp_config(mcp.url, "approve echo;")
+    chat = (node := site(**config, location="atp_wait_time 1s;")).chat()
+    will_call(model, "break", "absent", "echo")
+    page = visit(node, chat)
+    chat.send()
+
+    for _ in "live", "from the snapshot":
+        expect_turns(page, 1)
+        for name, mark in (("break", "Failed"), ("absent", "Not run"), ("echo", "Not answered")):
+            row = page.locator(".tool", has_text=name)
+            expect(row.get_by_role("img")).to_have_accessible_name(mark)
         page.reload()
 
 

@@ -41,6 +41,14 @@ REPORT_VIOLATIONS = """() => addEventListener('securitypolicyviolation',
 FIND = """(selector, text) => [...document.querySelectorAll(selector)].find((node) =>
     node.checkVisibility() && (node.ariaLabel ?? node.textContent).includes(text))"""
 
+# a page that has just grown scrolls to its end a frame later
+IS_STILL = f"""async (selector, text) => {{
+    const place = () => JSON.stringify(({FIND})(selector, text)?.getBoundingClientRect());
+    const before = place();
+    for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+    return before !== undefined && place() === before;
+}}"""
+
 
 class Firefox:
     """`errors` has what the page's scripts threw, and its breaches of the CSP."""
@@ -87,7 +95,7 @@ class Firefox:
             functionDeclaration=function,
             arguments=[{"type": "string", "value": text} for text in texts],
             target={"context": self._tab},
-            awaitPromise=False,
+            awaitPromise=True,
         )
         assert reply["type"] == "success", reply
         return reply["result"]
@@ -114,6 +122,7 @@ class Firefox:
         wait_until(lambda: self._run(function, selector)["value"] == number, f"{number} {selector}")
 
     def click(self, selector, text=""):
+        wait_until(lambda: self._run(IS_STILL, selector, text)["value"], f"{selector} {text}")
         origin = {"type": "element", "element": self.find(selector, text)}
         move = {"type": "pointerMove", "x": 0, "y": 0, "origin": origin}
         press = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]

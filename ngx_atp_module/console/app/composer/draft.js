@@ -3,6 +3,7 @@
 
 import { forget, keep, recall } from '../storage.js';
 import { messageOf } from '../wording.js';
+import { discardUnstarted, markUnstarted, unmarkUnstarted } from './unstarted.js';
 import { Upload } from './upload.js';
 
 /** @typedef {import('../../atp.js').Chat} Chat */
@@ -43,11 +44,6 @@ export function draftOf(client, chatId) {
   return draft;
 }
 
-/** @param {string} chatId Whether it exists only to hold the files of a first message. */
-export function isUnstarted(chatId) {
-  return (drafts.get('')?.content ?? recall('draft.')?.content)?.madeId === chatId;
-}
-
 export class Draft {
   #client;
   /** @type {Promise<Chat> | undefined} */
@@ -81,6 +77,7 @@ export class Draft {
     this.chatId = chatId;
     Object.assign(this.content, kept?.content);
     this.problems = kept?.problems ?? [];
+    if (this.content.madeId) markUnstarted(this.content.madeId);
 
     for (const { name, id } of kept?.files ?? []) {
       if (id) this.files.push(new Upload(this, name, id));
@@ -158,6 +155,7 @@ export class Draft {
 
   async #make() {
     const chat = await this.#client.createChat(this.content.team || undefined);
+    markUnstarted(chat.id);
     this.change({ madeId: chat.id });
     return chat;
   }
@@ -168,6 +166,7 @@ export class Draft {
     forget('draft.');
     this.chatId = this.content.madeId;
     drafts.set(this.chatId, this);
+    unmarkUnstarted(this.chatId);
     this.change({ madeId: '' });
   }
 
@@ -176,13 +175,7 @@ export class Draft {
     const { madeId, unconfirmed } = this.content;
     if (!madeId || unconfirmed || this.sending || this.files.length) return;
 
-    const chat = this.#client.chat(madeId);
     this.change({ madeId: '' });
-    try {
-      // a duplicate of this tab has the same draft, and may have sent it
-      if ((await chat.snapshot()).seq === 0) await chat.delete();
-    } catch {
-      // it stays in the list, where the person can delete it
-    }
+    await discardUnstarted(this.#client.chat(madeId));
   }
 }

@@ -31,7 +31,12 @@ export async function send(draft, state, steering) {
       else await post(draft, text);
     } catch (error) {
       if (isRefusal(error)) draft.change({ unconfirmed: null });
-      throw error;
+      if (draft.chatId || !hasCode(error, 'not_found')) throw error;
+
+      // the chat that held a first message's files has been deleted
+      draft.detach(draft.files);
+      draft.change({ madeId: '' });
+      throw new Error('The attached files are no longer kept. Attach them again.');
     }
   });
   draft.sending = false;

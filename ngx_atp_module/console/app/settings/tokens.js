@@ -18,31 +18,6 @@ export async function drawTokens({ client }) {
 }
 
 /**
- * Gives a source's values, which have just been saved, to the chats that still ask for them.
- * A chat that this does not reach goes on asking, so a failure needs no word.
- * @param {Client} client
- * @param {string} source
- * @param {Record<string, unknown>} values
- */
-export async function answerWaitingChats(client, source, values) {
-  const chats = await client.chats().catch(() => []);
-
-  for (const { id } of chats.filter(({ activity }) => activity === 'waiting')) {
-    const chat = client.chat(id);
-    const state = await chat.snapshot().catch(() => null);
-    // one answer serves all of a chat's calls to that source
-    const request = state?.turns
-      .at(-1)
-      ?.requests.find(({ data }) => data.kind === 'settings' && data.source === source);
-    if (!request) continue;
-
-    const { request_id, schema } = request.data;
-    const asked = Object.entries(values).filter(([name]) => name in schema.properties);
-    await chat.answer(request_id, 'accept', Object.fromEntries(asked)).catch(() => {});
-  }
-}
-
-/**
  * It redraws only itself, so that what is typed for another source stays.
  * @param {Client} client
  * @param {import('../../atp.js').Settings} entry
@@ -70,7 +45,6 @@ function sourceForm(client, { source, settings }) {
 
     await client.saveSettings(source, typed);
     redraw(({ name, stored }) => stored || name in typed);
-    answerWaitingChats(client, source, typed);
   };
   const forget = () => client.forgetSettings(source).then(() => redraw(() => false));
 

@@ -1,6 +1,6 @@
 // The list of chats, or of those that a search has found. On a narrow screen it is a drawer.
 
-import { isUnstarted } from '../composer/draft.js';
+import { isUnstarted } from '../composer/unstarted.js';
 import { byId, h, setChildren, setText, viewOf } from '../dom.js';
 import { titleOf } from './chats.js';
 import { Search } from './search.js';
@@ -84,7 +84,7 @@ export class Sidebar {
 
     for (const chat of chats) {
       const period = periodOf(chat);
-      const link = viewOf(this.#links, chat.id, () => new ChatLink(chat.id));
+      const link = viewOf(this.#links, chat.id, () => new ChatLink());
 
       link.update(chat, chat.id === this.#current);
       nodes.add(viewOf(this.#headings, period, () => h('h2', 'label', period))).add(link.node);
@@ -114,11 +114,7 @@ class ChatLink {
   #title = h('span', { className: 'chat-title', dir: 'auto' });
   #waiting = h('span', 'waiting');
   #snippet = h('span', { className: 'snippet', dir: 'auto' });
-
-  /** @param {string} id */
-  constructor(id) {
-    this.node = h('a', { href: `#${id}` }, this.#title, this.#waiting, this.#snippet);
-  }
+  node = h('a', {}, this.#title, this.#waiting, this.#snippet);
 
   /**
    * @param {FoundChat} chat
@@ -128,6 +124,7 @@ class ChatLink {
     setText(this.#title, titleOf(chat));
     setText(this.#waiting, chat.activity === 'waiting' ? 'Waiting for you' : '');
     setText(this.#snippet, chat.snippet === chat.title ? '' : (chat.snippet ?? ''));
+    this.node.href = chat.turn_id ? `#${chat.id}/${chat.turn_id}` : `#${chat.id}`;
     this.node.title = titleOf(chat);
     this.node.ariaCurrent = current ? 'page' : null;
   }

@@ -87,10 +87,21 @@ def test_a_regeneration_asks_the_same_and_runs_no_tool_again(nginx, model, mcp, 
         turn = regenerate(chat, turn.id)
         assert model.requests[-1].body == request.body
         assert turn.one("turn.started").data == started | {"turn_id": turn.id}
+        assert turn[0].ext["scenarios"] == chat.snapshot()["turns"][1]["scenarios"] == ["pirate"]
 
     assert encoded(PNG) in sent(model) and "Say arr." in sent(model)
     assert len(mcp.calls) == 1
     assert shown(chat) == ["Before", 'Look "é"\n']
+
+
+def test_a_retry_names_the_scenarios_of_the_turn_that_failed(nginx, model):
+    chat = nginx(location="atp_scenario pirate pirate.txt;", files={"pirate.txt": "Arr."}).chat()
+    model.reply(Status(401))
+    failed = chat.ask(scenarios=["pirate"])
+
+    retry = chat.wait(chat.post("retry", {"turn_id": failed.id}).json["turn_id"])
+
+    assert retry[0].ext == {"retry_of": failed.id, "scenarios": ["pirate"]}
 
 
 def test_a_regeneration_may_use_another_model_and_the_next_keeps_it(nginx, model):

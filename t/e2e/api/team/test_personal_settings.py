@@ -56,6 +56,57 @@ def test_one_answer_serves_the_parallel_calls(node, model, mcp):
     assert results(model) == ["{}", "{}"]
 
 
+@pytest.mark.parametrize("how", ["put", "form"])
+def test_a_stored_setting_answers_the_users_waiting_chats(node, model, mcp, how):
+    model.respond(lambda request: ["Done."] if request.results else [Call("echo", {})])
+    *chats, bobs = (node.chat(user) for user in ("alice", "alice", "alice", "bob"))
+    streams = [chat.stream() for chat in chats]
+    for chat in *chats, bobs:
+        chat.send()
+    requests = [stream.wait("input.request") for stream in streams]
+    bobs.stream().wait("input.request")
+    for _ in range(150 if how == "put" else 0):  # more than one page of chats
+        node.chat()
+
+    if how == "put":
+        node.api().put("/settings/crm", {"values": {"token": TOKEN}})
+    else:
+        answer(chats[0], requests[0], {"token": TOKEN})
+
+    assert [stream.turn().outcome for stream in streams] == ["completed"] * 3
+    assert [token_of(call) for call in mcp.calls] == [TOKEN] * 3
+    assert bobs.api.get(bobs.path).data["activity"] == "waiting"
+
+
+def test_a_stored_setting_answers_no_other_question(nginx, model, mcp):
+    wiki = f"atp_mcp wiki {{ url {mcp.url}; user_setting key header=X-Key; }}"
+    other = "atp_agent other { model main; mcp wiki; }"
+    node = nginx(**mcp_config(mcp.url, SETTING, http=wiki + other), location="atp assistant other;")
+    chat = node.chat()
+    _, request = start(chat, model, "echo")
+
+    node.api().put("/settings/wiki", {"values": {"key": TOKEN}})
+
+    answer(chat, request, action="decline")
+
+
+@pytest.mark.parametrize(
+    "limit", [{"agent": "mcp crm; groups staff;"}, {"location": "atp_allow send staff;"}]
+)
+def test_a_stored_setting_answers_nothing_for_who_may_not_answer(nginx, model, mcp, limit):
+    config = mcp_config(mcp.url, SETTING, http="atp_agent other { model main; mcp crm; }") | limit
+    node = nginx(**config | {"location": "atp assistant other;" + limit.get("location", "")})
+    staff = node.api("backend", headers={"X-ATP-User": "dan", "X-ATP-Groups": "staff"})
+    chat = staff.chat()
+    _, request = start(chat, model, "echo")
+
+    demoted = node.api("backend", headers={"X-ATP-User": "dan"})
+    demoted.put("/settings/crm", {"values": {"token": TOKEN}})
+
+    answer(chat, request, action="decline")
+    assert mcp.calls == []
+
+
 def test_a_setting_goes_to_its_source_and_nowhere_else(lab, nginx, redis, model, mcp):
     def leak(request):
         token = token_of(request)
