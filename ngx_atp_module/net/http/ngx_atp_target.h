@@ -12,6 +12,8 @@
 #define _NGX_ATP_TARGET_H_INCLUDED_
 
 
+#include <ngx_config.h>
+#include <ngx_core.h>
 #include <openssl/ssl.h>
 
 #include "net/http/ngx_atp_curl.h"
