@@ -15,6 +15,11 @@ const CODES = {
   resourceLimit: 'document_too_complex',
 };
 
+// The binary formats before 2007, whose raised type neither reader shows.
+const OLD_OFFICE = Buffer.from('d0cf11e0', 'hex');
+const NO_EXPONENTS =
+  '[This file format loses raised type, so 10⁶ may read 106. A newer format keeps it.]';
+
 const CONTROLS = /[\0-\x08\x0b-\x1f]/g;
 
 /**
@@ -45,7 +50,7 @@ async function convert(bytes) {
   try {
     // An encrypted Office file does not show its format, and any reader says that it is encrypted.
     const text = await toMarkdownBytes(bytes, format ?? formatFromExtension('docx'));
-    if (format === 'ods') return fitWorkbook(text);
+    if (format === 'ods') return fitWorkbook((await withNotation(bytes, format)) ?? text);
     if (!['docx', 'pptx', 'odt', 'odp'].includes(format ?? '')) return fitDocument(text);
 
     return fitDocument((await withNotation(bytes, format)) ?? text);
@@ -65,8 +70,12 @@ function reason(error) {
   return CODES[error.code] ?? 'document_damaged';
 }
 
-const outcome = await convert(readFileSync(process.argv[2])).then(
-  (text) => (text.trim() ? { text: text.replace(CONTROLS, '') } : { code: 'document_has_no_text' }),
+const file = readFileSync(process.argv[2]);
+const note = file.subarray(0, 4).equals(OLD_OFFICE) ? `\n${NO_EXPONENTS}\n` : '';
+
+const outcome = await convert(file).then(
+  (text) =>
+    text.trim() ? { text: text.replace(CONTROLS, '') + note } : { code: 'document_has_no_text' },
   (error) => ({ code: reason(error) }),
 );
 

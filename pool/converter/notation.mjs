@@ -7,9 +7,10 @@ const PLAIN = '0123456789+-−()';
 const RAISED = '⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾';
 const LOWERED = '₀₁₂₃₄₅₆₇₈₉₊₋₋₍₎';
 
-const OFFICE_PART = /\/(word\/(document|footnotes|endnotes)|ppt\/slides\/slide\d+)\.xml$/;
-const RUN = /<[wa]:r[ >].*?<\/[wa]:r>/gs;
-const TEXT = /(?<=<[wa]:t(?: [^>]*)?>)[^<]+/g;
+const OFFICE_PART =
+  /\/(document|footnotes|endnotes|slides\/slide\d+|sharedStrings|worksheets\/[^/]+)\.xml$/;
+const RUN = /<(?:[wax]:)?r[ >].*?<\/(?:[wax]:)?r>/gs;
+const TEXT = /(?<=<(?:[wax]:)?t(?: [^>]*)?>)[^<]+/g;
 
 const POSITIONED_STYLE =
   /<style:style style:name="([^"]+)"[^>]*>\s*<style:text-properties[^>]*text-position="([^"]+)/g;
@@ -21,8 +22,8 @@ const EARLIER = /<w:rPrChange.*<\/w:rPrChange>/s;
 /** @param {string} run */
 function signsOf(run) {
   const format = run.replace(EARLIER, '');
-  if (/<w:vertAlign w:val="superscript"|<a:rPr[^>]* baseline="[1-9]/.test(format)) return RAISED;
-  if (/<w:vertAlign w:val="subscript"|<a:rPr[^>]* baseline="-/.test(format)) return LOWERED;
+  if (/vertAlign (w:)?val="superscript"|<a:rPr[^>]* baseline="[1-9]/.test(format)) return RAISED;
+  if (/vertAlign (w:)?val="subscript"|<a:rPr[^>]* baseline="-/.test(format)) return LOWERED;
 }
 
 /**
@@ -55,7 +56,7 @@ function respellOpenDocument(xml) {
 }
 
 /**
- * @param {Buffer} bytes a text or a presentation that is known to unpack to a bounded size
+ * @param {Buffer} bytes a document that is known to unpack to a bounded size
  * @returns {Buffer | undefined} a copy, if there was anything to change
  */
 export function withNotationAsText(bytes) {

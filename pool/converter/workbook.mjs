@@ -4,6 +4,7 @@ import { read, utils } from '@e965/xlsx';
 
 import { shown } from './cell.mjs';
 import { MORE_ROWS } from './length.mjs';
+import { withNotationAsText } from './notation.mjs';
 
 /** @typedef {import('@e965/xlsx').WorkSheet} WorkSheet */
 
@@ -94,17 +95,31 @@ function isCut(sheet) {
   return utils.decode_range(sheet['!fullref'] ?? sheet['!ref'] ?? 'A1').e.r >= MAX_ROWS;
 }
 
+/** @param {any} book */
+function hasRaisedType(book) {
+  return Object.entries(book.files ?? {}).some(
+    ([name, { content }]) =>
+      /^xl\/(sharedStrings|worksheets\/[^/]+)\.xml$/.test(name) &&
+      Buffer.from(content).includes('vertAlign'),
+  );
+}
+
 /** @param {Buffer} bytes */
 export function readWorkbook(bytes) {
   checkUnpackedSize(bytes);
 
-  const book = read(bytes, {
+  const options = {
     cellNF: true,
     sheetRows: MAX_ROWS + 1,
     sheetStubs: true,
     cellHTML: false,
     bookFiles: true,
-  });
+  };
+
+  let book = read(bytes, options);
+
+  const copy = hasRaisedType(book) && withNotationAsText(bytes);
+  if (copy) book = read(copy, options);
 
   checkSheetsAreWhole(book);
 

@@ -109,6 +109,23 @@ test('a workbook that counts its days from 1904 has the same dates', async () =>
   assert.match(await text(write(book, { type: 'buffer', bookType: 'xlsx' })), /04\.03\.2026/);
 });
 
+test('a workbook keeps its exponents, and an old format says that it does not', async () => {
+  const sheet = utils.aoa_to_sheet([['dose']]);
+  const zip = CFB.read(write(utils.book_new(sheet), { type: 'buffer', bookSST: true }), {
+    type: 'buffer',
+  });
+  const part = CFB.find(zip, '/xl/sharedStrings.xml');
+  const runs = '<r><t>10</t></r><r><rPr><vertAlign val="superscript"/></rPr><t>6</t></r>';
+  part.content = Buffer.from(Buffer.from(part.content).toString().replace('<t>dose</t>', runs));
+  part.size = part.content.length;
+
+  assert.match(await text(CFB.write(zip, { fileType: 'zip', type: 'buffer' })), /\| 10⁶ \|\n.*\n$/);
+
+  for (const old of ['sales.xls', 'report.doc']) {
+    assert.match(await text(document(old)), /10⁶ may read 106/);
+  }
+});
+
 test('an exponent or a minus does not turn into another number', async () => {
   function changed(name, part, from, to) {
     const { content } = CFB.find(CFB.read(document(name), { type: 'buffer' }), part);
