@@ -1,6 +1,5 @@
 
 #include "api/access/ngx_atp_grant_budgets.h"
-#include "api/access/ngx_atp_locations.h"
 #include "store/ngx_atp_limits.h"
 #include "turn/ngx_atp_terms.h"
 
@@ -142,81 +141,59 @@ ngx_atp_grant_by_name(const ngx_atp_location_t *location,
 }
 
 
-ngx_str_t *
-ngx_atp_grant_budgets_by_name(ngx_pool_t *pool, const ngx_atp_user_t *user)
-{
-    ngx_str_t                key;
-    ngx_uint_t               i, n;
-    ngx_atp_buf_t            out;
-    ngx_atp_location_t      *location;
-    ngx_atp_budget_conf_t   *budgets;
-    ngx_atp_budget_scope_t   scope = { .pool = pool, .user = user };
-
-    ngx_atp_buf_init(&out, pool, NGX_ATP_MAX_TERMS);
-
-    for (n = 0; n < ngx_atp_locations->nelts; n++) {
-        location = ngx_atp_item(ngx_atp_locations, n);
-
-        for (i = 0; i < ngx_atp_count(location->budgets); i++) {
-            budgets = location->budgets->elts;
-
-            if (!ngx_atp_grant_by_name(location, &budgets[i])) {
-                continue;
-            }
-
-            if (ngx_atp_grant_evaluate(&scope, budgets[i].key, &key) != NGX_OK)
-            {
-                key = user->name;
-            }
-
-            ngx_atp_json_write(&out, "%,{'name':%Q,'key':%Q}", &budgets[i].name,
-                               &key);
-        }
-    }
-
-    return out.failed ? NULL : ngx_atp_json_format(pool, "[%V]", &out.str);
-}
-
-
 ngx_int_t
-ngx_atp_grant_name_in_key(const ngx_atp_location_t *location,
-    const ngx_str_t *budget, const ngx_str_t *key, ngx_str_t *name)
+ngx_atp_grant_name_place(const ngx_atp_location_t *location,
+    const ngx_str_t *budget, ngx_atp_name_place_t *place)
 {
     u_char                 *p, *last, *dollar;
-    size_t                  before, after;
-    ngx_str_t               variable;
+    ngx_str_t               name;
     ngx_uint_t              i;
     ngx_atp_budget_conf_t  *conf;
 
-    for (i = 0; i < ngx_atp_count(location->budgets); i++) {
+    for (i = 0; /* void */ ; i++) {
+
+        if (i == ngx_atp_count(location->budgets)) {
+            return NGX_DECLINED;
+        }
+
         conf = (ngx_atp_budget_conf_t *) location->budgets->elts + i;
 
-        if (!ngx_atp_text_equal(&conf->name, budget)
-            || !ngx_atp_grant_by_name(location, conf))
+        if (ngx_atp_text_equal(&conf->name, budget)
+            && ngx_atp_grant_by_name(location, conf))
         {
-            continue;
-        }
-
-        p = conf->key->value.data;
-        last = p + conf->key->value.len;
-
-        before = ngx_strlchr(p, last, '$') - p;
-
-        while ((dollar = ngx_strlchr(p, last, '$'))) {
-            p = ngx_atp_grant_variable_name(dollar + 1, last, &variable);
-        }
-
-        after = last - p;
-
-        if (key->len > before + after) {
-            name->data = key->data + before;
-            name->len = key->len - before - after;
-
-            return NGX_OK;
+            break;
         }
     }
 
-    return NGX_DECLINED;
+    ngx_memzero(place, sizeof(ngx_atp_name_place_t));
+
+    p = conf->key->value.data;
+    last = p + conf->key->value.len;
+
+    while ((dollar = ngx_strlchr(p, last, '$'))) {
+        place->before.data = p;
+        place->before.len = dollar - p;
+
+        p = ngx_atp_grant_variable_name(dollar + 1, last, &name);
+
+        if (ngx_atp_text_is(&name, "atp_user")) {
+            dollar = ngx_strlchr(p, last, '$');
+
+            place->after.data = p;
+            place->after.len = (dollar ? dollar : last) - p;
+            place->open_end = (dollar != NULL);
+
+            return NGX_OK;
+        }
+
+        place->open_start = 1;
+    }
+
+    /* the whole key is what "atp_user" takes the name from */
+
+    ngx_memzero(place, sizeof(ngx_atp_name_place_t));
+
+    return NGX_OK;
 }
 
 

@@ -31,23 +31,23 @@ typedef struct {
 } ngx_atp_budget_scope_t;
 
 
+/* where a budget's key has the user's name */
+
+typedef struct {
+    ngx_str_t              before;       /* the fixed text on each side */
+    ngx_str_t              after;
+    ngx_flag_t             open_start;   /* a variable is beyond that text */
+    ngx_flag_t             open_end;
+} ngx_atp_name_place_t;
+
+
 /* NGX_DECLINED, with the cause logged: a key or a limit cannot be had */
 ngx_int_t ngx_atp_grant_budgets(const ngx_atp_budget_scope_t *scope,
     ngx_atp_json_t **budgets);
 
-/*
- * The budgets of all locations that are keyed by a user's name, with this
- * user's keys, as a JSON array; NULL if memory ran out.
- */
-ngx_str_t *ngx_atp_grant_budgets_by_name(ngx_pool_t *pool,
-    const ngx_atp_user_t *user);
-
-/*
- * The reverse: the part of a counter's key that is a user's name, if the
- * location keys that budget by name.  Else NGX_DECLINED.
- */
-ngx_int_t ngx_atp_grant_name_in_key(const ngx_atp_location_t *location,
-    const ngx_str_t *budget, const ngx_str_t *key, ngx_str_t *name);
+/* NGX_DECLINED if the location does not key that budget by a user's name */
+ngx_int_t ngx_atp_grant_name_place(const ngx_atp_location_t *location,
+    const ngx_str_t *budget, ngx_atp_name_place_t *place);
 
 
 #endif /* _NGX_ATP_GRANT_BUDGETS_H_INCLUDED_ */

@@ -5,10 +5,8 @@
  */
 
 
-#include "api/access/ngx_atp_grant_budgets.h"
+#include "api/admin/ngx_atp_admin_name.h"
 #include "api/admin/ngx_atp_admin_target.h"
-#include "api/admin/ngx_atp_user_row.h"
-#include "api/admin/ngx_atp_user_search.h"
 #include "api/ngx_atp_request_audit.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/workspace/ngx_atp_erasure.h"
@@ -16,6 +14,7 @@
 #include "store/ngx_atp_fleet.h"
 #include "store/ngx_atp_limits.h"
 #include "store/ngx_atp_users.h"
+#include "store/roster/ngx_atp_roster.h"
 #include "turn/admission/ngx_atp_rights.h"
 
 
@@ -32,11 +31,7 @@ static void ngx_atp_admin_show(ngx_atp_request_t *rq);
 static void ngx_atp_admin_delete(ngx_atp_request_t *rq);
 static void ngx_atp_admin_list_workspaces(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq);
-static void ngx_atp_admin_find_name(ngx_atp_request_t *rq);
-static void ngx_atp_admin_read_name(ngx_atp_request_t *rq);
-static void ngx_atp_admin_name_read(ngx_atp_request_t *rq);
-static void ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq,
-    const ngx_str_t *name);
+static void ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq);
 static void ngx_atp_admin_forget_name(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erase_rest(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erased(ngx_atp_request_t *rq);
@@ -262,79 +257,14 @@ ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq)
     }
 
     ngx_atp_erase_workspaces(rq, ids, n, NGX_ATP_DELETE_ERASED,
-                             ngx_atp_admin_find_name);
-}
-
-
-/* format 1 did not note whose a budget's counter is, so her name is needed */
-
-static void
-ngx_atp_admin_find_name(ngx_atp_request_t *rq)
-{
-    ngx_atp_user_t  user;
-
-    if (ngx_atp_admin_target_derive(rq, &user) != NGX_OK) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-
-    } else if (ngx_atp_id_equal(&user.id, &rq->user.id)) {
-        ngx_atp_admin_forget_budgets(rq, &user.name);
-
-    } else {
-        ngx_atp_user_search(rq, ngx_atp_admin_read_name);
-    }
+                             ngx_atp_admin_forget_budgets);
 }
 
 
 static void
-ngx_atp_admin_read_name(ngx_atp_request_t *rq)
+ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq)
 {
-    ngx_atp_roster_names(ngx_atp_then(rq, ngx_atp_admin_name_read, 0),
-                         ngx_atp_admin_ids(rq));
-}
-
-
-static void
-ngx_atp_admin_name_read(ngx_atp_request_t *rq)
-{
-    ngx_str_t              *name;
-    ngx_atp_listed_user_t   user;
-
-    ngx_atp_user_row_take(&user, rq->op, 0);
-
-    if (user.backend.len) {
-        name = ngx_atp_json_format(rq->pool, "%V/%V", &user.backend,
-                                   &user.name);
-
-    } else {
-        name = user.name.len ? &user.name : &user.id;
-    }
-
-    ngx_atp_admin_forget_budgets(rq, name);
-}
-
-
-/* "name" is NULL if memory ran out */
-
-static void
-ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq, const ngx_str_t *name)
-{
-    ngx_str_t       *budgets;
-    ngx_atp_user_t   user = { .id = rq->user.id };
-
-    budgets = NULL;
-
-    if (name) {
-        user.name = *name;
-        budgets = ngx_atp_grant_budgets_by_name(rq->pool, &user);
-    }
-
-    if (budgets == NULL) {
-        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
-        return;
-    }
-
-    ngx_atp_budget_forget(ngx_atp_then(rq, ngx_atp_admin_forget_name, 0),
-                          &user.id, budgets);
+    ngx_atp_admin_name_forget(rq, ngx_atp_admin_forget_name);
 }
 
 

@@ -260,17 +260,23 @@ static ngx_int_t
 ngx_atp_user_search_try_counter(ngx_atp_buf_t *guesses, ngx_pool_t *pool,
     const ngx_str_t *budget, const ngx_str_t *key)
 {
-    size_t               end;
-    ngx_str_t            name;
-    ngx_uint_t           i;
-    ngx_atp_location_t  *location;
+    size_t                 end;
+    ngx_str_t              name;
+    ngx_uint_t             i;
+    ngx_atp_location_t    *location;
+    ngx_atp_name_place_t   place;
 
     for (i = 0; i < ngx_atp_locations->nelts; i++) {
         location = ngx_atp_item(ngx_atp_locations, i);
 
-        if (ngx_atp_grant_name_in_key(location, budget, key, &name) != NGX_OK) {
+        if (ngx_atp_grant_name_place(location, budget, &place) != NGX_OK
+            || key->len <= place.before.len + place.after.len)
+        {
             continue;
         }
+
+        name.data = key->data + place.before.len;
+        name.len = key->len - place.before.len - place.after.len;
 
         for (end = 0; end <= name.len; end++) {
             if ((end == name.len || name.data[end] == '/')

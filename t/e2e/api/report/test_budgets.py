@@ -348,6 +348,29 @@ def test_erasure_by_id_finds_the_name_among_counters_that_have_no_owner(nginx, r
     assert redis.call("HVALS", month) == ["7"] * len(names)
 
 
+@pytest.mark.parametrize("by_id", [False, True], ids=["by name", "by id"])
+@pytest.mark.parametrize(
+    "key, form",
+    [
+        ("$host:$atp_user:$atp_groups", "a:1:{}:x,y"),
+        ("$atp_user@$host", "{}@site"),
+        ("$atp_groups$atp_user", "staff{}"),
+    ],
+)
+def test_erasure_finds_the_name_in_old_keys_of_several_variables(nginx, redis, key, form, by_id):
+    node = two_realms(nginx, f"key={key} tokens=100")
+    for name in ("alice", "alice2", "bob"):
+        count_without_owner(redis, form.format(name), 7)
+    api = node.api()
+    project = api.get(api.chat().path).data["project_id"]
+
+    admin(node).delete(f"/users/{project if by_id else 'alice'}")
+
+    keys = [counter["key"] for counter in admin(node).get("/budgets").data]
+    assert {key for key in keys if "erased" not in key} == set(map(form.format, ["alice2", "bob"]))
+    assert len(keys) == 3
+
+
 @pytest.mark.parametrize("key", ["$atp_project_id", "$atp_user"])
 def test_namesakes_in_two_realms_do_not_share_a_budget(nginx, key):
     node = two_realms(nginx, f"key={key} tokens=15")
