@@ -80,31 +80,35 @@ ngx_atp_inbox_steer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
     ngx_uint_t        i;
     ngx_atp_id_t      id;
     ngx_atp_buf_t    *data;
-    ngx_atp_agent_t  *agent, *reader;
+    ngx_atp_agent_t  *agent, *meant, *reader;
 
     text = ngx_atp_json_text(entry, "text");
     target = ngx_atp_json_text(entry, "target");
 
-    /* what is meant for an agent that has finished goes to the root */
-
-    reader = turn->root;
+    meant = turn->root;
 
     for (i = 1; i < turn->state.agents.nelts; i++) {
         agent = ngx_atp_turn_agent(turn, i);
 
         ngx_atp_agent_id(agent, &id);
 
-        if (ngx_atp_text_equal(ngx_atp_id_str(&id), target)
-            && !agent->state.done && agent->state.failure == NULL)
-        {
-            reader = agent;
+        if (ngx_atp_text_equal(ngx_atp_id_str(&id), target)) {
+            meant = agent;
         }
+    }
+
+    /* what is meant for a member that has ended goes to its parent */
+
+    reader = meant;
+
+    while (reader->parent && (reader->state.done || reader->state.failure)) {
+        reader = reader->parent;
     }
 
     data = ngx_atp_emit_turn(turn, "turn.steered", "{'turn_id':%Q,'text':%Q",
                              ngx_atp_id_str(&turn->id), text);
 
-    if (reader != turn->root) {
+    if (meant != turn->root) {
         ngx_atp_json_write(data, ",'target_agent_id':%Q", target);
     }
 
@@ -112,6 +116,10 @@ ngx_atp_inbox_steer(ngx_atp_turn_t *turn, ngx_atp_json_t *entry)
 
     ngx_atp_record(reader, "note",
                    ",'message':{'role':'user','text':%Q,'steer':true}", text);
+
+    if (reader != meant) {
+        ngx_atp_agent_tell_forwarded(meant, reader);
+    }
 }
 
 

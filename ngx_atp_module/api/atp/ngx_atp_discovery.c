@@ -70,7 +70,7 @@ static const char  ngx_atp_capabilities[] =
         "'agent.failed','agent.done',"
         "'approval.request','approval.response','approval.expire',"
         "'input.request','input.resolved',"
-        "'chat.queue.added','chat.queue.withdrawn'],"
+        "'chat.queue.added','chat.queue.withdrawn','turn.steer.forwarded'],"
     "'tool_kinds':['server','client','knowledge','code'],"
     "'features':['replay','fork','restore','ping','steer','approval',"
         "'background_delegation','client_tools','chat_title',"

@@ -33,6 +33,12 @@ export function drawNotice({ agents }, { type, data, call_id }) {
     const target = agents.find((agent) => agent.instance_id === data.target_agent_id) ?? agents[0];
     return bubble(`You steered ${target?.name ?? 'the team'}`, data.text, 'label');
   }
+  if (type === 'turn.steer.forwarded') {
+    const [from, to] = [data.from_agent_id, data.to_agent_id].map(
+      (id) => agents.find((agent) => agent.instance_id === id)?.name ?? 'an agent',
+    );
+    return h('p', 'note', `Your steer went to ${to}, since ${from} had ended.`);
+  }
   const call = agents.flatMap((agent) => agent.tool_calls).find((one) => one.call_id === call_id);
   const text = NOTES[type]?.(data, call ? nameOf(call) : 'a call');
   return text ? h('p', 'note', text) : null;

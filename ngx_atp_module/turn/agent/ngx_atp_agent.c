@@ -271,8 +271,23 @@ ngx_atp_agent_retire(ngx_atp_agent_t *agent)
     for (i = 0; i < agent->state.notes.nelts; i++) {
         if (ngx_atp_json_flag(notes[i], "steer", 0)) {
             ngx_atp_record(agent->parent, "note", ",'message':%J", notes[i]);
+            ngx_atp_agent_tell_forwarded(agent, agent->parent);
         }
     }
+}
+
+
+void
+ngx_atp_agent_tell_forwarded(ngx_atp_agent_t *member, ngx_atp_agent_t *reader)
+{
+    ngx_atp_id_t  from, to;
+
+    ngx_atp_agent_id(member, &from);
+    ngx_atp_agent_id(reader, &to);
+
+    ngx_atp_emit_turn(member->turn, "turn.steer.forwarded",
+                      "{'from_agent_id':%Q,'to_agent_id':%Q}",
+                      ngx_atp_id_str(&from), ngx_atp_id_str(&to));
 }
 
 

@@ -42,6 +42,10 @@ void ngx_atp_agent_record_failure(ngx_atp_agent_t *agent,
 /* closes its calls and descendants; NGX_AGAIN while a tool may still end */
 ngx_int_t ngx_atp_agent_stop(ngx_atp_agent_t *agent);
 
+/* tells the sender that a steer for a member that has ended goes to another */
+void ngx_atp_agent_tell_forwarded(ngx_atp_agent_t *member,
+    ngx_atp_agent_t *reader);
+
 /* emits its last events, and changes nothing */
 void ngx_atp_agent_close(ngx_atp_agent_t *agent);
 

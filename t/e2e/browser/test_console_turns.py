@@ -180,3 +180,22 @@ def test_a_scenario_goes_with_one_message_and_a_refused_one_is_kept(site, visit,
     say(page, "Second")
     expect_turns(page, 2)
     assert [request.prompt for request in model.requests] == ["First\n\nOne line only.", "Second"]
+
+
+def test_a_steer_that_its_member_never_read_is_shown_to_have_gone_on(site, visit, model):
+    node = site(
+        http='atp_agent scout { model main; prompt "You scout."; }',
+        agent='prompt "You lead."; delegate scout;',
+    )
+    task = Call("delegate_task", {"agent": "scout", "description": "A job", "prompt": "Work"})
+    model.reply(task, when="You lead.")
+    model.reply(gate := Gate(), Status(400), when="You scout.")
+    page = visit(node)
+
+    say(page, "Work together")
+    page.get_by_label("Agent to steer").select_option(label="To scout: A job")
+    say(page, "Shorter")
+    expect(page.get_by_text("You steered scout")).to_be_visible()
+    gate.release()
+
+    expect(page.get_by_text("Your steer went to assistant, since scout had ended.")).to_be_visible()

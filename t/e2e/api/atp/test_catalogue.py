@@ -58,7 +58,8 @@ def test_every_type_in_the_catalogue_is_emitted_and_no_other(lab, nginx, model):
     chat.post("tool-output", {"call_id": call_id, "output": "Yes"})
     answer(chat, stream.wait("input.request"), action="decline")
     gate.wait()
-    chat.post("steer", {"text": "And more"})
+    scout = stream.wait("agent.done", agent="scout").agent["instance_id"]
+    chat.post("steer", {"text": "And more", "target_agent_id": scout})
     soon = datetime.now(UTC) + timedelta(seconds=3)
     cron = {
         "origin_chat_id": chat.id,

@@ -348,6 +348,33 @@ def test_a_steer_for_a_member_that_fails_goes_to_its_parent(model, chat):
     stream.turn()
 
     assert model.requests[-1].prompt == "Go south"
+    assert_forwarded(chat, scout)
+
+
+def test_a_steer_for_a_member_that_has_finished_goes_to_its_parent(model, chat):
+    gate = Gate()
+    model.reply("Found.", when="scout")
+    model.reply(task("scout"))
+    model.reply(gate, "Done.")
+    stream = chat.stream()
+    chat.send()
+    gate.wait()
+    scout = stream.wait("agent.done", agent="scout").agent["instance_id"]
+
+    chat.post("steer", {"text": "Go south", "target_agent_id": scout})
+    stream.wait("turn.steered")
+    gate.release()
+    stream.turn()
+
+    assert model.requests[-1].prompt == "Go south"
+    assert_forwarded(chat, scout)
+
+
+def assert_forwarded(chat, member):
+    (turn,) = chat.get("snapshot").json["turns"]
+    steered, forwarded = (n["data"] for n in turn["notices"] if n["type"].startswith("turn.steer"))
+    assert steered["target_agent_id"] == member
+    assert forwarded == {"from_agent_id": member, "to_agent_id": turn["agents"][0]["instance_id"]}
 
 
 def test_a_bad_steer_is_refused(model, chat):
