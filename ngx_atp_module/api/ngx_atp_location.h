@@ -64,6 +64,9 @@ typedef struct {
     ngx_str_t                  realm;
     ngx_array_t               *origins;       /* of ngx_str_t */
 
+    /* equal for two locations that are sure to let the same callers in */
+    ngx_uint_t                 audience;
+
     ngx_array_t               *allow_send;
     ngx_array_t               *allow_define;  /* NULL: key holders */
 

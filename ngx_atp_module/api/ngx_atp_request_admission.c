@@ -142,7 +142,7 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
     }
 
     admission->stored = rq->stored;
-    admission->lacks_teams = !ngx_atp_location_has_all_teams(rq->location);
+    admission->outdone = ngx_atp_location_is_outdone(rq->location);
     admission->handler = ngx_atp_request_decided;
     admission->data = ctx;
 

@@ -279,11 +279,32 @@ ngx_flag_t
 ngx_atp_serves_chat(ngx_atp_request_t *rq, const ngx_atp_chat_t *chat)
 {
     if (ngx_atp_offer_home_unknown(&chat->home)) {
-        return ngx_atp_location_has_all_teams(rq->location);
+        return !ngx_atp_location_is_outdone(rq->location);
     }
 
     return ngx_atp_offer_serves_chat(rq->location->leads, &rq->location->name,
                                      &chat->team, &chat->home);
+}
+
+
+ngx_flag_t
+ngx_atp_opens_chat(ngx_atp_request_t *rq, const ngx_atp_chat_t *chat)
+{
+    ngx_str_t  here;
+
+    if (!ngx_atp_serves_chat(rq, chat)) {
+        return 0;
+    }
+
+    if (ngx_atp_offer_home_unknown(&chat->home)
+        && ngx_atp_offer_home(rq->pool, rq->location->leads,
+                              &rq->location->name, &chat->team, &here)
+           == NGX_OK)
+    {
+        ngx_atp_chat_settle(&rq->user.id, &rq->chat_id, &here);
+    }
+
+    return 1;
 }
 
 
@@ -295,7 +316,7 @@ ngx_atp_serves_replied_chat(ngx_atp_request_t *rq, ngx_uint_t n)
     return ngx_atp_chat_read_team(ngx_atp_op_value(rq->op, n), &chat.team,
                                   &chat.home)
            == NGX_OK
-           && ngx_atp_serves_chat(rq, &chat);
+           && ngx_atp_opens_chat(rq, &chat);
 }
 
 

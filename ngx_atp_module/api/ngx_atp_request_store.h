@@ -38,6 +38,10 @@ void ngx_atp_refuse_status(ngx_atp_request_t *rq, ngx_atp_status_e status);
 ngx_flag_t ngx_atp_serves_chat(ngx_atp_request_t *rq,
     const ngx_atp_chat_t *chat);
 
+/* the same for "rq->chat_id", which gets its home here if it lacks one */
+ngx_flag_t ngx_atp_opens_chat(ngx_atp_request_t *rq,
+    const ngx_atp_chat_t *chat);
+
 /* the same for the chat whose team is the reply's n-th value */
 ngx_flag_t ngx_atp_serves_replied_chat(ngx_atp_request_t *rq, ngx_uint_t n);
 

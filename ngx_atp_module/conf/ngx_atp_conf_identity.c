@@ -31,6 +31,9 @@ typedef struct {
     ngx_flag_t           user_varies;
     ngx_flag_t           password_file_varies;
     ngx_flag_t           password_always_asked;
+
+    /* it may turn away a caller whom it could identify */
+    ngx_flag_t           selective;
 } ngx_atp_sign_on_t;
 
 
@@ -55,6 +58,8 @@ static void ngx_atp_sign_on_read_password(ngx_conf_t *cf,
     ngx_atp_sign_on_t *sign_on);
 static ngx_str_t ngx_atp_sign_on_text(ngx_conf_t *cf, const char *module,
     const char *directive);
+static void ngx_atp_sign_on_set_audience(ngx_conf_t *cf,
+    ngx_atp_sign_on_t *sign_on);
 static char *ngx_atp_sign_on_check_realm(ngx_conf_t *cf,
     ngx_atp_sign_on_t *sign_on);
 static const char *ngx_atp_sign_on_difference(ngx_atp_sign_on_t *one,
@@ -87,6 +92,7 @@ ngx_atp_conf_check_identity(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
     }
 
     ngx_atp_sign_on_read(cf, conf, sign_on);
+    ngx_atp_sign_on_set_audience(cf, sign_on);
 
     if (ngx_atp_sign_on_check_realm(cf, sign_on) != NGX_CONF_OK
         || ngx_atp_sign_on_check_backends(cf, conf) != NGX_CONF_OK)
@@ -205,6 +211,34 @@ ngx_atp_sign_on_text(ngx_conf_t *cf, const char *module, const char *directive)
     value = ngx_atp_nginx_value(cf, module, directive);
 
     return value ? *value : none;
+}
+
+
+static void
+ngx_atp_sign_on_set_audience(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
+{
+    ngx_atp_sign_on_t  *first, *other, basic = { 0 };
+
+    ngx_atp_sign_on_read_password(cf, &basic);
+
+    sign_on->selective =
+            ngx_atp_sign_on_has_address_rules(cf)
+            || ngx_atp_sign_on_text(cf, NGX_ATP_AUTH_REQUEST,
+                                    "auth_request").len
+            || (basic.password_file.len && sign_on->user.len == 0);
+
+    first = ngx_atp_conf_ctx(cf)->sign_ons->elts;
+
+    for (other = first; other < sign_on; other++) {
+        if (!other->selective && !sign_on->selective
+            && other->server == sign_on->server
+            && ngx_atp_sign_on_difference(other, sign_on) == NULL)
+        {
+            break;
+        }
+    }
+
+    sign_on->conf->location.audience = other - first;
 }
 
 

@@ -110,8 +110,8 @@ ngx_atp_offer_serves_chat(const ngx_array_t *leads, const ngx_str_t *location,
         return 0;
     }
 
-    teams.data = home->data;
-    teams.len = space - home->data;
+    teams.data = home->data + ngx_atp_offer_home_guessed(home);
+    teams.len = space - teams.data;
 
     name.data = space + 1;
     name.len = last - name.data;

@@ -45,8 +45,13 @@ ngx_flag_t ngx_atp_offer_serves(const ngx_array_t *leads,
 ngx_int_t ngx_atp_offer_home(ngx_pool_t *pool, const ngx_array_t *leads,
     const ngx_str_t *location, const ngx_atp_id_t *team, ngx_str_t *home);
 
-/* of a chat made in format 1, which could be from any location of its realm */
+/*
+ * A chat made in format 1 could be from any location of its realm.  Its home
+ * is "?" until it is first opened, and then that location's, after the "?".
+ */
 #define ngx_atp_offer_home_unknown(home)  ngx_atp_text_is(home, "?")
+#define ngx_atp_offer_home_guessed(home)                                      \
+    ((home)->len && (home)->data[0] == '?')
 
 /*
  * A chat with a home is served there, and wherever all the same teams are.

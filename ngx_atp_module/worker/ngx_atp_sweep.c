@@ -191,6 +191,10 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
             ngx_atp_packer_add(&chat);
             break;
 
+        case NGX_ATP_DUE_SPARED:
+            ngx_atp_due_release(&chat);
+            break;
+
         case NGX_ATP_DUE_EXPIRY:
         case NGX_ATP_DUE_DRAFTS:
             ngx_atp_sweep_expire(&chat, work.data[0]);

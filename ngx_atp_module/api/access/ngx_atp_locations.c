@@ -2,6 +2,8 @@
 #include "api/access/ngx_atp_locations.h"
 
 
+static ngx_flag_t ngx_atp_location_covers(const ngx_atp_location_t *one,
+    const ngx_atp_location_t *two);
 static ngx_str_t ngx_atp_location_path(const ngx_str_t *name);
 
 
@@ -89,25 +91,41 @@ ngx_atp_locations_serve(const ngx_atp_id_t *team, const ngx_atp_user_t *user)
 
 
 ngx_flag_t
-ngx_atp_location_has_all_teams(const ngx_atp_location_t *location)
+ngx_atp_location_is_outdone(const ngx_atp_location_t *location)
 {
-    ngx_uint_t             i, n;
-    ngx_atp_location_t    *other;
-    ngx_atp_agent_conf_t  *lead;
+    ngx_uint_t           i;
+    ngx_atp_location_t  *other;
 
     for (i = 0; i < ngx_atp_locations->nelts; i++) {
         other = ngx_atp_item(ngx_atp_locations, i);
 
-        if (!ngx_atp_text_equal(&other->realm, &location->realm)) {
-            continue;
+        if (other->audience == location->audience
+            && ngx_atp_text_equal(&other->realm, &location->realm)
+            && ngx_atp_location_covers(other, location)
+            && !ngx_atp_location_covers(location, other))
+        {
+            return 1;
         }
+    }
 
-        for (n = 0; n < other->leads->nelts; n++) {
-            lead = ngx_atp_item(other->leads, n);
+    return 0;
+}
 
-            if (ngx_atp_offer_lead(location->leads, &lead->team_id) == NULL) {
-                return 0;
-            }
+
+/* whether the first has every team of the second */
+
+static ngx_flag_t
+ngx_atp_location_covers(const ngx_atp_location_t *one,
+    const ngx_atp_location_t *two)
+{
+    ngx_uint_t             i;
+    ngx_atp_agent_conf_t  *lead;
+
+    for (i = 0; i < two->leads->nelts; i++) {
+        lead = ngx_atp_item(two->leads, i);
+
+        if (ngx_atp_offer_lead(one->leads, &lead->team_id) == NULL) {
+            return 0;
         }
     }
 

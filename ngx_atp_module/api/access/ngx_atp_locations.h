@@ -32,8 +32,8 @@ ngx_atp_location_t *ngx_atp_location_find(const ngx_str_t *name,
 ngx_flag_t ngx_atp_locations_serve(const ngx_atp_id_t *team,
     const ngx_atp_user_t *user);
 
-/* whether it has every team that any location in its realm has */
-ngx_flag_t ngx_atp_location_has_all_teams(const ngx_atp_location_t *location);
+/* whether another lets the same users in, and has its teams and more */
+ngx_flag_t ngx_atp_location_is_outdone(const ngx_atp_location_t *location);
 
 
 #endif /* _NGX_ATP_LOCATIONS_H_INCLUDED_ */

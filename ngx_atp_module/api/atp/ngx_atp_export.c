@@ -108,7 +108,7 @@ ngx_atp_export_chat_read(ngx_atp_request_t *rq)
     {
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
 
-    } else if (!ngx_atp_serves_chat(rq, &export->chat)) {
+    } else if (!ngx_atp_opens_chat(rq, &export->chat)) {
         ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
 
     } else {

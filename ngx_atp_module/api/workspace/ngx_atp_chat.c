@@ -99,7 +99,7 @@ ngx_atp_chat_loaded(ngx_atp_request_t *rq)
         ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
 
     } else if (!ngx_atp_id_equal(&rq->chat->workspace, &rq->workspace_id)
-               || !ngx_atp_serves_chat(rq, rq->chat))
+               || !ngx_atp_opens_chat(rq, rq->chat))
     {
         ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
 

@@ -8,6 +8,7 @@
 ngx_atp_script(chat_create, NGX_ATP_LUA_CHAT_CREATE);
 ngx_atp_script(chat_read, NGX_ATP_LUA_CHAT_READ);
 ngx_atp_script(chat_rename, NGX_ATP_LUA_CHAT_RENAME);
+ngx_atp_script(chat_settle, NGX_ATP_LUA_CHAT_SETTLE);
 ngx_atp_script(chat_delete, NGX_ATP_LUA_CHAT_DELETE);
 ngx_atp_script(turn_list, NGX_ATP_LUA_TURN_LIST);
 ngx_atp_script(turn_page, NGX_ATP_LUA_TURN_PAGE);
@@ -123,6 +124,15 @@ ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     ngx_atp_script_run(op, &ngx_atp_lua_chat_rename,
                        ngx_atp_chat_key(&chat->id), NGX_ATP_SCRIPT_COMMAND,
                        "IVL", user, &chat->title, chat->updated);
+}
+
+
+void
+ngx_atp_chat_settle(const ngx_atp_id_t *user, const ngx_atp_id_t *chat,
+    const ngx_str_t *home)
+{
+    ngx_atp_script_run(NULL, &ngx_atp_lua_chat_settle, ngx_atp_chat_key(chat),
+                       0, "IV", user, home);
 }
 
 

@@ -96,6 +96,10 @@ ngx_int_t ngx_atp_chat_take(ngx_atp_op_t *op, ngx_pool_t *pool,
 ngx_int_t ngx_atp_chat_read_team(const ngx_str_t *value, ngx_atp_id_t *team,
     ngx_str_t *home);
 
+/* gives a chat whose home is unknown this one; nothing waits for it */
+void ngx_atp_chat_settle(const ngx_atp_id_t *user, const ngx_atp_id_t *chat,
+    const ngx_str_t *home);
+
 /* an empty title clears it */
 void ngx_atp_chat_rename(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_chat_t *chat);

@@ -1,8 +1,18 @@
 
 #include "store/chat/ngx_atp_due.h"
+#include "store/chat/ngx_atp_forks.h"
+#include "store/chat/ngx_atp_outbox.h"
 #include "store/ngx_atp_script.h"
 
 
+typedef struct {
+    ngx_atp_id_t  chat;
+    ngx_uint_t    asked;    /* partitions */
+} ngx_atp_release_t;
+
+
+static void ngx_atp_due_release_next(ngx_atp_op_t *op);
+static void ngx_atp_due_released(ngx_atp_op_t *op);
 static void ngx_atp_due_ignore(ngx_atp_redis_subscription_t *sub,
     ngx_str_t *message);
 
@@ -24,6 +34,59 @@ ngx_atp_due_upgrade(ngx_uint_t partition)
 {
     ngx_atp_script_run(NULL, &ngx_atp_lua_upgrade_scan,
                        ngx_atp_due_key(partition), 0, "");
+}
+
+
+void
+ngx_atp_due_release(const ngx_atp_id_t *chat)
+{
+    ngx_atp_op_t       *op;
+    ngx_atp_release_t  *release;
+
+    op = ngx_atp_op_detached(ngx_atp_due_release_next,
+                             sizeof(ngx_atp_release_t));
+    if (op == NULL) {
+        return;
+    }
+
+    release = op->data;
+    release->chat = *chat;
+    release->asked = 1;
+
+    ngx_atp_script_run(op, &ngx_atp_lua_upgrade_scan, ngx_atp_due_key(0), 0,
+                       "");
+}
+
+
+static void
+ngx_atp_due_release_next(ngx_atp_op_t *op)
+{
+    ngx_atp_release_t  *release = op->data;
+
+    if (op->status != NGX_ATP_STORE_OK) {
+        ngx_destroy_pool(op->pool);
+
+    } else if (release->asked < NGX_ATP_PARTITIONS) {
+        ngx_atp_script_run(op, &ngx_atp_lua_upgrade_scan,
+                           ngx_atp_due_key(release->asked++), 0, "");
+
+    } else {
+        op->handler = ngx_atp_due_released;
+        ngx_atp_fork_tell_lender(op, &release->chat, &release->chat, 0);
+    }
+}
+
+
+static void
+ngx_atp_due_released(ngx_atp_op_t *op)
+{
+    ngx_atp_release_t  *release = op->data;
+
+    if (op->status == NGX_ATP_STORE_OK) {
+        ngx_atp_outbox_deliver(&release->chat);
+    }
+
+    ngx_destroy_pool(op->pool);
 }
 
 

@@ -22,6 +22,8 @@ static ngx_int_t ngx_atp_admission_read_grant(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_take_read(ngx_atp_admission_t *admission,
     size_t size, ngx_atp_ticket_handler_pt next);
 static void ngx_atp_admission_check(ngx_atp_ticket_t *read);
+static ngx_flag_t ngx_atp_admission_opens_chat(ngx_atp_admission_t *admission,
+    const ngx_str_t *home);
 static void ngx_atp_admission_checked(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_admission_take_failed(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_read_original(ngx_atp_admission_t *admission);
@@ -146,11 +148,45 @@ ngx_atp_admission_read_grant(ngx_atp_admission_t *admission)
 }
 
 
+static ngx_flag_t
+ngx_atp_admission_opens_chat(ngx_atp_admission_t *admission,
+    const ngx_str_t *home)
+{
+    ngx_str_t         here;
+    ngx_atp_terms_t  *terms;
+
+    terms = &admission->terms;
+
+    /* a wrong guess must not stop a schedule */
+
+    if (terms->occurrence && ngx_atp_offer_home_guessed(home)) {
+        return 1;
+    }
+
+    if (!ngx_atp_offer_home_unknown(home)) {
+        return ngx_atp_offer_serves_chat(admission->offer.leads,
+                                         &terms->grant.location, &terms->team,
+                                         home);
+    }
+
+    if (!admission->outdone
+        && ngx_atp_offer_home(admission->pool, admission->offer.leads,
+                              &terms->grant.location, &terms->team, &here)
+           == NGX_OK)
+    {
+        ngx_atp_chat_settle(&admission->offer.user->id, &admission->turn.chat,
+                            &here);
+    }
+
+    return !admission->outdone;
+}
+
+
 static void
 ngx_atp_admission_checked(ngx_atp_op_t *op)
 {
     ngx_str_t             home;
-    ngx_flag_t            skipped, served;
+    ngx_flag_t            skipped;
     ngx_atp_admission_t  *admission;
 
     admission = op->data;
@@ -172,13 +208,7 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
         return;
     }
 
-    served = ngx_atp_offer_home_unknown(&home)
-             ? !admission->lacks_teams
-             : ngx_atp_offer_serves_chat(admission->offer.leads,
-                                         &admission->terms.grant.location,
-                                         &admission->terms.team, &home);
-
-    if (!skipped && !served) {
+    if (!skipped && !ngx_atp_admission_opens_chat(admission, &home)) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_ELSEWHERE);
 
     } else if (op->status == NGX_ATP_STORE_REPEATED) {

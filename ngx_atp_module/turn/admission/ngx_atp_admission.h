@@ -60,8 +60,8 @@ struct ngx_atp_admission_s {
     ngx_str_t               user_token;  /* from atp_user_token; or empty */
     off_t                   stored;      /* the bytes that the user has */
 
-    /* a request's location lacks a team that another in its realm has */
-    ngx_flag_t              lacks_teams;
+    /* another location has the callers and teams of the request's, and more */
+    ngx_flag_t              outdone;
 
     size_t                  body_size;   /* has had its turn at Redis; or 0 */
     ngx_str_t              *attachment_ids;   /* a JSON array, or NULL */

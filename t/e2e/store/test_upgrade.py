@@ -221,7 +221,7 @@ def test_an_old_fork_keeps_the_files_of_its_source_and_so_do_its_forks(start, re
     fork.ask()
     assert "Attached text" in sent(model)
     (pieces,) = redis.keys(f"*{source.id}:pieces")
-    assert redis.call("HVALS", pieces) == ["Attached text"]
+    wait_until(lambda: redis.call("HVALS", pieces) == ["Attached text"], "the other file to go")
 
     fork.post("fork", {"destination_chat_id": second.id})
     api.delete(fork.path)
@@ -231,6 +231,98 @@ def test_an_old_fork_keeps_the_files_of_its_source_and_so_do_its_forks(start, re
 
     api.delete(second.path)
     wait_until(lambda: not redis.keys("*cht_*"), "the lent file to go")
+
+
+@pytest.mark.parametrize("how", ["beside an old node", "after it", "expiry", "moved source"])
+def test_an_old_fork_keeps_the_files_of_a_source_that_goes_before_it_moves(
+    nginx, redis, model, release, how
+):
+    old = nginx(module=release, env=NO_LEAK_CHECK)
+    new = nginx(location="atp_chat_ttl 1s;" * (how == "expiry"))
+    wait_until(lambda: listeners(redis) == 2, "the nodes to subscribe")
+    source, fork = old.chat(), old.chat()
+    ask_with(source, attach(source, "Attached text"))
+    source.post("fork", {"destination_chat_id": fork.id})
+    fork.ask()
+    ask_with(source, attach(source, "Later text"))
+    source, fork = source.via(new), fork.via(new)
+    (fork_key,), (pieces,) = redis.keys(f"*{fork.id}"), redis.keys(f"*{source.id}:pieces")
+    redis.wait_settled()
+
+    if how != "beside an old node":
+        old.stop()
+        wait_until(lambda: listeners(redis) == 1, "Redis to notice")
+
+    # A chat does not move while it has a lease.
+    redis.call("HSET", fork_key, "lease", "frozen")
+    if how == "moved source":
+        let_a_minute_pass(redis)
+        wait_until(lambda: redis.call("HGET", pieces[:-7], "format") == "2", "the source to move")
+
+    if how == "expiry":
+        source.ask()
+        wait_until(lambda: redis.call("HEXISTS", pieces[:-7], "deleted"), "the source to expire")
+    else:
+        new.api().delete(source.path)
+    source.get("snapshot", status=404)
+
+    if how == "beside an old node":
+        old.stop()
+        wait_until(lambda: listeners(redis) == 1, "Redis to notice")
+    let_a_minute_pass(redis)
+    spared = pieces.replace(f"{source.id}:pieces", "spared")
+    if fork_key.split("}")[0] != spared.split("}")[0]:
+        due = redis.call("ZSCORE", spared, source.id)
+        wait_until(lambda: redis.call("ZSCORE", spared, source.id) != due, "a look for old forks")
+    assert redis.call("HLEN", pieces) == 2
+
+    redis.call("HDEL", fork_key, "lease")
+    wait_until(lambda: redis.call("HVALS", pieces) == ["Attached text"], "the other file to go")
+    fork.ask()
+    assert "Attached text" in sent(model)
+
+    if how != "expiry":
+        new.api().delete(fork.path)
+    wait_until(lambda: not redis.keys("*cht_*") + redis.keys("*:spared"), "the lent file to go")
+
+
+@pytest.mark.parametrize(
+    "staff",
+    ["atp boss;", "atp assistant boss; allow 127.0.0.1; deny all;"],
+    ids=["other teams", "other callers"],
+)
+def test_an_old_chat_of_a_defined_team_stays_where_it_is_first_opened(nginx, redis, release, staff):
+    config = {
+        "http": "atp_agent boss { model main; prompt Boss; }",
+        "server": f"location /staff/ {{ {staff} atp_key_file atp.keys; }}",
+    }
+    old = nginx(**config, module=release, env=NO_LEAK_CHECK)
+    new = nginx(**config)
+    wait_until(lambda: listeners(redis) == 2, "the nodes to subscribe")
+    api = old.api()
+    lead = api.post("/agents", {"name": "a", "mode": "primary", "system_prompt": "p"}).data["id"]
+    team = api.post("/teams", {"name": "own", "orchestrator_id": lead}).data["id"]
+    read, written, public = (api.chat(team_id=team) for _ in range(3))
+    cron = create(read)
+    finish_upgrade(old, redis)
+    api, inner = new.api(), new.api(prefix="/staff")
+
+    def listed(api):
+        return {chat["id"] for chat in api.get("/workspaces/default/chats").data}
+
+    assert listed(api) == listed(inner) == {read.id, written.id, public.id}
+    read.via(inner).get("snapshot")
+    written.via(inner).send()
+    assert public.via(api).ask().outcome == "completed"
+
+    wait_until(lambda: listed(api) == {public.id}, "the chats to have homes")
+    assert listed(inner) >= {read.id, written.id}
+    for chat in (read, written):
+        chat.via(api).get("snapshot", status=404)
+        chat.via(api).post("messages", {"message": "Hi"}, status=404)
+
+    make_due(redis, cron)
+    assert settled(redis, cron)["delivery_count"] == 1
 
 
 def test_an_old_chat_of_a_defined_team_is_served_only_where_all_teams_are(nginx, redis, release):

@@ -55,9 +55,22 @@ elseif why ~= 'erased' and meta and meta.schedules then
     return {'conflict'}
 end
 
+-- A fork in format 1 has not told its lenders yet.
+local may_lend = why ~= 'erased' and meta
+                 and (meta.format == '1'
+                      or now() < tonumber(meta.lends_until or 0))
+
 -- The records of the files that forks borrow are needed.
-if why ~= 'erased' and meta and meta.archived and latest_lent() > 0 then
+if why ~= 'erased' and meta and meta.archived
+   and (may_lend or latest_lent() > 0)
+then
     return {wanted('part', meta.user, meta.archived)}
+end
+
+-- The chat stands in for such forks itself, until all chats have moved.
+if may_lend and redis.call('EXISTS', chat .. ':files') == 1 then
+    redis.call('HSET', chat .. ':forks', chat_id, now())
+    redis.call('ZADD', spared, now(), chat_id)
 end
 
 for _, schedule in ipairs(redis.call('SMEMBERS', chat .. ':schedules')) do

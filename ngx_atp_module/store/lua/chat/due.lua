@@ -21,6 +21,13 @@ if fleet_upgraded() then
     local cursor = redis.call('HGET', upgrade_state, 'cursor')
     if cursor ~= 'done' and (cursor or ARGV[1] == '1') then
         reply[#reply + 1] = 'u'
+    else
+        for _, id in ipairs(redis.call('ZRANGE', spared, '-inf', time,
+                                       'BYSCORE', 'LIMIT', '0', '4'))
+        do
+            redis.call('ZADD', spared, time + 2000, id)
+            reply[#reply + 1] = 'l:' .. id
+        end
     end
     return reply
 end

@@ -22,6 +22,12 @@ if meta.temporary then
     return {'missing'}
 end
 
+-- An old fork learns of its lenders as it moves, and has to pass them on.
+if meta.format == '1' and not meta.lease and fleet_upgraded() then
+    upgrade(chat_id)
+    meta = fields()
+end
+
 local number = id == '' and (meta.turns or 0) or redis.call('HGET', index, id)
 if not number then
     return {'conflict', meta.workspace, meta.team, 'unknown'}

@@ -1,7 +1,7 @@
 -- One step of the search for a partition's chats in format 1.
 --
 -- A cursor means nothing after a restart or a failover, so the search ends
--- only with a whole pass that finds none.
+-- only with a whole pass that finds none.  It answers 'busy' until then.
 -- include clock
 -- include chat
 -- include upgrade
@@ -35,6 +35,10 @@ for _, key in ipairs(keys) do
         if redis.call('HEXISTS', key, 'lease') == 0 then
             upgrade(id)
         end
+
+    -- A fork has not finished its move until its lenders have been told.
+    elseif not id:find(':') and redis.call('HEXISTS', key, 'unlisted') == 1 then
+        found = found + redis.call('EXISTS', key .. ':outbox')
     end
 end
 
@@ -49,4 +53,4 @@ else
     redis.call('DEL', upgrade_state)
 end
 
-return {'ok'}
+return {cursor == '0' and found == 0 and 'ok' or 'busy'}

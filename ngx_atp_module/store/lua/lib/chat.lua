@@ -4,4 +4,4 @@
 local chat = KEYS[1]
 local partition, chat_id = chat:match('^(.-}:)(.*)$')
 local due, unpacked = partition .. 'due', partition .. 'unpacked'
-local last_used = partition .. 'last_used'
+local last_used, spared = partition .. 'last_used', partition .. 'spared'

@@ -8,6 +8,9 @@
 -- An older worker that has lost its connection gets this long to come back.
 local GRACE = 60000
 
+-- Far longer than one partition's search for old chats lags behind another's.
+local LONGEST_LAG = 7 * 86400000
+
 local upgrade_state = partition .. 'upgrade'
 
 local function fleet_upgraded()
@@ -40,6 +43,11 @@ local function upgrade(id)
 
     if redis.call('HEXISTS', partition .. id, 'rewritten') == 1 then
         link_to_lenders(id)
+    end
+
+    -- A fork that has not moved yet may borrow these files.
+    if redis.call('EXISTS', partition .. id .. ':files') == 1 then
+        redis.call('HSET', partition .. id, 'lends_until', now() + LONGEST_LAG)
     end
 
     redis.call('HSET', partition .. id, 'format', 2)
