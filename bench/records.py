@@ -23,7 +23,7 @@ async def records(table: Table, load: Load) -> None:
 
         async with off, on:
             for _warm_up_then_measure in range(2):
-                costs = await asyncio.gather(*(run(atp, load, calls) for atp in (off, on)))
+                costs = await asyncio.gather(run(off, load, calls, 0), run(on, load, calls, 1))
             check(on, 2 * load.turns, calls)
 
         for atp, cost in zip((off, on), costs, strict=True):
@@ -31,12 +31,13 @@ async def records(table: Table, load: Load) -> None:
         table.compare(COST, off.name, on.name)
 
 
-async def run(atp: Module, load: Load, calls: int) -> dict[str, float]:
+async def run(atp: Module, load: Load, calls: int, side: int) -> dict[str, float]:
     chats = [await atp.chat() for _ in range(load.turns)]
     step = [("fetch", {"bytes": 200, "query": "step @STEP@"})] if calls else []
 
     async def turn(n: int) -> None:
-        await asyncio.sleep(n * START_GAP)
+        # The sides take turns to go first, since the second finds the CPU's caches warm.
+        await asyncio.sleep((n + (n + side) % 2 / 2) * START_GAP)
         await atp.ask(chats[n], Answer(load.deltas, load.rate, calls=step, steps=max(calls, 1)))
 
     async def turns() -> None:
