@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from harness import KEYS
 from harness.browser import PHONE, button, check_accessibility
 from harness.mcp import mcp_config
 from scripted_model import Status, Usage
@@ -10,6 +11,7 @@ from scripted_model import Status, Usage
 pytestmark = pytest.mark.browser
 
 ADMIN = "location /api/v1/admin/ { atp_admin admins; atp_key_file atp.keys; }"
+SHARED_REALM = f"{KEYS['backend']} backend acts_for=default\n{KEYS['carol']} carol groups=admins\n"
 MARKUP = "<img src=x>/" + "long" * 12
 
 
@@ -71,6 +73,21 @@ def test_users_are_listed_found_downloaded_suspended_and_erased(site, visit, red
     button(page, "Erase for good").press("Enter")
     expect(region.get_by_text("alice is erased.")).to_be_focused()
     alices.api.get(alices.path, status=404)
+
+
+def test_a_user_whose_id_is_somebodys_name_can_be_suspended(site, visit):
+    node = site(ADMIN, files={"atp.keys": SHARED_REALM})
+    anns = node.api("backend", headers={"X-ATP-User": "ann"}).chat()
+    other = node.api("backend", headers={"X-ATP-User": anns.data["project_id"]}).chat()
+    page = visit(node, user="carol")
+
+    region = open_administration(page)
+    button(region, "Suspend ann").press("Enter")
+    button(page.get_by_role("dialog", name="Suspend this user?"), "Suspend").press("Enter")
+
+    expect(button(region, "Reinstate ann")).to_be_focused()
+    anns.api.get(anns.path, status=403)
+    other.api.get(other.path)
 
 
 def test_a_budget_is_corrected_and_a_failing_model_shows(site, visit, redis, model, mcp):

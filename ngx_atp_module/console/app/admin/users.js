@@ -1,5 +1,6 @@
 // The users with their use in a month, and the ways to suspend and to erase one.
 
+import { AtpError } from '../../atp.js';
 import { attempt, confirmDialog } from '../controls.js';
 import { h } from '../dom.js';
 import { save } from '../files.js';
@@ -64,7 +65,6 @@ export function drawUsers(admin) {
  */
 function userRow(admin, user, status) {
   const name = nameOf(user);
-  const path = `/users/${user.project_id}`;
   const tag = h('span', 'tag', 'Suspended');
 
   const showStanding = () => {
@@ -81,7 +81,7 @@ function userRow(admin, user, status) {
       : 'Requests are served again, and schedules go on.';
 
     const run = async () => {
-      await admin.request('PUT', path, { body: { suspended } });
+      await actOn(user, (path) => admin.request('PUT', path, { body: { suspended } }));
       user.suspended = suspended;
       showStanding();
     };
@@ -92,7 +92,7 @@ function userRow(admin, user, status) {
     const effect = 'All chats, files, settings and schedules are deleted. This cannot be undone.';
     const run = async () => {
       // it takes as long as there are chats, so it gets no time limit
-      await admin.fetch('DELETE', path);
+      await actOn(user, (path) => admin.fetch('DELETE', path));
       row.remove();
       status.textContent = `${name} is erased.`;
     };
@@ -112,6 +112,23 @@ function userRow(admin, user, status) {
   const heading = h('div', 'actions heading', h('strong', 'verbatim', name), actions);
   const row = h('li', {}, heading, ...describe(user));
   return row;
+}
+
+/**
+ * By id, which every user has and every URL can hold. If somebody has taken that id as a
+ * name, the server asks for the user's own.
+ * @param {User} user
+ * @param {(path: string) => Promise<unknown>} send
+ */
+async function actOn({ project_id, name, realm, backend }, send) {
+  try {
+    await send(`/users/${project_id}`);
+  } catch (error) {
+    if (!(error instanceof AtpError && error.status === 409 && name && realm)) throw error;
+
+    const query = new URLSearchParams(backend ? { realm, backend } : { realm });
+    await send(`/users/${encodeURIComponent(name)}?${query}`);
+  }
 }
 
 /** @param {User} user */
