@@ -4,6 +4,7 @@ import contextlib
 import json
 import socket
 import socketserver
+import ssl
 import threading
 import time
 
@@ -27,6 +28,7 @@ class Answering(socketserver.StreamRequestHandler):
         server = self.server
         self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         server.connections += 1
+        server.resumed += bool(getattr(self.connection, "session_reused", False))
 
         with contextlib.suppress(OSError):
             while line := self.rfile.readline():
@@ -52,7 +54,7 @@ def raw(request, lab, nginx, authority):
         server.daemon_threads = True
         server.answer, server.piece, server.closes = answer, piece, closes
         server.connections, server.heads, server.early = 0, [], False
-        server.closed = 0
+        server.closed = server.resumed = 0
         if request.param == "https":
             server.socket = authority.server_context().wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
@@ -107,6 +109,8 @@ def test_a_connection_that_the_server_has_closed_costs_no_try(raw):
     for number in range(1, 4):
         assert chat.ask().text == "Hi"
         wait_until(lambda n=number: server.closed == n, "the server to close")
+
+    assert server.resumed == (2 if isinstance(server.socket, ssl.SSLSocket) else 0)
 
 
 def test_a_refusal_that_comes_before_a_large_request_is_read_is_understood(raw):
@@ -195,3 +199,26 @@ def test_more_turns_than_one_tick_takes_all_stream_to_their_ends(node, model):
 
     texts = {chat.wait(turn).text for chat, turn in zip(chats, turns, strict=True)}
     assert texts == {"".join(words)}
+
+
+def test_quick_streams_are_cancelled_or_end_whole_across_a_reload(lab, nginx, authority):
+    model = lab.model(tls=authority.server_context())
+    node = nginx(model=f"url {model.url}; ssl_trusted_certificate {authority.cert};")
+    gate, words = Gate(), [f" {n}" for n in range(100)]
+    model.respond(lambda _: [gate, *[step for word in words for step in (word, Pause(0.02))]])
+    chats = [node.chat() for _ in range(12)]
+    streams = [chat.stream() for chat in chats]
+    for chat in chats:
+        chat.send()
+    wait_until(lambda: len(model.requests) == len(chats), "every request")
+    gate.release()
+
+    streams[0].wait_text(" 5")
+    chats[0].cancel()
+    node.reload()
+
+    cancelled, *others = (stream.turn() for stream in streams)
+    assert cancelled.outcome == "cancelled"
+    assert "".join(words).startswith(cancelled.text)
+    assert {turn.text for turn in others} == {"".join(words)}
+    assert len(model.requests) == len(chats)
