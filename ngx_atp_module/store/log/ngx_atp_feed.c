@@ -241,6 +241,19 @@ ngx_atp_feed_before_read(const ngx_atp_id_t *chat)
 }
 
 
+void
+ngx_atp_feed_tail_closed(const ngx_atp_id_t *chat)
+{
+    ngx_atp_feed_t  *feed;
+
+    feed = ngx_atp_feed_find(chat);
+
+    if (feed) {
+        ngx_atp_feed_drop_note(feed);
+    }
+}
+
+
 static void
 ngx_atp_feed_note_due(ngx_event_t *ev)
 {

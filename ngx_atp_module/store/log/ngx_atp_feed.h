@@ -72,5 +72,8 @@ void ngx_atp_feed_note_replicated(const ngx_atp_lease_t *lease,
 /* sends a note that waits, so that a read of the log has all that was told */
 void ngx_atp_feed_before_read(const ngx_atp_id_t *chat);
 
+/* drops a note that waits */
+void ngx_atp_feed_tail_closed(const ngx_atp_id_t *chat);
+
 
 #endif /* _NGX_ATP_FEED_H_INCLUDED_ */

@@ -36,6 +36,10 @@ ngx_atp_tail_committed(ngx_atp_lease_t *lease, ngx_uint_t number,
              || memchr(batch->kinds.str.data, NGX_ATP_WRITE_TAIL,
                        ngx_atp_batch_count(batch));
 
+    if (lease->tail_items) {
+        ngx_atp_feed_tail_closed(&lease->chat);
+    }
+
     lease->tail = opened ? number : 0;
     lease->tail_items = 0;
     lease->tail_entries = 0;

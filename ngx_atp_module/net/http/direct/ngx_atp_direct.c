@@ -14,7 +14,7 @@
 #define NGX_ATP_DIRECT_WRITES      8        /* in one pass of the loop */
 
 /* how many resting transfers end together, and the times between such groups */
-#define NGX_ATP_DIRECT_ENDS        6
+#define NGX_ATP_DIRECT_ENDS        4
 #define NGX_ATP_DIRECT_ENDS_GAP    3
 #define NGX_ATP_DIRECT_ENDS_DELAY  60       /* at most */
 
