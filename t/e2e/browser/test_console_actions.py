@@ -161,13 +161,13 @@ def test_a_hit_opens_at_its_turn(site, phone):
     page.get_by_role("searchbox").fill("saffron")
     page.get_by_role("link", name="Saffron").tap()
 
-    expect(page.get_by_text("You said: Saffron").last).to_be_in_viewport()
+    expect(page.locator("#turns").get_by_text("You said: Saffron")).to_be_in_viewport()
     expect(button(page, "Go to the latest")).to_be_visible()
     chat.ask("One more")
     expect_turns(page, 25)
     expect(page.locator(".turn", has_text="Saffron")).to_be_in_viewport()
     page.reload()
-    expect(page.get_by_text("You said: One more")).to_be_in_viewport()
+    expect(page.locator("#turns").get_by_text("You said: One more")).to_be_in_viewport()
 
 
 def test_a_chat_is_renamed_exported_and_deleted_on_a_phone(site, visit):

@@ -98,12 +98,12 @@ def test_earlier_turns_and_raw_events(site, visit):
     page = visit(node, chat)
 
     expect_turns(page, 20)
-    expect(page.get_by_text("You said: Message 21")).to_be_in_viewport()
+    expect(page.locator("#turns").get_by_text("You said: Message 21")).to_be_in_viewport()
     button(page, "Show earlier messages").click()
     expect_turns(page, 22)
     expect(page.get_by_text("You said: Message 2", exact=True)).to_be_in_viewport()
     button(page, "Go to the latest").click()
-    expect(page.get_by_text("You said: Message 21")).to_be_in_viewport()
+    expect(page.locator("#turns").get_by_text("You said: Message 21")).to_be_in_viewport()
 
     button(page, "Raw events").click()
     rows = page.get_by_role("complementary").get_by_role("listitem")

@@ -231,7 +231,7 @@ def test_a_stop_shows_can_be_forced_and_the_next_message_is_answered(site, visit
     other = visit(node, chat)
     button(other, "Force stop").click()
 
-    expect(page.get_by_text("You said: Something else")).to_be_visible()
+    expect(page.locator("#turns").get_by_text("You said: Something else")).to_be_visible()
     expect(page.get_by_text("Stopping…")).to_be_hidden()
     tool.release()
 
