@@ -163,6 +163,14 @@ ngx_atp_mcp_client_advance(ngx_event_t *ev)
             continue;
         }
 
+        /* a server may act for the account that opened the session */
+
+        if (client->session.id.len
+            && client->session.connected != client->link->connected)
+        {
+            ngx_atp_mcp_client_switch(client, NULL);
+        }
+
         if (client->session.version.len == 0) {
             ngx_atp_mcp_handshake_start(client);
 

@@ -318,6 +318,8 @@ ngx_atp_mcp_exchange_token(ngx_atp_mcp_exchange_t *ex, ngx_atp_link_t *link)
 
     static ngx_str_t  name = ngx_string("Authorization");
 
+    ex->connected = link->connected;
+
     if (link->token.len == 0) {
         return NGX_OK;
     }

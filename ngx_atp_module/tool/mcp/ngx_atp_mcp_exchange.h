@@ -53,6 +53,7 @@ struct ngx_atp_mcp_exchange_s {
     ngx_atp_endpoint_t      *endpoint;
     ngx_atp_caller_t        *caller;
     ngx_str_t                token;          /* in the link's pool */
+    int64_t                  connected;      /* the link's, at the start */
     ngx_array_t             *headers;
     ngx_array_t              body;
     ngx_array_t              dead_peers;

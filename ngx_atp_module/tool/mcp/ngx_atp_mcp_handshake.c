@@ -239,6 +239,8 @@ ngx_atp_mcp_handshake_keep(ngx_atp_mcp_exchange_t *ex,
         }
     }
 
+    session->connected = ex->connected;
+
     saved = ngx_atp_mcp_session_save(ex->pool, session);
     if (saved == NULL) {
         return NGX_ERROR;

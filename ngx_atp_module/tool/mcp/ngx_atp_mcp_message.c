@@ -37,13 +37,24 @@ ngx_atp_mcp_session_valid(const ngx_atp_mcp_session_t *session)
 ngx_str_t *
 ngx_atp_mcp_session_save(ngx_pool_t *pool, const ngx_atp_mcp_session_t *session)
 {
+    ngx_str_t  *connected, none = ngx_string("");
+
+    connected = session->connected
+                ? ngx_atp_json_format(pool, "'connected':%L,",
+                                      session->connected)
+                : &none;
+
+    if (connected == NULL) {
+        return NULL;
+    }
+
     return ngx_atp_json_format(pool,
                                session->instructions.len
-                               ? "{'version':%Q,'id':%Q,'peer':%Q,"
+                               ? "{%V'version':%Q,'id':%Q,'peer':%Q,"
                                  "'instructions':%Q}"
-                               : "{'version':%Q,'id':%Q,'peer':%Q}",
-                               &session->version, &session->id, &session->peer,
-                               &session->instructions);
+                               : "{%V'version':%Q,'id':%Q,'peer':%Q}",
+                               connected, &session->version, &session->id,
+                               &session->peer, &session->instructions);
 }
 
 
@@ -58,6 +69,7 @@ ngx_atp_mcp_session_load(ngx_pool_t *pool, const ngx_str_t *saved,
     session->version = *ngx_atp_json_text(json, "version");
     session->id = *ngx_atp_json_text(json, "id");
     session->peer = *ngx_atp_json_text(json, "peer");
+    session->connected = ngx_atp_json_integer(json, "connected", 0);
     session->instructions = *ngx_atp_json_text(json, "instructions");
 
     if (!ngx_atp_mcp_stateless(session) && !ngx_atp_mcp_session_valid(session))

@@ -34,6 +34,7 @@ typedef struct {
     ngx_str_t     version;   /* empty until it is agreed */
     ngx_str_t     id;        /* empty if the server keeps no sessions */
     ngx_str_t     peer;      /* where that id is known */
+    int64_t       connected; /* of the OAuth connection that opened it, or 0 */
 
     /* kept only where a list of tools may be fetched in this session */
     ngx_str_t     instructions;

@@ -230,6 +230,19 @@ def test_a_disconnection_counts_in_a_turn_that_is_running(start, model, mcp):
     assert token_of(mcp.calls[-1]) == "" and connected(chat.api) == []
 
 
+def test_a_session_is_not_passed_on_to_another_account_or_to_none(start, model, mcp):
+    node = start(mcp, (*OPEN_LIST, "tools/call"))
+    chat = node.chat()
+
+    for change in (connect, connect, lambda node: node.api().delete("/connections/crm")):
+        change(node)
+        use(chat, model, "echo")
+        use(chat, model, "echo")
+
+    sessions = [call.session for call in mcp.calls]
+    assert sessions[::2] == sessions[1::2] and len(set(sessions)) == 3
+
+
 def test_a_token_goes_only_to_the_server_that_it_was_made_for(start, model, mcp, issuer):
     node = start(mcp, OPEN_LIST)
     connect(node)
