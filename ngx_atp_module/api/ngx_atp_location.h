@@ -67,6 +67,9 @@ typedef struct {
     /* equal for two locations that are sure to let the same callers in */
     ngx_uint_t                 audience;
 
+    /* an OAuth callback that checks "user" as the API of its realm does */
+    ngx_flag_t                 recognises;
+
     ngx_array_t               *allow_send;
     ngx_array_t               *allow_define;  /* NULL: key holders */
 

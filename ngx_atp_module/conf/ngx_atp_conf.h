@@ -37,7 +37,7 @@ typedef char *(*ngx_atp_conf_set_pt)(ngx_conf_t *cf, ngx_command_t *cmd,
 typedef struct {
     ngx_atp_main_conf_t  main;
     ngx_array_t          deferred[NGX_ATP_STAGES];
-    ngx_array_t         *sign_ons;      /* of the locations that have users */
+    ngx_array_t         *sign_ons;      /* of locations that identify callers */
     ngx_array_t          locations;     /* those with "atp"; workers use it */
     ngx_array_t          watched_files; /* of pointers */
     ngx_uint_t           searches;      /* walks over the agents so far */

@@ -14,6 +14,9 @@
 #define ngx_atp_realm_stated(location)                                        \
     ((location)->realm.data != (u_char *) ngx_atp_default_realm)
 
+#define ngx_atp_sign_on_is_callback(sign_on)                                  \
+    ((sign_on)->conf->location.serve == NGX_ATP_SERVE_OAUTH_CALLBACK)
+
 
 /* how a location identifies callers; a string is empty if it plays no part */
 
@@ -64,7 +67,7 @@ static char *ngx_atp_sign_on_check_realm(ngx_conf_t *cf,
     ngx_atp_sign_on_t *sign_on);
 static const char *ngx_atp_sign_on_difference(ngx_atp_sign_on_t *one,
     ngx_atp_sign_on_t *two);
-static char *ngx_atp_sign_on_check_password(ngx_conf_t *cf,
+static const char *ngx_atp_sign_on_password_gap(ngx_conf_t *cf,
     ngx_atp_sign_on_t *sign_on);
 static ngx_flag_t ngx_atp_sign_on_by_remote_user(ngx_conf_t *cf,
     ngx_http_complex_value_t *user);
@@ -77,6 +80,7 @@ char  ngx_atp_default_realm[] = "default";
 char *
 ngx_atp_conf_check_identity(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
 {
+    const char         *gap;
     ngx_atp_sign_on_t  *sign_on;
 
     if (conf->location.keys == NULL && conf->location.user == NULL) {
@@ -100,7 +104,37 @@ ngx_atp_conf_check_identity(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
         return NGX_CONF_ERROR;
     }
 
-    return ngx_atp_sign_on_check_password(cf, sign_on);
+    gap = ngx_atp_sign_on_password_gap(cf, sign_on);
+
+    if (gap) {
+        return ngx_atp_conf_error(cf, "location \"%V\" would take $remote_user "
+                                  "%s", &conf->core->name, gap);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+ngx_atp_conf_callback_identity(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
+{
+    ngx_atp_sign_on_t  *sign_on;
+
+    if (conf->location.user == NULL) {
+        return NGX_CONF_OK;
+    }
+
+    sign_on = ngx_atp_conf_push(cf, &ngx_atp_conf_ctx(cf)->sign_ons,
+                                sizeof(ngx_atp_sign_on_t));
+    if (sign_on == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    ngx_atp_sign_on_read(cf, conf, sign_on);
+
+    conf->location.recognises = !ngx_atp_sign_on_password_gap(cf, sign_on);
+
+    return ngx_atp_sign_on_check_realm(cf, sign_on);
 }
 
 
@@ -231,6 +265,7 @@ ngx_atp_sign_on_set_audience(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
 
     for (other = first; other < sign_on; other++) {
         if (!other->selective && !sign_on->selective
+            && !ngx_atp_sign_on_is_callback(other)
             && other->server == sign_on->server
             && ngx_atp_sign_on_difference(other, sign_on) == NULL)
         {
@@ -274,7 +309,17 @@ ngx_atp_sign_on_check_realm(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
 
         difference = ngx_atp_sign_on_difference(earlier, sign_on);
 
-        if (difference) {
+        if (difference == NULL) {
+            continue;
+        }
+
+        if (ngx_atp_sign_on_is_callback(sign_on)) {
+            conf->location.recognises &= ngx_atp_sign_on_is_callback(earlier);
+
+        } else if (ngx_atp_sign_on_is_callback(earlier)) {
+            other->location.recognises = 0;
+
+        } else {
             return ngx_atp_conf_error(cf, "locations \"%V\" (%V:%ui) and "
                                       "\"%V\" %s, state their "
                                       NGX_ATP_REALM_ADVICE, &other->core->name,
@@ -293,9 +338,12 @@ ngx_atp_sign_on_check_realm(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
 static const char *
 ngx_atp_sign_on_difference(ngx_atp_sign_on_t *one, ngx_atp_sign_on_t *two)
 {
-    ngx_flag_t  known_verifier;
+    ngx_flag_t  known_verifier, keys_count;
 
-    if (!ngx_atp_text_equal(&one->key_file, &two->key_file)
+    keys_count = !ngx_atp_sign_on_is_callback(one)
+                 && !ngx_atp_sign_on_is_callback(two);
+
+    if ((keys_count && !ngx_atp_text_equal(&one->key_file, &two->key_file))
         || !ngx_atp_text_equal(&one->user, &two->user))
     {
         return "identify callers in different ways";
@@ -336,10 +384,13 @@ ngx_atp_sign_on_difference(ngx_atp_sign_on_t *one, ngx_atp_sign_on_t *two)
 }
 
 
-/* $remote_user is what the client sent, unless a module checks the password */
+/*
+ * $remote_user is what the client sent, unless a module checks the password.
+ * NULL if one does, or if the name comes from elsewhere.
+ */
 
-static char *
-ngx_atp_sign_on_check_password(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
+static const char *
+ngx_atp_sign_on_password_gap(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
 {
     ngx_atp_loc_conf_t  *conf;
 
@@ -350,26 +401,22 @@ ngx_atp_sign_on_check_password(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
     if (sign_on->password_always_asked
         || !ngx_atp_sign_on_by_remote_user(cf, conf->location.user))
     {
-        return NGX_CONF_OK;
+        return NULL;
     }
 
     if (conf->core->satisfy == NGX_HTTP_SATISFY_ANY
         && ngx_atp_sign_on_has_address_rules(cf))
     {
-        return ngx_atp_conf_error(cf, "location \"%V\" would take $remote_user "
-                                  "from an allowed address with any password, "
-                                  "use \"satisfy all\"", &conf->core->name);
+        return "from an allowed address with any password, "
+               "use \"satisfy all\"";
     }
 
     if (sign_on->auth_request.len == 0) {
-        return ngx_atp_conf_error(cf, "location \"%V\" would take $remote_user "
-                                  "with any password, turn \"auth_basic\" on "
-                                  "for every request, or if something else "
-                                  "checks it, copy the name with \"set\"",
-                                  &conf->core->name);
+        return "with any password, turn \"auth_basic\" on for every request, "
+               "or if something else checks it, copy the name with \"set\"";
     }
 
-    return NGX_CONF_OK;
+    return NULL;
 }
 
 

@@ -375,6 +375,10 @@ ngx_atp_location_check(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf)
                                   directive);
     }
 
+    if (location->serve == NGX_ATP_SERVE_OAUTH_CALLBACK) {
+        return ngx_atp_conf_callback_identity(cf, conf);
+    }
+
     if (!ngx_atp_location_has_users(location)) {
         return NGX_CONF_OK;
     }

@@ -43,7 +43,7 @@ ngx_atp_password_check(ngx_http_request_t *r)
     location = ngx_http_get_module_loc_conf(r, ngx_http_atp_module);
     clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
 
-    if (!ngx_atp_location_has_users(location)
+    if (!(ngx_atp_location_has_users(location) || location->recognises)
         || location->user == NULL
         || clcf->satisfy != NGX_HTTP_SATISFY_ANY)
     {

@@ -153,11 +153,12 @@ ngx_atp_callback_recognise(ngx_atp_request_t *rq)
 {
     ngx_atp_visit_t  *visit = rq->data;
 
-    if (rq->location->user == NULL) {
+    if (!rq->location->recognises) {
         return NGX_OK;
     }
 
     visit->recognised = ngx_atp_identify(rq) == NULL
+                        && !rq->by_key
                         && ngx_atp_id_equal(&rq->user.id, &visit->user);
 
     /* a user of a key, or of another realm, is not known here by that name */

@@ -34,8 +34,9 @@ def query(url):
 class Browser:
     """Keeps cookies and follows redirects. To it, SITE is the node."""
 
-    def __init__(self, node, user=None):
+    def __init__(self, node, user=None, headers=None):
         self.node = node
+        self.headers = headers or {}
         self.cookies = {"user": user} if user else {}
 
     def get(self, url):
@@ -44,6 +45,7 @@ class Browser:
         assert urlsplit(url).hostname in {"127.0.0.1", "localhost"}
         cookie = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
         headers = {"Cookie": cookie} if ours and cookie else {}
+        headers |= self.headers if ours else {}
         reply = httpx.get(url, headers=headers, timeout=TIMEOUT, verify=False, trust_env=False)
         for line in reply.headers.get_list("Set-Cookie"):
             name, value = line.split(";")[0].split("=", 1)
@@ -97,6 +99,7 @@ class Issuer:
         self.lifetime = 3600
         self.refreshes = True
         self.on_token = lambda form: None
+        self.moved = {}  # a status and an address, by path
         self.paths = []
         self.authorizations = []
         self.token_requests = []
@@ -111,7 +114,7 @@ class Issuer:
                 body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode()
                 status, content = owner._serve(self.path, self.headers, body)
                 self.send_response(status)
-                if status == 302:
+                if status // 100 == 3:
                     self.send_header("Location", content)
                 self.end_headers()
                 self.wfile.write(json.dumps(content).encode())
@@ -162,6 +165,8 @@ class Issuer:
 
     def _serve(self, target, headers, body):
         self.paths.append(path := urlsplit(target).path)
+        if path in self.moved:
+            return self.moved[path]
         match path:
             case "/.well-known/oauth-authorization-server":
                 return 200, self.metadata

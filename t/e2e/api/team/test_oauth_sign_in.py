@@ -1,5 +1,7 @@
 """The OAuth callback: whose browser may connect an account, and which addresses it contacts."""
 
+import base64
+
 import pytest
 
 from harness import wait_until
@@ -113,6 +115,63 @@ def test_the_link_of_a_user_with_a_key_is_no_use_to_another(start):
     for guess in ("", "x" * len(code_on(page))):
         alice.put("/connections/crm", {"code": guess}, status=422)
     assert connected(alice) == connected(bob) == []
+
+
+PASSWORD = "auth_basic chat; auth_basic_user_file passwords;"
+
+
+def basic(name, password):
+    return {"Authorization": "Basic " + base64.b64encode(f"{name}:{password}".encode()).decode()}
+
+
+@pytest.mark.parametrize(
+    ("api", "server", "password", "connects"),
+    [
+        ("", PASSWORD, "right", True),
+        (PASSWORD, "", "guess", False),
+        (PASSWORD, "atp_realm staff;", "guess", False),
+        ("", f"{PASSWORD} satisfy any; allow 127.0.0.1;", "guess", False),
+        (PASSWORD, "auth_basic other; auth_basic_user_file others;", "guess", False),
+    ],
+    ids=["same check", "no check", "no check, in a realm", "satisfy any", "another check"],
+)
+def test_a_name_counts_only_if_it_is_checked_as_at_the_api(
+    nginx, mcp, issuer, api, server, password, connects
+):
+    files = SECRET_FILE | {"passwords": "ann:{PLAIN}right\n", "others": "ann:{PLAIN}guess\n"}
+    identity = f"atp_user $remote_user; {server}"
+    parameters = f"issuer={issuer.url}"
+    node = nginx(**oauth_config(mcp.url, parameters, identity=identity, location=api, files=files))
+    ann = node.api(None, headers=basic("ann", "right"))
+
+    Browser(node, headers=basic("ann", password)).open(link(ann))
+
+    assert connected(ann) == ["crm"] * connects
+
+
+def test_a_callback_without_the_apis_sign_on_shows_a_code(start):
+    node = start(
+        identity="atp_user $sso_user;",
+        location="auth_request /auth; auth_request_set $sso_user $cookie_user;",
+        server="location = /auth { return 204; }",
+    )
+    ann = as_user(node, "ann")
+
+    page = Browser(node, "ann").open(link(ann))
+
+    ann.put("/connections/crm", {"code": code_on(page)}, status=204)
+
+
+@pytest.mark.parametrize("path", ["/.well-known/oauth-authorization-server", "/register", "/token"])
+@pytest.mark.parametrize("status", [303, 307])
+def test_a_redirect_to_another_origin_is_not_followed(lab, start, issuer, path, status):
+    elsewhere = Issuer(lab)
+    issuer.moved[path] = (status, elsewhere.url + path)
+    node = start()
+
+    assert Browser(node).open(link(node.api())).status_code == 502
+
+    assert path in issuer.paths and elsewhere.paths == []
 
 
 def test_a_sign_in_has_no_code_before_the_browser_is_back(start):
