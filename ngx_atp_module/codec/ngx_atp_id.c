@@ -21,12 +21,16 @@
 #define NGX_ATP_ID_NUMBER         16
 #define NGX_ATP_ID_PARTITION      24
 
+#define NGX_ATP_ID_RANDOM_LEN     (NGX_ATP_ULID_LEN - NGX_ATP_ID_RANDOM)
+#define NGX_ATP_ID_STOCK          64
+
 #define NGX_ATP_ID_PER_MSEC       1024
 
 /* if the clock goes back by more than this, ids follow it */
 #define NGX_ATP_ID_MAX_CLOCK_LAG  ((uint64_t) 10000 * NGX_ATP_ID_PER_MSEC)
 
 
+static u_char *ngx_atp_id_draw(void);
 static u_char *ngx_atp_id_start(ngx_atp_id_t *id, const char *prefix);
 static void ngx_atp_id_encode(u_char *digits, size_t len, uint64_t value);
 static void ngx_atp_id_scatter(u_char *digits, size_t len, const u_char *bytes);
@@ -42,15 +46,13 @@ static const char  ngx_atp_id_digits[] = "0123456789abcdefghjkmnpqrstvwxyz";
 ngx_int_t
 ngx_atp_id_new(ngx_atp_id_t *id, const char *prefix, int64_t msec)
 {
-    u_char    *ulid;
-    u_char     bytes[NGX_ATP_ULID_LEN - NGX_ATP_ID_RANDOM];
+    u_char    *ulid, *bytes;
     uint64_t   tick;
 
     static uint64_t  latest;
 
-    /* OpenSSL reseeds after fork(), so no two workers share a sequence */
-
-    if (RAND_bytes(bytes, sizeof(bytes)) != 1) {
+    bytes = ngx_atp_id_draw();
+    if (bytes == NULL) {
         return NGX_ERROR;
     }
 
@@ -65,9 +67,37 @@ ngx_atp_id_new(ngx_atp_id_t *id, const char *prefix, int64_t msec)
     ulid = ngx_atp_id_start(id, prefix);
 
     ngx_atp_id_encode(ulid, NGX_ATP_ID_RANDOM, tick);
-    ngx_atp_id_scatter(ulid + NGX_ATP_ID_RANDOM, sizeof(bytes), bytes);
+    ngx_atp_id_scatter(ulid + NGX_ATP_ID_RANDOM, NGX_ATP_ID_RANDOM_LEN, bytes);
 
     return NGX_OK;
+}
+
+
+/* a call to OpenSSL costs about the same for one id's bytes as for many */
+
+static u_char *
+ngx_atp_id_draw(void)
+{
+    pid_t  pid;
+
+    static pid_t       owner;
+    static ngx_uint_t  left;
+    static u_char      stock[NGX_ATP_ID_STOCK][NGX_ATP_ID_RANDOM_LEN];
+
+    /* OpenSSL reseeds after fork(), so no two workers share a sequence */
+
+    pid = getpid();
+
+    if (left == 0 || owner != pid) {
+        if (RAND_bytes((u_char *) stock, sizeof(stock)) != 1) {
+            return NULL;
+        }
+
+        owner = pid;
+        left = NGX_ATP_ID_STOCK;
+    }
+
+    return stock[--left];
 }
 
 
