@@ -145,6 +145,30 @@ def test_readers_that_join_a_quick_stream_with_replicas_miss_nothing(lab, nginx,
     assert other.events() == near.events
 
 
+def test_no_reader_of_a_quick_stream_gets_ahead_of_the_replica(lab, nginx, redis, model):
+    replica = replica_of(lab, redis)
+    config = {"redis": "replicas 1; timeout 30s;"}
+    chat = nginx(**config).chat()
+    other, near = chat.via(nginx(**config)), chat.stream()
+    words = [f" {n}" for n in range(200)]
+    model.reply(*[step for word in words for step in (word, Pause(0.015))])
+    chat.send()
+    near.wait_text("".join(words[:20]))
+    (tail,) = redis.keys("*:tail:*")
+
+    replica.freeze()
+    wait_until(lambda: info(redis, "clients")["blocked_clients"] != "0", "a WAIT that blocks")
+
+    def all_but_the_last_item_is_shown():
+        items = redis.call("LRANGE", tail, 1, -2)
+        text = "".join(line.split("\t")[-1] for item in items for line in item.split("\n"))
+        return chat.events().text == other.events().text == text
+
+    wait_until(all_but_the_last_item_is_shown, "readers to stop before the last item")
+    replica.thaw()
+    assert near.turn().text == "".join(words)
+
+
 def test_a_thawed_owner_adds_and_publishes_nothing(nginx, redis, model):
     first = nginx(http="atp_lease_time 1s;")
     chat = first.chat().via(nginx(http="atp_lease_time 1s;"))
