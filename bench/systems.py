@@ -72,6 +72,9 @@ class System:
     def cpu(self) -> dict[str, float]:
         return {name: process.cpu() for name, process in self.processes.items()}
 
+    async def finish(self) -> None:
+        """Waits for work that the turns have left behind, so that its CPU is counted."""
+
     async def connect(self, server: Server | None = None) -> Client:
         client = await connect((server or self.server).port)
         self.site.callback(client.transport.abort)
@@ -226,6 +229,14 @@ class Module(System):
 
         self.server = self.start_nginx()
         self.processes = {"server": self.server, **self.processes}
+
+    async def finish(self) -> None:
+        unpacked = [f"atp:{{c{partition}}}:unpacked" for partition in range(64)]
+        for _ in range(100):
+            if int(self.redis.call("EXISTS", *unpacked)) == 0:
+                return
+            await asyncio.sleep(0.1)
+        raise Failure("finished turns are still not packed")
 
     def start_nginx(self) -> Nginx:
         address = f"127.0.0.1:{self.upstream.port}"

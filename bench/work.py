@@ -30,6 +30,7 @@ async def cpu_of(system: System, work: Awaitable[object]) -> dict[str, float]:
     before = system.cpu()
     await work
     await asyncio.sleep(0.05)  # for what follows a turn's last event
+    await system.finish()
     return {name: seconds - before[name] for name, seconds in system.cpu().items()}
 
 
