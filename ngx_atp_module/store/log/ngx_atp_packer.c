@@ -10,6 +10,13 @@
 #define NGX_ATP_PACKER_JOBS   4
 #define NGX_ATP_PACKER_QUEUE  1024
 
+/* so many ends in so many milliseconds are a burst */
+#define NGX_ATP_PACKER_BURST       16
+#define NGX_ATP_PACKER_BURST_TIME  40
+
+/* with this many chats waiting, packing goes on in a burst too */
+#define NGX_ATP_PACKER_BACKLOG     256
+
 
 /* the making of one pack; it lives in the pool of its "op" */
 
@@ -38,6 +45,8 @@ enum {
 };
 
 
+static void ngx_atp_packer_enqueue(const ngx_atp_id_t *chat);
+static void ngx_atp_packer_burst_over(ngx_event_t *ev);
 static void ngx_atp_packer_start(void);
 static void ngx_atp_packer_cleanup(void *data);
 static void ngx_atp_packer_read(ngx_atp_op_t *op);
@@ -57,10 +66,49 @@ static ngx_uint_t    ngx_atp_packer_next;
 static ngx_uint_t    ngx_atp_packer_waiting;
 
 static ngx_uint_t    ngx_atp_packer_jobs;
+static ngx_event_t   ngx_atp_packer_pause;
 
+
+/*
+ * A pack costs as much as its turn's end, and nobody waits for it.  So packs
+ * wait out a burst of ends, which already holds up other turns' deltas.
+ */
 
 void
 ngx_atp_packer_add(const ngx_atp_id_t *chat)
+{
+    static ngx_msec_t  since;
+    static ngx_uint_t  count;
+
+    if (ngx_current_msec - since >= NGX_ATP_PACKER_BURST_TIME) {
+        since = ngx_current_msec;
+        count = 0;
+    }
+
+    if (++count >= NGX_ATP_PACKER_BURST) {
+        ngx_atp_event_init(&ngx_atp_packer_pause, ngx_atp_packer_burst_over,
+                           NULL);
+        ngx_atp_event_schedule(&ngx_atp_packer_pause,
+                               NGX_ATP_PACKER_BURST_TIME);
+    }
+
+    ngx_atp_packer_enqueue(chat);
+}
+
+
+static void
+ngx_atp_packer_burst_over(ngx_event_t *ev)
+{
+    ngx_uint_t  n;
+
+    for (n = 0; n < NGX_ATP_PACKER_JOBS; n++) {
+        ngx_atp_packer_start();
+    }
+}
+
+
+static void
+ngx_atp_packer_enqueue(const ngx_atp_id_t *chat)
 {
     ngx_uint_t  place;
 
@@ -85,7 +133,9 @@ ngx_atp_packer_start(void)
 
     if (ngx_exiting
         || ngx_atp_packer_waiting == 0
-        || ngx_atp_packer_jobs == NGX_ATP_PACKER_JOBS)
+        || ngx_atp_packer_jobs == NGX_ATP_PACKER_JOBS
+        || (ngx_atp_packer_pause.timer_set
+            && ngx_atp_packer_waiting < NGX_ATP_PACKER_BACKLOG))
     {
         return;
     }
@@ -206,7 +256,7 @@ ngx_atp_packer_written(ngx_atp_op_t *op)
     ngx_atp_pack_job_t  *job = op->data;
 
     if (op->status == NGX_ATP_STORE_OK) {
-        ngx_atp_packer_add(&job->chat);
+        ngx_atp_packer_enqueue(&job->chat);
 
     } else if (op->status == NGX_ATP_STORE_IDLE) {
         ngx_atp_outbox_deliver_head(&job->chat, op);

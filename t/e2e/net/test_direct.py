@@ -188,7 +188,7 @@ def test_a_large_request_and_a_large_answer_pass_through_tls(lab, nginx, authori
     assert "".join(words).strip() in str(model.requests[0].messages)
 
 
-def test_more_turns_than_one_tick_takes_all_stream_to_their_ends(node, model):
+def test_more_turns_than_one_tick_takes_all_stream_to_their_ends(node, model, redis):
     gate, words = Gate(), [f" {n}" for n in range(12)]
     model.respond(lambda _: [gate, *[step for word in words for step in (word, Pause(0.02))]])
     chats = [node.chat(user) for user in ("alice", "bob", "carol") for _ in range(23)]
@@ -199,6 +199,7 @@ def test_more_turns_than_one_tick_takes_all_stream_to_their_ends(node, model):
 
     texts = {chat.wait(turn).text for chat, turn in zip(chats, turns, strict=True)}
     assert texts == {"".join(words)}
+    wait_until(lambda: len(redis.keys("*:packs")) == len(chats), "every pack")
 
 
 def test_quick_streams_are_cancelled_or_end_whole_across_a_reload(lab, nginx, authority):
