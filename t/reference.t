@@ -8,7 +8,7 @@ use Test::More;
 
 my %contexts_of_table = (
     redis    => ['atp_redis'],
-    endpoint => [qw(atp_model atp_mcp atp_package_pool atp_archive)],
+    endpoint => [qw(atp_model atp_mcp atp_package_pool atp_archive atp_otel)],
     archive  => ['atp_archive'],
     otel     => ['atp_otel'],
     model    => ['atp_model'],
