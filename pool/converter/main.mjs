@@ -5,8 +5,10 @@ import { readFileSync } from 'node:fs';
 
 import { formatFromBytes, formatFromExtension, toMarkdownBytes } from '@firecrawl/anydoc';
 
+import { docWithNotationAsText } from './doc.mjs';
 import { fitDocument, fitWorkbook } from './length.mjs';
 import { withNotationAsText } from './notation.mjs';
+import { pptWithNotationAsText } from './ppt.mjs';
 import { checkUnpackedSize, readWorkbook } from './workbook.mjs';
 
 /** @type {Record<string, string>} */
@@ -14,11 +16,6 @@ const CODES = {
   encrypted: 'document_encrypted',
   resourceLimit: 'document_too_complex',
 };
-
-// The binary formats before 2007, whose raised type neither reader shows.
-const OLD_OFFICE = Buffer.from('d0cf11e0', 'hex');
-const NO_EXPONENTS =
-  '[This file format loses raised type, so 10⁶ may read 106. A newer format keeps it.]';
 
 const CONTROLS = /[\0-\x08\x0b-\x1f]/g;
 
@@ -50,6 +47,12 @@ async function convert(bytes) {
   try {
     // An encrypted Office file does not show its format, and any reader says that it is encrypted.
     const text = await toMarkdownBytes(bytes, format ?? formatFromExtension('docx'));
+
+    if (format === 'doc' || format === 'ppt') {
+      const copy = format === 'doc' ? docWithNotationAsText(bytes) : pptWithNotationAsText(bytes);
+      return fitDocument(copy ? await toMarkdownBytes(copy, format) : text);
+    }
+
     if (format === 'ods') return fitWorkbook((await withNotation(bytes, format)) ?? text);
     if (!['docx', 'pptx', 'odt', 'odp'].includes(format ?? '')) return fitDocument(text);
 
@@ -63,6 +66,10 @@ async function convert(bytes) {
 
 /** @param {any} error */
 function reason(error) {
+  // These RangeErrors come of an offset in the file that points outside it.
+  if (['ERR_OUT_OF_RANGE', 'ERR_BUFFER_OUT_OF_BOUNDS'].includes(error.code)) {
+    return 'document_damaged';
+  }
   if (error instanceof RangeError || error.code === 'ERR_STRING_TOO_LONG') {
     return CODES.resourceLimit;
   }
@@ -70,12 +77,8 @@ function reason(error) {
   return CODES[error.code] ?? 'document_damaged';
 }
 
-const file = readFileSync(process.argv[2]);
-const note = file.subarray(0, 4).equals(OLD_OFFICE) ? `\n${NO_EXPONENTS}\n` : '';
-
-const outcome = await convert(file).then(
-  (text) =>
-    text.trim() ? { text: text.replace(CONTROLS, '') + note } : { code: 'document_has_no_text' },
+const outcome = await convert(readFileSync(process.argv[2])).then(
+  (text) => (text.trim() ? { text: text.replace(CONTROLS, '') } : { code: 'document_has_no_text' }),
   (error) => ({ code: reason(error) }),
 );
 

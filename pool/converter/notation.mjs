@@ -3,9 +3,9 @@
 
 import { CFB } from '@e965/xlsx';
 
-const PLAIN = '0123456789+-−()';
-const RAISED = '⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾';
-const LOWERED = '₀₁₂₃₄₅₆₇₈₉₊₋₋₍₎';
+export const PLAIN = '0123456789+-−()';
+export const RAISED = '⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾';
+export const LOWERED = '₀₁₂₃₄₅₆₇₈₉₊₋₋₍₎';
 
 const OFFICE_PART =
   /\/(document|footnotes|endnotes|slides\/slide\d+|sharedStrings|worksheets\/[^/]+)\.xml$/;
@@ -27,10 +27,18 @@ function signsOf(run) {
 }
 
 /**
+ * @param {string} text
+ * @param {string} signs
+ */
+export function respell(text, signs) {
+  return text.replace(/./g, (sign) => signs[PLAIN.indexOf(sign)] ?? sign);
+}
+
+/**
  * @param {string} text as it is in XML, with entities such as &#160;
  * @param {string} [signs]
  */
-function respell(text, signs = PLAIN) {
+function respellXml(text, signs = PLAIN) {
   return text.replace(/&[^;]*;|./g, (sign) => signs[PLAIN.indexOf(sign)] ?? sign);
 }
 
@@ -39,7 +47,7 @@ function respellOffice(xml) {
   return xml.replace(RUN, (run) => {
     const signs = signsOf(run);
     const hyphened = run.replaceAll('<w:noBreakHyphen/>', '<w:t>-</w:t>');
-    return signs ? hyphened.replace(TEXT, (text) => respell(text, signs)) : hyphened;
+    return signs ? hyphened.replace(TEXT, (text) => respellXml(text, signs)) : hyphened;
   });
 }
 
@@ -52,7 +60,7 @@ function respellOpenDocument(xml) {
     if (/^(sub|-)/.test(position)) styles.set(name, LOWERED);
   }
 
-  return xml.replace(SPAN, (_, tag, style, text) => tag + respell(text, styles.get(style)));
+  return xml.replace(SPAN, (_, tag, style, text) => tag + respellXml(text, styles.get(style)));
 }
 
 /**

@@ -5,6 +5,7 @@ import { read, utils } from '@e965/xlsx';
 import { shown } from './cell.mjs';
 import { MORE_ROWS } from './length.mjs';
 import { withNotationAsText } from './notation.mjs';
+import { respellXlsCells } from './xls.mjs';
 
 /** @typedef {import('@e965/xlsx').WorkSheet} WorkSheet */
 
@@ -120,6 +121,7 @@ export function readWorkbook(bytes) {
 
   const copy = hasRaisedType(book) && withNotationAsText(bytes);
   if (copy) book = read(copy, options);
+  if ('cfb' in book) respellXlsCells(book);
 
   checkSheetsAreWhole(book);
 

@@ -1,4 +1,5 @@
-// The files in documents/ were saved by LibreOffice. locked.xlsx was encrypted afterwards.
+// The files in documents/ were saved by LibreOffice. locked.xlsx was encrypted afterwards,
+// and powers.ppt lost its thumbnail.
 
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
@@ -8,6 +9,8 @@ import { after, before, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
 import { CFB, utils, write } from '@e965/xlsx';
+
+import { compoundFile, streamOf } from '../converter/compound.mjs';
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 const document = (name) => fs.readFileSync(here(`documents/${name}`));
@@ -44,6 +47,13 @@ function withPart(name, part, content) {
   const zip = CFB.read(document(name), { type: 'buffer' });
   CFB.utils.cfb_add(zip, part, content);
   return Buffer.from(CFB.write(zip, { fileType: 'zip', compression: true }));
+}
+
+function withStreams(name, names, change) {
+  const container = CFB.read(document(name), { type: 'buffer' });
+  const streams = Object.fromEntries(names.map((stream) => [stream, streamOf(container, stream)]));
+  change(...Object.values(streams));
+  return compoundFile(streams);
 }
 
 for (const name of ['report.docx', 'report.docm', 'report.odt', 'report.doc', 'report.pdf']) {
@@ -109,7 +119,7 @@ test('a workbook that counts its days from 1904 has the same dates', async () =>
   assert.match(await text(write(book, { type: 'buffer', bookType: 'xlsx' })), /04\.03\.2026/);
 });
 
-test('a workbook keeps its exponents, and an old format says that it does not', async () => {
+test('a workbook keeps its exponents', async () => {
   const sheet = utils.aoa_to_sheet([['dose']]);
   const zip = CFB.read(write(utils.book_new(sheet), { type: 'buffer', bookSST: true }), {
     type: 'buffer',
@@ -120,10 +130,109 @@ test('a workbook keeps its exponents, and an old format says that it does not', 
   part.size = part.content.length;
 
   assert.match(await text(CFB.write(zip, { fileType: 'zip', type: 'buffer' })), /\| 10⁶ \|\n.*\n$/);
+});
 
-  for (const old of ['sales.xls', 'report.doc']) {
-    assert.match(await text(document(old)), /10⁶ may read 106/);
-  }
+for (const name of ['powers.doc', 'powers.xls', 'powers.ppt', 'powers.ods']) {
+  test(`${name} keeps raised and lowered digits, and leaves the others`, async () => {
+    const markdown = await text(document(name));
+    assert.match(markdown, /Dose 10⁶ of 106.*CO₂ at 10⁻¹² in Köln.*¹⁴C R&D 5²; 7.*Shifted 2⁸/s);
+    assert.match(markdown, /Last 10⁹[ |\n-]*$/);
+  });
+}
+
+test('an .xls keeps the exponents of texts that span records', async () => {
+  assert.match(await text(document('powers.xls')), /x{9000} 3³ \|\n\| 東{5000} 4₄ \|\n\| 106 \|/);
+});
+
+test('a cell of Excel 95 keeps its exponent', async () => {
+  const record = (type, ...body) => [type & 0xff, type >> 8, body.length, 0, ...body];
+  const start = (kind) => record(0x809, 0, 5, kind, 0, 0, 0, 0, 0);
+  const font = (sss) => record(0x31, 200, 0, 0, 0, 0, 0, 144, 1, sss, 0, 0, 0, 0, 0, 1, 65);
+  const head = [...start(5), ...font(0), ...font(1), ...record(0xe0, ...Array(16).fill(0))];
+  const sheet = record(0x85, head.length + 16, 0, 0, 0, 0, 0, 1, 65);
+  const globals = [...head, ...sheet, ...record(10)];
+  const cell = record(0xd6, 0, 0, 0, 0, 0, 0, 3, 0, ...Buffer.from('106'), 1, 2, 1);
+  const book = Buffer.from([...globals, ...start(16), ...cell, ...record(10)]);
+
+  assert.match(await text(compoundFile({ Book: book })), /^\| 10⁶ \|$/m);
+});
+
+test("a .doc keeps exponents in headings, styles and tables, and a link's address", async () => {
+  const markdown = await text(document('powers.doc'));
+  assert.match(markdown, /^# Area in m²\n.*\*\*Bold 10⁵\*\*\n\nStyled 10⁷\n/s);
+  assert.ok(markdown.includes('[³](https://example.org/2026-1) and noted[^1]'), markdown);
+  assert.match(markdown, /\| Cell \| 10⁴ \|\n.*\n\| Plain \| 104 \|/);
+});
+
+test('a .ppt keeps the order of its slides', async () => {
+  assert.match(await text(document('powers.ppt')), /^Area in m²\n.*2⁸\n\nPlain 104\n\n東京 10⁴\n/s);
+});
+
+// LibreOffice saves all text in UTF-16, where Word and PowerPoint use one byte if they can.
+test('text of one byte a character keeps its exponents', async () => {
+  const wide = (words) => Buffer.from(words, 'utf16le');
+
+  const report = withStreams('powers.doc', ['WordDocument', '1Table'], (stream, table) => {
+    const fcAt = stream.readUInt32LE(0x1a2) + 5 + 8 + 2;
+    const start = table.readUInt32LE(fcAt);
+    const end = start + 2 * table.readUInt32LE(fcAt - 6);
+    stream.write(stream.toString('utf16le', start, end), start, 'latin1');
+    table.writeUInt32LE(2 * start + 0x40000000, fcAt);
+
+    // The pages of character and paragraph runs, and their index, name offsets in the text.
+    const narrow = (bytes, count) => {
+      for (let at = 0; at <= 4 * count; at += 4) {
+        bytes.writeUInt32LE((start + bytes.readUInt32LE(at)) >> 1, at);
+      }
+    };
+    for (const fib of [0xfa, 0x102]) {
+      const index = table.subarray(stream.readUInt32LE(fib));
+      const count = (stream.readUInt32LE(fib + 4) - 4) / 8;
+      narrow(index, count);
+      for (let n = 0; n < count; n++) {
+        const page = stream.subarray(512 * index.readUInt32LE(4 * (count + 1 + n)));
+        narrow(page, page[511]);
+      }
+    }
+  });
+
+  const slides = withStreams('powers.ppt', ['PowerPoint Document', 'Current User'], (stream) => {
+    const at = stream.indexOf(wide('Dose'));
+    const length = stream.readUInt32LE(at - 4) / 2;
+    const words = stream.toString('utf16le', at, at + 2 * length);
+    stream.writeUInt16LE(0x0fa8, at - 6);
+    stream.writeUInt32LE(length, at - 4);
+    stream.fill(0, at, at + 2 * length).write(words, at, 'latin1');
+
+    // A record of no type takes up the room that is left.
+    stream.writeUInt32LE(length - 8, at + length + 4);
+  });
+
+  assert.equal(await text(report), await text(document('powers.doc')));
+  assert.equal(await text(slides), await text(document('powers.ppt')));
+});
+
+test('an old file whose exponents cannot be placed is refused', async () => {
+  const report = withStreams('powers.doc', ['WordDocument', '1Table'], (stream, table) => {
+    const indexEnd = stream.readUInt32LE(0xfa) + stream.readUInt32LE(0xfe);
+    table.writeUInt32LE(0x3fffff, indexEnd - 4);
+  });
+  const slides = withStreams('powers.ppt', ['PowerPoint Document', 'Current User'], (_, user) => {
+    user.writeUInt32LE(0xffffff, 16);
+  });
+
+  assert.equal(await refusal(report), 'document_damaged');
+  assert.equal(await refusal(slides), 'document_damaged');
+});
+
+test('a .doc of many megabytes keeps its exponents', async () => {
+  const container = CFB.read(document('powers.doc'), { type: 'buffer' });
+  const large = compoundFile({
+    WordDocument: streamOf(container, 'WordDocument'),
+    '1Table': streamOf(container, '1Table'),
+    Data: Buffer.alloc(8 * 1024 * 1024),
+  });
+  assert.match(await text(large), /Dose 10⁶ of 106/);
 });
 
 test('an exponent or a minus does not turn into another number', async () => {
