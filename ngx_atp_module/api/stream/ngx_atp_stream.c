@@ -59,6 +59,7 @@ static ngx_atp_stream_t *ngx_atp_stream_create(ngx_atp_request_t *rq,
     int64_t after, void *reader);
 static void ngx_atp_stream_first_read(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_stream_send_head(ngx_atp_stream_t *stream);
+static ngx_int_t ngx_atp_stream_flush_head(ngx_atp_stream_t *stream);
 static void ngx_atp_stream_read(ngx_atp_request_t *rq);
 static void ngx_atp_stream_on_read(ngx_atp_request_t *rq);
 static void ngx_atp_stream_on_feed(ngx_atp_follower_t *follower,
@@ -318,6 +319,24 @@ ngx_atp_stream_send_head(ngx_atp_stream_t *stream)
 }
 
 
+/* nginx would keep the head back until the first frame, which may be late */
+
+static ngx_int_t
+ngx_atp_stream_flush_head(ngx_atp_stream_t *stream)
+{
+    ngx_http_request_t  *r;
+
+    r = stream->rq->http;
+
+    if (r->out && ngx_http_send_special(r, NGX_HTTP_FLUSH) == NGX_ERROR) {
+        ngx_atp_stream_end(stream, NGX_ERROR);
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
+}
+
+
 static void
 ngx_atp_stream_read(ngx_atp_request_t *rq)
 {
@@ -382,7 +401,10 @@ ngx_atp_stream_on_read(ngx_atp_request_t *rq)
         stream->in_turn = stream->cursor < seq
                           || ngx_atp_op_number(rq->op, NGX_ATP_LOG_RUNNING);
 
-        ngx_atp_stream_proceed(stream);
+        if (!stream->one_turn || ngx_atp_stream_flush_head(stream) == NGX_OK) {
+            ngx_atp_stream_proceed(stream);
+        }
+
         return;
     }
 
@@ -525,12 +547,7 @@ ngx_atp_stream_proceed(ngx_atp_stream_t *stream)
             return;
         }
 
-        /* nginx would keep the head back until the first frame */
-
-        if (!stream->pinged
-            && ngx_http_send_special(rq->http, NGX_HTTP_FLUSH) == NGX_ERROR)
-        {
-            ngx_atp_stream_end(stream, NGX_ERROR);
+        if (ngx_atp_stream_flush_head(stream) != NGX_OK) {
             return;
         }
     }
@@ -658,7 +675,7 @@ ngx_atp_stream_send(ngx_atp_stream_t *stream, ngx_atp_frames_t *frames)
 
     if (size == 0) {
         ngx_atp_stream_count_frames(stream);
-        return NGX_OK;
+        return ngx_atp_stream_flush_head(stream);
     }
 
     frames->references++;

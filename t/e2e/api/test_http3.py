@@ -65,7 +65,9 @@ class Http3:
 @pytest.fixture
 def node(nginx):
     return nginx(
-        tls=True, server="listen 127.0.0.1:@PORT@ quic; location = /metrics { atp_metrics; }"
+        tls=True,
+        location="atp_ping_interval 1s;",
+        server="listen 127.0.0.1:@PORT@ quic; location = /metrics { atp_metrics; }",
     )
 
 

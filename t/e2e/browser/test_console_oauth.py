@@ -11,6 +11,8 @@ from harness.oauth import COOKIE_USER, Issuer, oauth_config
 from harness.pages import NODE_22
 from scripted_model import Call, Gate
 
+pytestmark = pytest.mark.browser
+
 OWN_CALLBACK = "http://127.0.0.1:@PORT@/oauth/callback"
 
 

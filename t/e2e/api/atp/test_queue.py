@@ -165,7 +165,9 @@ def test_a_turn_that_waits_for_a_person_tells_of_its_queue(nginx, model, mcp):
     assert mcp.calls == []
 
 
-def test_a_streamed_reply_waits_for_its_own_turn_or_ends_with_its_withdrawal(chat, model):
+def test_a_streamed_reply_waits_for_its_own_turn_or_ends_with_its_withdrawal(nginx, model):
+    # No ping comes to push a reply's head out.
+    chat = nginx(location="atp_ping_interval 10m;").chat()
     _, gate = hold(chat, model, " and more")
     streams = [chat.post_stream("messages", {"message": m, "if_busy": "queue"}) for m in "234"]
 

@@ -248,21 +248,36 @@ def test_a_download_waits_for_its_reader(nginx, redis):
     assert sock.makefile("rb").read().endswith(content)
 
 
-def test_a_download_ends_when_its_reader_or_its_file_goes(nginx):
-    node = nginx(http=LARGE_BODIES + "send_timeout 1s;", listen="sndbuf=64k")
+def begin_download(chat, path):
+    sock = raw_request(chat, "GET", f"{path}/download?kind=original", {})
+    assert sock.recv(12) == b"HTTP/1.1 200"
+    return sock
+
+
+def test_a_download_ends_when_its_reader_goes_or_stalls(nginx):
+    node = nginx(
+        http=LARGE_BODIES + "send_timeout 1s; access_log @DIR@/access.log;", listen="sndbuf=64k"
+    )
     chat = node.chat()
     path = f"/attachments/{attach(chat, PDF + bytes(8 * MIB))}"
-    gone, stalled, cut = (
-        raw_request(chat, "GET", f"{path}/download?kind=original", {}) for _ in "abc"
-    )
+    gone, stalled = begin_download(chat, path), begin_download(chat, path)
 
-    assert all(sock.recv(12) == b"HTTP/1.1 200" for sock in (gone, stalled, cut))
     gone.close()
-    chat.api.delete(chat.path + path)
-    assert len(cut.makefile("rb").read()) < 8 * MIB
 
-    time.sleep(1.3)
+    wait_until(lambda: (node.dir / "access.log").read_text().count("/download") == 2, "both ends")
     assert len(stalled.makefile("rb").read()) < 8 * MIB
+    assert "during its download" not in node.log
+
+
+def test_a_download_ends_when_its_file_goes(nginx):
+    node = nginx(http=LARGE_BODIES, listen="sndbuf=64k")
+    chat = node.chat()
+    path = f"/attachments/{attach(chat, PDF + bytes(8 * MIB))}"
+    cut = begin_download(chat, path)
+
+    chat.api.delete(chat.path + path)
+
+    assert len(cut.makefile("rb").read()) < 8 * MIB
     assert node.log.count("during its download") == 1
 
 

@@ -89,7 +89,7 @@ class Daemon:
             return text and int(text) not in self.masters and int(text)
 
         self.masters.append(master := wait_until(new, "a new master"))
-        wait_until(lambda: f" {master}#{master}: start worker process " in self.log)
+        wait_until(lambda: re.search(rf" {master}#\d+: start worker process ", self.log))
         return master
 
     def stop(self):

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import time
 
 import pytest
 
@@ -73,12 +74,15 @@ def test_all_who_wait_share_one_renewal_and_one_may_leave(start, issuer, model):
 
 
 def test_a_token_is_renewed_ahead_while_the_old_one_serves(start, issuer, model):
-    issuer.lifetime = 5
+    issuer.lifetime = 20
     chat = start().chat()
     chat.ask()
     issuer.open.clear()
+    time.sleep(issuer.lifetime / 2)
 
-    wait_until(lambda: chat.ask().outcome == "completed" and len(issuer.requests) == 2)
+    assert chat.ask().outcome == "completed"
+    wait_until(lambda: len(issuer.requests) == 2, "the renewal")
+    assert chat.ask().outcome == "completed"
     assert set(bearers(model.requests)) == {token(1)}
     issuer.open.set()
 
