@@ -313,6 +313,7 @@ export type QueuedMessage = {
         attachment_id: string;
         original_name: string;
     }[];
+    scenarios?: string[] | undefined;
 };
 export type Turn = {
     turn_id: string;

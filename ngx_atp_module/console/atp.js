@@ -39,6 +39,7 @@
  * @property {string | null} replaces
  * @property {boolean} interrupts
  * @property {{attachment_id: string, original_name: string}[]} attachments
+ * @property {string[]} [scenarios]
  */
 
 /**

@@ -29,6 +29,7 @@ static ngx_str_t *ngx_atp_admin_ids(ngx_atp_request_t *rq);
 static void ngx_atp_admin_read(ngx_atp_request_t *rq);
 static void ngx_atp_admin_show(ngx_atp_request_t *rq);
 static void ngx_atp_admin_delete(ngx_atp_request_t *rq);
+static void ngx_atp_admin_begin_erasure(ngx_atp_request_t *rq);
 static void ngx_atp_admin_list_workspaces(ngx_atp_request_t *rq);
 static void ngx_atp_admin_erase_workspaces(ngx_atp_request_t *rq);
 static void ngx_atp_admin_forget_budgets(ngx_atp_request_t *rq);
@@ -222,7 +223,36 @@ ngx_atp_admin_show(ngx_atp_request_t *rq)
 static void
 ngx_atp_admin_delete(ngx_atp_request_t *rq)
 {
+    ngx_str_t  *ids;
+
     ngx_atp_admin_log(rq, "erase");
+
+    ids = ngx_atp_admin_ids(rq);
+    if (ids == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_INTERNAL, NULL);
+        return;
+    }
+
+    ngx_atp_roster_names(ngx_atp_then(rq, ngx_atp_admin_begin_erasure, 0), ids);
+}
+
+
+/* after the erasure, nothing else can tell whose id the audit log has */
+
+static void
+ngx_atp_admin_begin_erasure(ngx_atp_request_t *rq)
+{
+    ngx_str_t  name, realm, backend;
+
+    name = ngx_atp_op_text(rq->op, NGX_ATP_ROSTER_NAME);
+    realm = ngx_atp_op_text(rq->op, NGX_ATP_ROSTER_REALM);
+    backend = ngx_atp_op_text(rq->op, NGX_ATP_ROSTER_BACKEND);
+
+    if (name.len) {
+        ngx_atp_request_audit(rq, "administration", ",'target':{'name':%Q,"
+                              "'realm':%Q,'backend':%Q}", &name, &realm,
+                              backend.len ? &backend : NULL);
+    }
 
     ngx_atp_user_standing(ngx_atp_then(rq, ngx_atp_admin_list_workspaces, 0),
                           &rq->user.id, "erase");

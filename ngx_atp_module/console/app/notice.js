@@ -28,7 +28,7 @@ const NOTES = {
  * @param {import('../atp.js').Turn} turn
  * @param {Notice} notice
  */
-export function drawNotice({ agents }, { type, data, call_id }) {
+export function drawNotice({ agents }, { type, data, ext, call_id }) {
   if (type === 'turn.steered') {
     const target = agents.find((agent) => agent.instance_id === data.target_agent_id) ?? agents[0];
     return bubble(`You steered ${target?.name ?? 'the team'}`, data.text, 'label');
@@ -40,7 +40,10 @@ export function drawNotice({ agents }, { type, data, call_id }) {
     return h('p', 'note', `Your steer went to ${to}, since ${from} had ended.`);
   }
   const call = agents.flatMap((agent) => agent.tool_calls).find((one) => one.call_id === call_id);
-  const text = NOTES[type]?.(data, call ? nameOf(call) : 'a call');
+  const name = call ? nameOf(call) : 'a call';
+  const text = ext.unattended
+    ? `Nobody could be asked about ${name} in this turn.`
+    : NOTES[type]?.(data, name);
   return text ? h('p', 'note', text) : null;
 }
 
@@ -48,8 +51,8 @@ export function drawNotice({ agents }, { type, data, call_id }) {
  * The status that a notice gives its call, if that then fails.
  * @param {Notice} notice
  */
-export function refusalIn({ type, data }) {
-  if (type === 'approval.expire' || data.action === 'expire') return 'unanswered';
+export function refusalIn({ type, data, ext }) {
+  if (ext.unattended || type === 'approval.expire' || data.action === 'expire') return 'unanswered';
   if (data.action === 'decline') return 'declined';
   return type === 'approval.response' && !data.approve ? 'denied' : null;
 }

@@ -216,7 +216,9 @@ ngx_atp_admission_write_summary(ngx_atp_buf_t *out,
                            ngx_atp_json_text(file, "original_name"));
     }
 
-    ngx_atp_json_write(out, "]}");
+    ngx_atp_json_write(out, "]");
+    ngx_atp_admission_write_scenarios(out, admission);
+    ngx_atp_json_write(out, "}");
 }
 
 

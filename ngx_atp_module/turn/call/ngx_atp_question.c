@@ -338,7 +338,8 @@ ngx_atp_question_end(ngx_atp_call_t *call)
             && !ngx_atp_text_is(ngx_atp_json_text(call->state.question, "asks"),
                                 "approval")))
     {
-        ngx_atp_question_decide(call, "{\"action\":\"decline\",\"reason\":"
+        ngx_atp_question_decide(call, "{\"action\":\"decline\","
+                                "\"unattended\":true,\"reason\":"
                                 "\"Nobody is there to ask in this turn.\"}");
     }
 }
@@ -505,6 +506,7 @@ static void
 ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
 {
     ngx_str_t        *id, *asks, *action;
+    const char       *ext;
     ngx_atp_turn_t   *turn;
     ngx_atp_agent_t  *asker;
 
@@ -519,12 +521,15 @@ ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
     asks = ngx_atp_json_text(call->state.question, "asks");
     action = ngx_atp_json_text(answer, "action");
 
+    ext = ngx_atp_json_flag(answer, "unattended", 0) ? "\t{\"unattended\":true}"
+                                                     : "";
+
     if (ngx_atp_text_is(asks, "output")) {
         /* agent.tool.result announces it */
 
     } else if (!ngx_atp_text_is(asks, "approval")) {
         ngx_atp_emit(call->agent, "input.resolved",
-                     "{'request_id':%Q,'action':%Q}", id, action);
+                     "{'request_id':%Q,'action':%Q}%s", id, action, ext);
 
     } else if (ngx_atp_text_is(action, "expire")) {
 
@@ -537,9 +542,9 @@ ngx_atp_question_close(ngx_atp_call_t *call, ngx_atp_json_t *answer)
 
     } else {
         ngx_atp_emit_turn(turn, "approval.response",
-                          "{'approval_id':%Q,'approve':%b,'reason':%Q}", id,
+                          "{'approval_id':%Q,'approve':%b,'reason':%Q}%s", id,
                           ngx_atp_text_is(action, "accept"),
-                          ngx_atp_json_text(answer, "reason"));
+                          ngx_atp_json_text(answer, "reason"), ext);
     }
 
     if (ngx_atp_text_is(asks, "approval")) {

@@ -90,6 +90,23 @@ def test_messages_are_queued_and_withdrawn(site, visit, model):
     expect(page.locator(".bubble .verbatim")).to_have_text(["First", "Third"])
 
 
+def test_a_withdrawn_message_comes_back_with_its_scenarios(site, visit, model):
+    node = site(location="atp_scenario brief brief.txt;", files={"brief.txt": "One line only."})
+    model.reply("Working", answer := Gate())
+    chat = node.chat()
+    chat.send("First")
+    answer.wait()
+    chat.send("Second", scenarios=["brief"], if_busy="queue")
+    page = visit(node, chat)
+
+    button(page, "Withdraw Second").click()
+    expect(message_box(page)).to_have_value("Second")
+    answer.release()
+
+    expect_turns(page, 1)
+    expect(page.get_by_role("checkbox", name="brief")).to_be_checked()
+
+
 def test_the_position_in_the_queue_counts_down(site, visit, model):
     node = site(http="atp_slots 1;")
     model.reply(Silence())

@@ -66,6 +66,21 @@ def test_decisions_name_their_call_and_a_refused_call_has_not_failed(site, visit
         page.reload()
 
 
+def test_a_turn_with_nobody_to_ask_is_not_told_as_the_persons_refusal(site, visit, model, mcp):
+    node = site(**mcp_config(mcp.url, "approve echo;"))
+    chat = node.chat()
+    will_call(model, "echo")
+    page = visit(node, chat)
+    chat.send(interactive=False)
+
+    for _ in "live", "from the snapshot":
+        expect_turns(page, 1)
+        note = page.locator(".turn .note")
+        expect(note).to_have_text("Nobody could be asked about echo in this turn.")
+        expect(page.get_by_role("img", name="Not answered")).to_be_visible()
+        page.reload()
+
+
 def test_only_a_tools_own_error_is_marked_as_failed(site, visit, model, mcp):
     mcp.tool("break", lambda _: {**text("The work was stopped by a strike."), "isError": True})
     config = mcp_config(mcp.url, "approve echo;")

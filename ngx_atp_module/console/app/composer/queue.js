@@ -46,12 +46,15 @@ function row(draft, queued) {
  * @param {Draft} draft
  * @param {QueuedMessage} queued
  */
-async function withdraw(draft, { turn_id, input, attachments }) {
+async function withdraw(draft, { turn_id, input, attachments, scenarios = [] }) {
   byId('message').focus();
   await (await draft.chat()).withdraw(turn_id);
 
   for (const { original_name, attachment_id } of attachments) {
     draft.files.push(new Upload(draft, original_name, attachment_id));
   }
-  draft.change({ text: [input, draft.content.text].filter(Boolean).join('\n\n') });
+  draft.change({
+    text: [input, draft.content.text].filter(Boolean).join('\n\n'),
+    scenarios: [...new Set([...scenarios, ...draft.content.scenarios])],
+  });
 }

@@ -308,6 +308,18 @@ def test_what_an_administrator_does_and_what_others_try(start):
     ]
 
 
+def test_an_erasure_by_id_is_recorded_with_the_name(start):
+    node = start()
+    ann = node.api("backend", headers={"X-ATP-User": "ann"}).chat().data["project_id"]
+    admin = node.api("carol", prefix="/admin")
+    (listed,) = wait_until(lambda: admin.get("/users?q=ann").json["data"])
+
+    admin.delete(f"/users/{ann}")
+
+    target = {"name": "ann", "realm": listed["realm"], "backend": "backend"}
+    assert fields(lines(node)[-1:], "target_id", "target") == [(ann, target)]
+
+
 def test_hanging_up_does_not_hide_a_deletion(lab, start, redis):
     relay = Relay(lab, redis.port)
     node = start(redis=f"server {relay.address};")
