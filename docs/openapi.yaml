@@ -1489,7 +1489,7 @@ paths:
                       properties: {name: {type: string}, text: {type: string}}
         default: {$ref: '#/components/responses/Error'}
 
-  /oauth/callback:
+  /oauth/callback/{source}:
     servers: [{url: /}]
     get:
       operationId: oauthCallback
@@ -1497,6 +1497,7 @@ paths:
       summary: Take a browser to an issuer and back (`atp_oauth_callback`)
       security: []
       parameters:
+        - {name: source, in: path, required: true, schema: {type: string}}
         - {name: connect, in: query, description: From a link to sign in., schema: {type: string}}
         - {name: state, in: query, description: From the issuer., schema: {type: string}}
         - {name: code, in: query, schema: {type: string}}

@@ -60,7 +60,9 @@ ngx_atp_routes_path(ngx_atp_request_t *rq, ngx_str_t *path)
     uri = &rq->http->uri;
     prefix = &rq->location->prefix;
 
-    if (!ngx_atp_location_has_users(rq->location)) {
+    if (!ngx_atp_location_has_users(rq->location)
+        && rq->location->serve != NGX_ATP_SERVE_OAUTH_CALLBACK)
+    {
         return NGX_OK;
     }
 

@@ -101,6 +101,10 @@ ngx_atp_conf_serve(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
                                   ngx_atp_conf_need_secret, cmd, NULL);
     }
 
+    if (location->serve == NGX_ATP_SERVE_OAUTH_CALLBACK) {
+        return ngx_atp_location_prefix(clcf, &location->prefix);
+    }
+
     if (!ngx_atp_location_has_users(location)) {
         return NGX_CONF_OK;
     }

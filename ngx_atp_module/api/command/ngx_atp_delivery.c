@@ -390,7 +390,7 @@ ngx_atp_delivery_share_settings(ngx_atp_request_t *rq)
 {
     ngx_atp_command_t  *delivery = rq->data;
 
-    ngx_atp_waiting_chats_answer(rq, &delivery->source->name,
+    ngx_atp_waiting_chats_answer(rq, "settings", &delivery->source->name,
                                  ngx_atp_delivery_push);
 }
 

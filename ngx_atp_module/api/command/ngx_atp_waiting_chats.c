@@ -15,6 +15,7 @@
 
 typedef struct {
     ngx_atp_request_t    *rq;
+    const char           *asks;
     const ngx_str_t      *source;
     ngx_atp_handler_pt    next;
     void                 *callers_data;
@@ -40,6 +41,7 @@ typedef struct {
     (((ngx_atp_waiting_look_t **) (waiting)->looks.elts)[n])
 
 
+static void ngx_atp_waiting_replied(ngx_atp_op_t *op);
 static void ngx_atp_waiting_listed(ngx_atp_request_t *rq);
 static ngx_atp_waiting_look_t *ngx_atp_waiting_spare_look(
     ngx_atp_waiting_t *waiting);
@@ -49,8 +51,8 @@ static void ngx_atp_waiting_checked(ngx_atp_request_t *rq);
 
 
 void
-ngx_atp_waiting_chats_answer(ngx_atp_request_t *rq, const ngx_str_t *source,
-    ngx_atp_handler_pt next)
+ngx_atp_waiting_chats_answer(ngx_atp_request_t *rq, const char *asks,
+    const ngx_str_t *source, ngx_atp_handler_pt next)
 {
     ngx_atp_waiting_t  *waiting;
 
@@ -59,9 +61,16 @@ ngx_atp_waiting_chats_answer(ngx_atp_request_t *rq, const ngx_str_t *source,
         return;
     }
 
+    /* the OAuth callback is a public route, and those have no operation */
+
+    if (rq->op == NULL) {
+        rq->op = ngx_atp_op_create(rq->pool, ngx_atp_waiting_replied, rq);
+    }
+
     waiting = ngx_pcalloc(rq->pool, sizeof(ngx_atp_waiting_t));
 
     if (waiting == NULL
+        || rq->op == NULL
         || ngx_array_init(&waiting->looks, rq->pool, 16,
                           sizeof(ngx_atp_waiting_look_t *))
            != NGX_OK)
@@ -71,6 +80,7 @@ ngx_atp_waiting_chats_answer(ngx_atp_request_t *rq, const ngx_str_t *source,
     }
 
     waiting->rq = rq;
+    waiting->asks = asks;
     waiting->source = source;
     waiting->next = next;
     waiting->callers_data = rq->data;
@@ -80,6 +90,25 @@ ngx_atp_waiting_chats_answer(ngx_atp_request_t *rq, const ngx_str_t *source,
 
     ngx_atp_standing_chats(ngx_atp_then(rq, ngx_atp_waiting_listed, 0),
                            &rq->user.id, NULL);
+}
+
+
+/* the account is connected, so the page says that even if Redis is now away */
+
+static void
+ngx_atp_waiting_replied(ngx_atp_op_t *op)
+{
+    ngx_atp_request_t  *rq = op->data;
+    ngx_atp_waiting_t  *waiting = rq->data;
+
+    if (op->status == NGX_ATP_STORE_OK) {
+        rq->then(rq);
+        return;
+    }
+
+    waiting->cursor.len = 0;
+
+    ngx_atp_waiting_go_on(waiting);
 }
 
 
@@ -121,8 +150,8 @@ ngx_atp_waiting_listed(ngx_atp_request_t *rq)
     for (n = 0; n < waiting->count; n++) {
         look = ngx_atp_waiting_look(waiting, n);
 
-        ngx_atp_inbox_find_settings(look->op, &rq->user.id, &look->chat,
-                                    waiting->source);
+        ngx_atp_inbox_find(look->op, &rq->user.id, &look->chat, waiting->asks,
+                           waiting->source);
     }
 
     if (waiting->count == 0) {
@@ -188,13 +217,21 @@ ngx_atp_waiting_go_on(ngx_atp_waiting_t *waiting)
     while (waiting->count) {
         look = ngx_atp_waiting_look(waiting, --waiting->count);
 
-        if (look->request.len) {
+        if (look->request.len == 0) {
+            continue;
+        }
+
+        /* the OAuth callback has no teams or rights to compare with a turn's */
+
+        if (rq->location->serve != NGX_ATP_SERVE_OAUTH_CALLBACK) {
             ngx_atp_inbox_check(ngx_atp_then(rq, ngx_atp_waiting_checked,
                                              ngx_atp_expect(MISSING)
                                              |ngx_atp_expect(DAMAGED)),
                                 &rq->user.id, &look->chat, NULL, 1);
             return;
         }
+
+        ngx_atp_waiting_chat_answer(rq, &look->chat, &look->request);
     }
 
     if (waiting->cursor.len) {
@@ -212,28 +249,38 @@ ngx_atp_waiting_go_on(ngx_atp_waiting_t *waiting)
 static void
 ngx_atp_waiting_checked(ngx_atp_request_t *rq)
 {
-    ngx_str_t               *entry;
-    ngx_atp_letter_t         letter = { 0 };
     ngx_atp_waiting_t       *waiting;
     ngx_atp_waiting_look_t  *look;
 
     waiting = rq->data;
     look = ngx_atp_waiting_look(waiting, waiting->count);
 
-    letter.chat = look->chat;
-    letter.request = *ngx_atp_id_str(&look->request);
+    if (rq->op->status == NGX_ATP_STORE_OK
+        && ngx_atp_serves_replied_chat(rq, NGX_ATP_INBOX_TEAM)
+        && ngx_atp_delivery_rights(rq) == NGX_OK)
+    {
+        ngx_atp_waiting_chat_answer(rq, &look->chat, &look->request);
+    }
+
+    ngx_atp_waiting_go_on(waiting);
+}
+
+
+void
+ngx_atp_waiting_chat_answer(ngx_atp_request_t *rq, const ngx_atp_id_t *chat,
+    const ngx_atp_id_t *request)
+{
+    ngx_str_t         *entry;
+    ngx_atp_letter_t   letter = { 0 };
+
+    letter.chat = *chat;
+    letter.request = *ngx_atp_id_str(request);
 
     entry = ngx_atp_json_format(rq->pool, "{'kind':'answer','id':%Q,"
                                 "'action':'accept'}", &letter.request);
 
-    if (entry
-        && rq->op->status == NGX_ATP_STORE_OK
-        && ngx_atp_serves_replied_chat(rq, NGX_ATP_INBOX_TEAM)
-        && ngx_atp_delivery_rights(rq) == NGX_OK)
-    {
+    if (entry) {
         letter.entry = *entry;
         ngx_atp_inbox_send(&letter);
     }
-
-    ngx_atp_waiting_go_on(waiting);
 }

@@ -1,7 +1,7 @@
 
 /*
- * Once a user has stored a source's settings, the chats that wait for them go
- * on, wherever the user could have answered them one by one.
+ * Once a user has stored a source's settings or signed in there, the chats that
+ * wait for that go on, wherever the user could have answered them one by one.
  */
 
 
@@ -14,10 +14,15 @@
 
 /*
  * Leaves out "rq->chat_id", which is the caller's to answer.  "next" finds
- * "rq->data" as it was.  The route needs NGX_ATP_ROUTE_READS.
+ * "rq->data" as it was.  The route needs NGX_ATP_ROUTE_READS.  "asks" is
+ * "settings" or "sign_in".
  */
-void ngx_atp_waiting_chats_answer(ngx_atp_request_t *rq,
+void ngx_atp_waiting_chats_answer(ngx_atp_request_t *rq, const char *asks,
     const ngx_str_t *source, ngx_atp_handler_pt next);
+
+/* checks nothing; if the letter is lost, the person can still accept */
+void ngx_atp_waiting_chat_answer(ngx_atp_request_t *rq,
+    const ngx_atp_id_t *chat, const ngx_atp_id_t *request);
 
 
 #endif /* _NGX_ATP_WAITING_CHATS_H_INCLUDED_ */

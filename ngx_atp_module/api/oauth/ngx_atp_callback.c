@@ -13,7 +13,8 @@ static const char *ngx_atp_callback_cookie_prefix(ngx_atp_oauth_t *oauth);
 
 const ngx_atp_route_t  ngx_atp_callback_routes[] = {
 
-    { NGX_HTTP_GET, "", NGX_ATP_ROUTE_PUBLIC, ngx_atp_callback_get, NULL },
+    { NGX_HTTP_GET, "/{source}",
+      NGX_ATP_ROUTE_PUBLIC, ngx_atp_callback_get, NULL },
 
     { 0, NULL, 0, NULL, NULL }
 };
@@ -87,9 +88,18 @@ ngx_atp_callback_hide_query(ngx_http_request_t *r)
 static void
 ngx_atp_callback_describe(ngx_atp_request_t *rq)
 {
-    ngx_str_t  origin, path, *callback;
+    ngx_str_t          origin, path, *callback;
+    ngx_atp_source_t  *source;
 
-    callback = &ngx_atp_main_conf->oauth_callback;
+    source = ngx_atp_main_conf_find(&ngx_atp_main_conf->sources,
+                                    &rq->params[0]);
+
+    if (source == NULL || source->oauth == NULL) {
+        ngx_atp_refuse(rq, NGX_ATP_E_NOT_FOUND, NULL);
+        return;
+    }
+
+    callback = &source->oauth->callback;
 
     (void) ngx_atp_oauth_split(callback, &origin, &path);
 

@@ -2,6 +2,7 @@
 /*
  * The location of atp_oauth_callback, which a browser visits twice: with an
  * invitation, from where it departs to the issuer, and on its return.
+ * Each source has its own address there.
  *
  * A visit is its request's "data", and belongs to that request's pool.
  */

@@ -99,9 +99,19 @@ ngx_atp_return_check_answer(ngx_atp_request_t *rq)
 
     s = &((ngx_atp_visit_t *) rq->data)->sign_in;
 
-    issuer = ngx_atp_request_arg(rq, "iss");
+    /*
+     * The code of one issuer must not go to another, which may have sent the
+     * browser on to it.  The address that the browser has come back to shows
+     * that (RFC 9700, 4.4.2), and so does "iss" where there is one (RFC 9207).
+     */
 
-    /* RFC 9207: the code of one issuer must not go to another */
+    if (!ngx_atp_text_equal(&rq->params[0], &s->oauth->source)) {
+        ngx_atp_callback_fail(rq, ngx_atp_json_format(rq->pool, "the answer "
+                              "has come to the address of another source"));
+        return NGX_DECLINED;
+    }
+
+    issuer = ngx_atp_request_arg(rq, "iss");
 
     if (issuer ? !ngx_atp_text_equal(issuer, &s->connection.issuer)
                : s->names_issuer)
@@ -232,8 +242,7 @@ ngx_atp_return_connected(ngx_atp_request_t *rq)
 {
     ngx_atp_visit_t  *visit = rq->data;
 
-    ngx_atp_sign_in_finished(rq, &visit->sign_in);
-    ngx_atp_return_done(rq);
+    ngx_atp_sign_in_finished(rq, &visit->sign_in, ngx_atp_return_done);
 }
 
 

@@ -27,7 +27,7 @@ static void ngx_atp_connections_confirm(ngx_atp_request_t *rq);
 static void ngx_atp_connections_check_code(ngx_atp_request_t *rq);
 static void ngx_atp_connections_confirmed(ngx_atp_request_t *rq);
 static void ngx_atp_connections_delete(ngx_atp_request_t *rq);
-static void ngx_atp_connections_deleted(ngx_atp_request_t *rq);
+static void ngx_atp_connections_done(ngx_atp_request_t *rq);
 static ngx_array_t *ngx_atp_connections_sources(ngx_atp_request_t *rq);
 static ngx_atp_source_t *ngx_atp_connections_source(ngx_atp_request_t *rq);
 
@@ -40,7 +40,8 @@ const ngx_atp_route_t  ngx_atp_connection_routes[] = {
       NGX_ATP_ROUTE_JSON, ngx_atp_connections_invite, NULL },
 
     { NGX_HTTP_PUT, "/connections/{source}",
-      NGX_ATP_ROUTE_JSON, ngx_atp_connections_confirm, NULL },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_READS,
+      ngx_atp_connections_confirm, NULL },
 
     { NGX_HTTP_DELETE, "/connections/{source}",
       0, ngx_atp_connections_delete, NULL },
@@ -218,8 +219,7 @@ ngx_atp_connections_check_code(ngx_atp_request_t *rq)
 static void
 ngx_atp_connections_confirmed(ngx_atp_request_t *rq)
 {
-    ngx_atp_sign_in_finished(rq, rq->data);
-    ngx_atp_reply(rq, NGX_HTTP_NO_CONTENT);
+    ngx_atp_sign_in_finished(rq, rq->data, ngx_atp_connections_done);
 }
 
 
@@ -228,13 +228,13 @@ ngx_atp_connections_confirmed(ngx_atp_request_t *rq)
 static void
 ngx_atp_connections_delete(ngx_atp_request_t *rq)
 {
-    ngx_atp_connection_delete(ngx_atp_then(rq, ngx_atp_connections_deleted, 0),
+    ngx_atp_connection_delete(ngx_atp_then(rq, ngx_atp_connections_done, 0),
                               &rq->user.id, &rq->params[0]);
 }
 
 
 static void
-ngx_atp_connections_deleted(ngx_atp_request_t *rq)
+ngx_atp_connections_done(ngx_atp_request_t *rq)
 {
     ngx_atp_reply(rq, NGX_HTTP_NO_CONTENT);
 }

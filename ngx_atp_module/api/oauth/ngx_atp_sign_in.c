@@ -1,7 +1,8 @@
 
 #include "api/oauth/ngx_atp_sign_in.h"
+#include "api/command/ngx_atp_waiting_chats.h"
 #include "api/ngx_atp_request_audit.h"
-#include "turn/ngx_atp_inbox.h"
+#include "codec/time/ngx_atp_time.h"
 
 #include <openssl/crypto.h>
 #include <openssl/rand.h>
@@ -104,25 +105,19 @@ ngx_atp_sign_in_matches(const ngx_str_t *secret, const ngx_str_t *given)
 }
 
 
-/* if the letter is lost, the person can still accept the request */
-
 void
-ngx_atp_sign_in_finished(ngx_atp_request_t *rq, const ngx_atp_sign_in_t *s)
+ngx_atp_sign_in_finished(ngx_atp_request_t *rq, const ngx_atp_sign_in_t *s,
+    ngx_atp_handler_pt next)
 {
-    ngx_str_t         *entry;
-    ngx_atp_letter_t   letter = { 0 };
-
     ngx_atp_request_audit(rq, "settings", ",'source':%Q,'connected':true",
                           &s->oauth->source);
 
-    letter.chat = s->invitation.chat;
-    letter.request = *ngx_atp_id_str(&s->invitation.request);
+    /* the link gives the right to answer the request that it came with */
 
-    entry = ngx_atp_json_format(rq->pool, "{'kind':'answer','id':%Q,"
-                                "'action':'accept'}", &letter.request);
-
-    if (entry && letter.chat.len) {
-        letter.entry = *entry;
-        ngx_atp_inbox_send(&letter);
+    if (s->invitation.chat.len) {
+        ngx_atp_waiting_chat_answer(rq, &s->invitation.chat,
+                                    &s->invitation.request);
     }
+
+    ngx_atp_waiting_chats_answer(rq, "sign_in", &s->oauth->source, next);
 }

@@ -51,9 +51,9 @@ ngx_int_t ngx_atp_sign_in_random(ngx_pool_t *pool, size_t bytes,
 ngx_flag_t ngx_atp_sign_in_matches(const ngx_str_t *secret,
     const ngx_str_t *given);
 
-/* once the request's user has it as a connection: lets a waiting turn go on */
+/* once the request's user has it as a connection: lets waiting turns go on */
 void ngx_atp_sign_in_finished(ngx_atp_request_t *rq,
-    const ngx_atp_sign_in_t *sign_in);
+    const ngx_atp_sign_in_t *sign_in, ngx_atp_handler_pt next);
 
 
 #endif /* _NGX_ATP_SIGN_IN_H_INCLUDED_ */

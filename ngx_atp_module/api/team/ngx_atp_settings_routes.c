@@ -210,7 +210,8 @@ ngx_atp_settings_stored(ngx_atp_request_t *rq)
 {
     ngx_atp_source_t  *source = rq->data;
 
-    ngx_atp_waiting_chats_answer(rq, &source->name, ngx_atp_settings_done);
+    ngx_atp_waiting_chats_answer(rq, "settings", &source->name,
+                                 ngx_atp_settings_done);
 }
 
 

@@ -104,15 +104,22 @@ ngx_atp_conf_oauth_url(ngx_conf_t *cf, const ngx_str_t *url,
 char *
 ngx_atp_conf_oauth_finish(ngx_conf_t *cf, ngx_atp_source_t *source)
 {
+    ngx_str_t           *base, *callback;
     ngx_atp_oauth_t     *oauth;
     ngx_atp_endpoint_t   like = { 0 };
 
     oauth = source->oauth;
+    base = &ngx_atp_conf_main(cf)->oauth_callback;
 
-    oauth->callback = ngx_atp_conf_main(cf)->oauth_callback;
+    callback = ngx_atp_json_format(cf->pool, "%V/%V", base, &source->name);
+    if (callback == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    oauth->callback = *callback;
     oauth->keyring = ngx_atp_conf_main(cf)->keyring;
 
-    if (oauth->callback.len == 0) {
+    if (base->len == 0) {
         return ngx_atp_conf_error(cf, "\"oauth\" in \"%V\" requires a location "
                                   "with \"atp_oauth_callback\"", &source->name);
     }
@@ -270,6 +277,10 @@ ngx_atp_conf_oauth_callback(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     if (ngx_atp_conf_oauth_url(cf, url, 0) != NGX_CONF_OK) {
         return NGX_CONF_ERROR;
+    }
+
+    if (url->data[url->len - 1] == '/') {
+        url->len--;
     }
 
     if (callback->len && !ngx_atp_text_equal(callback, url)) {

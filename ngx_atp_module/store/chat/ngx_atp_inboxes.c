@@ -6,7 +6,7 @@
 
 ngx_atp_script(inbox_check, NGX_ATP_LUA_INBOX_CHECK);
 ngx_atp_script(inbox_push, NGX_ATP_LUA_INBOX_PUSH);
-ngx_atp_script(inbox_settings, NGX_ATP_LUA_INBOX_SETTINGS);
+ngx_atp_script(inbox_find, NGX_ATP_LUA_INBOX_FIND);
 
 
 void
@@ -40,9 +40,9 @@ ngx_atp_inbox_push(ngx_atp_op_t *op, const ngx_atp_letter_t *letter)
 
 
 void
-ngx_atp_inbox_find_settings(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, const ngx_str_t *source)
+ngx_atp_inbox_find(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const char *asks, const ngx_str_t *source)
 {
-    ngx_atp_script_run(op, &ngx_atp_lua_inbox_settings, ngx_atp_chat_key(chat),
-                       0, "IV", user, source);
+    ngx_atp_script_run(op, &ngx_atp_lua_inbox_find, ngx_atp_chat_key(chat),
+                       0, "IsV", user, asks, source);
 }

@@ -49,9 +49,9 @@ void ngx_atp_inbox_check(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 /* gives whether a worker holds the turn; IDLE if that turn is over */
 void ngx_atp_inbox_push(ngx_atp_op_t *op, const ngx_atp_letter_t *letter);
 
-/* gives the id of an open request for that source's settings; or MISSING */
-void ngx_atp_inbox_find_settings(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, const ngx_str_t *source);
+/* gives the id of a source's open "settings" or "sign_in"; or MISSING */
+void ngx_atp_inbox_find(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const char *asks, const ngx_str_t *source);
 
 
 #endif /* _NGX_ATP_INBOXES_H_INCLUDED_ */

@@ -43,7 +43,7 @@ typedef struct {
     ngx_atp_oauth_site_t     issuer_site;   /* the server's, without "issuer" */
     ngx_atp_oauth_site_t     token_site;    /* the issuer's, without its URL */
 
-    ngx_str_t                callback;
+    ngx_str_t                callback;      /* this source's redirect URI */
     ngx_atp_keyring_t       *keyring;
 } ngx_atp_oauth_t;
 

@@ -9,6 +9,14 @@
 #define NGX_ATP_REFRESH_STORE_PAUSE  500
 #define NGX_ATP_REFRESH_STORE_TRIES  120
 
+/*
+ * The errors that only a new sign-in mends: that of RFC 6749, those of OpenID
+ * Connect, which Entra ID sends, and GitHub's and Slack's own.
+ */
+#define NGX_ATP_REFRESH_DEAD_GRANT                                            \
+    "invalid_grant|interaction_required|login_required|consent_required|"     \
+    "bad_refresh_token|invalid_refresh_token"
+
 
 typedef struct {
     ngx_atp_op_t                *op;
@@ -180,11 +188,12 @@ ngx_atp_refresh_failed(ngx_atp_refresh_t *refresh)
     request = &refresh->request;
     connection = &refresh->connection;
 
-    over = request->error.len && !request->transient;
+    over = !request->transient
+           && ngx_atp_text_among(&request->error, NGX_ATP_REFRESH_DEAD_GRANT);
 
     /* a wrong secret in the configuration must not disconnect everyone */
 
-    if (ngx_atp_oauth_client_refused(request)) {
+    if (!request->transient && ngx_atp_oauth_client_refused(request)) {
         over = connection->client.registered;
 
         ngx_atp_oauth_client_settle(refresh->oauth, &connection->issuer,

@@ -16,7 +16,7 @@ from .process import TIMEOUT
 
 SITE = "https://chat.example.test"
 CALLBACK = f"{SITE}/oauth/callback"
-CALLBACK_LOCATION = f"location = /oauth/callback {{ atp_oauth_callback {CALLBACK}; }}"
+CALLBACK_LOCATION = f"location /oauth/callback/ {{ atp_oauth_callback {CALLBACK}; }}"
 COOKIE_USER = "atp_user $cookie_user;"
 
 

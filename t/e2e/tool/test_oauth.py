@@ -88,6 +88,29 @@ def test_the_turn_waits_without_a_worker_and_goes_on_at_another_node(start, mode
     assert turn.outcome == "completed" and results(model) == ['{"n": 1}', '{"n": 2}']
 
 
+@pytest.mark.parametrize("cookie", [True, False], ids=["cookie", "key"])
+def test_a_sign_in_answers_all_of_the_users_waiting_chats(start, model, mcp, cookie):
+    node = start(mcp, OPEN_LIST, identity=COOKIE_USER)
+    api = node.api(None, headers={"Cookie": "user=ann"}) if cookie else node.api()
+    model.respond(lambda request: ["Done."] if request.results else [Call("echo", {})])
+    chats = [api.chat(), api.chat(), node.chat("bob")]
+    *streams, bobs = [chat.stream() for chat in chats]
+    for chat in chats:
+        chat.send()
+    url, _ = (stream.wait("input.request").data["url"] for stream in streams)
+    bobs_request = bobs.wait("input.request")
+
+    if cookie:
+        assert "crm is connected" in Browser(node, "ann").open(url).text
+    else:
+        sign_in(node, url)
+
+    for stream in streams:
+        assert stream.turn().one("agent.tool.complete").data["result"] == "{}"
+    answer(chats[-1], bobs_request, action="decline")
+    assert bobs.turn().one("input.resolved").data["action"] == "decline"
+
+
 def test_going_on_without_signing_in_asks_again_and_declining_tells_the_model(start, model, mcp):
     chat = start(mcp, OPEN_LIST).chat()
     stream = chat.stream()
@@ -177,7 +200,9 @@ def test_a_refresh_is_stored_though_its_turn_is_cancelled_and_its_worker_reloade
 
 
 @pytest.mark.parametrize(
-    "failure", [(503, {}), (401, {"error": "invalid_client"})], ids=["down", "wrong secret"]
+    "failure",
+    [(503, {}), (401, {"error": "invalid_client"}), (403, {"error": "Forbidden"})],
+    ids=["down", "wrong secret", "firewall"],
 )
 def test_an_issuer_that_cannot_refresh_now_disconnects_nobody(nginx, model, mcp, issuer, failure):
     issuer.guard(mcp, OPEN_LIST)
@@ -211,6 +236,24 @@ def test_a_revoked_grant_asks_the_person_again(start, model, mcp, issuer, refres
     sign_in(node, url)
 
     assert stream.turn().outcome == "completed" and results(model) == ["{}"]
+
+
+@pytest.mark.parametrize(
+    ("status", "error"),
+    [(200, "bad_refresh_token"), (400, "interaction_required"), (401, "invalid_client")],
+)
+def test_other_words_for_a_dead_grant_or_client_disconnect_too(
+    start, model, mcp, issuer, status, error
+):
+    node = start(mcp, OPEN_LIST)
+    connect(node)
+    issuer.access.clear()
+    issuer.on_token = lambda form: (status, {"error": error})
+    will_call(model, "echo")
+
+    node.chat().ask(interactive=False)
+
+    assert NOT_SIGNED_IN in results(model)[0] and connected(node.api()) == []
 
 
 def test_a_disconnection_counts_in_a_turn_that_is_running(start, model, mcp):
@@ -362,7 +405,9 @@ def test_no_token_is_in_an_event_a_log_a_prompt_or_redis(start, model, mcp, issu
     stored = b"\n".join(redis_values(redis)).decode("latin-1")
     everything = "\n".join([*shown, *written, *prompts, stored, node.log])
     assert len(issuer.secrets) == 9 and "kept-in-the-log [redacted]" in stored
-    assert "GET /oauth/callback HTTP/1.1" in everything and '"connected":true' in "".join(written)
+    assert "GET /oauth/callback/crm HTTP/1.1" in everything and '"connected":true' in "".join(
+        written
+    )
     assert [secret for secret in issuer.secrets if secret in everything] == []
 
 

@@ -24,6 +24,7 @@ SECOND = "location /other { atp_oauth_callback https://other.example.test/; }"
         (oauth_config(URL, directives="user_setting t header=Authorization;"), TAKEN),
         (oauth_config(URL, callback="https://a.test/?x"), "a URL without a query"),
         (oauth_config(URL, server=SECOND), "the same URL in every location"),
+        (oauth_config(URL, server=CALLBACK_LOCATION.replace("/", "= /", 1)), "a prefix location"),
     ],
 )
 def test_a_mistake_is_named(nginx, config, complaint):

@@ -1,6 +1,7 @@
 """The OAuth callback: whose browser may connect an account, and which addresses it contacts."""
 
 import base64
+from urllib.parse import urlencode
 
 import pytest
 
@@ -19,6 +20,8 @@ from harness.oauth import (
     query,
 )
 from scripted_model import Call
+
+REDIRECT_URI = f"{CALLBACK}/crm"
 
 
 @pytest.fixture
@@ -209,6 +212,27 @@ def test_a_code_is_sent_to_the_issuer_once(start, issuer):
     assert departure.headers["Set-Cookie"].endswith("HttpOnly; SameSite=Lax; Secure")
 
 
+def test_the_code_of_one_source_does_not_go_to_the_issuer_of_another(lab, start, issuer):
+    mail, mails_issuer = McpServer(lab), Issuer(lab)
+    mails_issuer.guard(mail)
+    node = start(
+        http=f"atp_mcp mail {{ url {mail.url}; oauth issuer={mails_issuer.url}; }}",
+        agent="mcp crm mail;",
+    )
+    connect(node, source="mail")
+    (for_mail,) = mails_issuer.authorizations
+    browser = Browser(node)
+    for_crm = query(browser.next(link(node.api())))
+
+    # The issuer of crm sends the browser on to that of mail, which sends no "iss".
+    mixed = for_crm | {name: for_mail[name] for name in ("client_id", "redirect_uri")}
+    page = browser.open(f"{mails_issuer.url}/authorize?{urlencode(mixed)}")
+
+    assert page.status_code == 502 and issuer.token_requests == []
+    assert (for_crm["redirect_uri"], for_mail["redirect_uri"]) == (REDIRECT_URI, f"{CALLBACK}/mail")
+    node.wait_log('cannot sign in to "crm": .* the address of another source')
+
+
 def test_a_suspended_user_connects_nothing(start):
     node = start(server="location /admin/ { atp_admin admins; atp_key_file atp.keys; }")
     url = link(node.api())
@@ -229,7 +253,7 @@ def test_a_link_lapses_with_its_request(start, model):
 
 @pytest.mark.parametrize("arguments", ["connect=", "connect=AAAA", "state=%00&code=x", "code=x"])
 def test_what_we_did_not_seal_is_refused(start, arguments):
-    page = Browser(start()).get(f"{CALLBACK}?{arguments}")
+    page = Browser(start()).get(f"{REDIRECT_URI}?{arguments}")
 
     assert page.status_code == 400 and "Nothing was connected" in page.text
 
@@ -239,8 +263,8 @@ def test_a_refusal_at_the_issuer_is_shown_without_its_words(start):
     browser = Browser(node)
     state = query(browser.next(link(node.api())))["state"]
 
-    declined = browser.get(f"{CALLBACK}?state={state}&error=access_denied")
-    failed = browser.get(f"{CALLBACK}?state={state}&error=bad%0Aline&error_description=Call+us")
+    declined = browser.get(f"{REDIRECT_URI}?state={state}&error=access_denied")
+    failed = browser.get(f"{REDIRECT_URI}?state={state}&error=bad%0Aline&error_description=Call+us")
 
     assert "not granted" in declined.text and "Call us" not in failed.text
     node.wait_log(r'the error "bad\\nline" \(Call us\)')
@@ -356,12 +380,13 @@ def test_the_fleet_registers_once_and_again_when_the_issuer_has_forgotten(start,
 def test_where_clients_cannot_register_the_callback_is_the_clients_document(start, issuer):
     del issuer.metadata["registration_endpoint"]
     issuer.metadata["client_id_metadata_document_supported"] = True
-    issuer.clients[CALLBACK] = None
-    node = start(server=f"location = /client.json {{ atp_oauth_callback {CALLBACK}; }}")
+    issuer.clients[REDIRECT_URI] = None
+    node = start(server=f"location /clients {{ atp_oauth_callback {CALLBACK}/; }}")
 
     connect(node)
 
-    for url in (CALLBACK, f"{SITE}/client.json"):
+    for url in (REDIRECT_URI, f"{SITE}/clients/crm"):
         document = Browser(node).get(url).json()
-        assert (document["client_id"], document["redirect_uris"]) == (url, [CALLBACK])
+        assert (document["client_id"], document["redirect_uris"]) == (url, [REDIRECT_URI])
         assert document["client_name"] == "chat.example.test"
+    assert Browser(node).get(f"{CALLBACK}/absent").status_code == 404

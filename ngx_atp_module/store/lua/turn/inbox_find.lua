@@ -1,8 +1,9 @@
--- The open request, if any, with which a chat asks for a source's settings.
+-- The open request, if any, with which a chat asks for a source's settings, or
+-- for a sign-in there.
 -- include chat
 -- include open
 
-local user, source = unpack(ARGV)
+local user, asks, source = unpack(ARGV)
 local requests = chat .. ':requests'
 
 local meta, refusal = listed(user)
@@ -15,7 +16,7 @@ for _, id in ipairs(meta.asked and redis.call('HKEYS', requests) or {}) do
     if id:find('^req_%w+$')
        and redis.call('HEXISTS', requests, id .. ':end') == 0
        and redis.call('HGET', requests, id)
-           :match('^{"asks":"settings","source":"([^"]*)"') == source
+           :match('^{"asks":"' .. asks .. '","source":"([^"]*)"') == source
     then
         return {'ok', id}
     end
