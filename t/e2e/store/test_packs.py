@@ -10,7 +10,8 @@ from harness.files import stored
 from harness.redis_setups import replica_of
 from scripted_model import Call, Gate, Pause, Silence, Status, Think
 
-WORDS = re.findall(r"[A-Za-z]+[.,]?", (ROOT / "docs/guarantees.md").read_text())
+PROSE = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("guarantees", "internals"))
+WORDS = re.findall(r"[A-Za-z]+[.,]?", PROSE)
 
 
 def answer(number, tokens=300, size=1300):
@@ -41,13 +42,15 @@ def test_an_answer_of_300_tokens_takes_at_most_4_kb(nginx, redis, model):
     chat.ask()
     before, charged = memory(redis), stored(redis)
 
-    for number in range(3):
+    # Redis allocates in steps of up to a kilobyte, which a few turns would not even out.
+    turns = 10
+    for number in range(turns):
         model.reply(*answer(number))
         assert len(chat.ask("What does the module promise, and how is that checked?")) > 200
 
-    size = (memory(redis) - before) / 3
+    size = (memory(redis) - before) / turns
     assert size <= 4000
-    assert 0.7 * size < (stored(redis) - charged) / 3 <= size
+    assert 0.7 * size < (stored(redis) - charged) / turns <= size
     assert not redis.keys("*:log")
 
 
