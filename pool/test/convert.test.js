@@ -140,6 +140,19 @@ for (const name of ['powers.doc', 'powers.xls', 'powers.ppt', 'powers.ods']) {
   });
 }
 
+// LibreOffice saved the style Kid without its parent, which is put back here.
+for (const [name, part, style, parent] of [
+  ['styled.docx', '/word/styles.xml', '<w:name w:val="Kid"/>', '<w:basedOn w:val="Up"/>'],
+  ['styled.odt', '/styles.xml', 'style:name="Kid"', ' style:parent-style-name="Up"'],
+]) {
+  test(`${name} keeps exponents that come of a style, and raised letters`, async () => {
+    const { content } = CFB.find(CFB.read(document(name), { type: 'buffer' }), part);
+    const styles = Buffer.from(content).toString().replace(style, `$&${parent}`);
+    const markdown = await text(withPart(name, part, Buffer.from(styles)));
+    assert.ok(markdown.includes('10⁶ 10⁷ 10^(n) x^(n+1) a_(i) 1st 106 2⁸'), markdown);
+  });
+}
+
 test('an .xls keeps the exponents of texts that span records', async () => {
   assert.match(await text(document('powers.xls')), /x{9000} 3³ \|\n\| 東{5000} 4₄ \|\n\| 106 \|/);
 });
