@@ -20,7 +20,9 @@ OUTAGES |= {"kill_archive_and_worker"}
 DEADLY = OUTAGES | {"freeze_worker", "cut_off_from_redis"}
 
 CHAT_KEY = re.compile(r"\{c\d+\}:(cht_\w+)(?::(\w+))?")
-FLEET_KEY = re.compile(r"\{secrets\}|\{slots\}:arrivals|\{budgets\}:\d{4}-\d\d(:applied|:owners)?")
+FLEET_KEY = re.compile(
+    r"\{secrets\}|\{slots\}:arrivals|\{users\}(:names)?|\{budgets\}:\d{4}-\d\d(:applied|:owners)?"
+)
 USER_KEY = re.compile(r"\{prj_\w+\}(:workspaces|:usage)?")
 USER_INDEX = re.compile(r"\{prj_\w+\}:(accounts|chats:\w+)")
 IDLE_CHAT_KEYS = {None, "packs", "log", "turns", "index", "history", "past", "sessions", "terms"}

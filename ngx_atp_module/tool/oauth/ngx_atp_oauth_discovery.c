@@ -8,8 +8,6 @@
 #define NGX_ATP_OPENID_METADATA  "/.well-known/openid-configuration"
 
 
-static void ngx_atp_oauth_may_be_at(ngx_atp_oauth_discovery_t *d,
-    const char *fmt, const ngx_str_t *path);
 static void ngx_atp_oauth_try_next(ngx_atp_oauth_discovery_t *d,
     ngx_atp_oauth_site_t *site, ngx_atp_oauth_fetched_pt handler);
 static void ngx_atp_oauth_server_fetched(ngx_atp_oauth_fetch_t *fetch);
@@ -21,8 +19,15 @@ static void ngx_atp_oauth_find_issuer(ngx_atp_oauth_discovery_t *d);
 static void ngx_atp_oauth_issuer_fetched(ngx_atp_oauth_fetch_t *fetch);
 static void ngx_atp_oauth_issuer_found(ngx_atp_oauth_discovery_t *d);
 static ngx_str_t ngx_atp_oauth_bare_path(const ngx_str_t *url);
-static void ngx_atp_oauth_give_up(ngx_atp_oauth_discovery_t *d,
-    const char *fmt, const ngx_str_t *value);
+static void ngx_atp_oauth_fail(ngx_atp_oauth_discovery_t *d,
+    const ngx_str_t *failure);
+
+
+#define ngx_atp_oauth_may_be_at(d, ...)                                       \
+    (d)->paths[(d)->npaths++] = ngx_atp_json_format((d)->pool, __VA_ARGS__)
+
+#define ngx_atp_oauth_give_up(d, ...)                                         \
+    ngx_atp_oauth_fail(d, ngx_atp_json_format((d)->pool, __VA_ARGS__))
 
 
 void
@@ -42,16 +47,8 @@ ngx_atp_oauth_discover(ngx_atp_oauth_discovery_t *d)
         ngx_atp_oauth_may_be_at(d, NGX_ATP_SERVER_METADATA "%V", &path);
     }
 
-    ngx_atp_oauth_may_be_at(d, NGX_ATP_SERVER_METADATA, NULL);
+    ngx_atp_oauth_may_be_at(d, NGX_ATP_SERVER_METADATA);
     ngx_atp_oauth_try_next(d, &d->oauth->server, ngx_atp_oauth_server_fetched);
-}
-
-
-static void
-ngx_atp_oauth_may_be_at(ngx_atp_oauth_discovery_t *d, const char *fmt,
-    const ngx_str_t *path)
-{
-    d->paths[d->npaths++] = ngx_atp_json_format(d->pool, fmt, path);
 }
 
 
@@ -67,7 +64,7 @@ ngx_atp_oauth_try_next(ngx_atp_oauth_discovery_t *d, ngx_atp_oauth_site_t *site,
         || ngx_atp_oauth_fetch(d->pool, d->caller, site, path, NULL, handler, d)
            != NGX_OK)
     {
-        ngx_atp_oauth_give_up(d, "out of memory", NULL);
+        ngx_atp_oauth_give_up(d, "out of memory");
     }
 }
 
@@ -94,7 +91,7 @@ ngx_atp_oauth_server_fetched(ngx_atp_oauth_fetch_t *fetch)
 
     } else {
         ngx_atp_oauth_give_up(d, "the server publishes no OAuth metadata; name "
-                              "its issuer with 'issuer='", NULL);
+                              "its issuer with 'issuer='");
     }
 }
 
@@ -296,15 +293,10 @@ ngx_atp_oauth_bare_path(const ngx_str_t *url)
 
 
 static void
-ngx_atp_oauth_give_up(ngx_atp_oauth_discovery_t *d, const char *fmt,
-    const ngx_str_t *value)
+ngx_atp_oauth_fail(ngx_atp_oauth_discovery_t *d, const ngx_str_t *failure)
 {
-    ngx_str_t  *text;
-
-    text = ngx_atp_json_format(d->pool, fmt, value);
-
-    if (text) {
-        d->failure = *text;
+    if (failure) {
+        d->failure = *failure;
 
     } else {
         ngx_str_set(&d->failure, "out of memory");

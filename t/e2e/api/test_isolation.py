@@ -222,9 +222,9 @@ def test_a_second_users_own_routes_take_no_id_of_the_first(node, model):
 
 
 def test_only_routes_that_hold_nothing_of_a_users_are_public():
-    public = {route.pattern or route.table for route in served_routes() if route.public}
+    public = {route.table + route.pattern for route in served_routes() if route.public}
 
-    assert public == {"/up", "callback", "jwks", "metrics", "status"}
+    assert public == {"discovery/up", "callback/{source}", "jwks", "metrics", "status"}
 
 
 def test_a_refused_stream_gets_nothing_after_its_refusal(nginx, model):

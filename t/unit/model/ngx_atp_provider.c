@@ -175,6 +175,8 @@ ngx_atp_provider_prompt(ngx_pool_t *pool, const char *protocol,
 
     paused = ngx_atp_host_pause_failure();
 
+    ngx_memzero(dialect, sizeof(ngx_atp_dialect_t));
+
     name = ngx_atp_json_string(spec, "model");
     dialect->model = name ? *name : *str("m");
 

@@ -136,6 +136,9 @@ TEST(a_long_answer_takes_no_more_memory_than_a_short_one)
         ngx_atp_provider_begin(&h, pool, samples[i].protocol, 200);
         h.answer.on_text = NULL;
 
+        /* the first opens the text, and the second leaves its pattern */
+
+        ngx_atp_provider_feed(&h, samples[i].delta);
         ngx_atp_provider_feed(&h, samples[i].delta);
         before = __sanitizer_get_current_allocated_bytes();
 
@@ -144,7 +147,7 @@ TEST(a_long_answer_takes_no_more_memory_than_a_short_one)
         }
 
         check_int(__sanitizer_get_current_allocated_bytes(), before);
-        check_int(h.answer.output_bytes, 1001 * 5);
+        check_int(h.answer.output_bytes, 1002 * 5);
     }
 }
 
