@@ -11,7 +11,7 @@
  * Turns on one tick.  More would share a write to Redis and its sync, but each
  * would wait for all the others, and so would the worker's other requests.
  */
-#define NGX_ATP_TICK_TURNS     64
+#define NGX_ATP_TICK_TURNS     128
 
 
 struct ngx_atp_tick_s {
