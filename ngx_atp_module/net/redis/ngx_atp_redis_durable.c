@@ -1,7 +1,8 @@
 
 /*
- * The lane of durable calls runs a batch, holds its replies, and lets them go
- * once WAIT has counted enough replicas.  Meanwhile the next batch gathers.
+ * The lane of durable calls sends a batch with a WAIT behind it, holds the
+ * replies, and lets them go once that has counted enough replicas.  Meanwhile
+ * the next batch gathers.
  */
 
 
@@ -22,7 +23,11 @@ static ngx_int_t ngx_atp_redis_durable_reply(ngx_atp_redis_link_t *link,
     redisReply *reply);
 static ngx_int_t ngx_atp_redis_durable_hold(ngx_atp_redis_durable_t *durable,
     redisReply *reply);
+static void ngx_atp_redis_durable_unmarked(ngx_atp_redis_durable_t *durable,
+    redisReply *reply);
 static void ngx_atp_redis_durable_next(ngx_atp_redis_durable_t *durable);
+static void ngx_atp_redis_durable_confirm(ngx_atp_redis_link_t *link,
+    ngx_atp_redis_command_t *marked);
 static void ngx_atp_redis_durable_release(ngx_atp_redis_durable_t *durable,
     redisReply *reply);
 static void ngx_atp_redis_durable_closed(ngx_atp_redis_link_t *link);
@@ -40,8 +45,9 @@ static const ngx_atp_redis_link_handlers_t  ngx_atp_redis_durable_handlers = {
 /*
  * Since Redis 7.2, and in Valkey, WAIT covers only this connection's last
  * write.  A repeated script writes nothing, but its reply acknowledges what
- * another connection wrote.  So each batch ends with the "mark": a write
- * that leaves no trace.  It can go if WAIT covers all earlier writes again.
+ * another connection wrote.  So a batch with a script ends with the "mark": a
+ * write that leaves no trace.  It can go if WAIT covers all earlier writes
+ * again.  A plain command acknowledges only its own write.
  */
 
 const ngx_str_t  ngx_atp_redis_mark = ngx_string(
@@ -84,17 +90,38 @@ ngx_atp_redis_durable_tick(ngx_atp_redis_link_t *link)
 static ngx_int_t
 ngx_atp_redis_durable_fill(ngx_atp_redis_link_t *link)
 {
+    ngx_queue_t              *q, *sent;
+    ngx_atp_redis_command_t  *cmd, *script;
     ngx_atp_redis_durable_t  *durable;
 
     durable = ngx_atp_redis_durable_of(link);
+    sent = &durable->lane.sent;
 
-    if (durable->state == NGX_ATP_REDIS_IDLE) {
-        (void) ngx_atp_redis_lane_fill(link);
-
-        if (!ngx_queue_empty(&durable->lane.sent)) {
-            durable->state = NGX_ATP_REDIS_RUNNING;
-        }
+    if (durable->state != NGX_ATP_REDIS_IDLE) {
+        return NGX_OK;
     }
+
+    (void) ngx_atp_redis_lane_fill(link);
+
+    if (ngx_queue_empty(sent)) {
+        return NGX_OK;
+    }
+
+    script = NULL;
+
+    for (q = ngx_queue_head(sent);
+         q != ngx_queue_sentinel(sent) && script == NULL;
+         q = ngx_queue_next(q))
+    {
+        cmd = ngx_queue_data(q, ngx_atp_redis_command_t, queue);
+        script = cmd->script->source.len ? cmd : NULL;
+    }
+
+    durable->state = NGX_ATP_REDIS_RUNNING;
+    durable->after_batch = script ? NGX_ATP_REDIS_MARKING
+                                  : NGX_ATP_REDIS_WAITING;
+
+    ngx_atp_redis_durable_confirm(link, script);
 
     return NGX_OK;
 }
@@ -103,7 +130,6 @@ ngx_atp_redis_durable_fill(ngx_atp_redis_link_t *link)
 static ngx_int_t
 ngx_atp_redis_durable_reply(ngx_atp_redis_link_t *link, redisReply *reply)
 {
-    ngx_atp_redis_command_t  *cmd;
     ngx_atp_redis_durable_t  *durable;
 
     durable = ngx_atp_redis_durable_of(link);
@@ -111,22 +137,14 @@ ngx_atp_redis_durable_reply(ngx_atp_redis_link_t *link, redisReply *reply)
     switch (durable->state) {
 
     case NGX_ATP_REDIS_MARKING:
+    case NGX_ATP_REDIS_MARKING_AGAIN:
 
-        if (reply->type != REDIS_REPLY_ERROR) {
+        if (reply->type == REDIS_REPLY_ERROR) {
+            ngx_atp_redis_durable_unmarked(durable, reply);
+
+        } else {
             durable->state = NGX_ATP_REDIS_WAITING;
-            return NGX_OK;
         }
-
-        /* its slot may be moving; the mark is retried with the next key */
-
-        ngx_atp_redis_log(NGX_LOG_ERR, &link->address, "could not confirm a "
-                          "write, so the command fails: %s", reply->str);
-
-        durable->state = NGX_ATP_REDIS_UNMARKED;
-
-        cmd = ngx_atp_redis_first(&durable->held);
-        ngx_queue_remove(&cmd->queue);
-        ngx_atp_redis_finish(cmd, NULL);
 
         return NGX_OK;
 
@@ -163,40 +181,74 @@ ngx_atp_redis_durable_hold(ngx_atp_redis_durable_t *durable, redisReply *reply)
     if (durable->state == NGX_ATP_REDIS_RUNNING
         && ngx_queue_empty(&durable->lane.sent))
     {
-        ngx_atp_redis_durable_next(durable);
+        durable->state = durable->after_batch;
     }
 
     return cmd ? NGX_DONE : NGX_OK;
 }
 
 
-/* the mark is sent after the replies, which show that its slot is here */
+/*
+ * The mark's slot may have moved.  It is tried again with the key of each held
+ * command, whose reply has shown that its slot was here.
+ */
+
+static void
+ngx_atp_redis_durable_unmarked(ngx_atp_redis_durable_t *durable,
+    redisReply *reply)
+{
+    ngx_flag_t                again;
+    ngx_atp_redis_command_t  *cmd;
+
+    again = (durable->state == NGX_ATP_REDIS_MARKING_AGAIN);
+
+    durable->state = NGX_ATP_REDIS_UNMARKED;
+
+    if (again) {
+        ngx_atp_redis_log(NGX_LOG_ERR, &durable->lane.link.address,
+                          "could not confirm a write, so the command fails: %s",
+                          reply->str);
+
+        cmd = ngx_atp_redis_first(&durable->held);
+        ngx_queue_remove(&cmd->queue);
+        ngx_atp_redis_finish(cmd, NULL);
+    }
+}
+
 
 static void
 ngx_atp_redis_durable_next(ngx_atp_redis_durable_t *durable)
 {
-    u_char                    replicas[NGX_INT_T_LEN], time[NGX_INT_T_LEN];
-    ngx_str_t                 argv[4];
-    ngx_atp_redis_link_t     *link;
-    ngx_atp_redis_command_t  *cmd;
-
-    link = &durable->lane.link;
-
     if (ngx_queue_empty(&durable->held)) {
         durable->state = NGX_ATP_REDIS_IDLE;
-        ngx_atp_redis_link_flush(link);
+        ngx_atp_redis_link_flush(&durable->lane.link);
         return;
     }
 
-    durable->state = NGX_ATP_REDIS_MARKING;
-    cmd = ngx_atp_redis_first(&durable->held);
+    durable->state = NGX_ATP_REDIS_MARKING_AGAIN;
 
-    ngx_str_set(&argv[0], "EVAL");
-    argv[1] = ngx_atp_redis_mark;
-    ngx_str_set(&argv[2], "1");
-    argv[3] = cmd->absent_key;
+    ngx_atp_redis_durable_confirm(&durable->lane.link,
+                                  ngx_atp_redis_first(&durable->held));
+}
 
-    ngx_atp_redis_link_ask(link, argv, 4);
+
+/* the mark goes in the slot of "marked", and with NULL there is none */
+
+static void
+ngx_atp_redis_durable_confirm(ngx_atp_redis_link_t *link,
+    ngx_atp_redis_command_t *marked)
+{
+    u_char     replicas[NGX_INT_T_LEN], time[NGX_INT_T_LEN];
+    ngx_str_t  argv[4];
+
+    if (marked) {
+        ngx_str_set(&argv[0], "EVAL");
+        argv[1] = ngx_atp_redis_mark;
+        ngx_str_set(&argv[2], "1");
+        argv[3] = marked->absent_key;
+
+        ngx_atp_redis_link_ask(link, argv, 4);
+    }
 
     /* half the timeout, so that a lost replica is not taken for a lost link */
 
@@ -220,7 +272,7 @@ ngx_atp_redis_durable_release(ngx_atp_redis_durable_t *durable,
     confirmed = (reply->type == REDIS_REPLY_INTEGER
                  && reply->integer >= ngx_atp_redis_conf->replicas);
 
-    if (!confirmed) {
+    if (!confirmed && !ngx_queue_empty(&durable->held)) {
         ngx_atp_redis_log(NGX_LOG_ERR, &durable->lane.link.address,
                           "did not get a write to %i replicas, so the command "
                           "fails: %s", ngx_atp_redis_conf->replicas,

@@ -62,6 +62,7 @@ typedef enum {
     NGX_ATP_REDIS_PINGING,
     NGX_ATP_REDIS_RUNNING,
     NGX_ATP_REDIS_MARKING,
+    NGX_ATP_REDIS_MARKING_AGAIN,
     NGX_ATP_REDIS_UNMARKED,
     NGX_ATP_REDIS_WAITING
 } ngx_atp_redis_durable_state_e;
@@ -70,6 +71,7 @@ typedef enum {
 typedef struct {
     ngx_atp_redis_lane_t          lane;
     ngx_atp_redis_durable_state_e  state;
+    ngx_atp_redis_durable_state_e  after_batch;
     ngx_queue_t                   held;
 } ngx_atp_redis_durable_t;
 
