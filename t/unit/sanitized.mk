@@ -21,7 +21,7 @@ LIBS     := -lyajl -lcrypto -lz -lunistring -lm
 
 NGINX    := $(addprefix core/ngx_,array buf crc32 hash list md5 murmurhash \
                 palloc parse parse_time queue rbtree sha1 string times) \
-            os/unix/ngx_time
+            http/ngx_http_parse os/unix/ngx_time
 SOURCES  := $(shell find $(ROOT)/ngx_atp_module/codec $(ROOT)/ngx_atp_module/model \
                 $(ROOT)/t/unit -name 'ngx_*.c')
 OBJECTS  := $(SOURCES:$(ROOT)/%.c=$(OUT)/%.o) $(NGINX:%=$(OUT)/nginx/%.o)
