@@ -1,5 +1,7 @@
 """Chats spread over a Cluster whose slots move and whose primaries change."""
 
+import contextlib
+import re
 import socket
 import threading
 import time
@@ -9,8 +11,9 @@ import pytest
 
 from harness import TIMEOUT, RedisError, wait_until
 from harness.outage import HeldTurn, send_when_served
-from harness.redis_setups import Cluster
-from scripted_model import Pause
+from harness.redis_setups import Cluster, info
+from harness.wire import METRICS
+from scripted_model import Gate, Pause
 
 
 def slot_of(cluster, chat):
@@ -54,6 +57,84 @@ def test_a_slot_moves_in_mid_turn(lab, model):
 def has_redirected(server):
     errors = server.call("INFO", "errorstats")
     return "errorstat_ASK" in errors or "errorstat_TRYAGAIN" in errors
+
+
+def test_a_write_is_confirmed_though_its_batch_begins_on_a_moving_slot(lab, model):
+    """The batch's mark goes in the slot of its first script, so it is refused too."""
+    cluster = Cluster(lab)
+    config = {"http": "atp_flush_interval 0;", "redis": f"{cluster.directives} timeout 20s;"}
+    node = lab.nginx("", model.url, server=METRICS, **config)
+    primary = cluster.primaries[0]
+    replica = replica_in(cluster, primary)
+    ahead, moving, stable = chats = chats_in_separate_slots(cluster, node, primary, 3)
+    gates, streams = {}, {}
+
+    for chat in chats:
+        gates[chat], streams[chat] = Gate(), chat.stream()
+        model.reply("Once upon", gates[chat])
+        chat.send()
+        streams[chat].wait_text("Once upon")
+
+    def end_answer(chat):
+        before = answers_ended(node)
+        gates[chat].release()
+        wait_until(lambda: answers_ended(node) > before, "the answer's end")
+
+    with cluster.moving(slot_of(cluster, moving)), monitor(primary) as commands:
+        # The next batch gathers behind a WAIT that blocks.
+        replica.freeze()
+        end_answer(ahead)
+        wait_until(lambda: info(primary, "clients")["blocked_clients"] != "0", "a WAIT")
+        end_answer(moving)
+        end_answer(stable)
+        replica.thaw()
+
+        assert streams[stable].turn().outcome == "completed"
+
+        # MONITOR leaves out what is refused, as the first mark is.
+        commit = next(c for c in commands if stable.id in c and "Once upon" in c)
+        link = commit.split()[2]
+        later = (c for c in commands if link in c)
+        first_wait, mark, second_wait = next(later), next(later), next(later)
+        assert '"WAIT"' in first_wait
+        assert mark.endswith(f'{stable.id}~"')
+        assert '"WAIT"' in second_wait
+
+    assert "the command fails" not in node.log
+    for chat in chats:
+        turn = streams[chat].turn()
+        assert (turn.outcome, turn.text) == ("completed", "Once upon")
+        assert turn == chat.events()
+
+
+def replica_in(cluster, primary):
+    port = int(primary.call("ROLE")[2][0][1])
+    return next(server for server in cluster.servers if server.port == port)
+
+
+def chats_in_separate_slots(cluster, node, primary, count):
+    chats = {}
+    while len(chats) < count:
+        chat = node.chat()
+        slot = slot_of(cluster, chat)
+        if cluster.owner(slot) is primary:
+            chats[slot] = chat
+    return list(chats.values())
+
+
+def answers_ended(node):
+    counts = re.findall(r"^atp_model_attempts_total\S* (\d+)", node.get("/metrics").text, re.M)
+    return sum(map(int, counts))
+
+
+@contextlib.contextmanager
+def monitor(server):
+    """Gives the commands that the server runs from now on, as lines."""
+    address = ("127.0.0.1", server.port)
+    with socket.create_connection(address, TIMEOUT) as sock, sock.makefile() as reader:
+        sock.sendall(b"MONITOR\r\n")
+        reader.readline()
+        yield (line.rstrip() for line in reader)
 
 
 def test_a_cluster_starts_a_script_on_a_moving_slot_unless_a_declared_key_is_absent(lab):
