@@ -76,6 +76,7 @@ def test_each_form_of_a_response_is_read_and_the_connection_kept_if_it_may_be(ra
         (OK + SIZED, True),
         (OK + CHUNKED + CHUNKS + b"0\r\n\r\n", True),
         (OK + b"transfer-ENCODING:  Chunked \r\nX_Odd:\r\n\r\n" + extended, True),
+        (OK + b"Content-Length:\t%d\t\r\n\r\n%s" % (len(BODY), BODY), True),
         (b"HTTP/1.1 103 Hints\r\nContent-Length: 1\r\n\r\n" + OK + SIZED, True),
         (b"HTTP/1.1 200\nContent-Length: %d\n\n%s" % (len(BODY), BODY), True),
         (OK + b"X-Folded: a,\r\n\tContent-Length: 1\r\nX Odd : 1\r\n:\r\n" + SIZED, True),
@@ -191,7 +192,7 @@ def test_a_large_request_and_a_large_answer_pass_through_tls(lab, nginx, authori
 def test_more_turns_than_one_tick_takes_all_stream_to_their_ends(node, model, redis):
     gate, words = Gate(), [f" {n}" for n in range(12)]
     model.respond(lambda _: [gate, *[step for word in words for step in (word, Pause(0.02))]])
-    chats = [node.chat(user) for user in ("alice", "bob", "carol") for _ in range(23)]
+    chats = [node.chat(user) for user in ("alice", "bob", "carol") for _ in range(45)]
     turns = [chat.send() for chat in chats]
     wait_until(lambda: len(model.requests) == len(chats), "every request")
 

@@ -193,6 +193,9 @@ ngx_atp_http1_next_header(ngx_buf_t *head, ngx_keyval_t *header)
         header->key.len = r->header_name_end - r->header_name_start;
         header->value.data = r->header_start;
         header->value.len = r->header_end - r->header_start;
+
+        /* nginx drops the spaces around a value, but not the tabs */
+        ngx_atp_text_trim(&header->value);
     }
 
     return rc;
