@@ -71,6 +71,7 @@ class Nginx:
         self._places = {"PORT": self.port, "DIR": self.dir, "REDIS": redis_address}
         self._places["MODEL"] = model_url
         self._allowed = []
+        self._frozen = set()
         self._apis = {}
         self._last_log = None
 
@@ -120,7 +121,9 @@ class Nginx:
 
     def stop(self, graceful=False):
         if self.process and self.process.running:
-            self.process.signal_group(signal.SIGCONT)
+            # Only those: SIGCONT would undo the stop that an exiting worker's leak check waits for.
+            for pid in self._frozen & set(self.workers):
+                self.thaw(pid)
             if not graceful:
                 # what nginx itself says when a draining worker is told to stop at once
                 for pid in self.workers:
@@ -177,9 +180,11 @@ class Nginx:
         self._forget_connections()
 
     def freeze(self, pid):
+        self._frozen.add(pid)
         os.kill(pid, signal.SIGSTOP)
 
     def thaw(self, pid):
+        self._frozen.discard(pid)
         os.kill(pid, signal.SIGCONT)
 
     def wait_gone(self, pids, **options):
