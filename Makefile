@@ -33,7 +33,7 @@ SOURCES    := $(sort $(shell find ngx_atp_module -name '*.c'))
 SCRIPTS    := $(sort $(shell find ngx_atp_module/store/lua -name '*.lua'))
 OBJECTS    := $(SOURCES:ngx_atp_module/%.c=$(BUILD)/obj/%.o) \
               $(BUILD)/obj/modules.o
-LIBS       := $(filter -l%,$(shell sed -n 's/^ngx_module_libs=//p' config | xargs))
+LIBS       := $(filter -%,$(shell sed -n 's/^ *ngx_module_libs=//p' config | xargs))
 
 INCLUDES   := -Ingx_atp_module -I$(NGINX) \
               $(addprefix -I$(NGINX_SRC)/src/,core event event/modules \

@@ -44,6 +44,7 @@
 typedef struct ngx_atp_request_s     ngx_atp_request_t;
 typedef struct ngx_atp_frontend_s    ngx_atp_frontend_t;
 typedef struct ngx_atp_room_s        ngx_atp_room_t;
+typedef struct ngx_atp_lookout_s     ngx_atp_lookout_t;
 typedef struct ngx_atp_descriptor_s  ngx_atp_descriptor_t;
 
 typedef struct ngx_atp_request_audit_s  ngx_atp_request_audit_t;
@@ -104,6 +105,7 @@ struct ngx_atp_request_s {
     size_t                  body_size;  /* in memory, once it is parsed */
     ngx_atp_descriptor_t   *body_file;
     ngx_atp_room_t         *room;
+    ngx_atp_lookout_t      *lookout;
     ngx_array_t            *late_limits;  /* see ngx_atp_rate_limit.h */
 
     unsigned                versioned:1;

@@ -77,6 +77,18 @@ ngx_atp_answer_begin(ngx_atp_answer_t *answer, ngx_uint_t status,
 }
 
 
+void
+ngx_atp_answer_footprint(const ngx_atp_answer_t *answer,
+    ngx_atp_footprint_t *footprint)
+{
+    ngx_str_t  *pattern = &answer->reader->repeat.pattern.text.str;
+
+    ngx_atp_footprint_add(footprint, answer->pool);
+    ngx_atp_footprint_add(footprint, answer->reader);
+    ngx_atp_footprint_add_bytes(footprint, pattern->data, pattern->len);
+}
+
+
 size_t
 ngx_atp_answer_memory(const ngx_atp_answer_t *answer)
 {

@@ -23,6 +23,7 @@
 
 
 #include "codec/json/ngx_atp_json.h"
+#include "codec/ngx_atp_footprint.h"
 #include "codec/ngx_atp_map.h"
 
 
@@ -188,6 +189,10 @@ ngx_int_t ngx_atp_answer_begin(ngx_atp_answer_t *answer, ngx_uint_t status,
  */
 ngx_int_t ngx_atp_answer_feed(ngx_atp_answer_t *answer, u_char *bytes,
     size_t len);
+
+/* adds what that touches for a delta */
+void ngx_atp_answer_footprint(const ngx_atp_answer_t *answer,
+    ngx_atp_footprint_t *footprint);
 
 /* about how much memory the answer takes so far, with its reader's copy */
 size_t ngx_atp_answer_memory(const ngx_atp_answer_t *answer);

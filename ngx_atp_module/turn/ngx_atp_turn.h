@@ -246,6 +246,7 @@ struct ngx_atp_turn_s {
     ngx_uint_t             committed;     /* commits since the claim */
     int64_t                flying_read;   /* "inbox_read" as of that batch */
     ngx_atp_op_t          *commit;
+    ngx_atp_footprint_t    footprint;     /* of the reply to a delta */
     ngx_event_t            wake;          /* runs the advance and the commit */
     ngx_atp_leaving_e      leaving;
 

@@ -8,6 +8,7 @@
 #include "api/ngx_atp_reply.h"
 #include "api/ngx_atp_request_admission.h"
 #include "api/ngx_atp_request_store.h"
+#include "api/stream/ngx_atp_lookout.h"
 #include "api/stream/ngx_atp_stream.h"
 #include "codec/time/ngx_atp_tz.h"
 
@@ -27,6 +28,9 @@ static void ngx_atp_message_regenerate(ngx_atp_request_t *rq);
 static void ngx_atp_message_retry(ngx_atp_request_t *rq);
 static ngx_atp_admission_t *ngx_atp_message_begin(ngx_atp_request_t *rq,
     const ngx_atp_field_t *fields);
+static void ngx_atp_message_admit(ngx_atp_request_t *rq,
+    ngx_atp_admission_t *admission);
+static ngx_flag_t ngx_atp_message_wants_stream(ngx_atp_request_t *rq);
 static void ngx_atp_message_accepted(ngx_atp_request_t *rq, int64_t seq);
 
 
@@ -95,7 +99,7 @@ ngx_atp_message_send(ngx_atp_request_t *rq)
         && ngx_atp_message_read_options(rq, admission) == NGX_OK
         && ngx_atp_message_read_key(rq, admission) == NGX_OK)
     {
-        ngx_atp_request_admit(admission, ngx_atp_message_accepted);
+        ngx_atp_message_admit(rq, admission);
     }
 }
 
@@ -310,7 +314,7 @@ ngx_atp_message_regenerate(ngx_atp_request_t *rq)
     {
         admission->regenerates = 1;
 
-        ngx_atp_request_admit(admission, ngx_atp_message_accepted);
+        ngx_atp_message_admit(rq, admission);
     }
 }
 
@@ -340,7 +344,7 @@ ngx_atp_message_retry(ngx_atp_request_t *rq)
 
     admission->turn.key = *key;
 
-    ngx_atp_request_admit(admission, ngx_atp_message_accepted);
+    ngx_atp_message_admit(rq, admission);
 }
 
 
@@ -360,18 +364,36 @@ ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
 
 
 static void
-ngx_atp_message_accepted(ngx_atp_request_t *rq, int64_t seq)
+ngx_atp_message_admit(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
 {
-    ngx_str_t       *accept;
-    ngx_atp_json_t  *attachments;
+    if (ngx_atp_message_wants_stream(rq)) {
+        ngx_atp_lookout_start(rq);
+    }
+
+    ngx_atp_request_admit(admission, ngx_atp_message_accepted);
+}
+
+
+static ngx_flag_t
+ngx_atp_message_wants_stream(ngx_atp_request_t *rq)
+{
+    ngx_str_t  *accept;
 
     accept = ngx_atp_request_header(rq, "Accept");
 
-    if (accept
-        && ngx_strlcasestrn(accept->data, accept->data + accept->len,
-                            (u_char *) NGX_ATP_STREAM_TYPE,
-                            sizeof(NGX_ATP_STREAM_TYPE) - 2))
-    {
+    return accept
+           && ngx_strlcasestrn(accept->data, accept->data + accept->len,
+                               (u_char *) NGX_ATP_STREAM_TYPE,
+                               sizeof(NGX_ATP_STREAM_TYPE) - 2);
+}
+
+
+static void
+ngx_atp_message_accepted(ngx_atp_request_t *rq, int64_t seq)
+{
+    ngx_atp_json_t  *attachments;
+
+    if (ngx_atp_message_wants_stream(rq)) {
         ngx_atp_stream_turn(rq, seq, NULL);
         return;
     }

@@ -259,6 +259,13 @@ ngx_atp_room_waiting(ngx_atp_request_t *rq)
 }
 
 
+void
+ngx_atp_room_footprint(ngx_atp_request_t *rq, ngx_atp_footprint_t *footprint)
+{
+    ngx_atp_footprint_add(footprint, rq->room);
+}
+
+
 ngx_atp_ticket_t *
 ngx_atp_room_reads(ngx_atp_request_t *rq)
 {

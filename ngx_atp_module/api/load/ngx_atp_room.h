@@ -54,6 +54,8 @@ void ngx_atp_room_set_reply(ngx_atp_request_t *rq, size_t size);
 void ngx_atp_room_keep_only(ngx_atp_request_t *rq, size_t size);
 
 ngx_flag_t ngx_atp_room_waiting(ngx_atp_request_t *rq);
+void ngx_atp_room_footprint(ngx_atp_request_t *rq,
+    ngx_atp_footprint_t *footprint);
 
 /* counts the reply to "rq->op"; after anything but NGX_OK it has refused */
 ngx_int_t ngx_atp_room_count_read(ngx_atp_request_t *rq);

@@ -4,6 +4,7 @@
 #include "api/ngx_atp_reply.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/stream/ngx_atp_frames.h"
+#include "api/stream/ngx_atp_lookout.h"
 #include "api/stream/ngx_atp_revocation.h"
 #include "store/log/ngx_atp_log.h"
 #include "turn/ngx_atp_inbox.h"
@@ -64,6 +65,8 @@ static void ngx_atp_stream_read(ngx_atp_request_t *rq);
 static void ngx_atp_stream_on_read(ngx_atp_request_t *rq);
 static void ngx_atp_stream_on_feed(ngx_atp_follower_t *follower,
     ngx_atp_feed_update_t *update);
+static void ngx_atp_stream_footprint(ngx_atp_follower_t *follower,
+    ngx_atp_footprint_t *footprint);
 static void ngx_atp_stream_on_timer(ngx_event_t *ev);
 static void ngx_atp_stream_on_revoked(ngx_atp_request_t *rq);
 static void ngx_atp_stream_on_writable(ngx_http_request_t *r);
@@ -138,7 +141,8 @@ void
 ngx_atp_stream_collect(ngx_atp_request_t *rq, int64_t seq, void *reader,
     ngx_atp_collected_pt collected)
 {
-    ngx_atp_stream_t  *stream;
+    ngx_atp_stream_t       *stream;
+    ngx_atp_feed_update_t  *heard;
 
     stream = ngx_atp_stream_create(rq, seq - 1, reader);
     if (stream == NULL) {
@@ -152,15 +156,25 @@ ngx_atp_stream_collect(ngx_atp_request_t *rq, int64_t seq, void *reader,
     stream->in_turn = 1;
     stream->pinged = 1;
 
+    heard = ngx_atp_lookout_heard(rq, stream->follower.feed, seq);
+
     /* a new subscription has the log read as soon as it takes effect */
 
-    stream->stale = ngx_atp_feed_subscribed(&rq->chat_id);
+    stream->stale = heard == NULL && ngx_atp_feed_subscribed(&rq->chat_id);
 
     /* the turn is accepted, so whatever Redis does now, the answer is 200 */
 
     if (ngx_atp_stream_send_head(stream) == NGX_OK) {
-        ngx_atp_stream_proceed(stream);
+
+        if (heard) {
+            ngx_atp_stream_on_feed(&stream->follower, heard);
+
+        } else {
+            ngx_atp_stream_proceed(stream);
+        }
     }
+
+    ngx_atp_lookout_end(rq);
 }
 
 
@@ -236,6 +250,7 @@ ngx_atp_stream_create(ngx_atp_request_t *rq, int64_t after, void *reader)
     stream->timer.log = rq->http->connection->log;
 
     stream->follower.handler = ngx_atp_stream_on_feed;
+    stream->follower.footprint = ngx_atp_stream_footprint;
     stream->follower.data = stream;
 
     ngx_queue_init(&stream->queue);
@@ -455,6 +470,31 @@ ngx_atp_stream_on_feed(ngx_atp_follower_t *follower,
     }
 
     ngx_atp_stream_proceed(stream);
+}
+
+
+static void
+ngx_atp_stream_footprint(ngx_atp_follower_t *follower,
+    ngx_atp_footprint_t *footprint)
+{
+    ngx_atp_stream_t    *stream;
+    ngx_http_request_t  *r;
+
+    stream = follower->data;
+    r = stream->rq->http;
+
+    ngx_atp_footprint_add(footprint, stream);
+    ngx_atp_footprint_add(footprint, stream->rq);
+    ngx_atp_footprint_add(footprint, stream->rq->op);
+    ngx_atp_room_footprint(stream->rq, footprint);
+
+    ngx_atp_footprint_add(footprint, r);
+    ngx_atp_footprint_add_bytes(footprint, r->ctx,
+                                ngx_http_max_module * sizeof(void *));
+
+    ngx_atp_footprint_add(footprint, r->connection);
+    ngx_atp_footprint_add(footprint, r->connection->write);
+    ngx_atp_footprint_add(footprint, r->connection->log);
 }
 
 

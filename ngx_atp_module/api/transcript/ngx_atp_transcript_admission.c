@@ -1,6 +1,7 @@
 
 #include "api/transcript/ngx_atp_transcript_admission.h"
 #include "api/ngx_atp_request_store.h"
+#include "api/stream/ngx_atp_lookout.h"
 #include "store/ngx_atp_draft.h"
 #include "turn/context/ngx_atp_media.h"
 
@@ -86,6 +87,7 @@ ngx_atp_intake_next_file(ngx_atp_intake_t *intake)
         }
 
     } else if (ngx_atp_intake_fill(intake) == NGX_OK) {
+        ngx_atp_lookout_start(rq);
         ngx_atp_request_admit(intake->admission, intake->admitted);
         return;
     }

@@ -21,6 +21,8 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
+#include "codec/ngx_atp_footprint.h"
+
 
 typedef struct ngx_atp_credentials_s   ngx_atp_credentials_t;
 typedef struct ngx_atp_watched_file_s  ngx_atp_watched_file_t;
@@ -174,6 +176,10 @@ ngx_flag_t ngx_atp_http_body_sent(ngx_atp_http_t *http);
 void ngx_atp_http_rest(ngx_atp_http_t *http, ngx_msec_t interval);
 ngx_flag_t ngx_atp_http_resting(ngx_atp_http_t *http);
 void ngx_atp_http_read(ngx_atp_http_t *http);
+
+/* adds what such a read touches */
+void ngx_atp_http_footprint(ngx_atp_http_t *http,
+    ngx_atp_footprint_t *footprint);
 
 /* does nothing unless a transfer is running */
 void ngx_atp_http_abort(ngx_atp_http_t *http);

@@ -17,6 +17,8 @@
 #include <ngx_config.h>
 #include <ngx_core.h>
 
+#include "codec/ngx_atp_footprint.h"
+
 #include <hiredis/hiredis.h>
 
 
@@ -70,6 +72,9 @@ struct ngx_atp_redis_call_s {
     void                        (*handler)(ngx_atp_redis_call_t *call,
                                            redisReply *reply);
     void                         *data;
+
+    /* the handler's, prefetched during the reply before it; may be NULL */
+    const ngx_atp_footprint_t    *footprint;
 
     ngx_atp_redis_command_t      *command;     /* NULL unless in flight */
 };

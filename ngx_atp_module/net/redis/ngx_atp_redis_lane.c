@@ -9,6 +9,7 @@ static void ngx_atp_redis_lane_send(ngx_atp_redis_lane_t *lane,
     ngx_atp_redis_command_t *cmd);
 static ngx_flag_t ngx_atp_redis_lane_first_use(ngx_atp_redis_lane_t *lane,
     ngx_atp_redis_script_t *script);
+static void ngx_atp_redis_lane_prefetch(ngx_atp_redis_lane_t *lane);
 static void ngx_atp_redis_lane_error(ngx_atp_redis_lane_t *lane,
     ngx_atp_redis_command_t *cmd, redisReply *reply);
 
@@ -140,6 +141,8 @@ ngx_atp_redis_lane_answered(ngx_atp_redis_lane_t *lane, redisReply *reply)
     cmd = ngx_atp_redis_first(&lane->sent);
     ngx_queue_remove(&cmd->queue);
 
+    ngx_atp_redis_lane_prefetch(lane);
+
     if (reply->type != REDIS_REPLY_ERROR) {
         return cmd;
     }
@@ -164,6 +167,27 @@ ngx_atp_redis_lane_answered(ngx_atp_redis_lane_t *lane, redisReply *reply)
     }
 
     return NULL;
+}
+
+
+/* for the handler of the next reply */
+
+static void
+ngx_atp_redis_lane_prefetch(ngx_atp_redis_lane_t *lane)
+{
+    ngx_atp_redis_command_t  *cmd;
+
+    if (ngx_queue_empty(&lane->sent)
+        || ngx_queue_head(&lane->sent) == &lane->node->probe.queue)
+    {
+        return;
+    }
+
+    cmd = ngx_atp_redis_first(&lane->sent);
+
+    if (cmd->call && cmd->call->footprint) {
+        ngx_atp_footprint_prefetch(cmd->call->footprint);
+    }
 }
 
 

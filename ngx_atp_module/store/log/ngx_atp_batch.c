@@ -45,6 +45,16 @@ ngx_atp_batch_add(ngx_atp_batch_t *batch, ngx_atp_write_e kind)
 }
 
 
+void
+ngx_atp_batch_footprint(const ngx_atp_batch_t *batch,
+    ngx_atp_footprint_t *footprint)
+{
+    ngx_atp_footprint_add(footprint, batch);
+    ngx_atp_footprint_add(footprint, batch->kinds.str.data);
+    ngx_atp_footprint_add(footprint, batch->bytes.str.data);
+}
+
+
 ngx_str_t
 ngx_atp_batch_value(const ngx_atp_batch_t *batch, ngx_uint_t n)
 {

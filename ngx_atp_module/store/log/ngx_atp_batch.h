@@ -10,6 +10,7 @@
 
 
 #include "codec/ngx_atp_buf.h"
+#include "codec/ngx_atp_footprint.h"
 
 
 typedef enum {
@@ -68,6 +69,10 @@ ngx_atp_buf_t *ngx_atp_batch_add(ngx_atp_batch_t *batch, ngx_atp_write_e kind);
 
 /* good until the batch changes */
 ngx_str_t ngx_atp_batch_value(const ngx_atp_batch_t *batch, ngx_uint_t n);
+
+/* adds what a batch of one delta touches */
+void ngx_atp_batch_footprint(const ngx_atp_batch_t *batch,
+    ngx_atp_footprint_t *footprint);
 
 
 #endif /* _NGX_ATP_BATCH_H_INCLUDED_ */

@@ -40,6 +40,7 @@ struct ngx_atp_feed_s {
     ngx_queue_t                    followers;
     unsigned                       delivering:1;
     unsigned                       alone:1;
+    unsigned                       echo_due:1;      /* of its own "joined" */
     ngx_atp_feed_note_t           *note;            /* or NULL */
     ngx_msec_t                     counted;
     int64_t                        unpublished;     /* the latest seq, or 0 */
@@ -54,6 +55,8 @@ static ngx_atp_feed_t *ngx_atp_feed_create(const ngx_atp_id_t *chat);
 static void ngx_atp_feed_close_unused(ngx_atp_feed_t *feed);
 static void ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub,
     ngx_str_t *message);
+static void ngx_atp_feed_publish_and_count(ngx_atp_feed_t *feed,
+    const ngx_str_t *message);
 static void ngx_atp_feed_counted(ngx_atp_redis_call_t *call, redisReply *reply);
 static void ngx_atp_feed_end_alone(ngx_atp_feed_t *feed);
 static void ngx_atp_feed_note_due(ngx_event_t *ev);
@@ -129,6 +132,33 @@ ngx_atp_feed_subscribed(const ngx_atp_id_t *chat)
 
 
 void
+ngx_atp_feed_footprint(const ngx_atp_id_t *chat, ngx_atp_footprint_t *footprint)
+{
+    ngx_atp_feed_t      *feed;
+    ngx_atp_follower_t  *follower;
+
+    feed = ngx_atp_feed_find(chat);
+
+    if (feed == NULL || ngx_queue_empty(&feed->followers)) {
+        return;
+    }
+
+    ngx_atp_footprint_add_bytes(footprint,
+                                &ngx_atp_recent_feeds[feed->node.node.key
+                                                      % NGX_ATP_FEED_RECENT],
+                                1);
+    ngx_atp_footprint_add(footprint, feed);
+
+    follower = ngx_queue_data(ngx_queue_head(&feed->followers),
+                              ngx_atp_follower_t, queue);
+
+    if (follower->footprint) {
+        follower->footprint(follower, footprint);
+    }
+}
+
+
+void
 ngx_atp_feed_publish(const ngx_atp_id_t *chat, const ngx_str_t *message)
 {
     int64_t          seq;
@@ -149,13 +179,8 @@ ngx_atp_feed_publish(const ngx_atp_id_t *chat, const ngx_str_t *message)
         feed->unpublished = seq;
 
     } else {
-        feed->alone = 0;
         feed->unpublished = 0;
-
-        ngx_atp_redis_cancel(&feed->count);
-
-        (void) ngx_atp_redis_eval(&feed->count, &ngx_atp_plain_SPUBLISH,
-                                  &feed->subscription.channel, message, 1, 0);
+        ngx_atp_feed_publish_and_count(feed, message);
     }
 
     ngx_atp_feed_deliver(feed, seq, &entries);
@@ -163,9 +188,25 @@ ngx_atp_feed_publish(const ngx_atp_id_t *chat, const ngx_str_t *message)
 
 
 static void
+ngx_atp_feed_publish_and_count(ngx_atp_feed_t *feed, const ngx_str_t *message)
+{
+    feed->alone = 0;
+
+    ngx_atp_redis_cancel(&feed->count);
+
+    (void) ngx_atp_redis_eval(&feed->count, &ngx_atp_plain_SPUBLISH,
+                              &feed->subscription.channel, message, 1, 0);
+}
+
+
+static void
 ngx_atp_feed_counted(ngx_atp_redis_call_t *call, redisReply *reply)
 {
     ngx_atp_feed_t  *feed = call->data;
+
+    if (reply == NULL) {
+        feed->echo_due = 0;
+    }
 
     feed->counted = ngx_current_msec;
     feed->alone = reply && reply->integer == 1
@@ -380,15 +421,25 @@ ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub, ngx_str_t *message)
     ngx_str_t        entries;
     ngx_atp_feed_t  *feed;
 
+    static const ngx_str_t  joined = ngx_string(NGX_ATP_FEED_JOINED);
+
     feed = sub->data;
 
     if (message == NULL) {
         ngx_atp_feed_end_alone(feed);
-        ngx_atp_script_run(NULL, &ngx_atp_plain_SPUBLISH, &sub->channel, 0,
-                           "s", NGX_ATP_FEED_JOINED);
+        ngx_atp_feed_publish_and_count(feed, &joined);
 
-    } else if (ngx_atp_text_is(message, NGX_ATP_FEED_JOINED)) {
-        ngx_atp_feed_end_alone(feed);
+        feed->echo_due = 1;
+
+    } else if (ngx_atp_text_equal(message, &joined)) {
+
+        /* if another's comes before the echo, the count shows that worker */
+
+        if (!feed->echo_due) {
+            ngx_atp_feed_end_alone(feed);
+        }
+
+        feed->echo_due = 0;
         return;
     }
 

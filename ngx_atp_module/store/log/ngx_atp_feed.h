@@ -42,6 +42,10 @@ struct ngx_atp_follower_s {
                                    ngx_atp_feed_update_t *update);
     void                 *data;
 
+    /* adds what the handler touches for a delta; may be NULL */
+    void                (*footprint)(ngx_atp_follower_t *follower,
+                                     ngx_atp_footprint_t *footprint);
+
     ngx_atp_feed_t       *feed;
     ngx_queue_t           queue;
 };
@@ -54,6 +58,10 @@ ngx_int_t ngx_atp_feed_follow(ngx_atp_follower_t *follower,
 void ngx_atp_feed_unfollow(ngx_atp_follower_t *follower);
 
 ngx_flag_t ngx_atp_feed_subscribed(const ngx_atp_id_t *chat);
+
+/* adds what publishing touches, up to the first follower */
+void ngx_atp_feed_footprint(const ngx_atp_id_t *chat,
+    ngx_atp_footprint_t *footprint);
 
 /*
  * Tells all readers of entries that Redis has stored and has not published.

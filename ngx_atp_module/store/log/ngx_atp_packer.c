@@ -7,7 +7,7 @@
 
 
 /* how many chats a worker packs at once, and how many may wait for that */
-#define NGX_ATP_PACKER_JOBS   4
+#define NGX_ATP_PACKER_JOBS   8
 #define NGX_ATP_PACKER_QUEUE  1024
 
 /* so many ends in so many milliseconds are a burst */

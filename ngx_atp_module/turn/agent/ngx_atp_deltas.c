@@ -11,7 +11,7 @@
  * Turns on one tick.  More would share a write to Redis and its sync, but each
  * would wait for all the others, and so would the worker's other requests.
  */
-#define NGX_ATP_TICK_TURNS     128
+#define NGX_ATP_TICK_TURNS     256
 
 
 struct ngx_atp_tick_s {
@@ -324,6 +324,13 @@ ngx_atp_deltas_on_tick(ngx_event_t *ev)
         ngx_queue_remove(q);
         ngx_queue_insert_tail(&tick->members, q);
 
+        if (!ngx_queue_empty(&unread)) {
+            deltas = ngx_queue_data(ngx_queue_head(&unread), ngx_atp_deltas_t,
+                                    queue);
+
+            ngx_atp_footprint_prefetch(&deltas->footprint);
+        }
+
         deltas = ngx_queue_data(q, ngx_atp_deltas_t, queue);
 
         /* this may end any attempt, which takes it off either list */
@@ -432,5 +439,6 @@ ngx_atp_deltas_stop(ngx_atp_deltas_t *deltas)
     if (deltas->tick) {
         deltas->tick->count--;
         deltas->tick = NULL;
+        deltas->footprint.count = 0;
     }
 }

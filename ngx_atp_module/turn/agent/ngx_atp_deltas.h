@@ -41,6 +41,9 @@ typedef struct {
     ngx_queue_t           queue;       /* of that, or of the urgent ones */
     ngx_msec_t            heard;
 
+    /* the owner fills it in while it has a tick, which prefetches it */
+    ngx_atp_footprint_t   footprint;
+
     unsigned              live:1;      /* deltas go out as they come */
     unsigned              queued:1;
     unsigned              full:1;

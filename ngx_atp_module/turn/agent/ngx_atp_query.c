@@ -5,6 +5,7 @@
 #include "turn/agent/ngx_atp_hold.h"
 #include "turn/context/ngx_atp_media.h"
 #include "turn/context/ngx_atp_prompt.h"
+#include "turn/agent/ngx_atp_query_footprint.h"
 #include "turn/agent/ngx_atp_query_log.h"
 #include "turn/agent/ngx_atp_retry.h"
 #include "turn/ngx_atp_journal.h"
@@ -515,6 +516,8 @@ ngx_atp_query_on_data(ngx_atp_http_t *http, u_char *bytes, size_t len)
     ngx_atp_query_t  *query;
 
     query = http->data;
+
+    ngx_atp_query_note_footprints(query);
 
     rc = ngx_atp_answer_feed(&query->attempt->answer, bytes, len);
 

@@ -192,7 +192,7 @@ def test_a_large_request_and_a_large_answer_pass_through_tls(lab, nginx, authori
 def test_more_turns_than_one_tick_takes_all_stream_to_their_ends(node, model, redis):
     gate, words = Gate(), [f" {n}" for n in range(12)]
     model.respond(lambda _: [gate, *[step for word in words for step in (word, Pause(0.02))]])
-    chats = [node.chat(user) for user in ("alice", "bob", "carol") for _ in range(45)]
+    chats = [node.chat(user) for user in ("alice", "bob", "carol") for _ in range(87)]
     turns = [chat.send() for chat in chats]
     wait_until(lambda: len(model.requests) == len(chats), "every request")
 

@@ -32,6 +32,19 @@ def test_a_plain_turn_takes_eleven_scripts(nginx, redis, model):
     ]
 
 
+def test_a_streamed_message_seldom_reads_the_log_or_publishes_a_delta(nginx, redis):
+    """Each takes a race that is nearly always won: with the acceptance, and with the model."""
+    node = nginx(main="error_log debug.log debug;")
+
+    for _ in range(20):
+        with node.chat().post_stream("Hello") as stream:
+            assert stream.turn().text == "You said: Hello"
+
+    log = (node.dir / "debug.log").read_text(errors="replace")
+    assert log.count("atp script log_read") < 10
+    assert log.count("atp script SPUBLISH") < 20 + 10
+
+
 def test_one_report_has_a_turns_usage_and_its_packed_size(chat, redis):
     for _ in range(3):
         chat.ask("word " * 2000)

@@ -14,8 +14,8 @@
 #define NGX_ATP_DIRECT_WRITES      8        /* in one pass of the loop */
 
 /* how many resting transfers end together, and the times between such groups */
-#define NGX_ATP_DIRECT_ENDS        4
-#define NGX_ATP_DIRECT_ENDS_GAP    3
+#define NGX_ATP_DIRECT_ENDS        8
+#define NGX_ATP_DIRECT_ENDS_GAP    6
 #define NGX_ATP_DIRECT_ENDS_DELAY  60       /* at most */
 
 
@@ -435,6 +435,19 @@ ngx_atp_http_read(ngx_atp_http_t *http)
 {
     if (ngx_atp_http_resting(http)) {
         ngx_atp_direct_read(http->transfer);
+    }
+}
+
+
+void
+ngx_atp_http_footprint(ngx_atp_http_t *http, ngx_atp_footprint_t *footprint)
+{
+    ngx_atp_transfer_t  *t = http->transfer;
+
+    if (t && t->direct) {
+        ngx_atp_footprint_add(footprint, t);
+        ngx_atp_footprint_add(footprint, t->direct);
+        ngx_atp_footprint_add(footprint, t->direct->conn);
     }
 }
 
