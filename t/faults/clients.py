@@ -30,7 +30,7 @@ class Client:
 
     @contextlib.contextmanager
     def open(self, method, path, body=None, headers=""):
-        """Yields the status and the rest of the response, as a file."""
+        """Yields the status and the rest of the response, as a file with its stated `length`."""
         content = body
         if not isinstance(body, bytes):
             content = b"" if body is None else json.dumps(body).encode()
@@ -47,17 +47,23 @@ class Client:
             sock.sendall(head.encode() + content)
 
             first = line = response.readline()
+            response.length = 0
             while line != b"\r\n":
                 if not line:
                     raise ConnectionError("the response has no head")
                 line = response.readline()
+                if line.startswith(b"Content-Length:") and line.endswith(b"\n"):
+                    response.length = int(line.split()[1])
             yield int(first.split()[1]), response
 
     def request(self, method, path, body=None, headers="", refusals=()):
         """Returns the status, which is None if no answer came, and the body."""
         try:
             with self.open(method, path, body, headers) as (status, response):
-                answer = json.loads(response.read() or "{}")
+                content = response.read()
+                if len(content) < response.length:
+                    raise ConnectionError("the response was cut short")
+                answer = json.loads(content or "{}")
         except OSError:
             return None, {}
         self.note(method, path, status, refusals, answer)

@@ -37,7 +37,7 @@ def test_a_streamed_message_seldom_reads_the_log_or_publishes_a_delta(nginx, red
     node = nginx(main="error_log debug.log debug;")
 
     for _ in range(20):
-        with node.chat().post_stream("Hello") as stream:
+        with node.chat().post_stream("messages", {"message": "Hello"}) as stream:
             assert stream.turn().text == "You said: Hello"
 
     log = (node.dir / "debug.log").read_text(errors="replace")
