@@ -76,6 +76,10 @@ class Redis:
             "the last writes of finished turns",
         )
 
+    def wait_roster(self):
+        """Waits for the list of users, which is written just after a first request."""
+        wait_until(lambda: self.keys("*{users}:names"), "the roster")
+
     def _ready(self):
         try:
             return self.call("PING")

@@ -13,6 +13,8 @@ class Relay:
         self._sockets = []
         self._silent = set()
         self._marker = None
+        self._slow = None
+        self._pauses = {}
         self._last = None
         self._delay = None
         self._lost = threading.Event()
@@ -41,6 +43,10 @@ class Relay:
     def delay_reply(self, marker, seconds):
         """The next request with these bytes holds up its connection for that long."""
         self._delay = marker, seconds
+
+    def slow_reply(self, marker, seconds):
+        """The next request with these bytes goes through, and its reply waits for that long."""
+        self._slow = marker, seconds
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -71,6 +77,8 @@ class Relay:
         if self._delay and self._delay[0] in data:
             (_, seconds), self._delay = self._delay, None
             time.sleep(seconds)
+        if self._slow and self._slow[0] in data:
+            (_, self._pauses[doomed]), self._slow = self._slow, None
         if self._last and self._last in data:
             self._silent.update(self._sockets[1::2])
         if self._marker and self._marker in data:
@@ -79,6 +87,7 @@ class Relay:
         return True
 
     def _reply(self, _data, doomed):
+        time.sleep(self._pauses.pop(doomed, 0))
         if doomed.is_set():
             self._lost.set()
         return not doomed.is_set()

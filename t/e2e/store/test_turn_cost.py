@@ -32,17 +32,25 @@ def test_a_plain_turn_takes_eleven_scripts(nginx, redis, model):
     ]
 
 
-def test_a_streamed_message_seldom_reads_the_log_or_publishes_a_delta(nginx, redis):
-    """Each takes a race that is nearly always won: with the acceptance, and with the model."""
-    node = nginx(main="error_log debug.log debug;")
+def test_a_streamed_message_that_has_heard_its_first_event_reads_no_log(lab, nginx, redis, model):
+    relay = Relay(lab, redis.port)
+    node = nginx(main="error_log debug.log debug;", redis=f"server {relay.address};")
+    chat = node.chat()
+    model.reply(gate := Gate(), "Hello")
 
-    for _ in range(20):
-        with node.chat().post_stream("messages", {"message": "Hello"}) as stream:
-            assert stream.turn().text == "You said: Hello"
+    # With this reader, the subscription is certain to be there in time.
+    onlooker = chat.stream()
+    wait_until(lambda: redis.call("PUBSUB", "SHARDCHANNELS", f"*{chat.id}"), "the subscription")
+    log = node.dir / "debug.log"
 
-    log = (node.dir / "debug.log").read_text(errors="replace")
-    assert log.count("atp script log_read") < 10
-    assert log.count("atp script SPUBLISH") < 20 + 10
+    relay.slow_reply(HOLD, 0.4)
+    stream = chat.post_stream("messages", {"message": "Hi"})
+    stream.wait("agent.started")
+
+    after_acceptance = log.read_bytes().partition(b"atp script turn_accept")[2]
+    assert after_acceptance and b"atp script log_read" not in after_acceptance
+    gate.release()
+    assert stream.turn() == onlooker.turn()
 
 
 def test_one_report_has_a_turns_usage_and_its_packed_size(chat, redis):

@@ -102,6 +102,7 @@ def test_a_request_that_could_mean_somebody_else_is_refused(node, admin):
 
 def test_a_user_who_never_existed_is_not_suspended(node, admin, redis):
     node.chat("alice")
+    redis.wait_roster()
     stored = redis.keys()
 
     for path in ("alcie", "alice?realm=sso", "alice?backend=backend", "prj_" + "0" * 26):

@@ -39,6 +39,7 @@ def wait_erased(redis, keys, size):
 def test_a_chat_goes_with_all_its_keys_and_streams(nginx, redis, model, how):
     api = nginx(agent=WRITER, http="atp_chat_ttl 2s;" * (how == "expire")).api()
     api.get("/workspaces/default")
+    redis.wait_roster()
     before = lasting_keys(redis), stored(redis)
 
     chat = api.chat()
@@ -58,6 +59,7 @@ def test_a_chat_goes_with_all_its_keys_and_streams(nginx, redis, model, how):
 def test_a_workspace_goes_with_its_chats_and_files(nginx, redis, model):
     api = nginx(agent=WRITER).api()
     save(api, "/kept.md")
+    redis.wait_roster()
     before = lasting_keys(redis), stored(redis)
 
     workspace = api.post("/workspaces", {"name": "Gone"}).data["id"]
