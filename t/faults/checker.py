@@ -27,8 +27,14 @@ USER_KEY = re.compile(r"\{prj_\w+\}(:workspaces|:usage)?")
 USER_INDEX = re.compile(r"\{prj_\w+\}:(accounts|chats:\w+)")
 IDLE_CHAT_KEYS = {None, "packs", "log", "turns", "index", "history", "past", "sessions", "terms"}
 IDLE_CHAT_KEYS |= {"files", "names", "pieces", "objects", "words"}
+UPGRADE_KEY = re.compile(r"\{c\d+\}:upgrade")
 ARCHIVE_KEY = re.compile(r"\{c\d+\}:(last_used|trash)")
 BUSY_CHAT_FIELDS = {"turn", "lease", "expires", "held", "journal", "inbox", "orphan", "deleted"}
+
+
+def has_searched(key, fields):
+    """A large partition notes for good that it has no chat in format 1."""
+    return UPGRADE_KEY.fullmatch(key) and fields.get("cursor") == "done" and "older" not in fields
 
 
 class Opening(NamedTuple):
@@ -344,10 +350,11 @@ class Checker:
                 idle = any(
                     kind.fullmatch(key) for kind in (FLEET_KEY, USER_KEY, USER_INDEX, ARCHIVE_KEY)
                 )
+            idle = idle or has_searched(key, fields)
             self._require(idle, "leaks", f"at rest: {key} {fields}")
 
         for key, fields in self._evidence.emptied.items():
-            kept = FLEET_KEY.fullmatch(key) or USER_KEY.fullmatch(key)
+            kept = FLEET_KEY.fullmatch(key) or USER_KEY.fullmatch(key) or has_searched(key, fields)
             self._require(kept, "leaks", f"without chats: {key} {fields}")
 
     def _check_fairness(self):

@@ -23,6 +23,7 @@
 typedef struct {
     ngx_atp_letter_t       letter;
     ngx_flag_t             cancels;
+    ngx_flag_t             sure;        /* the replicas agree with the check */
     ngx_atp_id_t           question;
     ngx_flag_t             accepts;     /* a form or a page */
     ngx_atp_json_t        *values;
@@ -36,6 +37,8 @@ typedef struct {
 static void ngx_atp_delivery_begin(ngx_atp_request_t *rq,
     const ngx_atp_command_t *draft, const ngx_str_t *entry);
 static void ngx_atp_delivery_checked(ngx_atp_request_t *rq);
+static void ngx_atp_delivery_turn_away(ngx_atp_request_t *rq,
+    ngx_atp_status_e status);
 static ngx_int_t ngx_atp_delivery_check_rights(ngx_atp_request_t *rq);
 static ngx_atp_json_t *ngx_atp_delivery_filled(ngx_atp_request_t *rq,
     const ngx_atp_json_t *values);
@@ -191,7 +194,7 @@ ngx_atp_delivery_checked(ngx_atp_request_t *rq)
     delivery = rq->data;
 
     if (rq->op->status == NGX_ATP_STORE_MISSING) {
-        ngx_atp_delivery_end(rq, NGX_ATP_STORE_MISSING);
+        ngx_atp_delivery_turn_away(rq, NGX_ATP_STORE_MISSING);
         return;
     }
 
@@ -204,18 +207,18 @@ ngx_atp_delivery_checked(ngx_atp_request_t *rq)
     ended = ngx_atp_op_text(rq->op, NGX_ATP_INBOX_REQUEST_END);
 
     if (delivery->question.len && delivery->request == NULL) {
-        ngx_atp_delivery_end(rq, NGX_ATP_STORE_MISSING);
+        ngx_atp_delivery_turn_away(rq, NGX_ATP_STORE_MISSING);
 
     } else if (ngx_atp_id_parse(&rq->turn_id, "cmpl_",
                                 ngx_atp_op_value(rq->op, NGX_ATP_INBOX_TURN))
                != NGX_OK)
     {
-        ngx_atp_delivery_end(rq, NGX_ATP_STORE_IDLE);
+        ngx_atp_delivery_turn_away(rq, NGX_ATP_STORE_IDLE);
 
     } else if (ended.len) {
-        ngx_atp_delivery_end(rq, ngx_atp_text_is(&ended, "expired")
-                                 ? NGX_ATP_STORE_EXPIRED
-                                 : NGX_ATP_STORE_RESOLVED);
+        ngx_atp_delivery_turn_away(rq, ngx_atp_text_is(&ended, "expired")
+                                       ? NGX_ATP_STORE_EXPIRED
+                                       : NGX_ATP_STORE_RESOLVED);
 
     } else if (delivery->accepts
                && ngx_atp_json_is(ngx_atp_json_get(delivery->request, "schema"),
@@ -226,6 +229,31 @@ ngx_atp_delivery_checked(ngx_atp_request_t *rq)
     } else {
         ngx_atp_delivery_push(rq);
     }
+}
+
+
+/*
+ * A client does not retry after these refusals.  "Resolved" may rest on its own
+ * first try, which a failover can take back, and a primary that has just been
+ * replaced may say the others by mistake.  So the replicas must agree.
+ */
+
+static void
+ngx_atp_delivery_turn_away(ngx_atp_request_t *rq, ngx_atp_status_e status)
+{
+    ngx_atp_command_t  *delivery = rq->data;
+
+    if (delivery->sure || ngx_atp_main_conf->redis->replicas == 0) {
+        ngx_atp_delivery_end(rq, status);
+        return;
+    }
+
+    delivery->sure = 1;
+
+    ngx_atp_inbox_check_surely(ngx_atp_then(rq, ngx_atp_delivery_checked,
+                                            ngx_atp_expect(MISSING)),
+                               &rq->user.id, &rq->chat_id,
+                               &delivery->letter.request, !delivery->cancels);
 }
 
 

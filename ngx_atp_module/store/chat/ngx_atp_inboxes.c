@@ -19,6 +19,16 @@ ngx_atp_inbox_check(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 
 void
+ngx_atp_inbox_check_surely(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_str_t *request, ngx_flag_t with_terms)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_inbox_check, ngx_atp_chat_key(chat),
+                       NGX_ATP_REDIS_DURABLE, "IVL", user, request,
+                       (int64_t) with_terms);
+}
+
+
+void
 ngx_atp_inbox_push(ngx_atp_op_t *op, const ngx_atp_letter_t *letter)
 {
     ngx_atp_id_t  id;

@@ -46,6 +46,10 @@ enum {
 void ngx_atp_inbox_check(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, const ngx_str_t *request, ngx_flag_t with_terms);
 
+/* the same, but the reply waits until the replicas have all that it tells of */
+void ngx_atp_inbox_check_surely(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_str_t *request, ngx_flag_t with_terms);
+
 /* gives whether a worker holds the turn; IDLE if that turn is over */
 void ngx_atp_inbox_push(ngx_atp_op_t *op, const ngx_atp_letter_t *letter);
 
