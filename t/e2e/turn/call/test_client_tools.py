@@ -10,6 +10,7 @@ from envai.tool_state import MemoryToolState
 
 from harness import KEYS, wait_until
 from harness.mcp import results, will_call
+from harness.redis_setups import replica_of
 from scripted_model import Call, Gate, Silence
 
 OLD, NEW = "o" * 32, "n" * 32
@@ -41,6 +42,22 @@ def wait_for_call(chat, model):
 def answer(chat, request, output="Rome", status=204, **fields):
     body = {"call_id": request.data["call_id"], "output": output, **fields}
     return chat.post("tool-output", body, status=status)
+
+
+def test_an_output_is_not_called_a_repeat_while_a_failover_could_take_it_back(
+    lab, nginx, model, redis
+):
+    replica = replica_of(lab, redis)
+    chat = nginx(**config(), redis="replicas 1; timeout 600ms;").chat()
+    turn_id, request = wait_for_call(chat, model)
+
+    replica.freeze()
+    answer(chat, request, status=503)
+    answer(chat, request, status=503)
+
+    replica.thaw()
+    assert chat.wait(turn_id).one("agent.tool.result")
+    answer(chat, request, status=(404, 409))
 
 
 def run_with_sdk(node, chat, name):
