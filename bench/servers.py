@@ -93,12 +93,12 @@ class Server:
 
 class Nginx(Server):
     def __init__(self, master: int, port: int, http2_port: int) -> None:
-        super().__init__(children_of(master)[0], port)
+        super().__init__(workers_of(master)[0], port)
         self.master = master
         self.http2_port = http2_port
 
     def workers(self) -> list[Server]:
-        return [Server(pid, self.port) for pid in children_of(self.master)]
+        return [Server(pid, self.port) for pid in workers_of(self.master)]
 
     def reload(self) -> None:
         os.kill(self.master, signal.SIGHUP)
@@ -115,9 +115,9 @@ class Redis(Server):
         return self._figures()[field]
 
     def chat_commands(self) -> int:
-        """Without the search for due work, which goes by the clock: 8 commands, 2 are ZRANGE."""
+        """Without the search for due work, which goes by the clock: 9 commands, 3 are ZRANGE."""
         figures = self._figures()
-        return figures["total_commands_processed"] - 4 * figures["cmdstat_zrange"]
+        return figures["total_commands_processed"] - 3 * figures["cmdstat_zrange"]
 
     def _figures(self) -> dict[str, int]:
         text = self.call("INFO", "all")
@@ -183,14 +183,15 @@ class Site(contextlib.ExitStack):
 
         binary = os.environ.get("ATP_NGINX", "nginx")
         master = self.spawn([binary, "-p", f"{self.dir}/", "-c", f"{port}.conf"], port)
-        wait_for(lambda: len(children_of(master)) == limits.workers, "nginx's workers")
+        wait_for(lambda: len(workers_of(master)) == limits.workers, "nginx's workers")
         return Nginx(master, port, http2_port)
 
 
-def children_of(parent: int) -> list[int]:
-    children = []
+def workers_of(master: int) -> list[int]:
+    workers = []
     for entry in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError):
-            if int(stat(entry)[1]) == parent:
-                children.append(int(entry))
-    return children
+            title = Path(f"/proc/{entry}/cmdline").read_bytes()
+            if int(stat(entry)[1]) == master and title.startswith(b"nginx: worker"):
+                workers.append(int(entry))
+    return workers

@@ -543,6 +543,18 @@ ngx_atp_lease_committed(ngx_atp_op_t *op)
         ngx_atp_packer_add(&turn->lease.chat);
     }
 
+    /*
+     * The first batch has the message, and deltas need far less.  Only once,
+     * since the small blocks that a buffer outgrows stay in the pool.
+     */
+
+    if (turn->committed == 0
+        && ngx_pfree(turn->pool, turn->flying.bytes.str.data) == NGX_OK)
+    {
+        ngx_atp_buf_init(&turn->flying.bytes, turn->pool,
+                         turn->flying.bytes.max);
+    }
+
     ngx_atp_batch_reset(&turn->flying);
     turn->committed++;
 

@@ -401,7 +401,10 @@ ngx_atp_tls_create_context(ngx_atp_endpoint_t *endpoint)
 
     SSL_CTX_set_verify(context, endpoint->ssl_verify ? SSL_VERIFY_PEER
                                                      : SSL_VERIFY_NONE, NULL);
-    SSL_CTX_set_post_handshake_auth(context, 1);
+
+    /* with this, each connection keeps a copy of its handshake */
+    SSL_CTX_set_post_handshake_auth(context, tls->identity != NULL);
+
     SSL_CTX_set_read_ahead(context, 1);
     SSL_CTX_set_mode(context, SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
     SSL_CTX_set_options(context, SSL_OP_ALL);
