@@ -46,6 +46,7 @@ enum {
 
 
 static void ngx_atp_packer_enqueue(const ngx_atp_id_t *chat);
+static ngx_flag_t ngx_atp_packer_awaits(const ngx_atp_id_t *chat);
 static void ngx_atp_packer_burst_over(ngx_event_t *ev);
 static void ngx_atp_packer_start(void);
 static void ngx_atp_packer_cleanup(void *data);
@@ -112,6 +113,13 @@ ngx_atp_packer_enqueue(const ngx_atp_id_t *chat)
 {
     ngx_uint_t  place;
 
+    /* each job that lost the race for a pack would deliver the whole outbox */
+
+    if (!ngx_exiting && ngx_atp_packer_awaits(chat)) {
+        ngx_atp_packer_start();
+        return;
+    }
+
     if (ngx_exiting || ngx_atp_packer_waiting == NGX_ATP_PACKER_QUEUE) {
         ngx_atp_outbox_deliver(chat);
         return;
@@ -121,6 +129,25 @@ ngx_atp_packer_enqueue(const ngx_atp_id_t *chat)
     ngx_atp_packer_queue[place % NGX_ATP_PACKER_QUEUE] = *chat;
 
     ngx_atp_packer_start();
+}
+
+
+static ngx_flag_t
+ngx_atp_packer_awaits(const ngx_atp_id_t *chat)
+{
+    ngx_uint_t     n;
+    ngx_atp_id_t  *waiting;
+
+    for (n = 0; n < ngx_atp_packer_waiting; n++) {
+        waiting = &ngx_atp_packer_queue[(ngx_atp_packer_next + n)
+                                        % NGX_ATP_PACKER_QUEUE];
+
+        if (ngx_atp_text_equal(ngx_atp_id_str(waiting), ngx_atp_id_str(chat))) {
+            return 1;
+        }
+    }
+
+    return 0;
 }
 
 
