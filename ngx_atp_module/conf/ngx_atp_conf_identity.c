@@ -26,6 +26,7 @@ typedef struct {
 
     ngx_str_t            key_file;
     ngx_str_t            user;
+    ngx_str_t            groups;
     ngx_str_t            password_file;
     ngx_str_t            auth_request;
     ngx_str_t            client_ca;
@@ -65,6 +66,8 @@ static void ngx_atp_sign_on_set_audience(ngx_conf_t *cf,
     ngx_atp_sign_on_t *sign_on);
 static char *ngx_atp_sign_on_check_realm(ngx_conf_t *cf,
     ngx_atp_sign_on_t *sign_on);
+static void ngx_atp_sign_on_check_groups(ngx_atp_sign_on_t *callback,
+    ngx_atp_sign_on_t *api);
 static const char *ngx_atp_sign_on_difference(ngx_atp_sign_on_t *one,
     ngx_atp_sign_on_t *two);
 static const char *ngx_atp_sign_on_password_gap(ngx_conf_t *cf,
@@ -197,6 +200,10 @@ ngx_atp_sign_on_read(ngx_conf_t *cf, ngx_atp_loc_conf_t *conf,
     sign_on->user = conf->location.user->value;
     sign_on->user_varies = conf->location.user->lengths != NULL;
 
+    if (conf->location.groups) {
+        sign_on->groups = conf->location.groups->value;
+    }
+
     ngx_atp_sign_on_read_password(cf, sign_on);
 
     sign_on->auth_request = ngx_atp_sign_on_text(cf, NGX_ATP_AUTH_REQUEST,
@@ -300,9 +307,16 @@ ngx_atp_sign_on_check_realm(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
     for ( /* void */ ; earlier < sign_on; earlier++) {
         other = earlier->conf;
 
-        if (!ngx_atp_text_equal(&conf->location.realm, &other->location.realm)
-            || (ngx_atp_realm_stated(&conf->location)
-                && ngx_atp_realm_stated(&other->location)))
+        if (!ngx_atp_text_equal(&conf->location.realm, &other->location.realm))
+        {
+            continue;
+        }
+
+        ngx_atp_sign_on_check_groups(sign_on, earlier);
+        ngx_atp_sign_on_check_groups(earlier, sign_on);
+
+        if (ngx_atp_realm_stated(&conf->location)
+            && ngx_atp_realm_stated(&other->location))
         {
             continue;
         }
@@ -330,6 +344,25 @@ ngx_atp_sign_on_check_realm(ngx_conf_t *cf, ngx_atp_sign_on_t *sign_on)
     }
 
     return NGX_CONF_OK;
+}
+
+
+/*
+ * A sign-in lets waiting turns go on, which needs the user's groups of today.
+ * A callback that cannot tell them leaves the last step to the API.
+ */
+
+static void
+ngx_atp_sign_on_check_groups(ngx_atp_sign_on_t *callback,
+    ngx_atp_sign_on_t *api)
+{
+    if (ngx_atp_sign_on_is_callback(callback)
+        && api->conf->location.serve == NGX_ATP_SERVE_API
+        && api->user.len
+        && !ngx_atp_text_equal(&callback->groups, &api->groups))
+    {
+        callback->conf->location.recognises = 0;
+    }
 }
 
 

@@ -1,6 +1,6 @@
 
 #include "api/command/ngx_atp_delivery.h"
-#include "api/access/ngx_atp_grant.h"
+#include "api/access/ngx_atp_locations.h"
 #include "api/command/ngx_atp_waiting_chats.h"
 #include "api/ngx_atp_request_store.h"
 #include "api/team/ngx_atp_settings_routes.h"
@@ -39,6 +39,8 @@ static void ngx_atp_delivery_begin(ngx_atp_request_t *rq,
 static void ngx_atp_delivery_checked(ngx_atp_request_t *rq);
 static void ngx_atp_delivery_turn_away(ngx_atp_request_t *rq,
     ngx_atp_status_e status);
+static ngx_int_t ngx_atp_delivery_rights_to(ngx_atp_request_t *rq,
+    const ngx_atp_terms_t *terms);
 static ngx_int_t ngx_atp_delivery_check_rights(ngx_atp_request_t *rq);
 static ngx_atp_json_t *ngx_atp_delivery_filled(ngx_atp_request_t *rq,
     const ngx_atp_json_t *values);
@@ -262,7 +264,6 @@ ngx_atp_delivery_rights(ngx_atp_request_t *rq)
 {
     ngx_int_t         rc;
     ngx_pool_t       *pool;
-    ngx_atp_offer_t   offer;
     ngx_atp_terms_t   terms;
 
     if (ngx_atp_op_text(rq->op, NGX_ATP_INBOX_TERMS).len == 0) {
@@ -274,17 +275,41 @@ ngx_atp_delivery_rights(ngx_atp_request_t *rq)
         return NGX_ERROR;
     }
 
-    ngx_atp_grant_offer(rq, &offer);
-
     rc = ngx_atp_terms_read(&terms,
                             ngx_atp_op_json(rq->op, NGX_ATP_INBOX_TERMS, pool),
                             pool)
          == NGX_OK
-         ? ngx_atp_rights_cover(&terms, &offer) : NGX_ERROR;
+         ? ngx_atp_delivery_rights_to(rq, &terms) : NGX_ERROR;
 
     ngx_destroy_pool(pool);
 
     return rc;
+}
+
+
+static ngx_int_t
+ngx_atp_delivery_rights_to(ngx_atp_request_t *rq, const ngx_atp_terms_t *terms)
+{
+    ngx_atp_offer_t      offer;
+    ngx_atp_location_t  *location;
+
+    location = rq->location;
+
+    /* the OAuth callback offers no teams, so the turn's own location counts */
+
+    if (location->serve == NGX_ATP_SERVE_OAUTH_CALLBACK) {
+        location = ngx_atp_location_find(&terms->grant.location, &rq->user);
+    }
+
+    if (location == NULL || !ngx_atp_user_in(&rq->user, location->allow_send)) {
+        return NGX_DECLINED;
+    }
+
+    offer.pool = rq->pool;
+    offer.user = &rq->user;
+    offer.leads = location->leads;
+
+    return ngx_atp_rights_cover(terms, &offer);
 }
 
 

@@ -48,6 +48,8 @@ static ngx_atp_waiting_look_t *ngx_atp_waiting_spare_look(
 static void ngx_atp_waiting_looked(ngx_atp_op_t *op);
 static void ngx_atp_waiting_go_on(ngx_atp_waiting_t *waiting);
 static void ngx_atp_waiting_checked(ngx_atp_request_t *rq);
+static void ngx_atp_waiting_answer(ngx_atp_request_t *rq,
+    const ngx_atp_waiting_look_t *look);
 
 
 void
@@ -55,11 +57,6 @@ ngx_atp_waiting_chats_answer(ngx_atp_request_t *rq, const char *asks,
     const ngx_str_t *source, ngx_atp_handler_pt next)
 {
     ngx_atp_waiting_t  *waiting;
-
-    if (!ngx_atp_user_in(&rq->user, rq->location->allow_send)) {
-        next(rq);
-        return;
-    }
 
     /* the OAuth callback is a public route, and those have no operation */
 
@@ -107,6 +104,7 @@ ngx_atp_waiting_replied(ngx_atp_op_t *op)
     }
 
     waiting->cursor.len = 0;
+    waiting->count = 0;
 
     ngx_atp_waiting_go_on(waiting);
 }
@@ -217,21 +215,13 @@ ngx_atp_waiting_go_on(ngx_atp_waiting_t *waiting)
     while (waiting->count) {
         look = ngx_atp_waiting_look(waiting, --waiting->count);
 
-        if (look->request.len == 0) {
-            continue;
-        }
-
-        /* the OAuth callback has no teams or rights to compare with a turn's */
-
-        if (rq->location->serve != NGX_ATP_SERVE_OAUTH_CALLBACK) {
+        if (look->request.len) {
             ngx_atp_inbox_check(ngx_atp_then(rq, ngx_atp_waiting_checked,
                                              ngx_atp_expect(MISSING)
                                              |ngx_atp_expect(DAMAGED)),
                                 &rq->user.id, &look->chat, NULL, 1);
             return;
         }
-
-        ngx_atp_waiting_chat_answer(rq, &look->chat, &look->request);
     }
 
     if (waiting->cursor.len) {
@@ -256,25 +246,28 @@ ngx_atp_waiting_checked(ngx_atp_request_t *rq)
     look = ngx_atp_waiting_look(waiting, waiting->count);
 
     if (rq->op->status == NGX_ATP_STORE_OK
-        && ngx_atp_serves_replied_chat(rq, NGX_ATP_INBOX_TEAM)
+        && (rq->location->serve == NGX_ATP_SERVE_OAUTH_CALLBACK
+            || ngx_atp_serves_replied_chat(rq, NGX_ATP_INBOX_TEAM))
         && ngx_atp_delivery_rights(rq) == NGX_OK)
     {
-        ngx_atp_waiting_chat_answer(rq, &look->chat, &look->request);
+        ngx_atp_waiting_answer(rq, look);
     }
 
     ngx_atp_waiting_go_on(waiting);
 }
 
 
-void
-ngx_atp_waiting_chat_answer(ngx_atp_request_t *rq, const ngx_atp_id_t *chat,
-    const ngx_atp_id_t *request)
+/* if the letter is lost, the person can still accept */
+
+static void
+ngx_atp_waiting_answer(ngx_atp_request_t *rq,
+    const ngx_atp_waiting_look_t *look)
 {
     ngx_str_t         *entry;
     ngx_atp_letter_t   letter = { 0 };
 
-    letter.chat = *chat;
-    letter.request = *ngx_atp_id_str(request);
+    letter.chat = look->chat;
+    letter.request = *ngx_atp_id_str(&look->request);
 
     entry = ngx_atp_json_format(rq->pool, "{'kind':'answer','id':%Q,"
                                 "'action':'accept'}", &letter.request);

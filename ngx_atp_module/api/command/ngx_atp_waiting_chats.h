@@ -20,9 +20,5 @@
 void ngx_atp_waiting_chats_answer(ngx_atp_request_t *rq, const char *asks,
     const ngx_str_t *source, ngx_atp_handler_pt next);
 
-/* checks nothing; if the letter is lost, the person can still accept */
-void ngx_atp_waiting_chat_answer(ngx_atp_request_t *rq,
-    const ngx_atp_id_t *chat, const ngx_atp_id_t *request);
-
 
 #endif /* _NGX_ATP_WAITING_CHATS_H_INCLUDED_ */

@@ -112,12 +112,5 @@ ngx_atp_sign_in_finished(ngx_atp_request_t *rq, const ngx_atp_sign_in_t *s,
     ngx_atp_request_audit(rq, "settings", ",'source':%Q,'connected':true",
                           &s->oauth->source);
 
-    /* the link gives the right to answer the request that it came with */
-
-    if (s->invitation.chat.len) {
-        ngx_atp_waiting_chat_answer(rq, &s->invitation.chat,
-                                    &s->invitation.request);
-    }
-
     ngx_atp_waiting_chats_answer(rq, "sign_in", &s->oauth->source, next);
 }

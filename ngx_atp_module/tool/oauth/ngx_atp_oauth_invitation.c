@@ -12,13 +12,11 @@ ngx_atp_invitation_url(const ngx_atp_invitation_t *invitation, ngx_pool_t *pool,
     ngx_str_t  *json, *sealed;
 
     json = ngx_atp_json_format(pool, "{'source':%Q,'deadline':%L,'user':%Q,"
-                               "'name':%Q,'realm':%Q,'chat':%Q,'request':%Q,"
-                               "'scope':%Q,'metadata':%Q,'step_up':%b}",
+                               "'name':%Q,'realm':%Q,'scope':%Q,'metadata':%Q,"
+                               "'step_up':%b}",
                                &oauth->source, invitation->deadline,
                                ngx_atp_id_str(&invitation->user),
                                &invitation->name, &invitation->realm,
-                               ngx_atp_id_str(&invitation->chat),
-                               ngx_atp_id_str(&invitation->request),
                                ngx_atp_challenge_str(&challenge->scope),
                                ngx_atp_challenge_str(&challenge->metadata),
                                challenge->step_up);
@@ -57,8 +55,4 @@ ngx_atp_invitation_read(ngx_atp_invitation_t *invitation,
 
     (void) ngx_atp_id_parse(&invitation->user, "prj_",
                             ngx_atp_json_text(json, "user"));
-    (void) ngx_atp_id_parse(&invitation->chat, "cht_",
-                            ngx_atp_json_text(json, "chat"));
-    (void) ngx_atp_id_parse(&invitation->request, "req_",
-                            ngx_atp_json_text(json, "request"));
 }

@@ -1,8 +1,8 @@
 
 /*
  * The link with which a person begins to sign in.  It says, sealed, whose
- * connection is wanted and which question waits for it.  It is no credential:
- * the callback connects nothing until that user has shown who they are.
+ * connection is wanted.  It is no credential: the callback connects nothing
+ * until that user has shown who they are.
  *
  * There is no I/O here, and what is made belongs to the pool.
  */
@@ -22,9 +22,6 @@ typedef struct {
     ngx_atp_id_t   user;
     ngx_str_t      name;
     ngx_str_t      realm;       /* empty for a user who came with a key */
-
-    ngx_atp_id_t   chat;        /* these are empty if no turn waits */
-    ngx_atp_id_t   request;
 
     /* in one that has been read: the source, and what its server asked for */
     ngx_str_t      source;

@@ -27,7 +27,7 @@ static void ngx_atp_question_approval(ngx_atp_call_t *call,
     ngx_atp_agent_t *asker, const ngx_str_t *tool, const ngx_atp_json_t *args,
     const ngx_str_t *reason, ngx_flag_t gate);
 static ngx_str_t *ngx_atp_question_invite(ngx_atp_call_t *call,
-    ngx_atp_question_t *question, const ngx_atp_id_t *id, int64_t deadline);
+    ngx_atp_question_t *question, int64_t deadline);
 static int64_t ngx_atp_question_deadline(ngx_atp_turn_t *turn,
     ngx_msec_t timeout);
 static void ngx_atp_question_id(ngx_atp_id_t *id, ngx_atp_turn_t *turn,
@@ -195,7 +195,7 @@ ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question)
     sign_in = (question->kind == NGX_ATP_ASK_SIGN_IN);
 
     asks = sign_in ? "sign_in" : kind;
-    url = sign_in ? ngx_atp_question_invite(call, question, &id, deadline)
+    url = sign_in ? ngx_atp_question_invite(call, question, deadline)
                   : &question->url;
 
     if (url == NULL) {
@@ -233,7 +233,7 @@ ngx_atp_question_input(ngx_atp_call_t *call, ngx_atp_question_t *question)
 
 static ngx_str_t *
 ngx_atp_question_invite(ngx_atp_call_t *call, ngx_atp_question_t *question,
-    const ngx_atp_id_t *id, int64_t deadline)
+    int64_t deadline)
 {
     ngx_atp_user_t        *user;
     ngx_atp_invitation_t   invitation = { 0 };
@@ -243,8 +243,6 @@ ngx_atp_question_invite(ngx_atp_call_t *call, ngx_atp_question_t *question,
     invitation.deadline = deadline;
     invitation.user = user->id;
     invitation.name = user->name;
-    invitation.chat = call->agent->turn->lease.chat;
-    invitation.request = *id;
 
     if (!ngx_atp_user_by_key(user)) {
         invitation.realm = user->realm;

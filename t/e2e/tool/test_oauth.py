@@ -12,6 +12,7 @@ from harness.oauth import (
     COOKIE_USER,
     Browser,
     Issuer,
+    code_on,
     connect,
     connected,
     oauth_config,
@@ -109,6 +110,36 @@ def test_a_sign_in_answers_all_of_the_users_waiting_chats(start, model, mcp, coo
         assert stream.turn().one("agent.tool.complete").data["result"] == "{}"
     answer(chats[-1], bobs_request, action="decline")
     assert bobs.turn().one("input.resolved").data["action"] == "decline"
+
+
+@pytest.mark.parametrize("groups_at", ["server", "location"])
+@pytest.mark.parametrize("groups", ["staff,senders", "staff", "senders"])
+def test_a_sign_in_answers_only_with_the_rights_of_today(start, model, mcp, groups_at, groups):
+    """A callback that lacks the API's atp_groups shows a code, and the API then judges."""
+    config = {"server": "", "location": "atp_allow send senders;"}
+    config[groups_at] += "atp_groups $http_x_groups;"
+    node = start(mcp, OPEN_LIST, identity=COOKIE_USER, directives="groups staff;", **config)
+    earlier = node.api(None, headers={"Cookie": "user=ann", "X-Groups": "staff,senders"})
+    today = node.api(None, headers={"Cookie": "user=ann", "X-Groups": groups})
+    chat = earlier.chat()
+    stream = chat.stream()
+    will_call(model, "echo")
+    chat.send()
+    request = stream.wait("input.request")
+
+    page = Browser(node, "ann", {"X-Groups": groups}).open(request.data["url"])
+    if groups_at == "location":
+        status = 204 if "staff" in groups else 404
+        today.put("/connections/crm", {"code": code_on(page)}, status=status)
+    else:
+        assert "crm is connected" in page.text
+
+    if groups == "staff,senders":
+        assert stream.turn().one("agent.tool.complete").data["result"] == "{}"
+    else:
+        answer(chat, request, action="decline")
+        assert stream.turn().one("input.resolved").data["action"] == "decline"
+        assert [call for call in mcp.calls if token_of(call)] == []
 
 
 def test_going_on_without_signing_in_asks_again_and_declining_tells_the_model(start, model, mcp):
