@@ -230,6 +230,24 @@ def test_a_refresh_is_stored_though_its_turn_is_cancelled_and_its_worker_reloade
     assert use(node.chat(), model, "echo") == ["{}"] and len(issuer.refresh_requests) == 1
 
 
+def test_another_worker_refreshes_for_one_that_was_killed_at_it(start, model, mcp, issuer):
+    node = start(mcp, OPEN_LIST)
+    connect(node)
+    killed = threading.Event()
+    issuer.on_token = lambda form: None if killed.is_set() else killed.wait(TIMEOUT) and (503, {})
+    issuer.access.clear()
+    chat = node.chat()
+    will_call(model, "echo")
+    turn_id = chat.send()
+    wait_until(lambda: issuer.refresh_requests)
+
+    node.kill(node.workers[0])
+    killed.set()
+
+    assert chat.wait(turn_id).outcome == "completed"
+    assert use(node.chat(), model, "echo") == ["{}"] and len(issuer.refresh_requests) == 2
+
+
 @pytest.mark.parametrize(
     "failure",
     [(503, {}), (401, {"error": "invalid_client"}), (403, {"error": "Forbidden"})],
