@@ -28,8 +28,8 @@ ngx_atp_thread_bind(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 void
 ngx_atp_thread_match(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, const ngx_str_t *names)
+    const ngx_atp_id_t *chat, const ngx_str_t *names, ngx_flag_t surely)
 {
-    ngx_atp_script_run(op, &ngx_atp_lua_turn_thread, ngx_atp_chat_key(chat), 0,
-                       "IV", user, names);
+    ngx_atp_script_run(op, &ngx_atp_lua_turn_thread, ngx_atp_chat_key(chat),
+                       surely ? NGX_ATP_REDIS_DURABLE : 0, "IV", user, names);
 }

@@ -47,10 +47,11 @@ void ngx_atp_thread_bind(ngx_atp_op_t *op, const ngx_atp_id_t *user,
 
 /*
  * "names" has a ULID for each of the user's messages, newest first.  If it is
- * empty, the client's latest turn matches.
+ * empty, the client's latest turn matches.  With "surely", the reply waits
+ * until the replicas have all that it tells of.
  */
 void ngx_atp_thread_match(ngx_atp_op_t *op, const ngx_atp_id_t *user,
-    const ngx_atp_id_t *chat, const ngx_str_t *names);
+    const ngx_atp_id_t *chat, const ngx_str_t *names, ngx_flag_t surely);
 
 
 #endif /* _NGX_ATP_THREADS_H_INCLUDED_ */

@@ -14,6 +14,7 @@
 
 
 #define NGX_ATP_SWEEP_INTERVAL  800
+#define NGX_ATP_SWEEP_PAUSE     (2 * NGX_ATP_SWEEP_INTERVAL)
 
 /* how many of an nginx's workers try for a turn that is offered */
 #define NGX_ATP_CLAIMANTS       2
@@ -27,6 +28,7 @@ typedef struct {
     /* after an outage, live workers get time to renew before others claim */
     ngx_msec_t                     failed;
     ngx_flag_t                     recovering;
+    ngx_msec_t                     resubscribed;   /* when that last counted */
 } ngx_atp_partition_t;
 
 
@@ -66,6 +68,7 @@ ngx_atp_sweep_init_worker(ngx_cycle_t *cycle)
                                           partition);
         partition->notices.handler = ngx_atp_sweep_notice;
         partition->notices.data = partition;
+        partition->resubscribed = ngx_current_msec - 2 * NGX_ATP_SWEEP_PAUSE;
 
         if (partition->op == NULL
             || ngx_atp_due_listen(&partition->notices, cycle->pool, n)
@@ -142,7 +145,7 @@ ngx_atp_sweep_found(ngx_atp_op_t *op)
     }
 
     if (partition->recovering
-        && ngx_current_msec - partition->failed < 2 * NGX_ATP_SWEEP_INTERVAL)
+        && ngx_current_msec - partition->failed < NGX_ATP_SWEEP_PAUSE)
     {
         return;
     }
@@ -248,10 +251,17 @@ ngx_atp_sweep_notice(ngx_atp_redis_subscription_t *sub, ngx_str_t *message)
 
     partition = sub->data;
 
-    /* Redis has been away, perhaps while the partition was another's to read */
+    /*
+     * Redis has been away, perhaps while the partition was another's to read.
+     * A subscription that keeps breaking must still leave time for the work.
+     */
 
     if (message == NULL) {
-        if (ngx_current_msec - ngx_atp_sweep_started > NGX_ATP_SWEEP_INTERVAL) {
+        if (ngx_current_msec - ngx_atp_sweep_started > NGX_ATP_SWEEP_INTERVAL
+            && ngx_current_msec - partition->resubscribed
+               > 2 * NGX_ATP_SWEEP_PAUSE)
+        {
+            partition->resubscribed = ngx_current_msec;
             partition->failed = ngx_current_msec;
             partition->recovering = 1;
         }

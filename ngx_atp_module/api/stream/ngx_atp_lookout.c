@@ -55,6 +55,14 @@ ngx_atp_lookout_on_feed(ngx_atp_follower_t *follower,
 
     ngx_atp_lookout_forget(lookout);
 
+    /* what comes through Redis may be older than what this worker has told */
+
+    if (update->last < lookout->latest.last) {
+        return;
+    }
+
+    lookout->latest.last = update->last;
+
     if (update->entries.len == 0
         || update->entries.len > NGX_ATP_LOOKOUT_MAX_ENTRIES)
     {
@@ -69,7 +77,6 @@ ngx_atp_lookout_on_feed(ngx_atp_follower_t *follower,
     ngx_memcpy(copy, update->entries.data, update->entries.len);
 
     lookout->latest.first = update->first;
-    lookout->latest.last = update->last;
     lookout->latest.entries.data = copy;
     lookout->latest.entries.len = update->entries.len;
 }

@@ -32,6 +32,7 @@ typedef struct {
     int64_t              seq;
     ngx_atp_id_t         replaces;
     ngx_flag_t           adds_history;
+    ngx_flag_t           sure;        /* the replicas agree with the match */
 
     ngx_flag_t           cancels;     /* when the request is freed */
     size_t               counted;
@@ -258,7 +259,7 @@ ngx_atp_thread_named(ngx_atp_request_t *rq)
 
     ngx_atp_thread_match(ngx_atp_then(rq, ngx_atp_thread_matched,
                                       ngx_atp_expect(MISSING)),
-                         &rq->user.id, &rq->chat_id, &tr->names.str);
+                         &rq->user.id, &rq->chat_id, &tr->names.str, 0);
 }
 
 
@@ -312,7 +313,7 @@ ngx_atp_thread_bound(ngx_atp_request_t *rq)
 static void
 ngx_atp_thread_matched(ngx_atp_request_t *rq)
 {
-    ngx_flag_t                 known;
+    ngx_flag_t                 known, repeated;
     ngx_atp_id_t               turn;
     ngx_atp_thread_t          *thread;
     ngx_atp_thread_request_t  *tr;
@@ -338,17 +339,32 @@ ngx_atp_thread_matched(ngx_atp_request_t *rq)
                              ngx_atp_op_value(rq->op, NGX_ATP_MATCH_TURN))
             == NGX_OK;
 
-    if (thread == NULL
-        || (known && thread->goes_on)
-        || (known && !thread->anew && tr->fingerprint.str.len
-            && ngx_atp_text_equal(&tr->fingerprint.str,
-                         ngx_atp_op_value(rq->op, NGX_ATP_MATCH_FINGERPRINT))))
-    {
+    if (thread == NULL || (known && thread->goes_on)) {
         ngx_atp_thread_rejoin(rq, &turn);
-
-    } else {
-        ngx_atp_thread_branch(rq, known);
+        return;
     }
+
+    repeated = known && !thread->anew && tr->fingerprint.str.len
+               && ngx_atp_text_equal(&tr->fingerprint.str,
+                          ngx_atp_op_value(rq->op, NGX_ATP_MATCH_FINGERPRINT));
+
+    if (!repeated) {
+        ngx_atp_thread_branch(rq, known);
+        return;
+    }
+
+    if (tr->sure || ngx_atp_main_conf->redis->replicas == 0) {
+        ngx_atp_thread_rejoin(rq, &turn);
+        return;
+    }
+
+    /* after a 503, a failover can still take the first try back */
+
+    tr->sure = 1;
+
+    ngx_atp_thread_match(ngx_atp_then(rq, ngx_atp_thread_matched,
+                                      ngx_atp_expect(MISSING)),
+                         &rq->user.id, &rq->chat_id, &tr->names.str, 1);
 }
 
 

@@ -55,7 +55,7 @@ static ngx_atp_feed_t *ngx_atp_feed_create(const ngx_atp_id_t *chat);
 static void ngx_atp_feed_close_unused(ngx_atp_feed_t *feed);
 static void ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub,
     ngx_str_t *message);
-static void ngx_atp_feed_publish_and_count(ngx_atp_feed_t *feed,
+static ngx_int_t ngx_atp_feed_publish_and_count(ngx_atp_feed_t *feed,
     const ngx_str_t *message);
 static void ngx_atp_feed_counted(ngx_atp_redis_call_t *call, redisReply *reply);
 static void ngx_atp_feed_end_alone(ngx_atp_feed_t *feed);
@@ -180,21 +180,21 @@ ngx_atp_feed_publish(const ngx_atp_id_t *chat, const ngx_str_t *message)
 
     } else {
         feed->unpublished = 0;
-        ngx_atp_feed_publish_and_count(feed, message);
+        (void) ngx_atp_feed_publish_and_count(feed, message);
     }
 
     ngx_atp_feed_deliver(feed, seq, &entries);
 }
 
 
-static void
+static ngx_int_t
 ngx_atp_feed_publish_and_count(ngx_atp_feed_t *feed, const ngx_str_t *message)
 {
     feed->alone = 0;
 
     ngx_atp_redis_cancel(&feed->count);
 
-    (void) ngx_atp_redis_eval(&feed->count, &ngx_atp_plain_SPUBLISH,
+    return ngx_atp_redis_eval(&feed->count, &ngx_atp_plain_SPUBLISH,
                               &feed->subscription.channel, message, 1, 0);
 }
 
@@ -427,9 +427,9 @@ ngx_atp_feed_message(ngx_atp_redis_subscription_t *sub, ngx_str_t *message)
 
     if (message == NULL) {
         ngx_atp_feed_end_alone(feed);
-        ngx_atp_feed_publish_and_count(feed, &joined);
 
-        feed->echo_due = 1;
+        feed->echo_due = ngx_atp_feed_publish_and_count(feed, &joined)
+                         == NGX_OK;
 
     } else if (ngx_atp_text_equal(message, &joined)) {
 

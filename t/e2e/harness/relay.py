@@ -16,7 +16,7 @@ class Relay:
         self._slow = None
         self._pauses = {}
         self._last = None
-        self._delay = None
+        self._before = None
         self._lost = threading.Event()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
@@ -42,7 +42,11 @@ class Relay:
 
     def delay_reply(self, marker, seconds):
         """The next request with these bytes holds up its connection for that long."""
-        self._delay = marker, seconds
+        self.before(marker, lambda: time.sleep(seconds))
+
+    def before(self, marker, action):
+        """The next request with these bytes goes on once the action is done."""
+        self._before = marker, action
 
     def slow_reply(self, marker, seconds):
         """The next request with these bytes goes through, and its reply waits for that long."""
@@ -74,9 +78,9 @@ class Relay:
             _shut(sink)
 
     def _request(self, data, doomed):
-        if self._delay and self._delay[0] in data:
-            (_, seconds), self._delay = self._delay, None
-            time.sleep(seconds)
+        if self._before and self._before[0] in data:
+            (_, action), self._before = self._before, None
+            action()
         if self._slow and self._slow[0] in data:
             (_, self._pauses[doomed]), self._slow = self._slow, None
         if self._last and self._last in data:

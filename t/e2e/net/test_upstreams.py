@@ -6,13 +6,14 @@ import re
 import select
 import socket
 import socketserver
+import ssl
 import threading
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import PEERS, wait_until
+from harness import PEERS, TIMEOUT, wait_until
 from harness.mcp import mcp_config, use
 from harness.process import holds_port
 from harness.tls import Authority
@@ -396,6 +397,33 @@ def test_libcurl_would_read_the_key_of_a_client_certificate_in_the_worker(secure
 
     assert answered(node.chat())
     assert seen(model) == ["CN=gateway"]
+
+
+def test_a_client_certificate_can_be_asked_for_after_the_handshake(lab, nginx, authority):
+    context = authority.server_context()
+    context.load_verify_locations(authority.cert)
+    context.verify_mode = ssl.CERT_REQUIRED
+    context.post_handshake_auth = True
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.settimeout(TIMEOUT)
+    lab.cleanup(listener.close)
+    url = f"https://127.0.0.1:{listener.getsockname()[1]}/v1"
+    node = nginx(model=f"url {url}; {trusting(authority)} {presenting(authority.issue('gate'))}")
+    node.chat().send()
+
+    with context.wrap_socket(listener.accept()[0], server_side=True) as server:
+        assert server.recv(5) == b"POST " and server.getpeercert() is None
+        server.verify_client_post_handshake()
+        server.do_handshake()
+        server.settimeout(0.05)
+
+        def presented():
+            with contextlib.suppress(TimeoutError):
+                server.recv(65536)
+            with contextlib.suppress(ValueError):  # it is halfway through the exchange
+                return server.getpeercert()
+
+        assert wait_until(presented)["subject"] == ((("commonName", "gate"),),)
 
 
 def test_a_key_that_does_not_fit_the_certificate_fails_the_configuration(nginx, authority):

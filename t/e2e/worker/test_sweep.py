@@ -70,3 +70,27 @@ def test_one_worker_finds_all_due_work_while_the_others_stall(nginx, model):
     first.kill()
 
     model.wait(2 * len(chats))
+
+
+def test_due_work_is_found_though_the_subscription_keeps_breaking(nginx, model, redis):
+    node = nginx()
+    node.allow_log("Redis")
+    chat = node.chat()
+    model.reply(gate := Gate(), "first")
+    chat.send()
+    model.wait()
+    chat.send("second", if_busy="queue")
+    time.sleep(2 * ROUND)
+
+    # After a second cut the worker pauses, and so misses the notice of the queued turn.
+    for _ in range(2):
+        redis.call("CLIENT", "KILL", "TYPE", "pubsub")
+        time.sleep(0.05)
+    gate.release()
+
+    def started():
+        time.sleep(1)
+        redis.call("CLIENT", "KILL", "TYPE", "pubsub")
+        return len(model.requests) == 2
+
+    wait_until(started, "the queued turn")

@@ -6,6 +6,8 @@ import pytest
 
 from harness.mcp import McpServer, mcp_config
 from harness.pages import Page, heard
+from harness.redis_setups import replica_of
+from harness.relay import Relay
 from harness.teams import lead, member, task, team_config
 from scripted_model import Call, Gate, Reset, Status, Think
 
@@ -205,3 +207,19 @@ def test_a_member_is_a_data_part_and_may_ask_after_a_refresh(lab, nginx, model, 
     assert said(seen) == ["All done."]
     [made] = parts(seen, "file")
     assert node.api("alice").get(made["url"].removeprefix("/api/v1")).text == "Made"
+
+
+def test_a_repeat_is_not_accepted_while_a_failover_could_take_its_turn_back(lab, nginx, redis):
+    replica = replica_of(lab, redis)
+    relay = Relay(lab, redis.port)
+    api = nginx(redis=f"server {relay.address}; replicas 1; timeout 2s;").api()
+    message = {"id": "m1", "role": "user", "parts": [{"type": "text", "text": "Hi"}]}
+    body = {"id": NAME, "trigger": "submit-message", "messages": [message]}
+
+    relay.before(b"turn.accepted", replica.freeze)
+    api.post("/ai-sdk/assistant", body, status=503)
+    assert redis.keys("*:terms")
+    api.post("/ai-sdk/assistant", body, status=503)
+
+    replica.thaw()
+    assert "Hi" in api.post("/ai-sdk/assistant", body, status=200).text
