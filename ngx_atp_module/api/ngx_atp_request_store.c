@@ -91,6 +91,15 @@ ngx_atp_request_entered(ngx_atp_request_t *rq)
         ngx_atp_note_visit(rq);
     }
 
+    /*
+     * A command that is repeated after a 503 may find that it has been carried
+     * out, and a failover can still take that back.  The routes of turns check
+     * their own repeats, since every wait would delay the first token.
+     */
+
+    rq->op->durable = command && !urgent
+                      && !(rq->route->flags & NGX_ATP_ROUTE_TURN);
+
     if (command && health.risk && !urgent
                && rq->http->method != NGX_HTTP_DELETE)
     {

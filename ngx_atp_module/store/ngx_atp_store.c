@@ -268,6 +268,10 @@ ngx_atp_script_runv(ngx_atp_op_t *op, ngx_atp_redis_script_t *script,
     op->pending = 1;
     ngx_atp_pending_ops++;
 
+    if (op->durable) {
+        flags |= NGX_ATP_REDIS_DURABLE;
+    }
+
     op->script = script;
     op->flags = flags;
 

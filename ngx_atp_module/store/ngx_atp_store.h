@@ -61,6 +61,9 @@ struct ngx_atp_op_s {
     /* or NULL; it is released if the operation has to wait for the archive */
     ngx_atp_ticket_t         *reads;
 
+    /* reads too are answered only once the replicas have what they tell of */
+    ngx_flag_t                durable;
+
     ngx_atp_status_e          status;
     ngx_uint_t                nvalues;
 

@@ -68,6 +68,7 @@ def keep_logs(run, name):
     directory.mkdir(parents=True)
     for number, node in enumerate(run.nodes):
         (directory / f"nginx{number}.log").write_text(node.log)
+    (directory / "surprises.txt").write_text("\n".join(map(str, run.evidence.surprises)))
     with (directory / "events.jsonl").open("wb") as events:
         events.writelines(data + b"\n" for chat in run.evidence.chats for data in chat.replay)
     print(f"The logs are in {directory}")

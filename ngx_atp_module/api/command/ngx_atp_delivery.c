@@ -245,7 +245,9 @@ ngx_atp_delivery_turn_away(ngx_atp_request_t *rq, ngx_atp_status_e status)
 {
     ngx_atp_command_t  *delivery = rq->data;
 
-    if (delivery->sure || ngx_atp_main_conf->redis->replicas == 0) {
+    if (delivery->sure || rq->op->durable
+        || ngx_atp_main_conf->redis->replicas == 0)
+    {
         ngx_atp_delivery_end(rq, status);
         return;
     }

@@ -68,7 +68,8 @@ static void ngx_atp_openai_chat_write_usage(ngx_atp_buf_t *out,
 const ngx_atp_route_t  ngx_atp_openai_chat_routes[] = {
 
     { NGX_HTTP_POST, "/openai/v1/chat/completions",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND, ngx_atp_openai_chat_post, NULL },
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_TURN,
+      ngx_atp_openai_chat_post, NULL },
 
     { 0, NULL, 0, NULL, NULL }
 };

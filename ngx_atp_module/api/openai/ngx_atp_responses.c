@@ -24,7 +24,8 @@ static void ngx_atp_responses_reply(ngx_atp_request_t *rq,
 const ngx_atp_route_t  ngx_atp_openai_response_routes[] = {
 
     { NGX_HTTP_POST, "/openai/v1/responses",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_READS,
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_READS
+      |NGX_ATP_ROUTE_TURN,
       ngx_atp_responses_post, NULL },
 
     { NGX_HTTP_GET, "/openai/v1/responses/{id}",

@@ -19,7 +19,8 @@
 
 /* an answer reads the turn's terms */
 #define NGX_ATP_THREAD_FLAGS                                                  \
-    (NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_READS)
+    (NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_READS                \
+     |NGX_ATP_ROUTE_TURN)
 
 #define NGX_ATP_THREAD_RETRACTS        0x01
 #define NGX_ATP_THREAD_CLOSE_CANCELS   0x02

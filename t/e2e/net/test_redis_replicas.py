@@ -5,8 +5,10 @@ import time
 import pytest
 
 from harness import wait_until
+from harness.files import attachments, upload
 from harness.outage import HeldTurn, refused, send_when_served
 from harness.redis_setups import info, replica_of
+from harness.relay import Relay
 
 
 @pytest.fixture
@@ -116,3 +118,30 @@ def test_info_counts_a_replica_that_has_no_data_yet(lab, nginx, redis):
     wait_until(lambda: info(redis, "replication")["connected_slaves"] == "1", "the replica")
 
     nginx(redis="replicas 1;").wait_log("fewer than the 1 replicas")
+
+
+def test_a_repeated_upload_waits_for_the_replica(lab, nginx, redis, replica):
+    relay = Relay(lab, redis.port)
+    chat = nginx(redis=f"server {relay.address}; replicas 1; timeout 1s;").chat()
+
+    relay.before(b"notes.txt", replica.freeze)
+    upload(chat, b"Plum", key="k", status=503)
+    assert len(attachments(chat)) == 1
+    upload(chat, b"Plum", key="k", status=503)
+
+    replica.thaw()
+    upload(chat, b"Plum", key="k", status=202)
+    assert len(attachments(chat)) == 1
+
+
+def test_a_repeated_deletion_waits_for_the_replica(nginx, replica):
+    chat = nginx(redis="replicas 1; timeout 1s;").chat()
+    other = chat.via(nginx())
+    replica.freeze()
+
+    # This node waits for no replica, so it stands for a first try that got 503.
+    other.api.delete(chat.path)
+    chat.api.delete(chat.path, status=503)
+
+    replica.thaw()
+    chat.api.delete(chat.path, status=404)
