@@ -65,6 +65,7 @@ ngx_atp_conversions_end(const ngx_atp_id_t *chat,
     const ngx_atp_id_t *attachment, const ngx_str_t *file, const char *code,
     ngx_flag_t retryable)
 {
-    ngx_atp_conversions_run(NULL, chat, NULL, 0, "IVsL", "end_conversion",
-                            attachment, file, code, (int64_t) retryable);
+    ngx_atp_conversions_run(NULL, chat, NULL, NGX_ATP_REDIS_DURABLE, "IVsL",
+                            "end_conversion", attachment, file, code,
+                            (int64_t) retryable);
 }

@@ -145,7 +145,7 @@ ngx_atp_file_attach(const ngx_atp_shelf_t *shelf, const ngx_str_t *names,
 void
 ngx_atp_file_abandon(const ngx_atp_shelf_t *shelf, const ngx_atp_id_t *id)
 {
-    ngx_atp_shelf_run(NULL, shelf, 0, "I", "abandon", id);
+    ngx_atp_shelf_run(NULL, shelf, NGX_ATP_REDIS_DURABLE, "I", "abandon", id);
 }
 
 

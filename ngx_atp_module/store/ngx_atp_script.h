@@ -47,7 +47,9 @@ ngx_str_t *ngx_atp_fleet_key(const char *tag, const ngx_str_t *name);
 /*
  * Each letter of "types" takes one argument, of at most 16: "V" an
  * ngx_str_t * or NULL, "s" a char *, "I" an ngx_atp_id_t * or NULL, and "L"
- * an int64_t.  With a NULL operation the reply is ignored.
+ * an int64_t.  With a NULL operation the reply is ignored.  Durable scripts
+ * have a connection of their own, so a script that must come before one of
+ * those, as before the outbox's, has to be durable too.
  */
 void ngx_atp_script_run(ngx_atp_op_t *op, ngx_atp_redis_script_t *script,
     const ngx_str_t *key, ngx_uint_t flags, const char *types, ...);

@@ -254,7 +254,9 @@ ngx_atp_script_runv(ngx_atp_op_t *op, ngx_atp_redis_script_t *script,
         ngx_memzero(&call, sizeof(ngx_atp_redis_call_t));
 
         if (argv
-            && ngx_atp_redis_eval(&call, script, key, argv, argc, 0) == NGX_OK)
+            && ngx_atp_redis_eval(&call, script, key, argv, argc,
+                                  flags & NGX_ATP_REDIS_DURABLE)
+               == NGX_OK)
         {
             ngx_atp_redis_cancel(&call);
         }

@@ -86,8 +86,8 @@ void
 ngx_atp_fork_abandon(const ngx_atp_fork_t *fork)
 {
     ngx_atp_script_run(NULL, &ngx_atp_lua_chat_fork,
-                       ngx_atp_chat_key(&fork->chat), 0, "IIs", &fork->user,
-                       &fork->id, "abandon");
+                       ngx_atp_chat_key(&fork->chat), NGX_ATP_REDIS_DURABLE,
+                       "IIs", &fork->user, &fork->id, "abandon");
 }
 
 

@@ -9,6 +9,7 @@ from harness import KEYS, PROTOCOLS, wait_until
 from harness.files import PNG, ask_with, attach, attachments, download, encoded, sent, stored
 from harness.mcp import use
 from harness.relay import Relay
+from harness.redis_setups import replica_of
 from scripted_model import Call, Gate, Status
 
 CONTEXT = [
@@ -200,8 +201,11 @@ def test_lent_files_go_with_their_workspace_or_user(nginx, redis, what):
     wait_until(lambda: not redis.keys("*cht_*") + redis.keys("*:accounts"), "all to be gone")
 
 
-def test_a_fork_that_does_not_fit_leaves_its_destination_empty(nginx, redis):
-    api = nginx(http="atp_user_storage 1000k;").api()
+@pytest.mark.parametrize("replicas", [0, 1])
+def test_a_fork_that_does_not_fit_leaves_its_destination_empty(lab, nginx, redis, replicas):
+    if replicas:
+        replica_of(lab, redis)
+    api = nginx(http="atp_user_storage 1000k;", redis=f"replicas {replicas};").api()
     source, copy = api.chat(), api.chat()
     source.ask("x" * 150_000)
     redis.wait_settled()
