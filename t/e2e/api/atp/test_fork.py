@@ -8,8 +8,8 @@ import pytest
 from harness import KEYS, PROTOCOLS, wait_until
 from harness.files import PNG, ask_with, attach, attachments, download, encoded, sent, stored
 from harness.mcp import use
-from harness.relay import Relay
 from harness.redis_setups import replica_of
+from harness.relay import Relay
 from scripted_model import Call, Gate, Status
 
 CONTEXT = [
