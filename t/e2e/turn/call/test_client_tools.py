@@ -11,6 +11,7 @@ from envai.tool_state import MemoryToolState
 from harness import KEYS, wait_until
 from harness.mcp import results, will_call
 from harness.redis_setups import replica_of
+from harness.relay import Relay
 from scripted_model import Call, Gate, Silence
 
 OLD, NEW = "o" * 32, "n" * 32
@@ -48,10 +49,11 @@ def test_an_output_is_not_called_a_repeat_while_a_failover_could_take_it_back(
     lab, nginx, model, redis
 ):
     replica = replica_of(lab, redis)
-    chat = nginx(**config(), redis="replicas 1; timeout 600ms;").chat()
+    relay = Relay(lab, redis.port)
+    chat = nginx(**config(), redis=f"server {relay.address}; replicas 1; timeout 1s;").chat()
     turn_id, request = wait_for_call(chat, model)
 
-    replica.freeze()
+    relay.before(b"Rome", replica.freeze)
     answer(chat, request, status=503)
     answer(chat, request, status=503)
 
