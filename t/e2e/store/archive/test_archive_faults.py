@@ -145,8 +145,8 @@ def test_a_revival_that_is_left_half_done_is_undone(nginx, bucket, redis):
     node = nginx()
     chat = node.chat()
     content = base64.b64encode(os.urandom(600_000))
-    attachment, *_ = (attach(chat, content) for _ in range(3))
-    chat.ask()
+    attachment = attach(chat, content)
+    chat.ask(content[:600_000].decode())  # fills the first part, so the file is in later ones
     node.wait_gone(node.reload(**bucket.config()))
     archive(redis, chat)
 
