@@ -20,7 +20,6 @@
 
 
 static ngx_int_t ngx_atp_redis_count_replicas(const char *info);
-static off_t ngx_atp_redis_info_number(const char *info, const char *label);
 static void ngx_atp_redis_health_memory(ngx_atp_redis_node_t *node,
     const char *info);
 static void ngx_atp_redis_health_set_full(ngx_atp_redis_node_t *node);
@@ -94,7 +93,7 @@ ngx_atp_redis_count_replicas(const char *info)
 }
 
 
-static off_t
+off_t
 ngx_atp_redis_info_number(const char *info, const char *label)
 {
     const char  *line;

@@ -103,9 +103,17 @@ typedef struct {
     ngx_atp_redis_fsync_e         fsync;
 
     /* the trial with WAITAOF */
-    ngx_uint_t                    synced_writes;
+    ngx_uint_t                    passed_tries;
+    ngx_uint_t                    failed_tries;
     ngx_msec_t                    trial_time;
     unsigned                      trial_passed:1;
+
+    /* what the replies have told of its latest try */
+    unsigned                      second_write:1;
+    unsigned                      written:1;
+    unsigned                      waited:1;
+    unsigned                      synced:1;
+    off_t                         cycle;       /* of the server's event loop */
 } ngx_atp_redis_probe_t;
 
 
@@ -216,6 +224,9 @@ void ngx_atp_redis_probe_reset(ngx_atp_redis_node_t *node);
 /* returns why the node cannot serve, or NULL */
 const char *ngx_atp_redis_health_read(ngx_atp_redis_node_t *node,
     const char *info);
+
+/* 0 if "info" lacks the label */
+off_t ngx_atp_redis_info_number(const char *info, const char *label);
 
 /* does only its own disk stand between a crash and a lost write? */
 ngx_flag_t ngx_atp_redis_health_needs_fsync(ngx_atp_redis_node_t *node);

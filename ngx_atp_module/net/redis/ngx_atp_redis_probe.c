@@ -15,8 +15,11 @@
 #include "net/redis/ngx_atp_redis_topology.h"
 
 
-/* "appendfsync everysec" may sync two writes in a row, as a second turns */
-#define NGX_ATP_REDIS_TRIAL_WRITES  3
+/*
+ * This many tries that agree decide a trial.  "appendfsync everysec" may pass
+ * two in a row as a second turns, and "always" fail one on a busy machine.
+ */
+#define NGX_ATP_REDIS_TRIAL_TRIES   3
 
 /* a trial costs the disk, so one that passed is believed for this long */
 #define NGX_ATP_REDIS_TRIAL_TIME    30000
@@ -27,15 +30,21 @@
 
 static void ngx_atp_redis_probe_ask(ngx_atp_redis_node_t *node,
     ngx_atp_redis_probe_pt handler, const ngx_str_t *argv, ngx_uint_t argc);
+static void ngx_atp_redis_probe_expect(ngx_atp_redis_node_t *node,
+    ngx_atp_redis_probe_pt handler);
 static void ngx_atp_redis_probe_info(ngx_atp_redis_node_t *node,
     redisReply *reply);
 static void ngx_atp_redis_probe_config(ngx_atp_redis_node_t *node,
     redisReply *reply);
-static void ngx_atp_redis_probe_write(ngx_atp_redis_node_t *node);
+static void ngx_atp_redis_probe_try(ngx_atp_redis_node_t *node);
 static void ngx_atp_redis_probe_written(ngx_atp_redis_node_t *node,
     redisReply *reply);
 static void ngx_atp_redis_probe_waited(ngx_atp_redis_node_t *node,
     redisReply *reply);
+static void ngx_atp_redis_probe_timed(ngx_atp_redis_node_t *node,
+    redisReply *reply);
+static void ngx_atp_redis_probe_tried(ngx_atp_redis_node_t *node,
+    ngx_flag_t passed);
 static void ngx_atp_redis_probe_end(ngx_atp_redis_node_t *node);
 
 
@@ -64,6 +73,18 @@ ngx_atp_redis_probe_ask(ngx_atp_redis_node_t *node,
 
     ngx_queue_insert_tail(&node->lane.sent, &node->probe.queue);
     ngx_atp_redis_link_ask(&node->lane.link, argv, argc);
+}
+
+
+/* for a command that was sent right behind the one just answered */
+
+static void
+ngx_atp_redis_probe_expect(ngx_atp_redis_node_t *node,
+    ngx_atp_redis_probe_pt handler)
+{
+    node->probe.handler = handler;
+
+    ngx_queue_insert_head(&node->lane.sent, &node->probe.queue);
 }
 
 
@@ -151,8 +172,9 @@ ngx_atp_redis_probe_config(ngx_atp_redis_node_t *node, redisReply *reply)
     node->probe.trial_passed = 0;
 
     if (policy == NULL) {
-        node->probe.synced_writes = 0;
-        ngx_atp_redis_probe_write(node);
+        node->probe.passed_tries = 0;
+        node->probe.failed_tries = 0;
+        ngx_atp_redis_probe_try(node);
         return;
     }
 
@@ -170,12 +192,31 @@ ngx_atp_redis_probe_config(ngx_atp_redis_node_t *node, redisReply *reply)
 }
 
 
+/*
+ * With "appendfsync everysec", Valkey and Redis 7 take an idle cycle of their
+ * event loop for a sync, and WAITAOF then tells of one that has not happened.
+ * A real sync ends the wait one cycle after the write, and the false one later.
+ * So a try is two writes: when the first one's wait ends, the second is made at
+ * a known point of the loop, with I/O threads too.  One write will do once no
+ * supported server tells of false syncs.
+ */
+
 static void
-ngx_atp_redis_probe_write(ngx_atp_redis_node_t *node)
+ngx_atp_redis_probe_try(ngx_atp_redis_node_t *node)
 {
-    u_char      key[1024];
-    ngx_str_t   argv[4];
-    ngx_uint_t  tag;
+    u_char                 key[1024];
+    ngx_str_t              argv[4];
+    ngx_uint_t             tag;
+    ngx_atp_redis_link_t  *link;
+
+    static const ngx_str_t  stats[] = {
+        ngx_string("INFO"), ngx_string("stats")
+    };
+
+    static const ngx_str_t  waitaof[] = {
+        ngx_string("WAITAOF"), ngx_string("1"), ngx_string("0"),
+        ngx_string("10")
+    };
 
     ngx_str_set(&argv[0], "EVAL");
     argv[1] = ngx_atp_redis_mark;
@@ -195,25 +236,25 @@ ngx_atp_redis_probe_write(ngx_atp_redis_node_t *node)
         }
     }
 
+    link = &node->lane.link;
+    node->probe.second_write = 0;
+
     ngx_atp_redis_probe_ask(node, ngx_atp_redis_probe_written, argv, 4);
+    ngx_atp_redis_link_ask(link, waitaof, 4);
+    ngx_atp_redis_link_ask(link, stats, 2);
+
+    ngx_atp_redis_link_ask(link, argv, 4);
+    ngx_atp_redis_link_ask(link, waitaof, 4);
+    ngx_atp_redis_link_ask(link, stats, 2);
 }
 
 
 static void
 ngx_atp_redis_probe_written(ngx_atp_redis_node_t *node, redisReply *reply)
 {
-    static const ngx_str_t  waitaof[] = {
-        ngx_string("WAITAOF"), ngx_string("1"), ngx_string("0"), ngx_string("1")
-    };
+    node->probe.written = (reply->type != REDIS_REPLY_ERROR);
 
-    /* a server that takes no writes just now has shown nothing new */
-
-    if (reply->type == REDIS_REPLY_ERROR) {
-        ngx_atp_redis_probe_end(node);
-        return;
-    }
-
-    ngx_atp_redis_probe_ask(node, ngx_atp_redis_probe_waited, waitaof, 4);
+    ngx_atp_redis_probe_expect(node, ngx_atp_redis_probe_waited);
 }
 
 
@@ -224,23 +265,76 @@ ngx_atp_redis_probe_waited(ngx_atp_redis_node_t *node, redisReply *reply)
 
     synced = ngx_atp_redis_element(reply, 0, REDIS_REPLY_INTEGER);
 
-    if (synced == NULL) {
-        node->probe.fsync = NGX_ATP_REDIS_FSYNC_UNKNOWN;
+    node->probe.waited = (synced != NULL);
+    node->probe.synced = (synced && synced->integer);
 
-    } else if (synced->integer == 0) {
-        node->probe.fsync = NGX_ATP_REDIS_FSYNC_LATER;
+    ngx_atp_redis_probe_expect(node, ngx_atp_redis_probe_timed);
+}
 
-    } else if (++node->probe.synced_writes < NGX_ATP_REDIS_TRIAL_WRITES) {
-        ngx_atp_redis_probe_write(node);
+
+static void
+ngx_atp_redis_probe_timed(ngx_atp_redis_node_t *node, redisReply *reply)
+{
+    off_t                   cycle;
+    ngx_atp_redis_probe_t  *probe;
+
+    probe = &node->probe;
+
+    cycle = (reply->type == REDIS_REPLY_STRING)
+            ? ngx_atp_redis_info_number(reply->str, "\neventloop_cycles:") : 0;
+
+    if (!probe->second_write) {
+        probe->second_write = 1;
+        probe->cycle = cycle;
+
+        ngx_atp_redis_probe_expect(node, ngx_atp_redis_probe_written);
         return;
-
-    } else {
-        node->probe.fsync = NGX_ATP_REDIS_FSYNC_ALWAYS;
-        node->probe.trial_passed = 1;
-        node->probe.trial_time = ngx_current_msec;
     }
 
-    ngx_atp_redis_probe_end(node);
+    /* a server that takes no writes just now has shown nothing new */
+
+    if (!probe->written) {
+        ngx_atp_redis_probe_end(node);
+        return;
+    }
+
+    if (!probe->waited || cycle == 0) {
+        probe->fsync = NGX_ATP_REDIS_FSYNC_UNKNOWN;
+        ngx_atp_redis_probe_end(node);
+        return;
+    }
+
+    ngx_atp_redis_probe_tried(node, probe->synced && cycle - probe->cycle <= 1);
+}
+
+
+static void
+ngx_atp_redis_probe_tried(ngx_atp_redis_node_t *node, ngx_flag_t passed)
+{
+    ngx_atp_redis_probe_t  *probe = &node->probe;
+
+    if (passed && ++probe->passed_tries == NGX_ATP_REDIS_TRIAL_TRIES) {
+        probe->fsync = NGX_ATP_REDIS_FSYNC_ALWAYS;
+        probe->trial_passed = 1;
+        probe->trial_time = ngx_current_msec;
+
+        ngx_atp_redis_probe_end(node);
+        return;
+    }
+
+    /* after a failed trial the next comes soon, so one try may fail it */
+
+    if (!passed
+        && (++probe->failed_tries == NGX_ATP_REDIS_TRIAL_TRIES
+            || probe->fsync == NGX_ATP_REDIS_FSYNC_LATER))
+    {
+        probe->fsync = NGX_ATP_REDIS_FSYNC_LATER;
+
+        ngx_atp_redis_probe_end(node);
+        return;
+    }
+
+    ngx_atp_redis_probe_try(node);
 }
 
 

@@ -1,7 +1,10 @@
 """A Redis that could lose what it acknowledges gets no commands."""
 
 import os
+import socket
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -170,6 +173,31 @@ def test_info_lacks_appendfsync_so_without_config_waitaof_is_tried(nginx, redis,
         lambda: node.api().post("/workspaces/default/chats", {}, status=(201, 503)).status == 201
     )
     assert redis.keys("*~") == []
+
+
+@pytest.mark.parametrize(("fsync", "status"), [("always", 201), ("everysec", 503)])
+def test_waitaof_tells_of_false_syncs_while_others_read(nginx, redis, fsync, status):
+    """Each read is a cycle of the event loop. Redis 7.0 lacks WAITAOF, and is asked by CONFIG."""
+    redis.call("CONFIG", "SET", "appendfsync", fsync)
+    config = forbid(redis, "config") if has_waitaof(redis) else {}
+    done = threading.Event()
+
+    def read():
+        with socket.create_connection(("127.0.0.1", redis.port)) as connection:
+            while not done.is_set():
+                connection.sendall(b"PING\r\n")
+                connection.recv(64)
+
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(read) for _ in range(4)]
+        try:
+            for _ in range(5):
+                nginx(**config).api().post("/workspaces/default/chats", {}, status=status)
+        finally:
+            done.set()
+
+    for reader in readers:
+        reader.result()
 
 
 def test_each_primary_of_a_cluster_is_checked(lab, model):
