@@ -169,8 +169,8 @@ def test_who_has_left_a_group_can_cancel_but_neither_steer_nor_answer(nginx, mod
 
 
 def test_a_suspended_user_can_cancel_the_call_that_her_turn_waits_for(nginx, model, mcp):
-    node = nginx(**mcp_config(mcp.url, server=ADMIN))
     mcp.tool("pay", lambda request: request.wait_hang_up() and None)
+    node = nginx(**mcp_config(mcp.url, server=ADMIN))
     chat = node.chat()
     will_call(model, "pay")
     turn_id = chat.send()
