@@ -83,9 +83,10 @@ class Client(Connection):
     async def stream(self, data: bytes) -> None:
         """Sends a request, and waits for the end of its chunked response."""
         self.send(data)
-        await self.until_text(b"\r\n\r\n")
+
+        # Waking for the head as well would take a core from the servers before the first delta.
+        await self.until(lambda recent: recent.endswith(b"\r\n0\r\n\r\n") or self.status() >= 300)
         self._check_status()
-        await self.until(lambda recent: recent.endswith(b"\r\n0\r\n\r\n"))
 
     async def call(self, data: bytes) -> dict[str, Any]:
         """Sends a request, and returns the JSON of its response."""
