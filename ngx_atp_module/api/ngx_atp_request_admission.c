@@ -6,7 +6,16 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/report/ngx_atp_trace_context.h"
 #include "codec/time/ngx_atp_time.h"
+#include "net/ngx_atp_event.h"
 #include "store/log/ngx_atp_entry.h"
+
+
+/*
+ * The reply to the turn's claim comes along with the acceptance.  The turn then
+ * takes one round of posted events to advance, and one to send its request to
+ * the model.  The first token waits for those, so the client's answer yields.
+ */
+#define NGX_ATP_ANSWER_YIELDS  2
 
 
 typedef struct {
@@ -14,6 +23,8 @@ typedef struct {
     ngx_atp_request_t    *rq;
     ngx_atp_admitted_pt   admitted;
     ngx_pool_cleanup_t   *cleanup;      /* of the request's pool */
+    ngx_event_t           answer;
+    ngx_uint_t            yields;
 } ngx_atp_request_admission_t;
 
 
@@ -28,7 +39,10 @@ typedef struct {
 } ngx_atp_verdict_error_t;
 
 
+static void ngx_atp_request_user_entered(ngx_atp_request_t *rq);
+static void ngx_atp_request_decide(ngx_atp_request_admission_t *ctx);
 static void ngx_atp_request_decided(ngx_atp_admission_t *admission);
+static void ngx_atp_request_answer(ngx_event_t *ev);
 static void ngx_atp_request_refuse_verdict(ngx_atp_request_t *rq,
     ngx_atp_verdict_e verdict);
 static void ngx_atp_request_admission_free(void *data);
@@ -111,7 +125,7 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
         return NULL;
     }
 
-    ctx = ngx_palloc(pool, sizeof(ngx_atp_request_admission_t));
+    ctx = ngx_pcalloc(pool, sizeof(ngx_atp_request_admission_t));
 
     if (ctx == NULL) {
         ngx_destroy_pool(pool);
@@ -141,7 +155,6 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
         return NULL;
     }
 
-    admission->stored = rq->stored;
     admission->outdone = ngx_atp_location_is_outdone(rq->location);
     admission->handler = ngx_atp_request_decided;
     admission->data = ctx;
@@ -170,24 +183,51 @@ ngx_atp_request_admit(ngx_atp_admission_t *admission,
     ctx->admitted = admitted;
     admission->turn.chat = ctx->rq->chat_id;
 
+    if (!(ctx->rq->route->flags & NGX_ATP_ROUTE_ADMITS)) {
+        ngx_atp_request_decide(ctx);
+        return;
+    }
+
+    ctx->rq->data = ctx;
+
+    ngx_atp_request_enter_user(ctx->rq, ngx_atp_request_user_entered);
+
+    /* a back end is entered before its user, so the check would be too soon */
+
+    if (!ctx->rq->acted_for) {
+        ngx_atp_admission_check_ahead(admission);
+    }
+}
+
+
+static void
+ngx_atp_request_user_entered(ngx_atp_request_t *rq)
+{
+    ngx_atp_request_decide(rq->data);
+}
+
+
+static void
+ngx_atp_request_decide(ngx_atp_request_admission_t *ctx)
+{
+    ctx->admission.stored = ctx->rq->stored;
+
     /* admission may wait for a turn to read, so it takes over the request's */
 
     ngx_atp_room_set_reply(ctx->rq, 0);
 
     if (ctx->rq->received > NGX_ATP_USUAL_READ) {
-        admission->body_size = ctx->rq->received;
+        ctx->admission.body_size = ctx->rq->received;
     }
 
-    ngx_atp_admit(admission);
+    ngx_atp_admit(&ctx->admission);
 }
 
 
 static void
 ngx_atp_request_decided(ngx_atp_admission_t *admission)
 {
-    int64_t                       seq;
     ngx_atp_request_t            *rq;
-    ngx_atp_admitted_pt           admitted;
     ngx_atp_request_admission_t  *ctx;
 
     ctx = admission->data;
@@ -197,13 +237,9 @@ ngx_atp_request_decided(ngx_atp_admission_t *admission)
 
     case NGX_ATP_ADMITTED:
         rq->turn_id = admission->turn.turn;
-        admitted = ctx->admitted;
-        seq = admission->seq;
 
-        /* a stream need not keep the copies of the message and the terms */
-        ngx_atp_request_admission_free(ctx);
-
-        admitted(rq, seq);
+        ngx_atp_event_init(&ctx->answer, ngx_atp_request_answer, ctx);
+        ngx_post_event(&ctx->answer, &ngx_posted_events);
         return;
 
     case NGX_ATP_REFUSED_BY_STORE:
@@ -225,6 +261,32 @@ ngx_atp_request_decided(ngx_atp_admission_t *admission)
 
     /* a refused request may linger, and the account no longer counts this */
     ngx_atp_request_admission_free(ctx);
+}
+
+
+static void
+ngx_atp_request_answer(ngx_event_t *ev)
+{
+    int64_t                       seq;
+    ngx_atp_request_t            *rq;
+    ngx_atp_admitted_pt           admitted;
+    ngx_atp_request_admission_t  *ctx;
+
+    ctx = ev->data;
+
+    if (ctx->yields++ < NGX_ATP_ANSWER_YIELDS) {
+        ngx_post_event(ev, &ngx_posted_events);
+        return;
+    }
+
+    rq = ctx->rq;
+    admitted = ctx->admitted;
+    seq = ctx->admission.seq;
+
+    /* a stream need not keep the copies of the message and the terms */
+    ngx_atp_request_admission_free(ctx);
+
+    admitted(rq, seq);
 }
 
 
@@ -254,6 +316,8 @@ static void
 ngx_atp_request_admission_free(void *data)
 {
     ngx_atp_request_admission_t  *ctx = data;
+
+    ngx_atp_event_cancel(&ctx->answer);
 
     ctx->cleanup->handler = NULL;
     ngx_destroy_pool(ctx->admission.pool);

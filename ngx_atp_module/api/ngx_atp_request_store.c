@@ -32,10 +32,19 @@ ngx_atp_request_enter(ngx_atp_request_t *rq)
 
     rq->op->reads = ngx_atp_room_reads(rq);
 
-    if (rq->route->flags & NGX_ATP_ROUTE_STOP) {
+    if (rq->route->flags & (NGX_ATP_ROUTE_STOP|NGX_ATP_ROUTE_ADMITS)) {
         ngx_atp_request_handle(rq);
-        return;
+
+    } else {
+        ngx_atp_request_enter_user(rq, ngx_atp_request_handle);
     }
+}
+
+
+void
+ngx_atp_request_enter_user(ngx_atp_request_t *rq, ngx_atp_handler_pt next)
+{
+    rq->next = next;
 
     if (rq->acted_for) {
         ngx_atp_user_enter(ngx_atp_then(rq, ngx_atp_request_backend_entered, 0),
@@ -113,10 +122,10 @@ ngx_atp_request_entered(ngx_atp_request_t *rq)
     } else if (ngx_atp_op_number(rq->op, NGX_ATP_USER_HAS_SCHEDULES)
                && rq->location->serve == NGX_ATP_SERVE_API)
     {
-        ngx_atp_grant_renew(rq, ngx_atp_request_handle);
+        ngx_atp_grant_renew(rq, rq->next);
 
     } else {
-        ngx_atp_request_handle(rq);
+        rq->next(rq);
     }
 }
 

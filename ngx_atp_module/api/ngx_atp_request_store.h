@@ -20,6 +20,12 @@
 void ngx_atp_request_enter(ngx_atp_request_t *rq);
 
 /*
+ * The part of that which waits for Redis: it refuses a suspended user, and
+ * otherwise sets "rq->stored" and calls "next".  Neither happens at once.
+ */
+void ngx_atp_request_enter_user(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
+
+/*
  * Once the user is known to have stored something: puts her on the list of
  * users, as seen now, unless that was done within the last hour.
  */

@@ -37,7 +37,8 @@ static void ngx_atp_message_accepted(ngx_atp_request_t *rq, int64_t seq);
 const ngx_atp_route_t  ngx_atp_message_routes[] = {
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/messages",
-      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_TURN,
+      NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_TURN
+      |NGX_ATP_ROUTE_ADMITS,
       ngx_atp_message_send, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/regenerate",

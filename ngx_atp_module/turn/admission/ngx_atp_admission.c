@@ -18,6 +18,7 @@
 #define NGX_ATP_FEW_DEFINED  (64 * 1024)
 
 
+static void ngx_atp_admission_checked_too_soon(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_admission_read_grant(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_take_read(ngx_atp_admission_t *admission,
     size_t size, ngx_atp_ticket_handler_pt next);
@@ -65,10 +66,38 @@ ngx_atp_admission_init(ngx_atp_admission_t *admission, ngx_pool_t *pool)
 
 
 void
+ngx_atp_admission_check_ahead(ngx_atp_admission_t *admission)
+{
+    admission->turn.user = admission->terms.grant.user.id;
+
+    admission->op = ngx_atp_op_create(admission->pool,
+                                      ngx_atp_admission_checked_too_soon,
+                                      admission);
+    if (admission->op == NULL) {
+        return;
+    }
+
+    /* the user may yet turn out to be suspended */
+    admission->op->no_recall = 1;
+
+    ngx_atp_turn_check(admission->op, &admission->turn);
+}
+
+
+static void
+ngx_atp_admission_checked_too_soon(ngx_atp_op_t *op)
+{
+    /* a reply does not outlive its handler, so the chat is checked again */
+}
+
+
+void
 ngx_atp_admit(ngx_atp_admission_t *admission)
 {
-    admission->op = ngx_atp_op_create(admission->pool,
-                                      ngx_atp_admission_checked, admission);
+    if (admission->op == NULL) {
+        admission->op = ngx_atp_op_create(admission->pool, NULL, admission);
+    }
+
     admission->read = ngx_atp_ticket_create(admission->pool,
                                             NGX_ATP_REDIS_READS, NULL,
                                             admission);
@@ -125,7 +154,14 @@ ngx_atp_admission_check(ngx_atp_ticket_t *read)
 {
     ngx_atp_admission_t  *admission = read->data;
 
-    ngx_atp_turn_check(admission->op, &admission->turn);
+    admission->op->handler = ngx_atp_admission_checked;
+    admission->op->no_recall = 0;
+
+    /* or else the check that was sent ahead is about to answer */
+
+    if (!admission->op->pending) {
+        ngx_atp_turn_check(admission->op, &admission->turn);
+    }
 }
 
 

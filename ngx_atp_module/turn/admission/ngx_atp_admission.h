@@ -100,6 +100,13 @@ struct ngx_atp_admission_s {
 /* clears the structure, and gives the request its defaults */
 void ngx_atp_admission_init(ngx_atp_admission_t *admission, ngx_pool_t *pool);
 
+/*
+ * Optional, for a plain message: starts to read the chat while the caller
+ * still waits for something else, so that the two share a round trip to Redis.
+ * Nothing is decided or stored until ngx_atp_admit().
+ */
+void ngx_atp_admission_check_ahead(ngx_atp_admission_t *admission);
+
 void ngx_atp_admit(ngx_atp_admission_t *admission);
 
 

@@ -67,6 +67,34 @@ def test_one_report_has_a_turns_usage_and_its_packed_size(chat, redis):
     assert redis.call("HGET", usage, turns) == "3"
 
 
+def test_the_user_and_the_chat_are_checked_in_one_round_trip(lab, nginx, redis):
+    relay = Relay(lab, redis.port)
+    slow = f"server {relay.address}; timeout 500ms;"
+    node = nginx(main="error_log debug.log debug;", redis=slow)
+    chat = node.chat()
+
+    # No reply comes back from here on, so the chat's check cannot have waited for one.
+    relay.silence_after(chat.data["project_id"].encode())
+    chat.post("messages", {"message": "Hello"}, status=503)
+
+    assert b"atp script turn_check" in (node.dir / "debug.log").read_bytes()
+    assert not redis.keys("*:terms")
+
+
+def test_the_model_is_asked_before_the_client_is_answered(nginx, redis):
+    node = nginx(main="error_log debug.log debug;")
+    chat = node.chat()
+    chat.ask("This leaves a connection to the model.")
+    redis.wait_settled()
+    log = node.dir / "debug.log"
+    start = log.stat().st_size
+
+    chat.ask("Hello")
+
+    steps = re.findall(rb"bytes, reused: 1|HTTP/1.1 202", log.read_bytes()[start:])
+    assert steps == [b"bytes, reused: 1", b"HTTP/1.1 202"]
+
+
 def test_a_small_message_is_charged_and_accepted_in_one_round_trip(lab, nginx, redis):
     relay = Relay(lab, redis.port)
     chat = nginx(redis=f"server {relay.address}; timeout 500ms;").chat()
