@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -203,6 +204,55 @@ def test_on_a_cluster(lab, model, bucket):
 
     chat.api.delete(chat.path)
     wait_until(lambda: not bucket.names(), "the objects to go")
+
+
+def test_a_suspension_revives_none_of_the_users_chats(nginx, bucket, gateway, redis):
+    config = bucket.config(port=gateway.port)
+    node = nginx(**config, server=ADMIN, main="error_log debug.log debug;")
+    chats = [node.chat() for _ in range(3)]
+    for chat in chats:
+        chat.ask("Hello")
+    archive(redis, *chats)
+    reads, log = gateway.count("GET"), node.dir / "debug.log"
+
+    node.api("carol", prefix="/admin").put("/users/alice", {"suspended": True})
+    wait_until(lambda: log.read_bytes().count(b"atp script inbox_push") >= 3, "the letters")
+    time.sleep(0.3)
+
+    assert gateway.count("GET") == reads
+    assert all(is_archived(redis, chat) for chat in chats)
+
+
+def test_a_message_revives_nothing_until_its_user_is_let_in(lab, model, bucket, gateway):
+    cluster = Cluster(lab, replicas=0, node_timeout=10000)
+    config = bucket.config(port=gateway.port)
+    node = lab.nginx("", model.url, redis=cluster.directives, server=ADMIN, **config)
+    admin = node.api("carol", prefix="/admin")
+
+    def primary(key):
+        return cluster.owner(cluster.slot(key))
+
+    users = primary(node.chat().data["project_id"])
+    for chat in iter(node.chat, None):
+        if (chats := primary(cluster.keys(f"*{chat.id}")[0])) is not users:
+            break
+    chat.ask("Remember this.")
+    archive(chats, chat)
+    reads = gateway.count("GET")
+
+    # With the user's primary paused, the chat's answers first.
+    admin.put("/users/alice", {"suspended": True})
+    users.call("CLIENT", "PAUSE", 500)
+    chat.post("messages", {"message": "And?"}, status=403)
+
+    assert is_archived(chats, chat) and gateway.count("GET") == reads
+
+    admin.put("/users/alice", {"suspended": False})
+    users.call("CLIENT", "PAUSE", 500)
+    stream = chat.post_stream("messages", {"message": "And?"})
+
+    stream.wait("turn.completed")
+    assert "Remember this." in model.requests[-1].raw.decode()
 
 
 def test_an_archived_chat_can_be_edited_regenerated_and_forked(nginx, bucket, redis, model):
