@@ -269,5 +269,18 @@ ngx_atp_keys_sort(ngx_conf_t *cf, ngx_atp_keys_t *keys)
         }
     }
 
+    keys->by_id = ngx_palloc(cf->pool,
+                             keys->sorted.nelts * sizeof(ngx_atp_key_t *));
+    if (keys->by_id == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    for (i = 0; i < keys->sorted.nelts; i++) {
+        keys->by_id[i] = &key[i];
+    }
+
+    ngx_qsort(keys->by_id, keys->sorted.nelts, sizeof(ngx_atp_key_t *),
+              ngx_atp_key_compare_ids);
+
     return NGX_CONF_OK;
 }

@@ -308,37 +308,24 @@ ngx_atp_review_same_budgets(const ngx_atp_grant_t *grant,
 static ngx_flag_t
 ngx_atp_review_identify(ngx_atp_user_t *user, ngx_atp_location_t *location)
 {
-    ngx_uint_t      i;
-    ngx_atp_key_t  *keys;
+    ngx_atp_key_t  *key;
 
     if (!ngx_atp_user_by_key(user)) {
         return location->user != NULL;
     }
 
-    if (location->keys == NULL) {
+    key = location->keys ? ngx_atp_key_find(location->keys, &user->key_id)
+                         : NULL;
+
+    if (key == NULL || !ngx_atp_review_key_fits(key, user, location)) {
         return 0;
     }
 
-    keys = location->keys->sorted.elts;
-
-    for (i = 0; i < location->keys->sorted.nelts; i++) {
-
-        if (!ngx_atp_id_equal(&keys[i].id, &user->key_id)) {
-            continue;
-        }
-
-        if (!ngx_atp_review_key_fits(&keys[i], user, location)) {
-            return 0;
-        }
-
-        if (user->backend.len == 0) {
-            user->groups = keys[i].groups;
-        }
-
-        return 1;
+    if (user->backend.len == 0) {
+        user->groups = key->groups;
     }
 
-    return 0;
+    return 1;
 }
 
 

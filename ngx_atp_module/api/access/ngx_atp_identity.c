@@ -73,6 +73,34 @@ ngx_atp_key_compare(const void *one, const void *two)
 }
 
 
+int ngx_libc_cdecl
+ngx_atp_key_compare_ids(const void *one, const void *two)
+{
+    ngx_atp_id_t  *first, *second;
+
+    first = &(*(ngx_atp_key_t *const *) one)->id;
+    second = &(*(ngx_atp_key_t *const *) two)->id;
+
+    return (int) ngx_memn2cmp(first->data, second->data, first->len,
+                              second->len);
+}
+
+
+ngx_atp_key_t *
+ngx_atp_key_find(const ngx_atp_keys_t *keys, const ngx_atp_id_t *id)
+{
+    ngx_atp_key_t  sought, *key, **found;
+
+    sought.id = *id;
+    key = &sought;
+
+    found = bsearch(&key, keys->by_id, keys->sorted.nelts,
+                    sizeof(ngx_atp_key_t *), ngx_atp_key_compare_ids);
+
+    return found ? *found : NULL;
+}
+
+
 ngx_flag_t
 ngx_atp_identity_by_key(ngx_atp_request_t *rq)
 {

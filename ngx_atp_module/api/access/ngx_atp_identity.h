@@ -28,7 +28,8 @@ typedef struct {
 
 struct ngx_atp_keys_s {
     ngx_str_t        file;
-    ngx_array_t      sorted;     /* of ngx_atp_key_t */
+    ngx_array_t      sorted;     /* of ngx_atp_key_t, by digest */
+    ngx_atp_key_t  **by_id;      /* as many */
 };
 
 
@@ -40,6 +41,11 @@ typedef struct {
 
 ngx_int_t ngx_atp_key_digest(const ngx_str_t *key, u_char *digest);
 int ngx_libc_cdecl ngx_atp_key_compare(const void *one, const void *two);
+int ngx_libc_cdecl ngx_atp_key_compare_ids(const void *one, const void *two);
+
+/* NULL if no key has that id */
+ngx_atp_key_t *ngx_atp_key_find(const ngx_atp_keys_t *keys,
+    const ngx_atp_id_t *id);
 
 /* whether the caller is judged by the key file, and not by "atp_user" */
 ngx_flag_t ngx_atp_identity_by_key(ngx_atp_request_t *rq);
