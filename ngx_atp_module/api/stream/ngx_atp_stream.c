@@ -321,6 +321,12 @@ ngx_atp_stream_send_head(ngx_atp_stream_t *stream)
 
     ngx_atp_watch_client(stream->rq);
 
+    /* no write would show that the client has left during admission */
+
+    if (stream->collected && r->connection->read->pending_eof) {
+        ngx_post_event(r->connection->read, &ngx_posted_events);
+    }
+
     /* of the copies that a command makes of its body, one is left */
     ngx_atp_room_set_body(stream->rq, stream->rq->body_size);
 

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import openai
@@ -10,6 +12,8 @@ import pytest
 from harness import PROTOCOLS, wait_until
 from harness.mcp import McpServer, mcp_config
 from harness.openai_clients import JavaScriptCall, python_client
+from harness.relay import Relay
+from harness.wire import Http1
 from scripted_model import Call, Finish, Gate, Reset, Silence, Status, Think, Usage
 
 HI = {"model": "assistant", "messages": [{"role": "user", "content": "Hi"}]}
@@ -247,6 +251,27 @@ def test_closing_the_connection_cancels(node, client, model):
     with pytest.raises(openai.APITimeoutError):
         client.with_options(timeout=2, max_retries=0).chat.completions.create(**HI)
     assert model.wait(2).hung_up.wait(10)
+
+
+def test_closing_the_connection_during_admission_cancels(lab, nginx, redis, model):
+    relay = Relay(lab, redis.port)
+    node = nginx(redis=f"server {relay.address};")
+    model.reply(Silence())
+    body = json.dumps(HI | {"messages": [{"role": "user", "content": "Nobody waits."}]}).encode()
+    headers = {"content-type": "application/json", "content-length": len(body)}
+    connection, closed = Http1(node), threading.Event()
+
+    def leave():
+        connection.close()
+        time.sleep(0.2)
+        closed.set()
+
+    relay.before(b"Nobody waits.", leave)
+    connection.send("POST", "/api/v1/openai/v1/chat/completions", headers=headers, body=body)
+
+    assert closed.wait(10)
+    wait_until(lambda: redis.keys("*:packs"), "the turn to end")
+    assert all(request.hung_up.wait(10) for request in model.requests)
 
 
 def test_max_tokens_caps_the_answer(client, model):
