@@ -40,7 +40,7 @@
 #define NGX_ATP_ROUTE_SLASHES    0x100  /* its parameter may hold slashes */
 #define NGX_ATP_ROUTE_URGENT     0x200  /* served by an unsafe Redis too */
 #define NGX_ATP_ROUTE_TURN       0x400  /* starts a turn, and may stream it */
-#define NGX_ATP_ROUTE_ADMITS     0x800  /* its admission enters the user */
+#define NGX_ATP_ROUTE_ENTERS     0x800  /* its handler enters the user */
 
 
 typedef struct ngx_atp_request_s     ngx_atp_request_t;

@@ -11,9 +11,9 @@
 
 
 /*
- * The reply to the turn's claim comes along with the acceptance.  The turn then
- * takes one round of posted events to advance, and one to send its request to
- * the model.  The first token waits for those, so the client's answer yields.
+ * A turn that is claimed along with its acceptance takes one round of posted
+ * events to advance, and one to send what it can to Redis and the model.  The
+ * first token waits for those, so the answer to the client lets them go first.
  */
 #define NGX_ATP_ANSWER_YIELDS  2
 
@@ -39,8 +39,6 @@ typedef struct {
 } ngx_atp_verdict_error_t;
 
 
-static void ngx_atp_request_user_entered(ngx_atp_request_t *rq);
-static void ngx_atp_request_decide(ngx_atp_request_admission_t *ctx);
 static void ngx_atp_request_decided(ngx_atp_admission_t *admission);
 static void ngx_atp_request_answer(ngx_event_t *ev);
 static void ngx_atp_request_refuse_verdict(ngx_atp_request_t *rq,
@@ -155,6 +153,7 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
         return NULL;
     }
 
+    admission->stored = rq->stored;
     admission->outdone = ngx_atp_location_is_outdone(rq->location);
     admission->handler = ngx_atp_request_decided;
     admission->data = ctx;
@@ -183,44 +182,15 @@ ngx_atp_request_admit(ngx_atp_admission_t *admission,
     ctx->admitted = admitted;
     admission->turn.chat = ctx->rq->chat_id;
 
-    if (!(ctx->rq->route->flags & NGX_ATP_ROUTE_ADMITS)) {
-        ngx_atp_request_decide(ctx);
-        return;
-    }
-
-    ctx->rq->data = ctx;
-
-    ngx_atp_request_enter_user(ctx->rq, ngx_atp_request_user_entered);
-
-    /* a back end is entered before its user, so the check would be too soon */
-
-    if (!ctx->rq->acted_for) {
-        ngx_atp_admission_check_ahead(admission);
-    }
-}
-
-
-static void
-ngx_atp_request_user_entered(ngx_atp_request_t *rq)
-{
-    ngx_atp_request_decide(rq->data);
-}
-
-
-static void
-ngx_atp_request_decide(ngx_atp_request_admission_t *ctx)
-{
-    ctx->admission.stored = ctx->rq->stored;
-
     /* admission may wait for a turn to read, so it takes over the request's */
 
     ngx_atp_room_set_reply(ctx->rq, 0);
 
     if (ctx->rq->received > NGX_ATP_USUAL_READ) {
-        ctx->admission.body_size = ctx->rq->received;
+        admission->body_size = ctx->rq->received;
     }
 
-    ngx_atp_admit(&ctx->admission);
+    ngx_atp_admit(admission);
 }
 
 

@@ -32,7 +32,7 @@ ngx_atp_request_enter(ngx_atp_request_t *rq)
 
     rq->op->reads = ngx_atp_room_reads(rq);
 
-    if (rq->route->flags & (NGX_ATP_ROUTE_STOP|NGX_ATP_ROUTE_ADMITS)) {
+    if (rq->route->flags & (NGX_ATP_ROUTE_STOP|NGX_ATP_ROUTE_ENTERS)) {
         ngx_atp_request_handle(rq);
 
     } else {

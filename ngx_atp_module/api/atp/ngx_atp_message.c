@@ -13,6 +13,12 @@
 #include "codec/time/ngx_atp_tz.h"
 
 
+#define ngx_atp_message_key(rq, header)                                       \
+    ngx_atp_json_format((rq)->pool, "key %V", header)
+
+
+static void ngx_atp_message_enter(ngx_atp_request_t *rq);
+static void ngx_atp_message_peek(ngx_atp_request_t *rq);
 static void ngx_atp_message_send(ngx_atp_request_t *rq);
 static ngx_int_t ngx_atp_message_read(ngx_atp_request_t *rq,
     ngx_atp_admission_t *admission);
@@ -38,8 +44,8 @@ const ngx_atp_route_t  ngx_atp_message_routes[] = {
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/messages",
       NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_TURN
-      |NGX_ATP_ROUTE_ADMITS,
-      ngx_atp_message_send, NULL },
+      |NGX_ATP_ROUTE_ENTERS,
+      ngx_atp_message_enter, NULL },
 
     { NGX_HTTP_POST, "/atp/v3/chats/{id}/regenerate",
       NGX_ATP_ROUTE_JSON|NGX_ATP_ROUTE_SEND|NGX_ATP_ROUTE_READS
@@ -90,9 +96,45 @@ static const ngx_atp_field_t  ngx_atp_retry_fields[] = {
 
 
 static void
+ngx_atp_message_enter(ngx_atp_request_t *rq)
+{
+    /* the peek goes first, so that its reply is there when the user's comes */
+
+    if (ngx_atp_id_parse(&rq->chat_id, "cht_", &rq->params[0]) == NGX_OK) {
+        ngx_atp_message_peek(rq);
+    }
+
+    ngx_atp_request_enter_user(rq, ngx_atp_message_send);
+}
+
+
+static void
+ngx_atp_message_peek(ngx_atp_request_t *rq)
+{
+    ngx_str_t  *header, *key;
+
+    if (ngx_atp_message_wants_stream(rq)) {
+        ngx_atp_lookout_start(rq);
+    }
+
+    header = ngx_atp_request_header(rq, "Idempotency-Key");
+    key = header ? ngx_atp_message_key(rq, header) : NULL;
+
+    if (key || header == NULL) {
+        rq->data = ngx_atp_peek_start(rq->pool, &rq->user.id, &rq->chat_id,
+                                      key);
+    }
+}
+
+
+static void
 ngx_atp_message_send(ngx_atp_request_t *rq)
 {
+    ngx_atp_peek_t       *peek;
     ngx_atp_admission_t  *admission;
+
+    peek = rq->data;
+    rq->data = NULL;
 
     admission = ngx_atp_message_begin(rq, ngx_atp_message_fields);
 
@@ -103,7 +145,13 @@ ngx_atp_message_send(ngx_atp_request_t *rq)
         && ngx_atp_message_read_options(rq, admission) == NGX_OK
         && ngx_atp_message_read_key(rq, admission) == NGX_OK)
     {
+        admission->peek = peek;
+
         ngx_atp_message_admit(rq, admission);
+    }
+
+    if (peek) {
+        ngx_atp_peek_end(peek);
     }
 }
 
@@ -285,7 +333,7 @@ ngx_atp_message_read_key(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
                            ngx_atp_id_str(&admission->turn.replaces),
                            admission->terms.request.retract ? "" : " stands");
 
-    key = ngx_atp_json_format(rq->pool, "key %V", key);
+    key = ngx_atp_message_key(rq, key);
 
     if (input == NULL || key == NULL
         || ngx_atp_id_derive(&digest, "", key, input) != NGX_OK
@@ -370,7 +418,7 @@ ngx_atp_message_begin(ngx_atp_request_t *rq, const ngx_atp_field_t *fields)
 static void
 ngx_atp_message_admit(ngx_atp_request_t *rq, ngx_atp_admission_t *admission)
 {
-    if (ngx_atp_message_wants_stream(rq)) {
+    if (rq->lookout == NULL && ngx_atp_message_wants_stream(rq)) {
         ngx_atp_lookout_start(rq);
     }
 

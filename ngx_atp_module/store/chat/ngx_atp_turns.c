@@ -7,6 +7,7 @@
 #define NGX_ATP_COMMIT_HEAD  7
 
 
+ngx_atp_script(turn_peek, NGX_ATP_LUA_TURN_PEEK);
 ngx_atp_script(turn_check, NGX_ATP_LUA_TURN_CHECK);
 ngx_atp_script(turn_accept, NGX_ATP_LUA_TURN_ACCEPT);
 ngx_atp_script(turn_withdraw, NGX_ATP_LUA_TURN_WITHDRAW);
@@ -21,6 +22,15 @@ ngx_atp_script(turn_commit, NGX_ATP_LUA_TURN_COMMIT);
 static const char  *ngx_atp_if_busy_words[] = {
     "reject", "queue", "interrupt"
 };
+
+
+void
+ngx_atp_turn_peek(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_str_t *key)
+{
+    ngx_atp_script_run(op, &ngx_atp_lua_turn_peek, ngx_atp_chat_key(chat), 0,
+                       "IV", user, key);
+}
 
 
 void

@@ -110,6 +110,10 @@ enum {
 void ngx_atp_turn_check(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn);
 void ngx_atp_turn_accept(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn);
 
+/* the first two values of a check; BUSY if it would take a check to know */
+void ngx_atp_turn_peek(ngx_atp_op_t *op, const ngx_atp_id_t *user,
+    const ngx_atp_id_t *chat, const ngx_str_t *key);
+
 /* takes a message out of the queue; CONFLICT if its turn has started */
 void ngx_atp_turn_withdraw(ngx_atp_op_t *op, const ngx_atp_id_t *user,
     const ngx_atp_id_t *chat, const ngx_atp_id_t *turn);

@@ -18,7 +18,6 @@
 #define NGX_ATP_FEW_DEFINED  (64 * 1024)
 
 
-static void ngx_atp_admission_checked_too_soon(ngx_atp_op_t *op);
 static ngx_int_t ngx_atp_admission_read_grant(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_take_read(ngx_atp_admission_t *admission,
     size_t size, ngx_atp_ticket_handler_pt next);
@@ -26,6 +25,8 @@ static void ngx_atp_admission_check(ngx_atp_ticket_t *read);
 static ngx_flag_t ngx_atp_admission_opens_chat(ngx_atp_admission_t *admission,
     const ngx_str_t *home);
 static void ngx_atp_admission_checked(ngx_atp_op_t *op);
+static void ngx_atp_admission_judge_chat(ngx_atp_admission_t *admission,
+    const ngx_str_t *home);
 static ngx_int_t ngx_atp_admission_take_failed(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_read_original(ngx_atp_admission_t *admission);
 static void ngx_atp_admission_original_read(ngx_atp_op_t *op);
@@ -66,38 +67,12 @@ ngx_atp_admission_init(ngx_atp_admission_t *admission, ngx_pool_t *pool)
 
 
 void
-ngx_atp_admission_check_ahead(ngx_atp_admission_t *admission)
-{
-    admission->turn.user = admission->terms.grant.user.id;
-
-    admission->op = ngx_atp_op_create(admission->pool,
-                                      ngx_atp_admission_checked_too_soon,
-                                      admission);
-    if (admission->op == NULL) {
-        return;
-    }
-
-    /* the user may yet turn out to be suspended */
-    admission->op->no_recall = 1;
-
-    ngx_atp_turn_check(admission->op, &admission->turn);
-}
-
-
-static void
-ngx_atp_admission_checked_too_soon(ngx_atp_op_t *op)
-{
-    /* a reply does not outlive its handler, so the chat is checked again */
-}
-
-
-void
 ngx_atp_admit(ngx_atp_admission_t *admission)
 {
-    if (admission->op == NULL) {
-        admission->op = ngx_atp_op_create(admission->pool, NULL, admission);
-    }
+    const ngx_atp_peek_t  *peek;
 
+    admission->op = ngx_atp_op_create(admission->pool,
+                                      ngx_atp_admission_checked, admission);
     admission->read = ngx_atp_ticket_create(admission->pool,
                                             NGX_ATP_REDIS_READS, NULL,
                                             admission);
@@ -126,7 +101,18 @@ ngx_atp_admit(ngx_atp_admission_t *admission)
                                admission->body_size);
     }
 
-    ngx_atp_admission_check(admission->read);
+    peek = admission->peek;
+
+    if (peek == NULL || !peek->idle || admission->turn.replaces.len) {
+        ngx_atp_admission_check(admission->read);
+        return;
+    }
+
+    admission->terms.workspace = peek->workspace;
+    admission->terms.team = peek->team;
+    admission->op->status = NGX_ATP_STORE_OK;
+
+    ngx_atp_admission_judge_chat(admission, &peek->home);
 }
 
 
@@ -154,14 +140,7 @@ ngx_atp_admission_check(ngx_atp_ticket_t *read)
 {
     ngx_atp_admission_t  *admission = read->data;
 
-    admission->op->handler = ngx_atp_admission_checked;
-    admission->op->no_recall = 0;
-
-    /* or else the check that was sent ahead is about to answer */
-
-    if (!admission->op->pending) {
-        ngx_atp_turn_check(admission->op, &admission->turn);
-    }
+    ngx_atp_turn_check(admission->op, &admission->turn);
 }
 
 
@@ -222,16 +201,11 @@ static void
 ngx_atp_admission_checked(ngx_atp_op_t *op)
 {
     ngx_str_t             home;
-    ngx_flag_t            skipped;
     ngx_atp_admission_t  *admission;
 
     admission = op->data;
 
     admission->running = (ngx_atp_op_number(op, NGX_ATP_CHECK_RUNNING) != 0);
-
-    /* a turn that only tells of a skipped occurrence needs no rights */
-
-    skipped = (admission->terms.skipped.len != 0);
 
     if (ngx_atp_chat_read_team(ngx_atp_op_value(op, NGX_ATP_CHECK_TEAM),
                                &admission->terms.team, &home)
@@ -244,7 +218,24 @@ ngx_atp_admission_checked(ngx_atp_op_t *op)
         return;
     }
 
-    if (!skipped && !ngx_atp_admission_opens_chat(admission, &home)) {
+    ngx_atp_admission_judge_chat(admission, &home);
+}
+
+
+static void
+ngx_atp_admission_judge_chat(ngx_atp_admission_t *admission,
+    const ngx_str_t *home)
+{
+    ngx_flag_t     skipped;
+    ngx_atp_op_t  *op;
+
+    op = admission->op;
+
+    /* a turn that only tells of a skipped occurrence needs no rights */
+
+    skipped = (admission->terms.skipped.len != 0);
+
+    if (!skipped && !ngx_atp_admission_opens_chat(admission, home)) {
         ngx_atp_admission_end(admission, NGX_ATP_REFUSED_ELSEWHERE);
 
     } else if (op->status == NGX_ATP_STORE_REPEATED) {

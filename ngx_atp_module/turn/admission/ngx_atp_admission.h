@@ -15,6 +15,7 @@
 #include "net/ngx_atp_account.h"
 #include "store/chat/ngx_atp_turns.h"
 #include "store/ngx_atp_storage.h"
+#include "turn/admission/ngx_atp_peek.h"
 #include "turn/ngx_atp_terms.h"
 
 
@@ -79,6 +80,9 @@ struct ngx_atp_admission_s {
      */
     ngx_atp_acceptance_t    turn;
 
+    /* or NULL; it is read before ngx_atp_admit() returns */
+    const ngx_atp_peek_t   *peek;
+
     void                  (*handler)(ngx_atp_admission_t *admission);
     void                   *data;
 
@@ -99,13 +103,6 @@ struct ngx_atp_admission_s {
 
 /* clears the structure, and gives the request its defaults */
 void ngx_atp_admission_init(ngx_atp_admission_t *admission, ngx_pool_t *pool);
-
-/*
- * Optional, for a plain message: starts to read the chat while the caller
- * still waits for something else, so that the two share a round trip to Redis.
- * Nothing is decided or stored until ngx_atp_admit().
- */
-void ngx_atp_admission_check_ahead(ngx_atp_admission_t *admission);
 
 void ngx_atp_admit(ngx_atp_admission_t *admission);
 

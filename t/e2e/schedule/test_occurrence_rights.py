@@ -340,3 +340,13 @@ def test_past_the_users_storage_a_run_of_skips_is_told_once(node, chat, redis):
     assert not fire(redis, cron)
 
     assert len(chat.events().of("turn.accepted")) == 1
+
+
+def test_a_message_that_is_refused_still_tells_of_lost_groups(nginx, redis):
+    node = nginx(location=SIGN_ON, agent="groups staff;")
+    chat = ann(node, "staff").chat()
+    cron = create(chat)
+
+    chat.via(ann(node, "alumni")).post("messages", {"message": ""}, status=422)
+
+    assert not fire(redis, cron)

@@ -26,7 +26,7 @@ def test_a_plain_turn_takes_eleven_scripts(nginx, redis, model):
 
     text = log.read_bytes()[start:].decode(errors="replace")
     assert re.findall(r'atp script ([a-z_]+) on "\S+(?:cht|prj)_', text) == [
-        *("user_enter", "turn_check", "user_hold", "turn_accept", "turn_claim"),
+        *("turn_peek", "user_enter", "user_hold", "turn_accept", "turn_claim"),
         *("turn_commit", "turn_commit"),
         *("pack_read", "pack_write", "user_account", "outbox_next"),
     ]
@@ -40,8 +40,10 @@ def test_a_streamed_message_that_has_heard_its_first_event_reads_no_log(lab, ngi
 
     # With this reader, the subscription is certain to be there in time.
     onlooker = chat.stream()
-    wait_until(lambda: redis.call("PUBSUB", "SHARDCHANNELS", f"*{chat.id}"), "the subscription")
     log = node.dir / "debug.log"
+
+    # It reads the log as it opens, and again once the subscription has taken effect.
+    wait_until(lambda: log.read_bytes().count(b"atp script log_read") == 2, "both of its reads")
 
     relay.slow_reply(HOLD, 0.4)
     stream = chat.post_stream("messages", {"message": "Hi"})
@@ -67,18 +69,33 @@ def test_one_report_has_a_turns_usage_and_its_packed_size(chat, redis):
     assert redis.call("HGET", usage, turns) == "3"
 
 
-def test_the_user_and_the_chat_are_checked_in_one_round_trip(lab, nginx, redis):
+def test_the_user_and_the_chat_are_read_in_one_round_trip(lab, nginx, redis):
     relay = Relay(lab, redis.port)
     slow = f"server {relay.address}; timeout 500ms;"
     node = nginx(main="error_log debug.log debug;", redis=slow)
     chat = node.chat()
+    log = node.dir / "debug.log"
 
-    # No reply comes back from here on, so the chat's check cannot have waited for one.
+    # No reply comes back from here on, so neither script can have waited for the other's.
     relay.silence_after(chat.data["project_id"].encode())
     chat.post("messages", {"message": "Hello"}, status=503)
 
-    assert b"atp script turn_check" in (node.dir / "debug.log").read_bytes()
+    unanswered = re.findall(rb"atp script (\w+) on \S+ unavailable", log.read_bytes())
+    assert {b"turn_peek", b"user_enter"} <= set(unanswered)
     assert not redis.keys("*:terms")
+
+
+def test_only_a_key_that_the_chat_knows_takes_a_check(nginx):
+    node = nginx(main="error_log debug.log debug;")
+    chat = node.chat()
+    log, keyed = node.dir / "debug.log", {"Idempotency-Key": "once"}
+
+    first = chat.post("messages", {"message": "Hello"}, headers=keyed).json["turn_id"]
+    chat.wait(first)
+    assert b"atp script turn_check" not in log.read_bytes()
+
+    assert chat.post("messages", {"message": "Hello"}, headers=keyed).json["turn_id"] == first
+    assert b"atp script turn_check" in log.read_bytes()
 
 
 def test_the_model_is_asked_before_the_client_is_answered(nginx, redis):

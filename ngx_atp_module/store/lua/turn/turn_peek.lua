@@ -1,0 +1,15 @@
+-- What turn_check tells, if the chat is idle and has not seen this key.  It
+-- writes nothing and revives nothing, since its user may be suspended.
+-- include chat
+-- include open
+
+local user, key = unpack(ARGV)
+local meta = listed(user)
+
+if not meta or meta.turn or meta.archived
+   or (key ~= '' and redis.call('HEXISTS', chat .. ':index', key) == 1)
+then
+    return {'busy'}
+end
+
+return {'ok', meta.workspace, meta.team}
