@@ -22,7 +22,7 @@ void ngx_atp_request_enter(ngx_atp_request_t *rq);
 /*
  * The part of that which waits for Redis: it refuses a suspended user, and
  * otherwise sets "rq->stored" and calls "next".  A handler that calls this
- * itself refuses nothing before, since it also renews the schedules' grant.
+ * itself must refuse nothing first, or the schedules' grant is not renewed.
  */
 void ngx_atp_request_enter_user(ngx_atp_request_t *rq, ngx_atp_handler_pt next);
 

@@ -2,7 +2,7 @@
 /*
  * A peek reads the chat that a message is for, in the same round trip to Redis
  * as the user's standing.  If it finds the chat idle, admission needs no check
- * of its own.  Nothing waits for a peek, and it has no effect.
+ * of its own, except for an edit.  Nothing waits for a peek.
  */
 
 

@@ -45,6 +45,15 @@ def test_an_idle_chat(redis, chat, keys):
     check_damaged(redis, chat)
 
 
+def test_a_message_with_a_key_is_told_of_the_damage_before_anything_else(redis, chat):
+    chat.ask()
+    redis.wait_settled()
+    lose(redis, chat, ":index")
+
+    body, keyed = {"message": "Again", "model": "unknown"}, {"Idempotency-Key": "once"}
+    assert chat.post("messages", body, headers=keyed, status=500).code == "chat_damaged"
+
+
 @pytest.mark.parametrize("key", [":past", ":queue"])
 def test_a_chat_with_an_edit_and_a_queue(redis, chat, model, key):
     first = chat.ask().id

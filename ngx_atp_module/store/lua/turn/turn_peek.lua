@@ -6,8 +6,13 @@
 local user, key = unpack(ARGV)
 local meta = listed(user)
 
-if not meta or meta.turn or meta.archived
-   or (key ~= '' and redis.call('HEXISTS', chat .. ':index', key) == 1)
+if not meta or meta.turn or meta.archived then
+    return {'busy'}
+end
+
+-- A damaged chat may have lost the key.
+if key ~= ''
+   and (redis.call('HEXISTS', chat .. ':index', key) == 1 or not whole(meta))
 then
     return {'busy'}
 end
