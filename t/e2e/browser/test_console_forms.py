@@ -73,6 +73,11 @@ def test_a_double_tap_approves_one_call_and_a_later_tap_counts(site, phone, mode
     message_box(page).fill("Go")
     button(page, "Send").tap()
     expect(cards).to_have_count(2)
+
+    # Cards that come in one frame are shown from the first one's top, and not from the end.
+    cards.last.scroll_into_view_if_needed()
+    page.locator("#scroller").evaluate("scroller => scroller.scrollTop = scroller.scrollHeight")
+
     now = time.time() + 1
     first = tap(button(cards.last, "Approve"), now)
     expect(cards).to_have_count(1)
