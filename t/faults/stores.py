@@ -12,6 +12,16 @@ from .network import HUB, partition
 from .team import LEASE
 
 
+def wait_for_servers(condition, what):
+    def holds():
+        try:
+            return condition()
+        except ConnectionError:  # a Sentinel drops the clients of a server that it redirects
+            return False
+
+    wait_until(holds, what, timeout=60)
+
+
 class Store:
     def admit_nodes(self):
         """Redis takes only 127.0.0.1 for loopback. Nothing outside the run can reach it."""
@@ -83,7 +93,7 @@ class Replicated(Store):
                 online == links.count("up") == len(self.setup.servers) - self.shards
             )
 
-        wait_until(whole, "every replica to be in step", timeout=60)
+        wait_for_servers(whole, "every replica to be in step")
 
 
 class Watched(Replicated):
@@ -118,10 +128,9 @@ class Watched(Replicated):
 
     def _wait_deserted(self, old):
         others = [server for server in self.setup.servers if server is not old]
-        wait_until(
+        wait_for_servers(
             lambda: all(info(s, "replication").get("master_port") != str(old.port) for s in others),
             "the replicas to leave",
-            timeout=60,
         )
 
     def wait_whole(self):
