@@ -181,8 +181,11 @@ class Cluster:
         return heir
 
     @contextlib.contextmanager
-    def moving(self, slot):
-        """Moves a slot to another primary. Inside the block, half of its keys have gone."""
+    def moving(self, slot, first=""):
+        """Moves a slot to another primary. Inside the block, half of its keys have gone.
+
+        Those with `first` in their names go first, and the others in the server's own order.
+        """
         # A server takes a slot by raising its epoch, which is safe only if it knows the others'.
         wait_until(self._settled, "the Cluster to agree on its epochs and slots")
         source = self.owner(slot)
@@ -190,7 +193,8 @@ class Cluster:
         target = others[0]
 
         def migrate(count):
-            if keys := source.call("CLUSTER", "GETKEYSINSLOT", slot, count):
+            keys = source.call("CLUSTER", "GETKEYSINSLOT", slot, 1_000_000 if first else count)
+            if keys := sorted(keys, key=lambda key: first not in key)[:count]:
                 source.call("MIGRATE", "127.0.0.1", target.port, "", 0, 5000, "KEYS", *keys)
             return keys
 

@@ -44,7 +44,8 @@ def test_a_slot_moves_in_mid_turn(lab, model):
     slot = slot_of(cluster, chat)
     source = cluster.owner(slot)
 
-    with cluster.moving(slot):
+    # A tail that has not moved yet would still take deltas.
+    with cluster.moving(slot, first=":tail:"):
         held.gate.release()
         wait_until(lambda: has_redirected(source), "a command to be turned away")
         assert held.stream.events.text == "Once upon"
