@@ -6,16 +6,7 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/report/ngx_atp_trace_context.h"
 #include "codec/time/ngx_atp_time.h"
-#include "net/ngx_atp_event.h"
 #include "store/log/ngx_atp_entry.h"
-
-
-/*
- * A turn that is claimed along with its acceptance takes one round of posted
- * events to advance, and one to send what it can to Redis and the model.  The
- * first token waits for those, so the answer to the client lets them go first.
- */
-#define NGX_ATP_ANSWER_YIELDS  2
 
 
 typedef struct {
@@ -23,8 +14,6 @@ typedef struct {
     ngx_atp_request_t    *rq;
     ngx_atp_admitted_pt   admitted;
     ngx_pool_cleanup_t   *cleanup;      /* of the request's pool */
-    ngx_event_t           answer;
-    ngx_uint_t            yields;
 } ngx_atp_request_admission_t;
 
 
@@ -40,7 +29,6 @@ typedef struct {
 
 
 static void ngx_atp_request_decided(ngx_atp_admission_t *admission);
-static void ngx_atp_request_answer(ngx_event_t *ev);
 static void ngx_atp_request_refuse_verdict(ngx_atp_request_t *rq,
     ngx_atp_verdict_e verdict);
 static void ngx_atp_request_admission_free(void *data);
@@ -123,7 +111,7 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
         return NULL;
     }
 
-    ctx = ngx_pcalloc(pool, sizeof(ngx_atp_request_admission_t));
+    ctx = ngx_palloc(pool, sizeof(ngx_atp_request_admission_t));
 
     if (ctx == NULL) {
         ngx_destroy_pool(pool);
@@ -197,7 +185,9 @@ ngx_atp_request_admit(ngx_atp_admission_t *admission,
 static void
 ngx_atp_request_decided(ngx_atp_admission_t *admission)
 {
+    int64_t                       seq;
     ngx_atp_request_t            *rq;
+    ngx_atp_admitted_pt           admitted;
     ngx_atp_request_admission_t  *ctx;
 
     ctx = admission->data;
@@ -207,9 +197,13 @@ ngx_atp_request_decided(ngx_atp_admission_t *admission)
 
     case NGX_ATP_ADMITTED:
         rq->turn_id = admission->turn.turn;
+        admitted = ctx->admitted;
+        seq = admission->seq;
 
-        ngx_atp_event_init(&ctx->answer, ngx_atp_request_answer, ctx);
-        ngx_post_event(&ctx->answer, &ngx_posted_events);
+        /* a stream need not keep the copies of the message and the terms */
+        ngx_atp_request_admission_free(ctx);
+
+        admitted(rq, seq);
         return;
 
     case NGX_ATP_REFUSED_BY_STORE:
@@ -231,32 +225,6 @@ ngx_atp_request_decided(ngx_atp_admission_t *admission)
 
     /* a refused request may linger, and the account no longer counts this */
     ngx_atp_request_admission_free(ctx);
-}
-
-
-static void
-ngx_atp_request_answer(ngx_event_t *ev)
-{
-    int64_t                       seq;
-    ngx_atp_request_t            *rq;
-    ngx_atp_admitted_pt           admitted;
-    ngx_atp_request_admission_t  *ctx;
-
-    ctx = ev->data;
-
-    if (ctx->yields++ < NGX_ATP_ANSWER_YIELDS) {
-        ngx_post_event(ev, &ngx_posted_events);
-        return;
-    }
-
-    rq = ctx->rq;
-    admitted = ctx->admitted;
-    seq = ctx->admission.seq;
-
-    /* a stream need not keep the copies of the message and the terms */
-    ngx_atp_request_admission_free(ctx);
-
-    admitted(rq, seq);
 }
 
 
@@ -286,8 +254,6 @@ static void
 ngx_atp_request_admission_free(void *data)
 {
     ngx_atp_request_admission_t  *ctx = data;
-
-    ngx_atp_event_cancel(&ctx->answer);
 
     ctx->cleanup->handler = NULL;
     ngx_destroy_pool(ctx->admission.pool);

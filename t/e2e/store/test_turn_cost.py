@@ -98,20 +98,6 @@ def test_only_a_key_that_the_chat_knows_takes_a_check(nginx):
     assert b"atp script turn_check" in log.read_bytes()
 
 
-def test_the_model_is_asked_before_the_client_is_answered(nginx, redis):
-    node = nginx(main="error_log debug.log debug;")
-    chat = node.chat()
-    chat.ask("This leaves a connection to the model.")
-    redis.wait_settled()
-    log = node.dir / "debug.log"
-    start = log.stat().st_size
-
-    chat.ask("Hello")
-
-    steps = re.findall(rb"bytes, reused: 1|HTTP/1.1 202", log.read_bytes()[start:])
-    assert steps == [b"bytes, reused: 1", b"HTTP/1.1 202"]
-
-
 def test_a_small_message_is_charged_and_accepted_in_one_round_trip(lab, nginx, redis):
     relay = Relay(lab, redis.port)
     chat = nginx(redis=f"server {relay.address}; timeout 500ms;").chat()
