@@ -92,9 +92,9 @@ class Relay:
 
     def _reply(self, _data, doomed):
         time.sleep(self._pauses.pop(doomed, 0))
-        if doomed.is_set():
+        if lost := doomed.is_set():
             self._lost.set()
-        return not doomed.is_set()
+        return not lost
 
     def _close(self):
         for sock in (self._listener, *self._sockets):

@@ -150,10 +150,15 @@ def test_a_lost_reply_to_a_message_makes_one_turn(nginx, model, relay):
 
 
 def test_a_lost_reply_to_a_delta_makes_one_event(nginx, model, relay):
-    held = HeldTurn(nginx(redis=f"server {relay.address};").chat(), model)
+    chat = nginx(redis=f"server {relay.address};").chat()
+    held = HeldTurn(chat, model)
     lost = relay.lose_reply(b" a time")
-    held.finish()
-    assert lost.is_set()
+    turn = held.finish()
+
+    # The reader hears of a commit on another connection, maybe before its reply is lost.
+    assert lost.wait(10)
+    assert_next_turn_is_the_second(chat)
+    assert [event for event in chat.events() if event.turn_id == held.id] == list(turn)
 
 
 def make_full(_lab, redis):
