@@ -3,7 +3,10 @@
 # for lib/NAME.lua, beside the script's folder, unless the script has it already.
 #
 # Redis makes a script's functions and tables anew each time that it runs.  So
-# a library's top-level "local" is left out if nothing after it has its name.
+# a library's top-level "local" goes just before the first statement that needs
+# it, if any does, and a script that returns early never makes the rest.
+#
+# With "-v copies=FOLDER", each script's text also goes there, for the linter.
 
 # Adds a file's statements to "texts", and what a library's declare to "names".
 function read(path, folder, library,    line, words) {
@@ -16,7 +19,7 @@ function read(path, folder, library,    line, words) {
                 read(line, folder, 1)
             }
         } else if (line !~ /^ *(--.*)?$/) {
-            if (line !~ /^( |end$|}$)/) {
+            if (line !~ /^( |}|(end|else|elseif|then|do)( |$))/) {
                 texts[++count] = ""
                 names[count] = library ? declared(line) : ""
             }
@@ -35,22 +38,33 @@ function declared(line) {
     return line
 }
 
-function drop_unused(    used, words, needed, i, n) {
-    for (i = count; i > 0; i--) {
-        needed = (names[i] == "")
+# Prints a statement, after the declarations before it whose names it has.
+function print_statement(statement,    text, words, used, needed, i, n) {
+    printed[statement] = 1
+
+    # A field or a quoted word is not a name.
+    text = texts[statement]
+    gsub(/\.[a-z_]+|'[a-z_:]*'/, " ", text)
+
+    for (n = split(text, words, /[^A-Za-z0-9_]+/); n > 0; n--) {
+        used[words[n]] = 1
+    }
+    for (i = 1; i < statement; i++) {
+        needed = 0
         for (n = split(names[i], words, ", "); n > 0; n--) {
             needed = needed || (words[n] in used)
         }
-        if (!needed) {
-            texts[i] = ""
-        }
-        for (n = split(texts[i], words, /[^A-Za-z0-9_]+/); n > 0; n--) {
-            used[words[n]] = 1
+        if (needed && !(i in printed)) {
+            print_statement(i)
         }
     }
+    print_text(texts[statement])
 }
 
 function print_text(text,    lines, last, n) {
+    if (copies) {
+        printf "%s", text > copy
+    }
     gsub(/[\\"?]/, "\\\\&", text)
     last = split(text, lines, "\n")
     for (n = 1; n < last; n++) {
@@ -68,14 +82,18 @@ BEGIN {
         sub(/.*\//, "", name)
         sub(/\.lua$/, "", name)
 
+        copy = copies "/" name ".lua"
         count = split("", included)
+        split("", printed)
         read(ARGV[i], folder, 0)
-        drop_unused()
 
         printf "#define NGX_ATP_LUA_%s \\\n", toupper(name)
         for (statement = 1; statement <= count; statement++) {
-            print_text(texts[statement])
+            if (names[statement] == "") {
+                print_statement(statement)
+            }
         }
         printf "\n"
+        close(copy)
     }
 }

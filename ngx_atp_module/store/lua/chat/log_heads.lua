@@ -44,7 +44,7 @@ local function among(list, value)
     return list:find('\n' .. value .. '\n', 1, true)
 end
 
-local function wanted(name)
+local function selected(name)
     name = LONG_TYPES[name] or name
     return (types == '' or among(types, name)) and not among(seen, name)
 end
@@ -53,11 +53,11 @@ local function may_match(turn)
     if turn.started >= ends or (keys ~= '' and not among(keys, turn.key)) then
         return false
     end
-    if not turn.types or wanted('t') then
+    if not turn.types or selected('t') then
         return true
     end
     for name in turn.types:gmatch('%S+') do
-        if wanted(name) then
+        if selected(name) then
             return true
         end
     end
@@ -76,7 +76,7 @@ end
 local function give_head(turn, line)
     local head, elapsed, name = line:match(HEAD)
     local time = turn.started + elapsed
-    if time >= since and time < ends and wanted(name) then
+    if time >= since and time < ends and selected(name) then
         give(turn, last, head)
         if distinct then
             seen = seen .. '\n' .. (LONG_TYPES[name] or name) .. '\n'

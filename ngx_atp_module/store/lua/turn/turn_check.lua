@@ -1,6 +1,10 @@
 -- What admission needs to know before it prepares a turn.
 -- include chat
 -- include open
+-- include turn/repeat
+-- include turn/branch
+-- include turn/inbox
+-- include turn/queue
 
 local user, key, fingerprint, retry, if_busy, replaces = unpack(ARGV)
 
@@ -17,11 +21,6 @@ end
 if not whole(meta) then
     return {'damaged'}
 end
-
--- include turn/repeat
--- include turn/branch
--- include turn/inbox
--- include turn/queue
 
 local first = repeated(key, fingerprint) or obstacle(meta, if_busy, replaces, 0)
               or {'ok'}

@@ -12,6 +12,11 @@
 -- include turn/past
 -- include push
 -- include overdraw
+-- include turn/branch
+-- include turn/start
+-- include turn/inbox
+-- include turn/queue
+-- include turn/start_queued
 
 -- A long turn tells its user each time that the chat has grown by this much.
 local REPORT_EVERY = 262144
@@ -92,13 +97,13 @@ for i = 1, #kinds do
     elseif kind == 'h' then
         messages[#messages + 1] = value
 
-    elseif kind ~= 't' then
-        others[#others + 1] = i
-
-    elseif not meta.named then
+    elseif kind == 't' and not meta.named then
         local title, entry = value:match('^(.-)\n(.*)$')
         change(meta, 'title', title)
         add_entry(entry)
+
+    elseif kind ~= 't' and kind ~= 'l' then
+        others[#others + 1] = i
     end
 end
 
@@ -119,6 +124,33 @@ if records[1] and not ends then
 elseif not entries[1] then
     -- A script whose first write is a deletion would overdraw.
     redis.call('HSET', chat, 'commit', commit)
+end
+
+local function finish()
+    change(meta, 'commit', commit)
+
+    if math.floor(meta.bytes / REPORT_EVERY) > reports then
+        post('{}')
+    end
+
+    if entries[1] then
+        announce(meta, entries, replicated)
+    end
+
+    -- Events that come with no record are likely deltas, with more to follow.
+    if meta.lease and meta.format ~= '1'
+       and (kinds:find('l', 1, true) or kinds:find('^e+$'))
+    then
+        open_tail(meta, commit, replicated)
+    end
+
+    save_changes()
+end
+
+-- Most commits end here.
+if not (messages[1] or others[1]) then
+    finish()
+    return unread({'ok', tonumber(meta.seq)}, read, inbox)
 end
 
 -- The messages at the start of the history that stay as they are.
@@ -240,33 +272,10 @@ for _, i in ipairs(others) do
     end
 end
 
-change(meta, 'commit', commit)
-
-if math.floor(meta.bytes / REPORT_EVERY) > reports then
-    post('{}')
-end
-
-if entries[1] then
-    announce(meta, entries, replicated)
-end
-
--- Events that come with no record are likely deltas, with more to follow.
-if meta.lease and meta.format ~= '1'
-   and (kinds:find('l', 1, true) or kinds:find('^e+$'))
-then
-    open_tail(meta, commit, replicated)
-end
-
-save_changes()
+finish()
 
 if not (ends and meta.queued) then
     return unread({'ok', tonumber(meta.seq)}, read, inbox)
 end
-
--- include turn/branch
--- include turn/start
--- include turn/inbox
--- include turn/queue
--- include turn/start_queued
 
 return {'ok', start_queued(replicated)}
