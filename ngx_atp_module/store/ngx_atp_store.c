@@ -356,7 +356,7 @@ ngx_atp_op_replied(ngx_atp_redis_call_t *call, redisReply *reply)
         return;
     }
 
-    if (!op->no_recall && ngx_atp_recall_wanted(reply)) {
+    if (ngx_atp_recall_wanted(reply)) {
         ngx_atp_recall_start(op, reply);
 
     } else {

@@ -64,9 +64,6 @@ struct ngx_atp_op_s {
     /* reads too are answered only once the replicas have what they tell of */
     ngx_flag_t                durable;
 
-    /* what is in the archive stays there, and counts as unavailable */
-    ngx_flag_t                no_recall;
-
     ngx_atp_status_e          status;
     ngx_uint_t                nvalues;
 

@@ -167,9 +167,6 @@ ngx_atp_inbox_send(ngx_atp_letter_t *letter)
 
     letter->limit = NGX_ATP_MAX_INBOX;
 
-    /* an archived chat has no turn, and a suspension writes to every chat */
-    op->no_recall = 1;
-
     ngx_atp_inbox_push(op, letter);
 }
 

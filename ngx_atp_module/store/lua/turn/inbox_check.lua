@@ -2,7 +2,10 @@
 -- include chat
 -- include open
 
-local meta, refusal = open(ARGV[1])
+-- An archived chat has no turn and no requests, so its hash says it all.
+local archived = redis.call('HEXISTS', chat, 'archived') == 1
+
+local meta, refusal = (archived and listed or open)(ARGV[1])
 if not meta then
     return {refusal}
 end

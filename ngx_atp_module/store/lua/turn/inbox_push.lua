@@ -8,6 +8,11 @@
 local turn, id, entry, request, ending, key, limit = unpack(ARGV)
 local kind = entry:match('^{"kind":"(%a+)"')
 
+-- An archived chat has no turn, so only a key is worth reviving it for.
+if key == '' and redis.call('HEXISTS', chat, 'archived') == 1 then
+    return {select(2, listed('')) or 'idle'}
+end
+
 local meta, refusal = open('')
 if not meta then
     return {refusal}

@@ -223,6 +223,20 @@ def test_a_suspension_revives_none_of_the_users_chats(nginx, bucket, gateway, re
     assert all(is_archived(redis, chat) for chat in chats)
 
 
+def test_a_command_for_a_running_turn_revives_nothing(nginx, bucket, gateway, redis):
+    node = nginx(**bucket.config(port=gateway.port))
+    chat, idle = node.chat(), node.chat()
+    chat.ask("Hello")
+    archive(redis, chat)
+    reads = gateway.count("GET")
+
+    for route, body in (("cancel", {}), ("steer", {"text": "Faster"})):
+        assert chat.post(route, body, status=409).error == idle.post(route, body, status=409).error
+        chat.via(node.api("bob")).post(route, body, status=404)
+
+    assert gateway.count("GET") == reads and is_archived(redis, chat)
+
+
 def test_a_message_revives_nothing_until_its_user_is_let_in(lab, model, bucket, gateway):
     cluster = Cluster(lab, replicas=0, node_timeout=10000)
     config = bucket.config(port=gateway.port)
