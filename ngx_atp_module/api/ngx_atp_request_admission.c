@@ -6,7 +6,16 @@
 #include "api/ngx_atp_request_store.h"
 #include "api/report/ngx_atp_trace_context.h"
 #include "codec/time/ngx_atp_time.h"
+#include "net/ngx_atp_event.h"
 #include "store/log/ngx_atp_entry.h"
+
+
+/*
+ * A turn that is claimed along with its acceptance takes one round of posted
+ * events to advance, and one to send what it can to Redis and the model.  The
+ * first token waits for those, so the answer to the client lets them go first.
+ */
+#define NGX_ATP_ANSWER_YIELDS  2
 
 
 typedef struct {
@@ -14,6 +23,8 @@ typedef struct {
     ngx_atp_request_t    *rq;
     ngx_atp_admitted_pt   admitted;
     ngx_pool_cleanup_t   *cleanup;      /* of the request's pool */
+    ngx_event_t           answer;
+    ngx_uint_t            yields;
 } ngx_atp_request_admission_t;
 
 
@@ -29,9 +40,17 @@ typedef struct {
 
 
 static void ngx_atp_request_decided(ngx_atp_admission_t *admission);
+static void ngx_atp_request_answer(ngx_event_t *ev);
 static void ngx_atp_request_refuse_verdict(ngx_atp_request_t *rq,
     ngx_atp_verdict_e verdict);
 static void ngx_atp_request_admission_free(void *data);
+
+
+/*
+ * Only one answer yields at a time.  In a burst, the pools that waited would
+ * leave holes between the connections to the model: 8 KB a turn on TLS.
+ */
+static ngx_atp_request_admission_t  *ngx_atp_yielding;
 
 
 static const ngx_atp_verdict_error_t  ngx_atp_verdict_errors[] = {
@@ -111,7 +130,7 @@ ngx_atp_request_admission(ngx_atp_request_t *rq)
         return NULL;
     }
 
-    ctx = ngx_palloc(pool, sizeof(ngx_atp_request_admission_t));
+    ctx = ngx_pcalloc(pool, sizeof(ngx_atp_request_admission_t));
 
     if (ctx == NULL) {
         ngx_destroy_pool(pool);
@@ -185,9 +204,7 @@ ngx_atp_request_admit(ngx_atp_admission_t *admission,
 static void
 ngx_atp_request_decided(ngx_atp_admission_t *admission)
 {
-    int64_t                       seq;
     ngx_atp_request_t            *rq;
-    ngx_atp_admitted_pt           admitted;
     ngx_atp_request_admission_t  *ctx;
 
     ctx = admission->data;
@@ -197,13 +214,15 @@ ngx_atp_request_decided(ngx_atp_admission_t *admission)
 
     case NGX_ATP_ADMITTED:
         rq->turn_id = admission->turn.turn;
-        admitted = ctx->admitted;
-        seq = admission->seq;
 
-        /* a stream need not keep the copies of the message and the terms */
-        ngx_atp_request_admission_free(ctx);
+        ngx_atp_event_init(&ctx->answer, ngx_atp_request_answer, ctx);
 
-        admitted(rq, seq);
+        if (ngx_atp_yielding == NULL) {
+            ngx_atp_yielding = ctx;
+            ctx->yields = NGX_ATP_ANSWER_YIELDS;
+        }
+
+        ngx_atp_request_answer(&ctx->answer);
         return;
 
     case NGX_ATP_REFUSED_BY_STORE:
@@ -225,6 +244,33 @@ ngx_atp_request_decided(ngx_atp_admission_t *admission)
 
     /* a refused request may linger, and the account no longer counts this */
     ngx_atp_request_admission_free(ctx);
+}
+
+
+static void
+ngx_atp_request_answer(ngx_event_t *ev)
+{
+    int64_t                       seq;
+    ngx_atp_request_t            *rq;
+    ngx_atp_admitted_pt           admitted;
+    ngx_atp_request_admission_t  *ctx;
+
+    ctx = ev->data;
+
+    if (ctx->yields) {
+        ctx->yields--;
+        ngx_post_event(ev, &ngx_posted_events);
+        return;
+    }
+
+    rq = ctx->rq;
+    admitted = ctx->admitted;
+    seq = ctx->admission.seq;
+
+    /* a stream need not keep the copies of the message and the terms */
+    ngx_atp_request_admission_free(ctx);
+
+    admitted(rq, seq);
 }
 
 
@@ -254,6 +300,12 @@ static void
 ngx_atp_request_admission_free(void *data)
 {
     ngx_atp_request_admission_t  *ctx = data;
+
+    ngx_atp_event_cancel(&ctx->answer);
+
+    if (ngx_atp_yielding == ctx) {
+        ngx_atp_yielding = NULL;
+    }
 
     ctx->cleanup->handler = NULL;
     ngx_destroy_pool(ctx->admission.pool);

@@ -83,7 +83,7 @@ ngx_atp_direct_start(ngx_atp_transfer_t *t, ngx_atp_conn_t *conn)
 
     direct->conn = conn;
 
-    ngx_post_event(direct->slot->write, &ngx_posted_next_events);
+    ngx_post_event(direct->slot->write, &ngx_posted_events);
 
     return NGX_OK;
 }
