@@ -45,7 +45,7 @@ ngx_str_t *ngx_atp_user_key(const ngx_atp_id_t *user);
 ngx_str_t *ngx_atp_fleet_key(const char *tag, const ngx_str_t *name);
 
 /*
- * Each letter of "types" takes one argument, of at most 16: "V" an
+ * Each letter of "types" takes one argument, of at most 20: "V" an
  * ngx_str_t * or NULL, "s" a char *, "I" an ngx_atp_id_t * or NULL, and "L"
  * an int64_t.  With a NULL operation the reply is ignored.  Durable scripts
  * have a connection of their own, so a script that must come before one of

@@ -3,7 +3,7 @@
 #include "store/ngx_atp_script.h"
 
 
-#define NGX_ATP_MAX_ARGS      16
+#define NGX_ATP_MAX_ARGS      20
 #define NGX_ATP_RESEND_DELAY  100
 
 

@@ -58,7 +58,6 @@ static void ngx_atp_claim_cleanup(void *data);
 static ngx_int_t ngx_atp_claim_create_tickets(ngx_atp_ticket_t **tickets,
     ngx_pool_t *pool, ngx_atp_candidate_t *candidate);
 static size_t ngx_atp_claim_amount(ngx_atp_need_e need, size_t size);
-static ngx_flag_t ngx_atp_claim_ample(void);
 static void ngx_atp_claim_measured(ngx_atp_op_t *op);
 static void ngx_atp_claim_granted(ngx_atp_ticket_t *ticket);
 static void ngx_atp_claim_advance(ngx_atp_candidate_t *candidate);
@@ -95,11 +94,11 @@ ngx_atp_claim_start(const ngx_atp_id_t *chat, ngx_flag_t news)
 {
     ngx_atp_candidate_t  *candidate;
 
-    candidate = ngx_atp_claim_find(chat);
-
-    if (candidate == NULL && ngx_atp_claim_ample()) {
+    if (ngx_atp_claim_unmeasured(chat)) {
         return ngx_atp_lease_take(chat, NULL, NGX_ATP_SMALL_TURN);
     }
+
+    candidate = ngx_atp_claim_find(chat);
 
     if (candidate == NULL) {
         candidate = ngx_atp_claim_create(chat);
@@ -237,8 +236,8 @@ ngx_atp_claim_amount(ngx_atp_need_e need, size_t size)
 }
 
 
-static ngx_flag_t
-ngx_atp_claim_ample(void)
+size_t
+ngx_atp_claim_unmeasured(const ngx_atp_id_t *chat)
 {
     ngx_uint_t  need;
 
@@ -248,7 +247,7 @@ ngx_atp_claim_ample(void)
         }
     }
 
-    return 1;
+    return ngx_atp_claim_find(chat) ? 0 : NGX_ATP_SMALL_TURN;
 }
 
 

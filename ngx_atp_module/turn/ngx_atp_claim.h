@@ -25,6 +25,9 @@ ngx_int_t ngx_atp_claim_start(const ngx_atp_id_t *chat, ngx_flag_t news);
 /* the same, after a claim has found the turn too large */
 void ngx_atp_claim_measure(const ngx_atp_id_t *chat);
 
+/* the size up to which the chat's turn may be claimed at once, or 0 */
+size_t ngx_atp_claim_unmeasured(const ngx_atp_id_t *chat);
+
 /* has the turn hold its room until its pool goes; "size" is that in Redis */
 ngx_int_t ngx_atp_claim_hold(ngx_atp_turn_t *turn, const ngx_str_t *user,
     size_t size);

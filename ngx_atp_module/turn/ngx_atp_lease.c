@@ -25,7 +25,9 @@
 
 static ngx_atp_turn_t *ngx_atp_lease_find(const ngx_atp_id_t *chat);
 static ngx_int_t ngx_atp_lease_seek(const ngx_atp_id_t *chat, ngx_flag_t news);
-static ngx_atp_turn_t *ngx_atp_lease_create(const ngx_atp_id_t *chat);
+static void ngx_atp_lease_unanswered(void *data);
+static ngx_atp_turn_t *ngx_atp_lease_create(const ngx_atp_id_t *chat,
+    const ngx_str_t *user, size_t size);
 static void ngx_atp_lease_event(ngx_atp_turn_t *turn, ngx_event_t *ev,
     ngx_event_handler_pt handler);
 static u_char *ngx_atp_lease_log_context(ngx_log_t *log, u_char *buf,
@@ -144,17 +146,10 @@ ngx_atp_lease_take(const ngx_atp_id_t *chat, const ngx_str_t *user, size_t size)
         return NGX_DECLINED;
     }
 
-    turn = ngx_atp_lease_create(chat);
+    turn = ngx_atp_lease_create(chat, user, size);
     if (turn == NULL) {
         return NGX_ERROR;
     }
-
-    if (ngx_atp_claim_hold(turn, user, size) != NGX_OK) {
-        ngx_atp_lease_drop(turn);
-        return NGX_ERROR;
-    }
-
-    turn->renewed = ngx_current_msec;
 
     ngx_atp_turn_claim(turn->renewal, &turn->lease, size);
 
@@ -162,8 +157,76 @@ ngx_atp_lease_take(const ngx_atp_id_t *chat, const ngx_str_t *user, size_t size)
 }
 
 
+ngx_int_t
+ngx_atp_lease_prepare(ngx_atp_acceptance_t *acceptance, ngx_pool_t *pool)
+{
+    ngx_atp_turn_t      *turn;
+    ngx_pool_cleanup_t  *cln;
+
+    acceptance->room = ngx_atp_claim_unmeasured(&acceptance->chat);
+
+    if (ngx_exiting
+        || acceptance->room == 0
+        || ngx_atp_lease_find(&acceptance->chat))
+    {
+        return NGX_DECLINED;
+    }
+
+    cln = ngx_pool_cleanup_add(pool, 0);
+    if (cln == NULL) {
+        return NGX_ERROR;
+    }
+
+    turn = ngx_atp_lease_create(&acceptance->chat, NULL, acceptance->room);
+    if (turn == NULL) {
+        return NGX_ERROR;
+    }
+
+    cln->handler = ngx_atp_lease_unanswered;
+    cln->data = acceptance;
+
+    acceptance->token = turn->lease.token;
+    acceptance->lease_time = turn->lease.time;
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_atp_lease_unanswered(void *data)
+{
+    ngx_atp_lease_accepted(data, NULL);
+}
+
+
+void
+ngx_atp_lease_accepted(ngx_atp_acceptance_t *acceptance, ngx_atp_op_t *op)
+{
+    ngx_atp_turn_t  *turn;
+
+    turn = acceptance->token.len ? ngx_atp_lease_find(&acceptance->chat) : NULL;
+
+    acceptance->token.len = 0;
+
+    /* a worker that is leaving may have dropped it, and then takes no other */
+
+    if (turn == NULL
+        || (op && ngx_atp_turn_claimed(turn->renewal, op) == NGX_OK))
+    {
+        return;
+    }
+
+    /* with the same token, since a reply that was lost may have granted it */
+
+    turn->renewed = ngx_current_msec;
+
+    ngx_atp_turn_claim(turn->renewal, &turn->lease, acceptance->room);
+}
+
+
 static ngx_atp_turn_t *
-ngx_atp_lease_create(const ngx_atp_id_t *chat)
+ngx_atp_lease_create(const ngx_atp_id_t *chat, const ngx_str_t *user,
+    size_t size)
 {
     ngx_pool_t      *pool;
     ngx_atp_turn_t  *turn;
@@ -183,13 +246,15 @@ ngx_atp_lease_create(const ngx_atp_id_t *chat)
     turn->pool = pool;
     turn->lease.chat = *chat;
     turn->lease.time = ngx_atp_main_conf->lease_time;
+    turn->renewed = ngx_current_msec;
 
     turn->renewal = ngx_atp_op_create(pool, ngx_atp_lease_claimed, turn);
     turn->commit = ngx_atp_op_create(pool, ngx_atp_lease_committed, turn);
 
     if (turn->renewal == NULL
         || turn->commit == NULL
-        || ngx_atp_id_new(&turn->lease.token, "", ngx_atp_now()) != NGX_OK)
+        || ngx_atp_id_new(&turn->lease.token, "", ngx_atp_now()) != NGX_OK
+        || ngx_atp_claim_hold(turn, user, size) != NGX_OK)
     {
         goto failed;
     }
@@ -314,7 +379,7 @@ ngx_atp_lease_heartbeat(ngx_event_t *ev)
 static void
 ngx_atp_lease_renew(ngx_atp_turn_t *turn)
 {
-    if (turn->renewal->pending) {
+    if (!turn->claimed || turn->renewal->pending) {
         return;
     }
 

@@ -30,6 +30,15 @@ ngx_int_t ngx_atp_lease_claim(const ngx_atp_id_t *chat);
 ngx_int_t ngx_atp_lease_take(const ngx_atp_id_t *chat, const ngx_str_t *user,
     size_t size);
 
+/*
+ * Has an acceptance that is about to be sent claim its turn as well, if there
+ * is room at once.  Its reply must then go to ngx_atp_lease_accepted().  If
+ * that has no claim, or "pool" goes first, the claim is sent on its own.
+ */
+ngx_int_t ngx_atp_lease_prepare(ngx_atp_acceptance_t *acceptance,
+    ngx_pool_t *pool);
+void ngx_atp_lease_accepted(ngx_atp_acceptance_t *acceptance, ngx_atp_op_t *op);
+
 /* after news for a turn: it reads its inbox, or is claimed, or is offered */
 void ngx_atp_lease_wake(const ngx_atp_id_t *chat);
 

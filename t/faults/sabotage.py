@@ -9,7 +9,7 @@ from harness import ROOT
 # The file, the safeguard, and what stands in its place.
 SABOTAGE = {
     "fence": ("store/lua/turn/turn_commit.lua", "if lease ~= token then", "if false then"),
-    "rewind": ("store/lua/lib/turn/start.lua", "cut_history(meta, shared)", ""),
+    "rewind": ("store/lua/lib/turn/rewind.lua", "cut_history(meta, shared)", ""),
     "hold": (
         "turn/call/ngx_atp_call.c",
         "turn->committed >= call->commit\n        && turn->standing->answered >= call->check",

@@ -52,13 +52,14 @@ ngx_atp_turn_accept(ngx_atp_op_t *op, const ngx_atp_acceptance_t *turn)
 {
     ngx_atp_script_run(op, &ngx_atp_lua_turn_accept,
                        ngx_atp_chat_key(&turn->chat), NGX_ATP_SCRIPT_COMMAND,
-                       "IVVIIVVVLLLsIV", &turn->user, &turn->key,
+                       "IVVIIVVVLLLsIVILL", &turn->user, &turn->key,
                        &turn->fingerprint, &turn->turn, &turn->retry_of,
                        &turn->terms, &turn->record, &turn->entry,
                        ngx_atp_now(), (int64_t) turn->chat_ttl,
                        (int64_t) (ngx_atp_store_conf->replicas > 0),
                        ngx_atp_if_busy_words[turn->if_busy], &turn->replaces,
-                       &turn->summary);
+                       &turn->summary, &turn->token, (int64_t) turn->lease_time,
+                       (int64_t) turn->room);
 }
 
 
@@ -87,6 +88,19 @@ ngx_atp_turn_claim(ngx_atp_op_t *op, const ngx_atp_lease_t *lease, size_t size)
                        ngx_atp_chat_key(&lease->chat), NGX_ATP_SCRIPT_RESEND,
                        "ILL", &lease->token, (int64_t) lease->time,
                        (int64_t) size);
+}
+
+
+ngx_int_t
+ngx_atp_turn_claimed(ngx_atp_op_t *op, ngx_atp_op_t *acceptance)
+{
+    if (acceptance->nvalues <= NGX_ATP_ACCEPT_CLAIM) {
+        return NGX_DECLINED;
+    }
+
+    ngx_atp_op_finish(op, acceptance->reply->element[1 + NGX_ATP_ACCEPT_CLAIM]);
+
+    return NGX_OK;
 }
 
 

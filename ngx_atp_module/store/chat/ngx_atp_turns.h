@@ -38,6 +38,11 @@ typedef struct {
     ngx_str_t          entry;
     ngx_str_t          summary;       /* for the queue */
     time_t             chat_ttl;
+
+    /* to claim the turn as well, if it is no larger than "room" */
+    ngx_atp_id_t       token;         /* or empty */
+    ngx_msec_t         lease_time;
+    size_t             room;
 } ngx_atp_acceptance_t;
 
 
@@ -74,7 +79,8 @@ enum {
 enum {
     NGX_ATP_ACCEPT_TURN = 0,
     NGX_ATP_ACCEPT_SEQ,           /* its first event is this or a later one */
-    NGX_ATP_ACCEPT_QUEUED
+    NGX_ATP_ACCEPT_QUEUED,
+    NGX_ATP_ACCEPT_CLAIM          /* a claim's whole reply, if it made one */
 };
 
 
@@ -125,6 +131,10 @@ void ngx_atp_turn_measure(ngx_atp_op_t *op, const ngx_atp_id_t *chat,
 /* FULL if the turn is larger than "size" */
 void ngx_atp_turn_claim(ngx_atp_op_t *op, const ngx_atp_lease_t *lease,
     size_t size);
+
+/* ends "op" with the claim that an acceptance made; NGX_DECLINED: none */
+ngx_int_t ngx_atp_turn_claimed(ngx_atp_op_t *op, ngx_atp_op_t *acceptance);
+
 void ngx_atp_turn_offer(const ngx_atp_id_t *chat);
 
 /* gives the unread entries of the inbox */

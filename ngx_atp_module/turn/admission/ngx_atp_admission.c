@@ -641,17 +641,29 @@ ngx_atp_admission_storage_held(ngx_atp_op_t *op)
 static void
 ngx_atp_admission_write(ngx_atp_admission_t *admission)
 {
-    admission->op->handler = ngx_atp_admission_accepted;
+    ngx_flag_t             claim;
+    ngx_atp_acceptance_t  *turn;
 
-    ngx_atp_turn_accept(admission->op, &admission->turn);
+    turn = &admission->turn;
 
     /*
-     * Sent now, the claim shares the acceptance's round trip and disk sync.
-     * Replicas must have the turn first.  If it finds none, no harm is done.
+     * Unless replicas must have the turn first, its claim shares the round
+     * trip and the disk sync, and for a plain message the script as well.
+     * If a claim finds no turn, no harm is done.
      */
 
-    if (ngx_atp_main_conf->redis->replicas == 0) {
-        (void) ngx_atp_lease_claim(&admission->turn.chat);
+    claim = (ngx_atp_main_conf->redis->replicas == 0);
+
+    if (claim && !admission->running && turn->replaces.len == 0) {
+        claim = (ngx_atp_lease_prepare(turn, admission->pool) != NGX_OK);
+    }
+
+    admission->op->handler = ngx_atp_admission_accepted;
+
+    ngx_atp_turn_accept(admission->op, turn);
+
+    if (claim) {
+        (void) ngx_atp_lease_claim(&turn->chat);
     }
 }
 
@@ -660,6 +672,8 @@ static void
 ngx_atp_admission_accepted(ngx_atp_op_t *op)
 {
     ngx_atp_admission_t  *admission = op->data;
+
+    ngx_atp_lease_accepted(&admission->turn, op);
 
     if (op->status == NGX_ATP_STORE_OK) {
 

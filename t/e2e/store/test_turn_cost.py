@@ -11,7 +11,7 @@ from scripted_model import Gate
 HOLD = b"}\r\n$30\r\ncht_"
 
 
-def test_a_plain_turn_takes_eleven_scripts(nginx, redis, model):
+def test_a_plain_turn_takes_ten_scripts(nginx, redis, model):
     node = nginx(main="error_log debug.log debug;", http="atp_lease_time 60s;")
     chat = node.chat()
     model.reply(gate := Gate(), "Hello")
@@ -26,7 +26,7 @@ def test_a_plain_turn_takes_eleven_scripts(nginx, redis, model):
 
     text = log.read_bytes()[start:].decode(errors="replace")
     assert re.findall(r'atp script ([a-z_]+) on "\S+(?:cht|prj)_', text) == [
-        *("turn_peek", "user_enter", "user_hold", "turn_accept", "turn_claim"),
+        *("turn_peek", "user_enter", "user_hold", "turn_accept"),
         *("turn_commit", "turn_commit"),
         *("pack_read", "pack_write", "user_account", "outbox_next"),
     ]
@@ -96,6 +96,20 @@ def test_only_a_key_that_the_chat_knows_takes_a_check(nginx):
 
     assert chat.post("messages", {"message": "Hello"}, headers=keyed).json["turn_id"] == first
     assert b"atp script turn_check" in log.read_bytes()
+
+
+def test_the_model_is_asked_before_the_client_is_answered(nginx, redis):
+    node = nginx(main="error_log debug.log debug;")
+    chat = node.chat()
+    chat.ask("This leaves a connection to the model.")
+    redis.wait_settled()
+    log = node.dir / "debug.log"
+    start = log.stat().st_size
+
+    chat.ask("Hello")
+
+    steps = re.findall(rb"bytes, reused: 1|HTTP/1.1 202", log.read_bytes()[start:])
+    assert steps == [b"bytes, reused: 1", b"HTTP/1.1 202"]
 
 
 def test_a_small_message_is_charged_and_accepted_in_one_round_trip(lab, nginx, redis):

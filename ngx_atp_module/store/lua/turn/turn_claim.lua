@@ -2,7 +2,7 @@
 -- include clock
 -- include chat
 -- include open
--- include turn/turn_size
+-- include turn/claim
 -- include log/tail
 -- include upgrade
 -- include overdraw
@@ -29,8 +29,6 @@ if not meta or not meta.turn then
     return {refusal or 'idle'}
 end
 
-local orphaned = tonumber(meta.orphaned or 0)
-
 local takeover = meta.lease and meta.lease ~= token
 
 if takeover and tonumber(meta.expires) > time then
@@ -50,47 +48,19 @@ end
 close_tail(meta)
 
 if takeover then
-    orphaned = orphaned + 1
-    change(meta, 'orphaned', orphaned)
+    change(meta, 'orphaned', (meta.orphaned or 0) + 1)
     change(meta, 'orphan', meta.lease)
 end
 
-if meta.lease ~= token then
-    change(meta, 'lease', token)
-    change(meta, 'commit', token .. '0')
-end
-
-change(meta, 'expires', time + lease_time)
+take_lease(meta, token, lease_time)
 save_changes()
 
-redis.call('ZADD', due, time + lease_time, work)
+redis.call('ZADD', due, meta.expires, work)
 
 -- From here on the journal may have records that format 1 lacks.
 if terms:find('^{"format":1,') then
     redis.call('SETRANGE', chat .. ':terms', 0, '{"format":2,')
 end
 
-local reply = {'ok', redis.call('LINDEX', chat .. ':turns', -1),
-               terms, meta.usage or '{}',
-               meta.title and 1 or 0, takeover and 1 or 0, orphaned,
-               meta.declined and time - meta.declined or 0, meta.ran or 0}
-
-local function add(list)
-    reply[#reply + 1] = #list
-    for _, value in ipairs(list) do
-        reply[#reply + 1] = value
-    end
-end
-
-add(redis.call('HGETALL', chat .. ':sessions'))
-
--- After this many crashes the lists are the likely cause, so the worker ends
--- the turn without reading them.
-if orphaned <= 5 then
-    for _, name in ipairs({'history', 'journal', 'inbox'}) do
-        add(meta[name] and redis.call('LRANGE', chat .. ':' .. name, '0', '-1')
-            or {})
-    end
-end
-
-return reply
+return claimed(meta, redis.call('LINDEX', chat .. ':turns', -1), terms,
+               takeover)

@@ -1,10 +1,11 @@
--- Starts a turn in an idle chat, and returns the seq of its first event.
--- "turn" has its id, terms, record and entry, and the id that it "replaces".
+-- Starts a turn in an idle chat, and returns the seq of its first event and its
+-- record.  "turn" has its id, terms, record and entry, and the id that it
+-- "replaces".  An edit needs "go_back", which is lib/turn/rewind.lua.
 
 -- What Redis takes for the keys that a chat's first turn makes.
 local KEYS_COST = 2048
 
-local function start_turn(meta, turn, replicated)
+local function start_turn(meta, turn, replicated, go_back)
     local seq, number = meta.seq + 1, (meta.turns or 0) + 1
     local head = '{"seq":' .. seq .. ','
 
@@ -12,14 +13,7 @@ local function start_turn(meta, turn, replicated)
     redis.call('SET', chat .. ':terms', turn.terms)
 
     if turn.replaces ~= '' then
-        local mark, follows = edit_point(meta, turn.replaces)
-        local shared, messages = recall(meta, mark)
-
-        cut_history(meta, shared)
-        extend_history(meta, messages)
-
-        note_replaced(follows + 1, number - 1)
-        head = head .. '"follows":' .. follows .. ','
+        head = head .. '"follows":' .. go_back(meta, turn.replaces) .. ','
     end
 
     local record = head .. with_mark(meta, turn.record, 'before'):sub(2)
@@ -39,11 +33,11 @@ local function start_turn(meta, turn, replicated)
 
     start_types(meta, turn.entry)
 
-    -- Some worker is told to claim it.  This is for when that one dies first.
-    redis.call('ZADD', due, now() + 500, 't:' .. chat_id)
+    -- This is for when the worker that has it, or is told to claim it, dies.
+    redis.call('ZADD', due, meta.expires or now() + 500, 't:' .. chat_id)
 
     announce(meta, {turn.entry}, replicated)
     save_changes()
 
-    return seq
+    return seq, record
 end

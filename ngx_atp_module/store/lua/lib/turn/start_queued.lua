@@ -1,5 +1,6 @@
 -- Starts the first message of the queue, and returns the seq of its first
 -- event.
+-- include turn/rewind
 
 local function start_queued(replicated)
     local order = read_order()
@@ -16,7 +17,7 @@ local function start_queued(replicated)
     redis.call('HDEL', index, 'queued ' .. turn.id)
     redis.call('HSET', chat, 'updated', sent + waited)
 
-    local seq = start_turn(fields(), turn, replicated)
+    local seq = start_turn(fields(), turn, replicated, rewind)
 
     -- Had this turn started sooner, the next message would have cancelled it.
     if order[1] and order[1].interrupts then
