@@ -208,7 +208,10 @@ ngx_atp_lease_accepted(ngx_atp_acceptance_t *acceptance, ngx_atp_op_t *op)
 
     acceptance->token.len = 0;
 
-    /* a worker that is leaving may have dropped it, and then takes no other */
+    /*
+     * A turn that is found is this acceptance's own: only an exiting worker
+     * drops it before now, and such a worker creates no other.
+     */
 
     if (turn == NULL
         || (op && ngx_atp_turn_claimed(turn->renewal, op) == NGX_OK))

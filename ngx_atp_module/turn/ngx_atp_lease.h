@@ -31,9 +31,10 @@ ngx_int_t ngx_atp_lease_take(const ngx_atp_id_t *chat, const ngx_str_t *user,
     size_t size);
 
 /*
- * Has an acceptance that is about to be sent claim its turn as well, if there
- * is room at once.  Its reply must then go to ngx_atp_lease_accepted().  If
- * that has no claim, or "pool" goes first, the claim is sent on its own.
+ * Has an acceptance that is about to be sent claim its turn as well.  After
+ * anything but NGX_OK, as when there is no room at once, the caller must claim
+ * it.  The reply goes to ngx_atp_lease_accepted().  If it has no claim, or
+ * "pool" goes first, the claim is sent on its own.
  */
 ngx_int_t ngx_atp_lease_prepare(ngx_atp_acceptance_t *acceptance,
     ngx_pool_t *pool);

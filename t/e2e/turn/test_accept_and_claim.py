@@ -18,10 +18,14 @@ def relay(lab, redis):
 
 @pytest.fixture
 def node(nginx, relay):
-    """A turn whose lease had to run out would take longer than a test waits."""
+    return start(nginx, relay)
+
+
+def start(nginx, relay, main="", lease="300s"):
+    """By default, a turn whose lease had to run out would take longer than a test waits."""
     return nginx(
-        main="error_log debug.log debug;",
-        http="atp_lease_time 300s;",
+        main=f"error_log debug.log debug; {main}",
+        http=f"atp_lease_time {lease};",
         redis=f"server {relay.address};",
     )
 
@@ -62,20 +66,22 @@ def test_a_cancel_that_overtakes_the_reply_is_noticed(nginx, node, relay, redis,
     assert chat.wait(sent.result()).outcome == "cancelled"
 
 
-def test_a_turn_runs_though_its_sender_leaves_before_the_reply(node, relay, redis):
+def test_a_turn_runs_though_a_reload_ends_its_request_before_the_reply(nginx, relay, redis, model):
+    node = start(nginx, relay, "worker_shutdown_timeout 100ms;", lease="2s")
     chat = node.chat()
     chat.ask("This loads the scripts.")
-    stream = chat.stream(after=len(chat.events()))
-    body = json.dumps({"message": "Gone already"}).encode()
+    stream = chat.via(nginx()).stream(after=len(chat.events()))
+    body = json.dumps({"message": "Cut off"}).encode()
     headers = {"content-type": "application/json", "content-length": len(body)}
-    relay.slow_reply(b"Gone already", 0.5)
+    relay.slow_reply(b"Cut off", 5)
 
     sender = Http1(node)
     sender.send("POST", f"/api/v1/atp/v3/chats/{chat.id}/messages", headers=headers, body=body)
     wait_until(lambda: leased(redis, chat), "the acceptance")
-    sender.close()
+    node.wait_gone(node.reload())
 
-    assert stream.turn().text == "You said: Gone already"
+    assert stream.turn().text == "You said: Cut off"
+    assert len(model.requests) == 2
 
 
 def test_a_turn_too_large_to_claim_unmeasured_starts_all_the_same(node, model):
