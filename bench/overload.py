@@ -268,6 +268,7 @@ async def search_and_erase() -> Figures:
     async with Fleet() as atp:
         await atp.send_all([GREEDY] * 200, Answer(deltas=500, rate=0, thinks=True))
         await atp.outcomes()
+        await atp.finish()  # the packer reads from Redis too
         chat = await atp.chat(user=GREEDY)
 
         async def call(method: str, path: str) -> dict[str, dict[str, str]]:
