@@ -11,6 +11,7 @@ from harness import PEERS, s3
 from harness.lab import Lab
 from harness.mcp import McpServer
 from harness.names import Names
+from harness.relay import Relay
 from harness.tls import Authority
 
 
@@ -38,6 +39,11 @@ def lab(authority):
 @pytest.fixture
 def redis(lab):
     return lab.redis()
+
+
+@pytest.fixture
+def relay(lab, redis):
+    return Relay(lab, redis.port)
 
 
 @pytest.fixture

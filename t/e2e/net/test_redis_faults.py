@@ -13,13 +13,7 @@ from harness import RedisError, wait_until
 from harness.mcp import mcp_config
 from harness.outage import HeldTurn, refused, send_when_served
 from harness.redis_setups import info
-from harness.relay import Relay
 from scripted_model import Call, Gate
-
-
-@pytest.fixture
-def relay(lab, redis):
-    return Relay(lab, redis.port)
 
 
 def assert_next_turn_is_the_second(chat):

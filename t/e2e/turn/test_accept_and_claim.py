@@ -6,14 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import wait_until
-from harness.relay import Relay
 from harness.wire import Http1
 from scripted_model import Silence
-
-
-@pytest.fixture
-def relay(lab, redis):
-    return Relay(lab, redis.port)
 
 
 @pytest.fixture
