@@ -47,8 +47,8 @@ static void ngx_atp_request_admission_free(void *data);
 
 
 /*
- * Only one answer yields at a time.  In a burst, the pools that waited would
- * leave holes between the connections to the model: 8 KB a turn on TLS.
+ * Only one answer yields at a time.  If all those of a burst do, the worker
+ * grows by about 8 KB more for each turn on TLS.
  */
 static ngx_atp_request_admission_t  *ngx_atp_yielding;
 

@@ -19,7 +19,7 @@
 /* the takeovers in one step that fail the turn */
 #define NGX_ATP_MAX_ORPHANED   3
 
-/* after more than these, turn_claim.lua returns no history and no journal */
+/* after more than these, lib/turn/claim.lua gives no history and no journal */
 #define NGX_ATP_MAX_READABLE   5
 
 /* how long workers may decline a turn before it fails */
